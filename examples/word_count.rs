@@ -1,0 +1,3 @@
+//! Counts words.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The planner behind `flume_runtime::pipeline!`.

@@ -1,0 +1,4 @@
+//! Sources and sinks.
+
+pub(crate) mod read;
+pub(crate) mod write;

@@ -1,0 +1,29 @@
+//! Batch pipelines of plain Rust closures, planned by the compiler and run on every core.
+
+#![deny(missing_docs)]
+
+pub mod agg;
+mod error;
+mod io;
+mod job;
+mod options;
+mod runner;
+mod shuffle;
+mod stage;
+mod typing;
+
+pub use error::{BoxError, Error, ErrorKind, Result};
+pub use job::{Job, Outcome};
+pub use options::Options;
+
+/// What generated code calls. It is outside the compatibility promise.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::agg::generated::*;
+    pub use crate::io::read::generated::*;
+    pub use crate::io::write::generated::*;
+    pub use crate::job::JobBody;
+    pub use crate::shuffle::generated::*;
+    pub use crate::stage::*;
+    pub use crate::typing::*;
+}

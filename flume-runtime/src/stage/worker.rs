@@ -1,0 +1,179 @@
+//! One thread's view of the stage that it is running.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::{Context, Failure, TaskQueue};
+use crate::Error;
+use crate::shuffle::Dataset;
+
+/// One thread's view of the stage that it is running.
+pub struct Worker<'a> {
+    context: &'a Arc<Context>,
+    stop: &'a AtomicBool,
+    queue: &'a TaskQueue,
+    inputs: &'a [Dataset],
+    outputs: &'a [Dataset],
+    task: Cell<Option<u64>>,
+    position: Cell<u64>,
+    partition: Cell<u32>,
+    /// An error in the current record, held until the reader has said where that record is.
+    record_error: RefCell<Option<Error>>,
+}
+
+impl<'a> Worker<'a> {
+    pub(crate) fn new(
+        context: &'a Arc<Context>,
+        queue: &'a TaskQueue,
+        inputs: &'a [Dataset],
+        outputs: &'a [Dataset],
+    ) -> Self {
+        Self {
+            context,
+            stop: &context.stop,
+            queue,
+            inputs,
+            outputs,
+            task: Cell::new(None),
+            position: Cell::new(0),
+            partition: Cell::new(0),
+            record_error: RefCell::new(None),
+        }
+    }
+
+    pub(crate) fn context(&self) -> &'a Arc<Context> {
+        self.context
+    }
+
+    pub(crate) fn inputs(&self) -> &'a [Dataset] {
+        self.inputs
+    }
+
+    pub(crate) fn output(&self, index: usize) -> &'a Dataset {
+        &self.outputs[index]
+    }
+
+    pub(crate) fn outputs(&self) -> &'a [Dataset] {
+        self.outputs
+    }
+
+    /// Finishes the current task and starts the next. Tasks start in input order.
+    pub(crate) fn next_task(&self) -> Option<u64> {
+        self.finish_task();
+        self.task.set(if self.stopped() { None } else { self.queue.start() });
+        self.task.get()
+    }
+
+    /// Lets later tasks have their turn. A reader calls this before it blocks for more input.
+    pub(crate) fn finish_task(&self) {
+        if let Some(task) = self.task.take() {
+            self.queue.finish(task);
+        }
+    }
+
+    /// The task that is running.
+    pub(crate) fn task(&self) -> u64 {
+        self.task.get().unwrap_or_default()
+    }
+
+    /// Starts no more tasks: the input has run out, or nothing needs the rest of it.
+    pub fn end_input(&self) {
+        self.queue.end();
+    }
+
+    pub(crate) fn input_has_ended(&self) -> bool {
+        self.queue.has_ended()
+    }
+
+    /// Whether every earlier task has finished.
+    pub(crate) fn has_turn(&self) -> bool {
+        self.queue.is_first(self.task())
+    }
+
+    /// Blocks until every earlier task has finished, or the run has stopped.
+    pub(crate) fn wait_for_turn(&self) {
+        if let Some(task) = self.task.get() {
+            self.queue.wait_until_first(task, &|| self.stopped());
+        }
+    }
+
+    /// State that this stage's workers in this process share. There is one value of each type.
+    pub(crate) fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
+        self.queue.shared(create)
+    }
+
+    /// Whether the run has failed or been cancelled.
+    #[inline(always)]
+    #[must_use]
+    pub fn stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Fails the run.
+    #[cold]
+    pub(crate) fn fail(&self, error: Error) {
+        self.context.fail(error);
+    }
+
+    /// Fails the run because `operator` returned an error for the current record.
+    #[cold]
+    pub fn fail_record(&self, operator: u32, failure: Failure) {
+        self.record_error.borrow_mut().get_or_insert(failure.into_error().blaming(operator));
+        self.stop.store(true, Ordering::SeqCst);
+    }
+
+    /// Adds the place of the current record, such as `data.csv:7`, to an error raised for it.
+    pub fn locate_failure(&self, place: &dyn Fn() -> Option<String>) {
+        if let Some(error) = self.record_error.take() {
+            self.fail(match place() {
+                Some(place) => error.within(place),
+                None => error,
+            });
+        }
+    }
+
+    /// Identifies the current record within its source, whatever the split size.
+    #[inline(always)]
+    pub(crate) fn position(&self) -> u64 {
+        self.position.get()
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_position(&self, position: u64) {
+        self.position.set(position);
+    }
+
+    /// The shuffle partition that the current record came from.
+    pub(crate) fn partition(&self) -> u32 {
+        self.partition.get()
+    }
+
+    pub(crate) fn set_partition(&self, partition: u32) {
+        self.partition.set(partition);
+    }
+
+    /// Reports that `bytes` more of the input have been read.
+    pub(crate) fn advance(&self, _bytes: u64) {}
+
+    /// Reports bytes written to a shuffle or a stored collection.
+    pub(crate) fn count_shuffled(&self, _bytes: u64) {}
+
+    /// Reports bytes written to spill files.
+    pub(crate) fn count_spilled(&self, _bytes: u64) {}
+
+    /// Records a choice made at run time, for the report. Equal texts are shown once.
+    pub(crate) fn decide(&self, _operator: u32, _decision: &str) {}
+
+    /// Reports rows. Each entry of `table` is an operator less `base`, whether the rows leave it
+    /// rather than enter it, and an index into `counters`.
+    pub fn count_rows(&self, _base: u32, _table: &[(u32, bool, u32)], _counters: &[Cell<u64>]) {}
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.locate_failure(&|| None);
+        self.finish_task();
+    }
+}
