@@ -3,6 +3,8 @@
 #![deny(missing_docs)]
 
 pub mod agg;
+mod cancel;
+mod checkpoint;
 mod error;
 mod io;
 mod job;
@@ -12,9 +14,10 @@ mod shuffle;
 mod stage;
 mod typing;
 
+pub use cancel::CancelHandle;
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use job::{Job, Outcome};
-pub use options::Options;
+pub use options::{Options, Size};
 
 /// What generated code calls. It is outside the compatibility promise.
 #[doc(hidden)]

@@ -1,59 +1,305 @@
 //! How a job runs.
 
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::{CancelHandle, Error, ErrorKind, Result};
+
+const MAX_THREADS: usize = 4096;
 
 /// How a job runs.
+///
+/// Each setting has a method and a `FLUME_*` environment variable. A bad one fails the run with an
+/// error that names it.
+///
+/// ```
+/// let options = flume_runtime::Options::from_env()?.threads(4).memory("256MB");
+/// # flume_runtime::Result::Ok(())
+/// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Options {
     pub(crate) threads: usize,
     pub(crate) memory: u64,
     pub(crate) temp_dir: PathBuf,
     /// `None` lets each reader choose.
     pub(crate) split_size: Option<u64>,
+    pub(crate) explain: Option<PlanFormat>,
+    pub(crate) report: Option<(PathBuf, ReportFormat)>,
+    pub(crate) checkpoint_dir: Option<PathBuf>,
+    pub(crate) runner: RunnerKind,
+    pub(crate) spark_master: Option<String>,
+    pub(crate) cancel: Option<CancelHandle>,
+    /// What is wrong with each bad setting.
+    problems: BTreeMap<&'static str, String>,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PlanFormat {
+    Text,
+    Json,
+    Dot,
+    Mermaid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReportFormat {
+    Json,
+    Html,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RunnerKind {
+    Local,
+    Spark,
+}
+
+/// A number of bytes: a `u64`, or text such as `"256MB"` or `"1GiB"`.
+// With a second integer type here, `8 << 30` would be an `i32` and lose its high bits silently.
+#[diagnostic::on_unimplemented(note = "give a size as a `u64` or as text such as \"256MB\"")]
+pub trait Size: ToString {}
+
+impl Size for u64 {}
+impl Size for &str {}
+impl Size for String {}
+impl Size for &String {}
 
 impl Default for Options {
     fn default() -> Self {
+        static MACHINE: LazyLock<(usize, u64)> = LazyLock::new(|| {
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            (cores, usable_memory().map_or(2 << 30, |bytes| bytes / 2))
+        });
         Self {
-            threads: std::thread::available_parallelism().map_or(1, usize::from),
-            memory: 8 << 30,
+            threads: MACHINE.0,
+            memory: MACHINE.1,
             temp_dir: std::env::temp_dir(),
             split_size: None,
+            explain: None,
+            report: None,
+            checkpoint_dir: None,
+            runner: RunnerKind::Local,
+            spark_master: None,
+            cancel: None,
+            problems: BTreeMap::new(),
         }
     }
 }
 
 impl Options {
-    /// The defaults, changed by the `FLUME_*` environment variables.
-    pub fn from_env() -> crate::Result<Self> {
-        Ok(Self::default())
+    /// The defaults, whatever the environment says.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    /// Sets the number of worker threads.
-    #[must_use]
-    pub fn threads(mut self, threads: usize) -> Self {
-        self.threads = threads;
+    /// The defaults, changed by the `FLUME_*` environment variables. An empty one counts as unset.
+    pub fn from_env() -> Result<Self> {
+        Self::from_variables(|name| std::env::var_os(name))
+    }
+
+    fn from_variables(get: impl Fn(&str) -> Option<std::ffi::OsString>) -> Result<Self> {
+        type Setter = fn(Options, &Path) -> Options;
+        fn text(value: &Path) -> String {
+            value.to_string_lossy().trim().to_owned()
+        }
+        let variables: [(&str, Setter); 9] = [
+            ("FLUME_THREADS", |options, value| options.threads_from(&text(value))),
+            ("FLUME_MEMORY", |options, value| options.memory(text(value))),
+            ("FLUME_TEMP_DIR", |options, value| options.temp_dir(value)),
+            ("FLUME_SPLIT_SIZE", |options, value| options.split_size(text(value))),
+            ("FLUME_EXPLAIN", |options, value| options.explain(text(value))),
+            ("FLUME_REPORT", |options, value| options.report(value)),
+            ("FLUME_CHECKPOINT_DIR", |options, value| options.checkpoint_dir(value)),
+            ("FLUME_RUNNER", |options, value| options.runner(text(value))),
+            ("FLUME_SPARK_MASTER", |options, value| options.spark_master(text(value))),
+        ];
+        let mut options = Self::default();
+        for (name, set) in variables {
+            if let Some(value) = get(name).filter(|value| !value.is_empty()) {
+                options = set(options, value.as_ref());
+            }
+        }
+        options.check().map(|()| options)
+    }
+
+    /// Sets the number of worker threads (`FLUME_THREADS`). The default is one for each core.
+    pub fn threads(self, threads: usize) -> Self {
+        self.threads_from(&threads.to_string())
+    }
+
+    fn threads_from(mut self, text: &str) -> Self {
+        let threads = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
+        self.note("threads", text, threads.is_some(), &format!("a number from 1 to {MAX_THREADS}"));
+        self.threads = threads.unwrap_or(self.threads);
         self
     }
 
-    /// Sets the memory budget, in bytes.
-    #[must_use]
-    pub fn memory(mut self, bytes: u64) -> Self {
-        self.memory = bytes;
+    /// Sets the budget for the runtime's buffers and tables (`FLUME_MEMORY`). The default is half
+    /// of the RAM or of the cgroup's limit, whichever is less.
+    pub fn memory(mut self, size: impl Size) -> Self {
+        self.memory = self.size("memory", &size.to_string()).unwrap_or(self.memory);
         self
     }
 
-    /// Sets where spill files go.
-    #[must_use]
-    pub fn temp_dir(mut self, directory: impl Into<PathBuf>) -> Self {
-        self.temp_dir = directory.into();
+    /// Sets where spill files go (`FLUME_TEMP_DIR`).
+    pub fn temp_dir(mut self, directory: impl AsRef<Path>) -> Self {
+        self.temp_dir = directory.as_ref().to_owned();
         self
     }
 
-    /// Sets how many bytes of a file one task reads.
-    #[must_use]
-    pub fn split_size(mut self, bytes: u64) -> Self {
-        self.split_size = Some(bytes);
+    /// Sets how much of a file one task reads (`FLUME_SPLIT_SIZE`). It never changes a result.
+    pub fn split_size(mut self, size: impl Size) -> Self {
+        self.split_size = self.size("split_size", &size.to_string());
         self
+    }
+
+    /// Prints the plan to stderr before the run, as `text`, `json`, `dot` or `mermaid`
+    /// (`FLUME_EXPLAIN`). The default is `off`.
+    pub fn explain(mut self, format: impl AsRef<str>) -> Self {
+        let choices = [
+            ("text", Some(PlanFormat::Text)),
+            ("json", Some(PlanFormat::Json)),
+            ("dot", Some(PlanFormat::Dot)),
+            ("mermaid", Some(PlanFormat::Mermaid)),
+            ("off", None),
+        ];
+        self.explain = self.choose("explain", format.as_ref(), &choices).flatten();
+        self
+    }
+
+    /// Writes the run's [`Report`](crate::Report) to a `.json` or `.html` file (`FLUME_REPORT`).
+    pub fn report(mut self, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref();
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let format = match extension.to_str() {
+            Some("json") => Some(ReportFormat::Json),
+            Some("html" | "htm") => Some(ReportFormat::Html),
+            _ => None,
+        };
+        let expected = "a path that ends in .json or .html";
+        self.note("report", &path.to_string_lossy(), format.is_some(), expected);
+        self.report = format.map(|format| (path.to_owned(), format));
+        self
+    }
+
+    /// Keeps finished stages in `directory`, so that a rerun can skip them
+    /// (`FLUME_CHECKPOINT_DIR`).
+    pub fn checkpoint_dir(mut self, directory: impl AsRef<Path>) -> Self {
+        self.checkpoint_dir = Some(directory.as_ref().to_owned());
+        self
+    }
+
+    /// Chooses `local`, the default, or `spark` (`FLUME_RUNNER`).
+    pub fn runner(mut self, name: impl AsRef<str>) -> Self {
+        let choices = [("local", RunnerKind::Local), ("spark", RunnerKind::Spark)];
+        self.runner = self.choose("runner", name.as_ref(), &choices).unwrap_or(self.runner);
+        self
+    }
+
+    /// Sets the `spark` runner's master, as `spark-submit` takes it (`FLUME_SPARK_MASTER`).
+    pub fn spark_master(mut self, master: impl AsRef<str>) -> Self {
+        self.spark_master = Some(master.as_ref().to_owned());
+        self
+    }
+
+    /// Lets `handle` cancel the runs that use these options.
+    pub fn cancel_handle(mut self, handle: &CancelHandle) -> Self {
+        self.cancel = Some(handle.clone());
+        self
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.problems.is_empty() {
+            return Ok(());
+        }
+        let problems: Vec<_> = self.problems.values().map(String::as_str).collect();
+        Err(Error::new(ErrorKind::Config, problems.join("; ")))
+    }
+
+    fn size(&mut self, setting: &'static str, text: &str) -> Option<u64> {
+        let size = text.trim().parse::<bytesize::ByteSize>().ok().filter(|size| size.0 > 0);
+        self.note(setting, text, size.is_some(), "a size above zero, such as 256MB or 1GiB");
+        size.map(|size| size.0)
+    }
+
+    fn choose<T: Copy>(
+        &mut self,
+        setting: &'static str,
+        text: &str,
+        choices: &[(&str, T)],
+    ) -> Option<T> {
+        let choice = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        self.note(setting, text, choice.is_some(), &format!("one of {}", names.join(", ")));
+        choice.map(|(_, value)| *value)
+    }
+
+    fn note(&mut self, setting: &'static str, text: &str, is_good: bool, expected: &str) {
+        if is_good {
+            self.problems.remove(setting);
+        } else {
+            let name = format!("FLUME_{} (`Options::{setting}`)", setting.to_uppercase());
+            self.problems.insert(setting, format!("{name} is {text:?}, but must be {expected}"));
+        }
+    }
+}
+
+fn usable_memory() -> Option<u64> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
+        let this = ProcessesToUpdate::Some(&[pid]);
+        system.refresh_processes_specifics(this, false, ProcessRefreshKind::nothing());
+        system.process(pid)?.cgroup_limits()
+    });
+    let limit = cgroup.or_else(|| system.cgroup_limits()).map(|limits| limits.total_memory);
+    Some(system.total_memory().min(limit.unwrap_or(u64::MAX))).filter(|&bytes| bytes > 0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(name: &str, value: &str) -> Result<Options> {
+        Options::from_variables(|asked| (asked == name).then(|| value.into()))
+    }
+
+    #[test]
+    fn sizes_read_in_decimal_and_binary_units() {
+        for (text, bytes) in
+            [("256MB", 256_000_000), ("1GiB", 1 << 30), (" 1.5 kb ", 1500), ("1", 1)]
+        {
+            assert_eq!(with("FLUME_MEMORY", text).unwrap().memory, bytes);
+        }
+        assert_eq!(Options::new().memory(8 << 30).memory, 8_589_934_592);
+    }
+
+    #[test]
+    fn a_bad_variable_is_named_with_its_value() {
+        let bad = [
+            ("FLUME_THREADS", "0"),
+            ("FLUME_THREADS", "many"),
+            ("FLUME_THREADS", "1000000"),
+            ("FLUME_MEMORY", "1,5GB"),
+            ("FLUME_MEMORY", "-1"),
+            ("FLUME_SPLIT_SIZE", "0"),
+            ("FLUME_EXPLAIN", "svg"),
+            ("FLUME_REPORT", "run.txt"),
+            ("FLUME_RUNNER", "flink"),
+        ];
+        for (name, value) in bad {
+            let message = with(name, value).unwrap_err().to_string();
+            assert!(message.contains(name) && message.contains(value), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_empty_variable_is_unset_and_a_later_setting_replaces_a_bad_one() {
+        assert!(with("FLUME_CHECKPOINT_DIR", "").unwrap().checkpoint_dir.is_none());
+        assert!(Options::new().threads(0).check().is_err());
+        assert!(Options::new().threads(0).threads(1).check().is_ok());
     }
 }

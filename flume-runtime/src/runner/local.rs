@@ -21,7 +21,10 @@ impl LocalRunner {
 
 impl Runner for LocalRunner {
     fn run(&self, context: &Arc<Context>, stages: Vec<Stage<'_>>) -> Result<()> {
-        let schedule = Mutex::new(Schedule { waiting: stages, active: Vec::new() });
+        let schedule = Mutex::new(Schedule {
+            waiting: stages.into_iter().map(Work::of).collect(),
+            active: Vec::new(),
+        });
         let changed = Condvar::new();
         self.pool.broadcast(|_| {
             let mut state = schedule.lock().unwrap_or_else(PoisonError::into_inner);
@@ -41,14 +44,27 @@ impl Runner for LocalRunner {
     }
 }
 
+/// The part of a [`Stage`] that threads may share.
+struct Work<'a> {
+    input: Input<'a>,
+    outputs: Vec<Dataset>,
+    body: &'a (dyn Fn(&Worker<'_>) + Sync),
+}
+
+impl<'a> Work<'a> {
+    fn of(stage: Stage<'a>) -> Self {
+        Self { input: stage.input, outputs: stage.outputs, body: stage.body }
+    }
+}
+
 struct Active<'a> {
-    stage: Stage<'a>,
+    stage: Work<'a>,
     queue: TaskQueue,
     bytes: u64,
 }
 
 impl<'a> Active<'a> {
-    fn new(stage: Stage<'a>) -> Self {
+    fn new(stage: Work<'a>) -> Self {
         let (tasks, bytes) = match &stage.input {
             Input::Source(source) => (source.task_count(), source.bytes()),
             Input::Datasets(datasets) => (
@@ -62,7 +78,7 @@ impl<'a> Active<'a> {
 
     fn work(&self, context: &Arc<Context>) {
         let worker =
-            Worker::new(context, &self.queue, self.stage.input_datasets(), &self.stage.outputs);
+            Worker::new(context, &self.queue, self.stage.input.datasets(), &self.stage.outputs);
         if let Err(panic) = Blame::catch(|| (self.stage.body)(&worker)) {
             worker.fail(panic);
         }
@@ -70,7 +86,7 @@ impl<'a> Active<'a> {
 }
 
 struct Schedule<'a> {
-    waiting: Vec<Stage<'a>>,
+    waiting: Vec<Work<'a>>,
     /// Each worker in a stage holds a clone of its `Arc`.
     active: Vec<Arc<Active<'a>>>,
 }
@@ -87,8 +103,8 @@ impl<'a> Schedule<'a> {
 
     /// Small inputs go first, so that a join's small side can filter its large one.
     fn join_a_stage(&mut self) -> Option<Arc<Active<'a>>> {
-        let is_ready = |schedule: &Self, stage: &Stage<'_>| {
-            !stage.input_datasets().iter().any(|dataset| schedule.will_write(dataset))
+        let is_ready = |schedule: &Self, stage: &Work<'_>| {
+            !stage.input.datasets().iter().any(|dataset| schedule.will_write(dataset))
         };
         while let Some(ready) = self.waiting.iter().position(|stage| is_ready(self, stage)) {
             let stage = self.waiting.remove(ready);

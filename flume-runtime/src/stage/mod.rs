@@ -6,6 +6,7 @@
 //! [`Worker::stopped`].
 
 mod blame;
+mod captures;
 mod context;
 mod failure;
 mod run;
@@ -13,6 +14,8 @@ mod tasks;
 mod worker;
 
 pub use blame::Blame;
+pub(crate) use captures::Captured;
+pub use captures::Captures;
 pub use context::Context;
 pub use failure::Failure;
 pub use run::Run;
@@ -51,15 +54,23 @@ pub struct Stage<'a> {
     pub outputs: Vec<Dataset>,
     /// Whether it has an effect beside `outputs`: it writes to a sink or draws on a `take` limit.
     pub has_effects: bool,
+    /// Lists the variables that it uses. Only the driver's thread calls it, and only if it must know.
+    pub captures: &'a dyn Fn(&mut Captures),
     /// Runs tasks until the worker has none left. Each thread calls it at most once.
     pub body: &'a (dyn Fn(&Worker<'_>) + Sync),
 }
 
+impl Input<'_> {
+    pub(crate) fn datasets(&self) -> &[Dataset] {
+        match self {
+            Self::Source(_) => &[],
+            Self::Datasets(datasets) => datasets,
+        }
+    }
+}
+
 impl Stage<'_> {
     pub(crate) fn input_datasets(&self) -> &[Dataset] {
-        match &self.input {
-            Input::Source(_) => &[],
-            Input::Datasets(datasets) => datasets,
-        }
+        self.input.datasets()
     }
 }

@@ -16,7 +16,11 @@ pub struct Run {
 
 impl Run {
     pub(crate) fn start(_plan: &'static str, options: &Options) -> Result<Self> {
+        options.check()?;
         let context = Arc::new(Context::new(options.clone())?);
+        if let Some(handle) = &options.cancel {
+            handle.watch(&context);
+        }
         let runner = Box::new(LocalRunner::new(options.threads)?);
         Ok(Self { context, outputs: Outputs::default(), runner })
     }
