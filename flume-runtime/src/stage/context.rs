@@ -10,6 +10,7 @@ use crate::{Error, Options, Result};
 pub struct Context {
     pub(crate) options: Options,
     pub(crate) storage: Storage,
+    pub(crate) written: crate::io::write::Written,
     pub(crate) stop: AtomicBool,
     first_error: Mutex<Option<Error>>,
 }
@@ -17,7 +18,13 @@ pub struct Context {
 impl Context {
     pub(crate) fn new(options: Options) -> Result<Self> {
         let storage = Storage::new(&options)?;
-        Ok(Self { options, storage, stop: AtomicBool::new(false), first_error: Mutex::new(None) })
+        Ok(Self {
+            options,
+            storage,
+            written: Default::default(),
+            stop: AtomicBool::new(false),
+            first_error: Mutex::new(None),
+        })
     }
 
     /// Stops every worker. Only the first error is kept.

@@ -1,22 +1,34 @@
 //! Sinks.
+//!
+//! Workers format and compress records into chunks ([`batches`]), which reach hidden files in
+//! the right order ([`delivery`], [`pieces`]). Once the whole job has succeeded, the pieces are
+//! put together and swapped for what an earlier run wrote ([`commit`]).
 
-pub(crate) mod generated {}
+mod batches;
+mod commit;
+mod compression;
+mod csv;
+mod custom;
+mod delivery;
+mod folder_name;
+mod lines;
+mod manifest;
+mod pieces;
+mod target;
+mod text;
 
-/// The files that a run reads and the outputs that it has staged.
-#[derive(Default)]
-pub(crate) struct Outputs;
+pub(crate) use commit::Outputs;
+pub use compression::Compression;
+pub use custom::Sink;
+pub(crate) use manifest::Written;
 
-impl Outputs {
-    /// Records that the job reads `files`, found by `patterns`, and refuses a sink on any of them.
-    pub(crate) fn declare_inputs(
-        &self,
-        _patterns: &[std::path::PathBuf],
-        _files: &[std::path::PathBuf],
-    ) -> crate::Result<()> {
-        Ok(())
-    }
+pub(crate) mod generated {
+    pub use super::csv::{CsvFile, CsvSink, CsvWriter, field_names};
+    pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
+    pub use super::lines::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
+}
 
-    pub(crate) fn commit(self) -> crate::Result<()> {
-        Ok(())
-    }
+/// Locks `mutex`. A panic under one of these locks has failed the run already.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
