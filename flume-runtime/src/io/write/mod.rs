@@ -10,9 +10,12 @@ mod compression;
 mod csv;
 mod custom;
 mod delivery;
+mod fault;
 mod folder_name;
 mod lines;
 mod manifest;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod pieces;
 mod target;
 mod text;
@@ -26,6 +29,8 @@ pub(crate) mod generated {
     pub use super::csv::{CsvFile, CsvSink, CsvWriter, field_names};
     pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
     pub use super::lines::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
+    #[cfg(feature = "parquet")]
+    pub use super::parquet::{ParquetFile, ParquetSink, ParquetWriter};
 }
 
 /// Locks `mutex`. A panic under one of these locks has failed the run already.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::commit::start_writeback;
 use super::csv::Columns;
 use super::lock;
-use super::target::{Layout, Target};
+use super::target::{Format, Layout, Target};
 
 /// A directory's part file takes no more chunks once it is this long.
 const PART_SIZE: u64 = 256 << 20;
@@ -108,6 +108,11 @@ impl Pieces {
 
     /// Ends the writing. The pieces of each folder are in order.
     pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
-        Ok(std::mem::take(&mut *lock(&self.state)).pieces)
+        let pieces = std::mem::take(&mut *lock(&self.state)).pieces;
+        match &self.target.format {
+            Format::Text { .. } => Ok(pieces),
+            #[cfg(feature = "parquet")]
+            Format::Parquet(settings) => super::parquet::finish_pieces(settings, pieces),
+        }
     }
 }

@@ -79,6 +79,8 @@ pub(super) enum Format {
         /// The contents of a file with no records.
         empty: Vec<u8>,
     },
+    #[cfg(feature = "parquet")]
+    Parquet(super::parquet::Settings),
 }
 
 /// An opened file sink.

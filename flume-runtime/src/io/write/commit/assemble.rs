@@ -15,6 +15,8 @@ pub(super) fn join(target: &Target, pieces: &[Piece], path: &Path) -> io::Result
         (_, [only]) => fs::rename(&only.path, path),
         (Format::Text { empty }, []) => fs::write(path, empty),
         (Format::Text { .. }, _) => concatenate(pieces, path),
+        #[cfg(feature = "parquet")]
+        (Format::Parquet(settings), _) => crate::io::write::parquet::join(settings, pieces, path),
     }
 }
 

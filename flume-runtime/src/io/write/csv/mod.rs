@@ -12,8 +12,9 @@ pub use field_names::field_names;
 use serde::{Deserialize, Serialize};
 
 use self::cells::{Dialect, Quoting};
-use self::row::{Fault, Row, Signature};
+use self::row::{Row, Signature};
 use super::batches::{Batches, writer_calls};
+use super::fault::Fault;
 use super::pieces::Pieces;
 use super::target::{Request, Target, request_options};
 use super::text::TextCodec;
@@ -208,7 +209,7 @@ impl Rows {
         if self.checked != Some(signature) {
             let mut columns = Columns::default();
             Row::write(&self.quoting, &mut Vec::new(), record, Some(&mut columns))?;
-            self.check(columns).map_err(Fault::new)?;
+            self.check(columns)?;
             self.checked = Some(signature);
         }
         Ok(())

@@ -1,39 +1,13 @@
 //! Flattens any serializable record into the cells of one line.
 
 use std::any::type_name;
-use std::fmt::{self, Display};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::Columns;
 use super::cells::Quoting;
-
-/// Why a record has no CSV form. It is a thin pointer, so that results fit a register.
-#[derive(Debug)]
-#[allow(clippy::box_collection)]
-pub(super) struct Fault(Box<String>);
-
-impl Fault {
-    #[cold]
-    pub(super) fn new(reason: impl Display) -> Self {
-        Self(Box::new(reason.to_string()))
-    }
-}
-
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl ser::Error for Fault {
-    fn custom<T: Display>(reason: T) -> Self {
-        Self::new(reason)
-    }
-}
+use crate::io::write::fault::{Fault, column_name};
 
 /// A digest of a record's columns, far cheaper to keep than their names.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -150,12 +124,6 @@ fn is_decimal(kind: &str, text: &str) -> bool {
     kind.ends_with("Decimal") && text.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
 }
 
-fn variant_with_data(name: &str, variant: &str) -> Fault {
-    Fault::new(format_args!(
-        "`{name}::{variant}` holds data, which CSV cannot show; map it to a tuple or use `write_jsonl`"
-    ))
-}
-
 macro_rules! numbers {
     ($($method:ident: $type:ty),* => |$quoting:ident, $out:ident, $value:ident| $write:expr) => {$(
         #[inline]
@@ -249,7 +217,7 @@ impl Serializer for &mut Row<'_> {
         variant: &str,
         _: &T,
     ) -> Result<(), Fault> {
-        Err(variant_with_data(name, variant))
+        Err(Fault::variant_with_data(name, variant))
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Fault> {
@@ -276,7 +244,7 @@ impl Serializer for &mut Row<'_> {
         variant: &str,
         _: usize,
     ) -> Result<Impossible<(), Fault>, Fault> {
-        Err(variant_with_data(name, variant))
+        Err(Fault::variant_with_data(name, variant))
     }
 
     fn serialize_map(self, _: Option<usize>) -> Result<Self, Fault> {
@@ -295,7 +263,7 @@ impl Serializer for &mut Row<'_> {
         variant: &str,
         _: usize,
     ) -> Result<Impossible<(), Fault>, Fault> {
-        Err(variant_with_data(name, variant))
+        Err(Fault::variant_with_data(name, variant))
     }
 }
 
@@ -356,10 +324,7 @@ impl ser::SerializeMap for &mut Row<'_> {
     type Error = Fault;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Fault> {
-        let field = match serde_json::to_value(key).map_err(Fault::new)? {
-            serde_json::Value::String(text) => text,
-            other => other.to_string(),
-        };
+        let field = column_name(key)?;
         let mut digest = DefaultHasher::new();
         field.hash(&mut digest);
         self.enter(&field, digest.finish());
