@@ -1,40 +1,25 @@
 //! Records between stages: encoded, partitioned, combined, sorted and spilled.
 
-use std::sync::Arc;
+pub(crate) mod codec;
+mod dataset;
+mod frame;
+mod storage;
+mod tasks;
+mod wire;
 
-use crate::{Options, Result};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use dataset::Dataset;
+pub(crate) use dataset::{BLOCK_FORMAT, Slot};
+pub(crate) use storage::{Block, Reservation, Spool, Storage};
 
 pub(crate) mod generated {
     pub use super::Dataset;
+    pub use super::codec::{Codec, Portable};
+    pub use super::wire::{Decode, Encode, GroupKey, Wire};
 }
 
-/// The memory budget and the spill folder.
-pub(crate) struct Storage;
-
-impl Storage {
-    pub(crate) fn new(_options: &Options) -> Result<Self> {
-        Ok(Self)
-    }
-}
-
-/// What stages leave for later stages or for the driver.
-#[derive(Clone)]
-pub struct Dataset(Arc<()>);
-
-impl Dataset {
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-
-    /// Called when the last stage that writes it has finished.
-    pub(crate) fn seal(&self) {}
-
-    pub(crate) fn bytes(&self) -> u64 {
-        0
-    }
-
-    /// How many tasks a stage that reads `inputs` has.
-    pub(crate) fn task_count(_inputs: &[Self]) -> u64 {
-        0
-    }
+/// No user code runs under these locks, so a panic elsewhere leaves what they guard whole.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,0 +1,191 @@
+//! What stages leave for later stages or for the driver.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::storage::{Block, Spool, Storage};
+use super::{frame, lock, tasks};
+use crate::Result;
+use crate::stage::{Run, Worker};
+
+/// Changes whenever exported blocks would be read differently.
+pub(crate) const BLOCK_FORMAT: u32 = 1;
+
+/// Writers take turns at one file, so a dataset spills to several when there are many threads.
+const THREADS_PER_FILE: usize = 4;
+
+/// Where a block belongs in its dataset. Blocks in one slot keep the order in which they came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Slot {
+    /// One task must read all of a partition, of every side.
+    Partition(u32),
+    /// Any task may read the block. The number is that of the task that wrote it.
+    Order(u64),
+}
+
+type Forward = Box<dyn Fn(Slot, &[u8]) -> Result<()> + Send + Sync>;
+type Live = (u64, Box<dyn Any + Send>);
+
+/// What stages leave for later stages or for the driver. The last clone frees it.
+#[derive(Clone)]
+pub struct Dataset(Arc<Shared>);
+
+struct Shared {
+    slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
+    live: Mutex<Vec<Live>>,
+    spools: Vec<Spool>,
+    forward: OnceLock<Forward>,
+    bytes: AtomicU64,
+    frames: AtomicU64,
+    sealed: AtomicBool,
+    threads: usize,
+}
+
+impl Dataset {
+    /// An empty dataset.
+    #[must_use]
+    pub fn new(run: &Run) -> Self {
+        Self::empty(&run.context.storage)
+    }
+
+    pub(crate) fn empty(storage: &Storage) -> Self {
+        let files = storage.threads().div_ceil(THREADS_PER_FILE);
+        Self(Arc::new(Shared {
+            slots: Mutex::default(),
+            live: Mutex::default(),
+            spools: (0..files).map(|_| Spool::default()).collect(),
+            forward: OnceLock::new(),
+            bytes: AtomicU64::new(0),
+            frames: AtomicU64::new(0),
+            sealed: AtomicBool::new(false),
+            threads: storage.threads(),
+        }))
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Called when the last stage that writes it has finished.
+    pub(crate) fn seal(&self) {
+        self.0.sealed.store(true, Ordering::Release);
+    }
+
+    /// The size of all the blocks that it was given.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.0.bytes.load(Ordering::Relaxed)
+    }
+
+    /// How many tasks a stage that reads `inputs` has.
+    pub(crate) fn task_count(inputs: &[Self]) -> u64 {
+        tasks::divide(inputs, Self::blocks).len() as u64
+    }
+
+    /// Adds one encoded record, which [`Self::for_each_record`] gives back.
+    pub(crate) fn push_record(&self, w: &Worker<'_>, order: u64, record: &[u8]) -> Result<()> {
+        let mut block = Vec::new();
+        frame::put(&mut block, record);
+        self.push(w, Slot::Order(order), &block, 1)
+    }
+
+    /// Visits every record, in the order of the slots.
+    pub(crate) fn for_each_record(&self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.export(&mut |_, mut block| {
+            std::iter::from_fn(|| frame::take(&mut block)).try_for_each(&mut *visit)
+        })
+    }
+
+    /// Adds a value as it is, unless [`Storage::needs_bytes`].
+    pub(crate) fn push_live(&self, order: u64, value: Box<dyn Any + Send>) {
+        lock(&self.0.live).push((order, value));
+    }
+
+    /// Removes the live values, sorted by their order keys.
+    pub(crate) fn take_live(&self) -> Vec<Box<dyn Any + Send>> {
+        let mut live = std::mem::take(&mut *lock(&self.0.live));
+        live.sort_by_key(|(order, _)| *order);
+        live.into_iter().map(|(_, value)| value).collect()
+    }
+
+    /// Visits every block, in the order of the slots.
+    pub(crate) fn export(&self, visit: &mut dyn FnMut(Slot, &[u8]) -> Result<()>) -> Result<()> {
+        let mut scratch = Vec::new();
+        for (slot, blocks) in self.blocks() {
+            blocks.iter().try_for_each(|block| visit(slot, block.read(&mut scratch)?))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a block that was exported or forwarded, here or by another process.
+    pub(crate) fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
+        self.insert(slot, self.spool().store(storage, bytes, frame::count(bytes)?)?);
+        Ok(())
+    }
+
+    /// Hands every later block to `forward`, on the thread that made it, and keeps none.
+    pub(crate) fn forward_to(
+        &self,
+        forward: impl Fn(Slot, &[u8]) -> Result<()> + Send + Sync + 'static,
+    ) {
+        assert!(self.0.forward.set(Box::new(forward)).is_ok(), "a dataset is forwarded once");
+    }
+
+    pub(super) fn push(
+        &self,
+        w: &Worker<'_>,
+        slot: Slot,
+        bytes: &[u8],
+        frames: usize,
+    ) -> Result<()> {
+        match self.0.forward.get() {
+            Some(forward) => forward(slot, bytes)?,
+            None => self.insert(slot, self.spool().keep_frames(w, bytes, frames)?),
+        }
+        Ok(())
+    }
+
+    fn spool(&self) -> &Spool {
+        &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
+    }
+
+    fn insert(&self, slot: Slot, block: Block) {
+        self.0.bytes.fetch_add(block.size() as u64, Ordering::Relaxed);
+        self.0.frames.fetch_add(block.frames() as u64, Ordering::Relaxed);
+        lock(&self.0.slots).entry(slot).or_default().push(block);
+    }
+
+    pub(super) fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {
+        lock(&self.0.slots).clone()
+    }
+
+    /// The blocks, for a stage to read. The last reader gets the only copies, so that each is
+    /// freed as soon as it has been read.
+    pub(super) fn blocks_to_read(&self) -> BTreeMap<Slot, Vec<Block>> {
+        if self.is_shared() { self.blocks() } else { std::mem::take(&mut lock(&self.0.slots)) }
+    }
+
+    /// Whether anything but the caller holds it, and so may read it again.
+    pub(super) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
+    pub(super) fn is_forwarded(&self) -> bool {
+        self.0.forward.get().is_some()
+    }
+
+    pub(super) fn is_sealed(&self) -> bool {
+        self.0.sealed.load(Ordering::Acquire)
+    }
+
+    pub(super) fn frames(&self) -> u64 {
+        self.0.frames.load(Ordering::Relaxed)
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.0.threads
+    }
+}

@@ -1,0 +1,95 @@
+//! The memory budget, and blocks of bytes that stay within it or go to disk.
+//!
+//! Half of the budget is a common pool for finished blocks and other long-lived buffers; a block
+//! that does not fit is written to a spill file at once, so nobody ever waits for memory. The other
+//! half is working space, divided evenly among the threads, and within a thread between a stage's
+//! reader and its collectors.
+
+mod block;
+mod pool;
+mod spill;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+pub(crate) use block::{Block, Spool};
+use pool::Pool;
+pub(crate) use pool::Reservation;
+
+use crate::{Options, Result};
+
+/// Below this, no amount of spilling would let a thread work.
+const MIN_SHARE: usize = 8 << 10;
+/// Keeps offsets within a reader's tables to 32 bits.
+const MAX_SHARE: usize = 1 << 30;
+const MIN_BLOCK: usize = 512;
+const MAX_BLOCK: usize = 32 << 10;
+/// Fewer partitions are better than blocks smaller than this.
+const WORTHWHILE_BLOCK: usize = 4 << 10;
+
+/// The memory budget and the spill folder of one run in one process.
+pub(crate) struct Storage {
+    pool: Arc<Pool>,
+    temp_dir: PathBuf,
+    threads: usize,
+    share: usize,
+    partitions: AtomicU32,
+    bytes_only: AtomicBool,
+}
+
+impl Storage {
+    pub(crate) fn new(options: &Options) -> Result<Self> {
+        let half = usize::try_from(options.memory / 2).unwrap_or(usize::MAX);
+        let threads = options.threads.max(1);
+        let share = (half / threads / 2).clamp(MIN_SHARE, MAX_SHARE);
+        let buffers = share / 2;
+        let partitions = (buffers / WORTHWHILE_BLOCK).clamp(8, (8 * threads).max(256));
+        Ok(Self {
+            pool: Arc::new(Pool::new(half, (buffers / partitions).clamp(MIN_BLOCK, MAX_BLOCK))),
+            temp_dir: options.temp_dir.clone(),
+            threads,
+            share,
+            partitions: AtomicU32::new(partitions as u32),
+            bytes_only: AtomicBool::new(false),
+        })
+    }
+
+    /// Takes `bytes` from the common pool until the result is dropped, if there is room.
+    pub(crate) fn reserve(&self, bytes: usize) -> Option<Reservation> {
+        self.pool.reserve(bytes)
+    }
+
+    /// The working space of one thread's reader, and also that of its collectors together.
+    pub(crate) fn share(&self) -> usize {
+        self.share
+    }
+
+    /// The size that blocks aim for.
+    pub(crate) fn block_size(&self) -> usize {
+        self.pool.page_size()
+    }
+
+    /// How many partitions each keyed dataset has.
+    pub(crate) fn partitions(&self) -> u32 {
+        self.partitions.load(Ordering::Relaxed)
+    }
+
+    /// Fixes the partition count before any stage runs. Processes that share blocks must agree.
+    pub(crate) fn set_partitions(&self, count: u32) {
+        self.partitions.store(count.max(1), Ordering::Relaxed);
+    }
+
+    /// Whether datasets will leave this process, and so cannot hold live values.
+    pub(crate) fn needs_bytes(&self) -> bool {
+        self.bytes_only.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn require_bytes(&self) {
+        self.bytes_only.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        self.threads
+    }
+}

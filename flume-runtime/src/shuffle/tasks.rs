@@ -1,0 +1,100 @@
+//! Divides a stage's input datasets into tasks.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use super::dataset::{Dataset, Slot};
+use super::lock;
+use super::storage::Block;
+use crate::stage::Worker;
+
+/// Enough for the threads to finish together, even when there are few records and each is slow.
+const TASKS_PER_THREAD: usize = 8;
+const MAX_TASK_BYTES: usize = 1 << 20;
+
+/// Blocks that one reader must see together: a partition, or one block of an ordered dataset.
+pub(super) struct Part {
+    pub(super) slot: Slot,
+    /// The blocks of each input.
+    pub(super) sides: Vec<Vec<Block>>,
+}
+
+pub(super) fn size(blocks: &[Block]) -> usize {
+    blocks.iter().map(Block::size).sum()
+}
+
+pub(super) fn frames(blocks: &[Block]) -> usize {
+    blocks.iter().map(Block::frames).sum()
+}
+
+impl Part {
+    pub(super) fn size(&self) -> usize {
+        self.sides.iter().map(|blocks| size(blocks)).sum()
+    }
+}
+
+/// Joins neighbouring parts into tasks of a useful size. An empty partition is in none.
+pub(super) fn divide(
+    inputs: &[Dataset],
+    blocks: fn(&Dataset) -> BTreeMap<Slot, Vec<Block>>,
+) -> Vec<Vec<Part>> {
+    let mut slots = BTreeMap::new();
+    for (side, input) in inputs.iter().enumerate() {
+        for (slot, blocks) in blocks(input) {
+            slots.entry(slot).or_insert_with(|| vec![Vec::new(); inputs.len()])[side] = blocks;
+        }
+    }
+    let mut parts = Vec::new();
+    for (slot, sides) in slots {
+        match slot {
+            Slot::Partition(_) => parts.push(Part { slot, sides }),
+            Slot::Order(_) => parts.extend(
+                sides.into_iter().flatten().map(|block| Part { slot, sides: vec![vec![block]] }),
+            ),
+        }
+    }
+
+    let wanted = TASKS_PER_THREAD * inputs.first().map_or(1, Dataset::threads);
+    let target = (parts.iter().map(Part::size).sum::<usize>() / wanted).clamp(1, MAX_TASK_BYTES);
+    let (mut tasks, mut task, mut filled) = (Vec::new(), Vec::new(), 0);
+    for part in parts {
+        filled += part.size();
+        task.push(part);
+        if filled >= target {
+            tasks.push(std::mem::take(&mut task));
+            filled = 0;
+        }
+    }
+    tasks.extend((!task.is_empty()).then_some(task));
+    tasks
+}
+
+/// One thread's way through a stage's tasks.
+pub(super) struct Parts {
+    tasks: Arc<Vec<Mutex<Vec<Part>>>>,
+    current: std::vec::IntoIter<Part>,
+}
+
+impl Parts {
+    pub(super) fn new(w: &Worker<'_>) -> Self {
+        let tasks = || divide(w.inputs(), Dataset::blocks_to_read).into_iter().map(Mutex::new);
+        Self { tasks: w.shared(|| tasks().collect()), current: Default::default() }
+    }
+
+    pub(super) fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        let task = w.next_task().and_then(|task| self.tasks.get(task as usize));
+        self.current =
+            task.map(|task| std::mem::take(&mut *lock(task))).unwrap_or_default().into_iter();
+        task.is_some()
+    }
+
+    /// The current task's next part.
+    pub(super) fn next(&mut self, w: &Worker<'_>) -> Option<Part> {
+        let part = self.current.next().filter(|_| !w.stopped())?;
+        if let Slot::Partition(partition) = part.slot {
+            w.set_partition(partition);
+        }
+        w.advance(part.size() as u64);
+        Some(part)
+    }
+}
