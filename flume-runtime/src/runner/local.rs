@@ -48,12 +48,13 @@ impl Runner for LocalRunner {
 struct Work<'a> {
     input: Input<'a>,
     outputs: Vec<Dataset>,
+    peers: Vec<Dataset>,
     body: &'a (dyn Fn(&Worker<'_>) + Sync),
 }
 
 impl<'a> Work<'a> {
     fn of(stage: Stage<'a>) -> Self {
-        Self { input: stage.input, outputs: stage.outputs, body: stage.body }
+        Self { input: stage.input, outputs: stage.outputs, peers: stage.peers, body: stage.body }
     }
 }
 
@@ -78,7 +79,8 @@ impl<'a> Active<'a> {
 
     fn work(&self, context: &Arc<Context>) {
         let worker =
-            Worker::new(context, &self.queue, self.stage.input.datasets(), &self.stage.outputs);
+            Worker::new(context, &self.queue, self.stage.input.datasets(), &self.stage.outputs)
+                .with_peers(&self.stage.peers);
         if let Err(panic) = Blame::catch(|| (self.stage.body)(&worker)) {
             worker.fail(panic);
         }

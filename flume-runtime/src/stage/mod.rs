@@ -52,6 +52,8 @@ pub struct Stage<'a> {
     pub input: Input<'a>,
     /// What it writes, as [`Worker::output`] numbers them.
     pub outputs: Vec<Dataset>,
+    /// The other sides of the joins that it feeds. It does not wait for them.
+    pub peers: Vec<Dataset>,
     /// Whether it has an effect beside `outputs`: it writes to a sink or draws on a `take` limit.
     pub has_effects: bool,
     /// Lists the variables that it uses. Only the driver's thread calls it, and only if it must know.

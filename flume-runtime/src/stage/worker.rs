@@ -16,6 +16,7 @@ pub struct Worker<'a> {
     queue: &'a TaskQueue,
     inputs: &'a [Dataset],
     outputs: &'a [Dataset],
+    peers: &'a [Dataset],
     task: Cell<Option<u64>>,
     position: Cell<u64>,
     partition: Cell<u32>,
@@ -36,11 +37,22 @@ impl<'a> Worker<'a> {
             queue,
             inputs,
             outputs,
+            peers: &[],
             task: Cell::new(None),
             position: Cell::new(0),
             partition: Cell::new(0),
             record_error: RefCell::new(None),
         }
+    }
+
+    /// Lets a join's side drop rows that cannot match. Each peer must be whole once it is sealed.
+    pub(crate) fn with_peers(mut self, peers: &'a [Dataset]) -> Self {
+        self.peers = peers;
+        self
+    }
+
+    pub(crate) fn peer(&self, index: usize) -> Option<&'a Dataset> {
+        self.peers.get(index)
     }
 
     pub(crate) fn context(&self) -> &'a Arc<Context> {
