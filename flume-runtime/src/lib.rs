@@ -19,6 +19,7 @@ pub use error::{BoxError, Error, ErrorKind, Result};
 pub use io::write::{Compression, Sink};
 pub use job::{Job, Outcome};
 pub use options::{Options, Size};
+pub use shuffle::Values;
 
 /// What generated code calls. It is outside the compatibility promise.
 #[doc(hidden)]

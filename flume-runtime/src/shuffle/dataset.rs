@@ -7,6 +7,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
+use super::join::KeptIndex;
+use super::keyed::Filter;
 use super::storage::{Block, Spool, Storage};
 use super::{frame, lock, tasks};
 use crate::Result;
@@ -34,6 +36,13 @@ type Live = (u64, Box<dyn Any + Send>);
 #[derive(Clone)]
 pub struct Dataset(Arc<Shared>);
 
+/// What joins have worked out about a sealed dataset's keys.
+#[derive(Default)]
+pub(super) struct Lookups {
+    pub(super) filter: OnceLock<Option<Arc<Filter>>>,
+    pub(super) indexes: Mutex<BTreeMap<u32, KeptIndex>>,
+}
+
 struct Shared {
     slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
     live: Mutex<Vec<Live>>,
@@ -42,6 +51,8 @@ struct Shared {
     bytes: AtomicU64,
     frames: AtomicU64,
     sealed: AtomicBool,
+    readings: AtomicU64,
+    lookups: Lookups,
     threads: usize,
 }
 
@@ -62,6 +73,8 @@ impl Dataset {
             bytes: AtomicU64::new(0),
             frames: AtomicU64::new(0),
             sealed: AtomicBool::new(false),
+            readings: AtomicU64::new(0),
+            lookups: Lookups::default(),
             threads: storage.threads(),
         }))
     }
@@ -165,12 +178,22 @@ impl Dataset {
     /// The blocks, for a stage to read. The last reader gets the only copies, so that each is
     /// freed as soon as it has been read.
     pub(super) fn blocks_to_read(&self) -> BTreeMap<Slot, Vec<Block>> {
+        self.0.readings.fetch_add(1, Ordering::Relaxed);
         if self.is_shared() { self.blocks() } else { std::mem::take(&mut lock(&self.0.slots)) }
     }
 
     /// Whether anything but the caller holds it, and so may read it again.
     pub(super) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
+    }
+
+    /// Whether the stage that is reading it is not the first to.
+    pub(super) fn was_read_before(&self) -> bool {
+        self.0.readings.load(Ordering::Relaxed) > 1
+    }
+
+    pub(super) fn lookups(&self) -> &Lookups {
+        &self.0.lookups
     }
 
     pub(super) fn is_forwarded(&self) -> bool {

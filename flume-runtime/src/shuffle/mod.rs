@@ -1,10 +1,21 @@
 //! Records between stages: encoded, partitioned, combined, sorted and spilled.
 
 pub(crate) mod codec;
+mod combine;
+mod cursor;
 mod dataset;
 mod frame;
+mod hints;
+mod join;
+mod keyed;
+mod lanes;
+mod rows;
+mod sort;
+mod spread;
 mod storage;
+mod store;
 mod tasks;
+mod values;
 mod wire;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,10 +23,17 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use dataset::Dataset;
 pub(crate) use dataset::{BLOCK_FORMAT, Slot};
 pub(crate) use storage::{Block, Reservation, Spool, Storage};
+pub use values::Values;
 
 pub(crate) mod generated {
     pub use super::Dataset;
     pub use super::codec::{Codec, Portable};
+    pub use super::combine::{Combined, Combiner};
+    pub use super::join::{Anti, Full, Inner, Join, Left, Semi};
+    pub use super::keyed::{Groups, Scatter};
+    pub use super::sort::{Ranges, Sorted, Splitters, Stash, sort_values, splitters};
+    pub use super::spread::{Gather, Spread};
+    pub use super::store::{Load, Loadable, Storable, Store};
     pub use super::wire::{Decode, Encode, GroupKey, Wire};
 }
 

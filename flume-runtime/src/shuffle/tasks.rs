@@ -28,7 +28,11 @@ pub(super) fn frames(blocks: &[Block]) -> usize {
 }
 
 impl Part {
-    pub(super) fn size(&self) -> usize {
+    pub(super) fn into_blocks(self) -> Vec<Block> {
+        self.sides.into_iter().flatten().collect()
+    }
+
+    fn size(&self) -> usize {
         self.sides.iter().map(|blocks| size(blocks)).sum()
     }
 }

@@ -20,8 +20,8 @@ pub(crate) use pool::Reservation;
 use crate::{Options, Result};
 
 /// Below this, no amount of spilling would let a thread work.
-const MIN_SHARE: usize = 8 << 10;
-/// Keeps offsets within a reader's tables to 32 bits.
+const MIN_SHARE: usize = 64 << 10;
+/// Keeps the number of keys in a table well within 32 bits.
 const MAX_SHARE: usize = 1 << 30;
 const MIN_BLOCK: usize = 512;
 const MAX_BLOCK: usize = 32 << 10;

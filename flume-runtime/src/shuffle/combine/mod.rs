@@ -1,0 +1,14 @@
+//! Lifted combiners: each thread summarizes its own records by key, and a reducer merges the
+//! summaries.
+
+mod combined;
+mod combiner;
+mod growth;
+mod payoff;
+
+pub use combined::Combined;
+pub use combiner::Combiner;
+
+/// Guesses the heap that an accumulator holds from the size of its encoding, allowing for spare
+/// capacity and for headers.
+const HEAP_PER_ENCODED_BYTE: usize = 4;

@@ -1,0 +1,90 @@
+//! Decides whether combining before the shuffle is worth its table.
+
+/// Past this, every lookup misses the caches and a reducer does the same work more cheaply.
+const MAX_KEYS: usize = 2 << 20;
+const WINDOW_ROWS: usize = 1 << 16;
+/// A table that combines less than one row in this many costs more than it saves.
+const ROWS_PER_HIT: usize = 3;
+/// After a poor trial, this many times as many rows go straight to the shuffle.
+const FIRST_PAUSE: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Payoff {
+    rows: usize,
+    /// The rows and keys when the current window began.
+    window: (usize, usize),
+    poor_trials: u32,
+    paused_rows: usize,
+}
+
+/// What to do with the table after a batch.
+#[derive(Debug, PartialEq)]
+pub(super) enum Verdict {
+    Keep,
+    Empty,
+    /// Empty it, and do without it for a while. The data may change, so it is tried again.
+    Pause,
+}
+
+impl Payoff {
+    /// Whether a batch of `rows` should skip the table.
+    pub(super) fn skips(&mut self, rows: usize) -> bool {
+        let paused = self.paused_rows > 0;
+        self.paused_rows = self.paused_rows.saturating_sub(rows);
+        paused
+    }
+
+    /// Judges a table that has `keys` after a batch of `rows`, and is `full` or not.
+    pub(super) fn judge(&mut self, rows: usize, keys: usize, full: bool) -> Verdict {
+        self.rows += rows;
+        let poor = if full || keys >= MAX_KEYS {
+            (self.rows - keys) * ROWS_PER_HIT < self.rows
+        } else if self.is_hopeless(keys) {
+            true
+        } else {
+            return Verdict::Keep;
+        };
+        let pause = (self.rows * FIRST_PAUSE) << self.poor_trials.min(6);
+        *self = match poor {
+            true => {
+                Self { poor_trials: self.poor_trials + 1, paused_rows: pause, ..Self::default() }
+            }
+            false => Self::default(),
+        };
+        if poor { Verdict::Pause } else { Verdict::Empty }
+    }
+
+    /// A young table has few hits on any data. Its hit rate is about the share of all keys that it
+    /// holds, which tells early whether they would ever fit.
+    fn is_hopeless(&mut self, keys: usize) -> bool {
+        if self.rows < self.window.0 + WINDOW_ROWS {
+            return false;
+        }
+        let (rows_before, keys_before) = std::mem::replace(&mut self.window, (self.rows, keys));
+        let rows = self.rows - rows_before;
+        let hit_rate = (rows - (keys - keys_before)) as f64 / rows as f64;
+        let held = (keys + keys_before) as f64 / 2.0;
+        hit_rate < (held / MAX_KEYS as f64).min(1.0 / ROWS_PER_HIT as f64)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn unique_keys_pause_the_table_early_and_not_for_ever() {
+        let mut payoff = Payoff::default();
+        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS, false), Verdict::Pause);
+        assert!(payoff.skips(FIRST_PAUSE * WINDOW_ROWS));
+        assert!(!payoff.skips(1));
+    }
+
+    #[test]
+    fn keys_that_will_repeat_keep_it() {
+        let mut payoff = Payoff::default();
+        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS * 95 / 100, false), Verdict::Keep);
+        assert_eq!(payoff.judge(9 * WINDOW_ROWS, 5 * WINDOW_ROWS, true), Verdict::Empty);
+        assert!(!payoff.skips(1));
+    }
+}

@@ -1,0 +1,64 @@
+//! Which rows each kind of join gives.
+
+/// The rows that a join wants. Arrays have the left side first.
+#[derive(Clone, Copy)]
+pub struct Wants {
+    /// Every pair of rows with equal keys.
+    pub(super) pairs: bool,
+    /// A row by itself, if the other side has its key.
+    pub(super) matched: [bool; 2],
+    /// A row by itself, if the other side lacks its key.
+    pub(super) unmatched: [bool; 2],
+}
+
+impl Wants {
+    #[inline]
+    pub(super) fn alone(self, side: usize, has_match: bool) -> bool {
+        if has_match { self.matched[side] } else { self.unmatched[side] }
+    }
+}
+
+/// A kind of join, of left values `A` with right values `B`.
+pub trait JoinKind<A, B> {
+    /// What is paired with the key.
+    type Row;
+    /// The rows that it gives.
+    const WANTS: Wants;
+
+    /// Builds a row. It is `Some` for whatever `WANTS` asks for.
+    fn row(left: Option<A>, right: Option<B>) -> Option<Self::Row>;
+}
+
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $kind:ident: $row:ty, $wants:expr, |$left:ident, $right:ident| $body:expr;)*) => {$(
+        $(#[$doc])*
+        pub struct $kind;
+
+        impl<A, B> JoinKind<A, B> for $kind {
+            type Row = $row;
+            const WANTS: Wants = $wants;
+
+            #[inline(always)]
+            fn row($left: Option<A>, $right: Option<B>) -> Option<$row> {
+                $body
+            }
+        }
+    )*};
+}
+
+const NOTHING: Wants = Wants { pairs: false, matched: [false; 2], unmatched: [false; 2] };
+const PAIRS: Wants = Wants { pairs: true, ..NOTHING };
+const LEFT: [bool; 2] = [true, false];
+
+kinds! {
+    /// `join`.
+    Inner: (A, B), PAIRS, |left, right| left.zip(right);
+    /// `left_join`.
+    Left: (A, Option<B>), Wants { unmatched: LEFT, ..PAIRS }, |left, right| Some((left?, right));
+    /// `full_join`.
+    Full: (Option<A>, Option<B>), Wants { unmatched: [true; 2], ..PAIRS }, |left, right| Some((left, right));
+    /// `semi_join`.
+    Semi: A, Wants { matched: LEFT, ..NOTHING }, |left, _right| left;
+    /// `anti_join`.
+    Anti: A, Wants { unmatched: LEFT, ..NOTHING }, |left, _right| left;
+}
