@@ -16,6 +16,7 @@ mod typing;
 
 pub use cancel::CancelHandle;
 pub use error::{BoxError, Error, ErrorKind, Result};
+pub use io::read::{Reject, Source};
 pub use io::write::{Compression, Sink};
 pub use job::{Job, Outcome};
 pub use options::{Options, Size};

@@ -1,3 +1,21 @@
 //! Sources.
 
-pub(crate) mod generated {}
+pub(crate) mod access;
+mod custom;
+mod items;
+pub(crate) mod paths;
+mod reject;
+
+pub use custom::Source;
+pub use reject::Reject;
+
+pub(crate) mod generated {
+    pub use super::custom::{Custom, CustomReader, CustomSource};
+    pub use super::items::{Items, ItemsReader, ItemsSource};
+    pub use super::paths::Paths;
+}
+
+/// The position of the first record of a file or split, far from that of any other.
+pub(crate) fn first_position(index: u64) -> u64 {
+    index.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}

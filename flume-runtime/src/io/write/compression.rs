@@ -28,7 +28,7 @@ impl AsRef<str> for Compression {
 }
 
 impl Compression {
-    pub(super) fn named(name: &str) -> Result<Self, String> {
+    pub(crate) fn named(name: &str) -> Result<Self, String> {
         match name.to_ascii_lowercase().as_str() {
             "none" => Ok(Self::None),
             "gzip" | "gz" => Ok(Self::Gzip),
