@@ -1,4 +1,5 @@
 //! Sources and sinks.
 
 pub(crate) mod read;
+pub(crate) mod s3;
 pub(crate) mod write;

@@ -50,7 +50,7 @@ impl Delivery {
             parked
         });
         Self {
-            pieces: w.context().written.pieces(target),
+            pieces: w.context().written.pieces(target, &options.temp_dir),
             parked,
             held: Held::default(),
             allowance: share.clamp(64 << 10, 32 << 20) as usize,

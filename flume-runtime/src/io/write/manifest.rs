@@ -5,7 +5,6 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-use super::commit::sync_all;
 use super::lock;
 use super::pieces::{Piece, Pieces};
 use super::target::Target;
@@ -39,8 +38,8 @@ pub(crate) struct Written {
 }
 
 impl Written {
-    pub(super) fn pieces(&self, target: &Target) -> Arc<Pieces> {
-        let create = || Arc::new(Pieces::new(target.clone()));
+    pub(super) fn pieces(&self, target: &Target, temp_dir: &std::path::Path) -> Arc<Pieces> {
+        let create = || Arc::new(Pieces::new(target.clone(), temp_dir.to_owned()));
         Arc::clone(lock(&self.files).entry(target.id).or_insert_with(create))
     }
 
@@ -50,7 +49,7 @@ impl Written {
 
     /// The pieces that this process wrote for `target`.
     pub(super) fn close(&self, target: &Target) -> Result<Vec<Piece>> {
-        let pieces = lock(&self.files).remove(&target.id);
+        let pieces = lock(&self.files).get(&target.id).cloned();
         pieces.map_or(Ok(Vec::new()), |p| p.close()).map_err(|cause| target.io_error(cause))
     }
 
@@ -60,12 +59,7 @@ impl Written {
     pub(crate) fn take_manifest(&self) -> Result<Vec<u8>> {
         let mut manifest = Manifest::default();
         for (id, pieces) in std::mem::take(&mut *lock(&self.files)) {
-            let hand_over = || {
-                let closed = pieces.close()?;
-                sync_all(&closed.iter().map(|piece| piece.path.clone()).collect::<Vec<_>>())?;
-                Ok::<_, std::io::Error>(closed)
-            };
-            manifest.files.push((id, hand_over().map_err(|c| pieces.target().io_error(c))?));
+            manifest.files.push((id, pieces.hand_over().map_err(|c| pieces.target().io_error(c))?));
         }
         let mut receipts = std::mem::take(&mut *lock(&self.receipts));
         receipts.sort_by_key(|&(_, task, _)| task);

@@ -9,7 +9,7 @@ use std::sync::{Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::commit::start_writeback;
+use super::commit::{Stagings, start_writeback, sync_all};
 use super::csv::Columns;
 use super::lock;
 use super::target::{Format, Layout, Target};
@@ -35,6 +35,7 @@ pub(super) struct Pieces {
     target: Target,
     /// Keeps the files of two attempts at one task apart.
     attempt: u64,
+    temp_dir: PathBuf,
     /// What each piece starts with. It is set before the first chunk arrives.
     pub(super) preamble: OnceLock<Vec<u8>>,
     /// The columns of the first CSV record, which all others must share.
@@ -46,6 +47,8 @@ pub(super) struct Pieces {
 struct State {
     pieces: Vec<Piece>,
     latest: HashMap<String, usize>,
+    /// Where the pieces of an output on S3 wait.
+    scratch: Stagings,
 }
 
 /// A number that no other process or call will draw.
@@ -54,9 +57,9 @@ pub(super) fn unique() -> u64 {
 }
 
 impl Pieces {
-    pub(super) fn new(target: Target) -> Self {
+    pub(super) fn new(target: Target, temp_dir: PathBuf) -> Self {
         let (preamble, columns, state) = Default::default();
-        Self { target, attempt: unique(), preamble, columns, state }
+        Self { target, attempt: unique(), temp_dir, preamble, columns, state }
     }
 
     pub(super) fn target(&self) -> &Target {
@@ -70,19 +73,24 @@ impl Pieces {
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(chunk)?;
-        if chunk.len() >= WRITEBACK_SIZE {
+        if chunk.len() >= WRITEBACK_SIZE && !self.target.is_remote() {
             start_writeback(&file, offset..offset + chunk.len() as u64);
         }
         Ok(())
     }
 
     fn reserve(&self, folder: &str, len: u64) -> io::Result<(PathBuf, u64)> {
-        let State { pieces, latest } = &mut *lock(&self.state);
+        let State { pieces, latest, scratch } = &mut *lock(&self.state);
         let has_room = |piece: &Piece| self.target.layout == Layout::File || piece.len < PART_SIZE;
         let index = match latest.get(folder) {
             Some(&index) if has_room(&pieces[index]) => index,
             _ => {
-                pieces.push(self.create(folder, pieces.len())?);
+                let staging = match self.target.is_remote() {
+                    true => scratch.private_within(&self.temp_dir)?,
+                    false => self.target.staging.clone(),
+                };
+                let path = staging.join(format!("{:016x}-{}", self.attempt, pieces.len()));
+                pieces.push(self.create(folder, path)?);
                 latest.insert(folder.to_owned(), pieces.len() - 1);
                 pieces.len() - 1
             }
@@ -92,8 +100,7 @@ impl Pieces {
         Ok((piece.path.clone(), piece.len - len))
     }
 
-    fn create(&self, folder: &str, index: usize) -> io::Result<Piece> {
-        let path = self.target.staging.join(format!("{:016x}-{index}", self.attempt));
+    fn create(&self, folder: &str, path: PathBuf) -> io::Result<Piece> {
         let preamble = self.preamble.get().map_or(&[][..], Vec::as_slice);
         let mut file = File::create_new(&path).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => io::Error::other(
@@ -108,11 +115,23 @@ impl Pieces {
 
     /// Ends the writing. The pieces of each folder are in order.
     pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
-        let pieces = std::mem::take(&mut *lock(&self.state)).pieces;
+        let pieces = std::mem::take(&mut lock(&self.state).pieces);
         match &self.target.format {
             Format::Text { .. } => Ok(pieces),
             #[cfg(feature = "parquet")]
             Format::Parquet(settings) => super::parquet::finish_pieces(settings, pieces),
         }
+    }
+
+    /// Closes the pieces, and leaves them where they outlast this process and its machine.
+    pub(super) fn hand_over(&self) -> io::Result<Vec<Piece>> {
+        let pieces = self.close()?;
+        #[cfg(feature = "s3")]
+        if self.target.is_remote() {
+            let mut pieces = pieces;
+            return super::commit::send_pieces(&self.target.staging, &mut pieces).map(|()| pieces);
+        }
+        sync_all(&pieces.iter().map(|piece| piece.path.clone()).collect::<Vec<_>>())?;
+        Ok(pieces)
     }
 }

@@ -100,6 +100,10 @@ pub(super) struct Target {
 }
 
 impl Target {
+    pub(super) fn is_remote(&self) -> bool {
+        crate::io::s3::split(&self.staging).is_some()
+    }
+
     pub(super) fn io_error(&self, cause: impl std::fmt::Display) -> Error {
         Error::io(format_args!("write {}", self.shown), cause).blaming(self.operator)
     }

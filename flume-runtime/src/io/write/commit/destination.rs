@@ -20,6 +20,9 @@ pub(super) fn is_part_name(name: &str) -> bool {
 
 /// The absolute path with no links or dots in it, whether or not it exists.
 pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    if crate::io::s3::split(path).is_some() {
+        return Ok(path.to_owned());
+    }
     // Collecting drops a final slash, behind which a link would not be seen as one.
     let path: PathBuf = std::path::absolute(path)?.components().collect();
     match path.canonicalize() {

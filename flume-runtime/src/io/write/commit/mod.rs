@@ -3,6 +3,8 @@
 mod assemble;
 mod destination;
 mod local;
+#[cfg(feature = "s3")]
+mod remote;
 mod staging;
 mod system;
 
@@ -11,16 +13,19 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+#[cfg(feature = "s3")]
+pub(super) use remote::send_pieces;
+pub(super) use staging::Stagings;
 pub(super) use system::{start_writeback, sync_all};
 
 use self::destination::resolve;
 use self::local::LocalOutput;
-use self::staging::Stagings;
 use super::custom::Sinks;
 use super::lock;
 use super::manifest::Manifest;
 use super::pieces::Piece;
-use super::target::{Format, Request, Target};
+use super::target::{Format, Layout, Request, Target};
+use crate::io::s3;
 use crate::stage::Context;
 use crate::{Error, ErrorKind, Result};
 
@@ -93,14 +98,11 @@ impl Outputs {
             }
         }
         let id = state.outputs.len();
-        destination::check(&place, layout).map_err(|cause| request.refuse(cause))?;
-        let output = LocalOutput::new(&mut state.stagings, &place, layout, id)
-            .map_err(|cause| Error::io(format_args!("write {shown}"), cause))?;
-        let staging = output.work().to_owned();
-        let target = Target { id, operator, shown, layout, format, extension, staging };
-        let publisher = Box::new(output);
-        state.outputs.push(Output { target: target.clone(), place, publisher, accepted: vec![] });
         state.context.get_or_insert_with(|| Arc::clone(context));
+        let (publisher, staging) =
+            state.stage(request, &place, layout, &context.options.temp_dir)?;
+        let target = Target { id, operator, shown, layout, format, extension, staging };
+        state.outputs.push(Output { target: target.clone(), place, publisher, accepted: vec![] });
         Ok(target)
     }
 
@@ -145,6 +147,36 @@ impl Outputs {
 }
 
 impl State {
+    /// Gives the output's publisher, and the folder for its pieces.
+    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
+    fn stage(
+        &mut self,
+        request: &Request,
+        place: &Path,
+        layout: Layout,
+        temp_dir: &Path,
+    ) -> Result<(Box<dyn Publish>, PathBuf)> {
+        let failed = |cause| Error::io(format_args!("write {}", request.path.display()), cause);
+        match s3::split(place) {
+            #[cfg(feature = "s3")]
+            Some((bucket, key)) => {
+                let (output, folder) =
+                    remote::RemoteOutput::new(bucket, key, layout, temp_dir).map_err(failed)?;
+                Ok((Box::new(output), folder))
+            }
+            #[cfg(not(feature = "s3"))]
+            Some(_) => Err(request.refuse(s3::NEEDS_FEATURE)),
+            None => {
+                destination::check(place, layout).map_err(|cause| request.refuse(cause))?;
+                let output =
+                    LocalOutput::new(&mut self.stagings, place, layout, self.outputs.len())
+                        .map_err(failed)?;
+                let folder = output.work().to_owned();
+                Ok((Box::new(output), folder))
+            }
+        }
+    }
+
     fn prepare(&mut self) -> Result<()> {
         let Some(context) = &self.context else { return Ok(()) };
         for Output { target, publisher, accepted, .. } in &mut self.outputs {
@@ -173,7 +205,7 @@ fn in_task_order<T>(mut items: Vec<(u64, T)>) -> Vec<T> {
 
 fn refuse_inputs(shown: &str, place: &Path, patterns: &[PathBuf], files: &[PathBuf]) -> Result<()> {
     // No file that has been found can be in a place that does not exist.
-    let files = if place.exists() { files } else { &[] };
+    let files = if s3::split(place).is_some() || place.exists() { files } else { &[] };
     let is_replaced = |input: &&PathBuf| resolve(input).is_ok_and(|path| path.starts_with(place));
     match patterns.iter().chain(files).find(is_replaced) {
         None => Ok(()),

@@ -18,7 +18,7 @@ pub(super) const ASIDE: &str = "aside";
 
 /// One run's staging folders. Dropping it removes them.
 #[derive(Default)]
-pub(super) struct Stagings {
+pub(in crate::io::write) struct Stagings {
     by_parent: BTreeMap<PathBuf, (PathBuf, File)>,
     /// Directories made on the way to an output, outermost first.
     created: Vec<PathBuf>,
@@ -35,6 +35,14 @@ impl Stagings {
             self.by_parent.insert(parent.to_owned(), claim(parent)?);
         }
         Ok(self.by_parent[parent].0.clone())
+    }
+
+    /// The same, in a directory that other users share.
+    pub(in crate::io::write) fn private_within(&mut self, parent: &Path) -> io::Result<PathBuf> {
+        let folder = self.within(parent)?;
+        #[cfg(unix)]
+        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+        Ok(folder)
     }
 
     /// The directories that must be synced for a new entry in `parent` to last.
