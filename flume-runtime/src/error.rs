@@ -32,6 +32,7 @@ pub enum ErrorKind {
 #[non_exhaustive]
 pub struct Error(Box<Details>);
 
+#[derive(Clone)]
 struct Details {
     kind: ErrorKind,
     message: String,
@@ -71,6 +72,19 @@ impl Error {
 
     pub(crate) fn take_operator(&mut self) -> Option<u32> {
         self.0.operator.take()
+    }
+
+    /// Names the blamed operator as the user wrote it.
+    pub(crate) fn worded(mut self, plan: &crate::Plan) -> Self {
+        match self.take_operator().and_then(|operator| plan.describe(operator as usize)) {
+            Some(operator) => self.within(operator),
+            None => self,
+        }
+    }
+
+    /// Not `Clone`, which would keep an error from ever holding its source.
+    pub(crate) fn duplicate(&self) -> Self {
+        Self(self.0.clone())
     }
 }
 

@@ -1,9 +1,11 @@
 //! A planned job and what running it gives.
 
+use std::io::Write;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
-use crate::stage::{Failure, Run};
-use crate::{Options, Result};
+use crate::stage::{Blame, Failure, Run};
+use crate::{Options, Plan, Report, Result, report};
 
 /// The generated function that runs a job's statements and stages in order.
 pub trait JobBody<T>: FnOnce(&Run) -> Result<T, Failure> {}
@@ -24,6 +26,8 @@ pub struct Job<T, B> {
 pub struct Outcome<T> {
     /// The job's result.
     pub value: T,
+    /// What the run measured.
+    pub report: Report,
 }
 
 impl<T, B: FnOnce(&Run) -> Result<T, Failure>> Job<T, B> {
@@ -32,16 +36,63 @@ impl<T, B: FnOnce(&Run) -> Result<T, Failure>> Job<T, B> {
         Self { plan, body, result: PhantomData }
     }
 
+    /// The plan that was made at compile time. Nothing runs.
+    #[must_use]
+    pub fn plan(&self) -> Plan {
+        Plan::parse(self.plan)
+    }
+
     /// Runs the job under [`Options::from_env`].
     pub fn run(self) -> Result<T> {
         Ok(self.run_with(&Options::from_env()?)?.value)
     }
 
     /// Runs the job under `options`.
+    ///
+    /// A panic in the job's own code is returned as an error, and a failed job publishes nothing.
     pub fn run_with(self, options: &Options) -> Result<Outcome<T>> {
-        let run = Run::start(self.plan, options)?;
-        let value = (self.body)(&run).map_err(Failure::into_error)?;
-        run.finish()?;
-        Ok(Outcome { value })
+        let (mut body, mut value) = (Some(self.body), None);
+        let report = execute(self.plan, std::any::type_name::<B>(), options, &mut |run| {
+            value = body.take().map(|body| body(run)).transpose()?;
+            Ok(())
+        })?;
+        Ok(Outcome { value: value.expect("the body has run"), report })
     }
+}
+
+/// All of a run that does not depend on the job's types.
+fn execute(
+    plan: &'static str,
+    job: &str,
+    options: &Options,
+    body: &mut dyn FnMut(&Run) -> Result<(), Failure>,
+) -> Result<Report> {
+    if let Some(format) = options.explain {
+        tell(Plan::parse(plan).render(format).trim_end());
+    }
+    let run = Run::start(plan, options)?.with_checkpoints(job)?;
+    report::check_path(options)?;
+    let context = Arc::clone(&run.context);
+    let plan = &context.monitor.plan;
+    tracing::info!(job = plan.job_name(), options.threads, options.memory, "job started");
+
+    let result = Blame::catch(move || {
+        run.context.take_error()?;
+        body(&run).map_err(Failure::into_error)?;
+        run.finish()
+    });
+    // An error from the driver may be a mere consequence of the one that stopped the run.
+    let error = context.conclude().and(result.flatten()).err().map(|error| error.worded(plan));
+
+    let report = Report::new(&context, error.as_ref());
+    report::write_file(options, &report);
+    let (seconds, failure) =
+        (report.elapsed.as_secs_f64(), error.as_ref().map(ToString::to_string));
+    tracing::info!(job = plan.job_name(), seconds, error = failure, "job ended");
+    error.map_or(Ok(report), Err)
+}
+
+/// Like `eprintln!`, which would panic if stderr were closed.
+pub(crate) fn tell(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{text}");
 }

@@ -9,6 +9,8 @@ mod error;
 mod io;
 mod job;
 mod options;
+mod plan;
+mod report;
 mod runner;
 mod shuffle;
 mod stage;
@@ -20,6 +22,8 @@ pub use io::read::{Reject, Source};
 pub use io::write::{Compression, Sink};
 pub use job::{Job, Outcome};
 pub use options::{Options, Size};
+pub use plan::Plan;
+pub use report::{OperatorReport, Report, StageReport};
 pub use shuffle::Values;
 
 /// What generated code calls. It is outside the compatibility promise.

@@ -1,10 +1,44 @@
 //! Aggregators: associative, commutative summaries for `aggregate` and `aggregate_values`.
+//!
+//! A tuple of aggregators runs over a tuple of values, field by field.
+//!
+//! ```
+//! use flume_runtime::agg::{Aggregator, Count, Max, Sum};
+//!
+//! let summary = (Sum, Max, Count);
+//! let mut partial = Aggregator::<(u32, f64, ())>::create(&summary);
+//! summary.add(&mut partial, (250, 1.5, ()));
+//! summary.add(&mut partial, (100, 4.0, ()));
+//! assert_eq!(Aggregator::<(u32, f64, ())>::finish(&summary, partial), (350, 4.0, 2));
+//! ```
+
+mod builtin;
+mod fold;
+mod numeric;
+mod partial;
+mod rank;
+mod sketch;
+mod tuple;
+
+pub use fold::{Fold, fold};
+pub use numeric::{Count, Mean, Number, Sum};
+pub use rank::{Max, MaxBy, Min, MinBy, Top, TopBy};
+pub use sketch::{ApproxDistinct, ApproxQuantiles};
 
 use crate::BoxError;
 
-pub(crate) mod generated {}
+pub(crate) mod generated {
+    pub use super::builtin::*;
+    pub use super::fold::fold_with;
+    pub use super::partial::{Partial, value};
+    pub use super::rank::{Greatest, Least, TopWith, total_order};
+}
 
 /// Summarizes values of type `T` in any order and grouping.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot aggregate values of type `{T}`",
+    note = "a tuple of aggregators takes a tuple of values, one field for each"
+)]
 pub trait Aggregator<T>: Sync {
     /// A partial summary. It must round-trip through serde to cross a shuffle.
     type Accumulator;
@@ -27,4 +61,18 @@ pub trait Aggregator<T>: Sync {
     fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
         Ok(self.finish(accumulator))
     }
+}
+
+/// `finish` for an aggregator whose `try_finish` can fail.
+fn or_panic<T>(result: Result<T, BoxError>) -> T {
+    result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Puts `value` in an empty `slot`, or combines it with what is there.
+#[inline]
+fn combine<V>(slot: &mut Option<V>, value: V, combine: impl FnOnce(V, V) -> V) {
+    *slot = Some(match slot.take() {
+        Some(held) => combine(held, value),
+        None => value,
+    });
 }

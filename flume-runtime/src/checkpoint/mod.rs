@@ -1,5 +1,145 @@
-//! Keeps finished stages on disk, so that a rerun can skip them.
+//! Keeps the datasets of finished stages on disk, so that a rerun can skip those stages.
+//!
+//! A dataset's [`Recipe`] lists all that it was made from. Its file is used only if it holds the
+//! same recipe and its checksum is right. The file is named for its stage and round, not for its
+//! recipe, so a new result replaces the old one and the folder never holds more than one run.
 
 mod digest;
+mod file;
+mod folder;
+mod recipe;
+mod selection;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 pub(crate) use digest::digest_of;
+use file::Header;
+use folder::Folder;
+use recipe::{Doubt, Recipe};
+use selection::{Candidate, select};
+
+use crate::Result;
+use crate::options::RunnerKind;
+use crate::shuffle::Dataset;
+use crate::stage::{Context, Product, Stage};
+
+/// Where a dataset came from, and where to keep it.
+pub(crate) struct Lineage {
+    recipe: Result<Recipe, Doubt>,
+    /// The file to write once the dataset is whole, and the stage to tell if that fails.
+    destination: Option<(PathBuf, u32)>,
+}
+
+/// One run's use of its checkpoint folder.
+pub(crate) struct Checkpoints {
+    /// The folder and the program's digest, or why this run can use no checkpoint.
+    usable: Result<(Folder, u128), Doubt>,
+    /// How often each stage has come up.
+    rounds: HashMap<u32, u64>,
+}
+
+impl Checkpoints {
+    /// `job` is the name of the job's type, which tells the instances of a generic job apart.
+    pub(crate) fn open(context: &Context, job: &str) -> Result<Option<Self>> {
+        let Some(root) = &context.options.checkpoint_dir else { return Ok(None) };
+        let plan = &context.monitor.plan;
+        let usable = if context.options.runner == RunnerKind::Local {
+            let folder = Folder::open(root, plan.job_name(), job)?;
+            folder.and_then(|folder| Ok((folder, recipe::program(plan)?)))
+        } else {
+            Err("only the local runner keeps checkpoints".to_owned())
+        };
+        if usable.is_ok() {
+            context.storage.require_bytes();
+        }
+        Ok(Some(Self { usable, rounds: HashMap::new() }))
+    }
+
+    /// Restores what it can, and returns the stages that must still run.
+    pub(crate) fn resume<'a>(
+        &mut self,
+        context: &Context,
+        mut stages: Vec<Stage<'a>>,
+    ) -> Result<Vec<Stage<'a>>> {
+        let note =
+            |stage, reason: &str| context.monitor.note(stage, &format!("computed: {reason}"));
+        let (folder, program) = match &mut self.usable {
+            Ok(usable) => usable,
+            Err(doubt) => {
+                stages.iter().for_each(|stage| note(stage.id, doubt));
+                return Ok(stages);
+            }
+        };
+        // What a join's other side has filtered depends on more than its own recipe.
+        stages.iter_mut().for_each(|stage| stage.peers.clear());
+        let products = Product::list(&stages);
+        let (of_stages, of_products) =
+            recipe::of_all(&context.monitor.plan, *program, &stages, &products);
+
+        // Keyed datasets must agree on their partitions, so only the first can choose how many.
+        let mut partitions = folder.is_in_use().then(|| context.storage.partitions());
+        let candidates = products.into_iter().zip(of_products).map(|(product, recipe)| {
+            let (writer, output) = product.writers[0];
+            let stage = stages[writer].id;
+            let path = folder.claim(stage, output, self.rounds.get(&stage).copied().unwrap_or(0));
+            Candidate::new(product, recipe, path)
+        });
+        let mut candidates: Vec<_> = candidates.collect();
+        let must_run = stages.iter().zip(of_stages).map(|(stage, recipe)| {
+            recipe.err().or(stage.has_effects.then(|| "it writes an output".to_owned()))
+        });
+        let must_run: Vec<_> = must_run.collect();
+        let reasons = select(&mut candidates, must_run.clone(), &mut |path, recipe| {
+            file::check(context, path, recipe, &mut partitions)
+        });
+
+        for Candidate { product, recipe, path, saved, .. } in candidates {
+            let mut writers = product.writers.iter().map(|&(writer, _)| writer);
+            let is_remade = |writer: usize| reasons[writer].is_some() && must_run[writer].is_none();
+            let stage = stages[product.writers[0].0].id;
+            let destination = writers.all(is_remade).then_some((path, stage));
+            if let Some(saved) = saved {
+                saved.restore(context, &product.dataset)?;
+            }
+            product.dataset.lineage().get_or_init(|| Lineage { recipe, destination });
+        }
+        let remaining = stages.into_iter().zip(reasons).filter_map(|(stage, reason)| {
+            *self.rounds.entry(stage.id).or_default() += 1;
+            match &reason {
+                Some(reason) => note(stage.id, reason),
+                None => context.monitor.skip(stage.id),
+            }
+            reason.map(|_| stage)
+        });
+        Ok(remaining.collect())
+    }
+
+    /// After a run that succeeded, removes the checkpoints that it had no place for.
+    pub(crate) fn sweep(&self) {
+        if let Ok((folder, _)) = &self.usable {
+            folder.sweep();
+        }
+    }
+}
+
+/// Keeps a dataset that has just been sealed, if the run keeps checkpoints. The job can finish
+/// without it, so a failure is only noted.
+pub(crate) fn save(context: &Context, dataset: &Dataset) {
+    let Some(Lineage { recipe: Ok(recipe), destination: Some((path, stage)) }) =
+        dataset.lineage().get()
+    else {
+        return;
+    };
+    let header = Header { recipe: recipe.clone(), partitions: context.storage.partitions() };
+    let problem = if dataset.has_live_values() {
+        "its result does not serialize".to_owned()
+    } else {
+        match file::write(context, path, &header, dataset) {
+            Err(error) if !context.stopped() => error.to_string(),
+            _ => return,
+        }
+    };
+    tracing::warn!(stage = context.monitor.plan.stage_name(*stage as usize), "not kept: {problem}");
+    context.monitor.note(*stage, &format!("no checkpoint kept: {problem}"));
+}

@@ -1,6 +1,7 @@
 //! Runners drive the same stage functions, here or on a cluster.
 
 mod local;
+mod schedule;
 
 use std::sync::Arc;
 

@@ -12,6 +12,7 @@ use super::keyed::Filter;
 use super::storage::{Block, Spool, Storage};
 use super::{frame, lock, tasks};
 use crate::Result;
+use crate::checkpoint::Lineage;
 use crate::stage::{Run, Worker};
 
 /// Changes whenever exported blocks would be read differently.
@@ -51,6 +52,7 @@ struct Shared {
     bytes: AtomicU64,
     frames: AtomicU64,
     sealed: AtomicBool,
+    lineage: OnceLock<Lineage>,
     readings: AtomicU64,
     lookups: Lookups,
     threads: usize,
@@ -73,6 +75,7 @@ impl Dataset {
             bytes: AtomicU64::new(0),
             frames: AtomicU64::new(0),
             sealed: AtomicBool::new(false),
+            lineage: OnceLock::new(),
             readings: AtomicU64::new(0),
             lookups: Lookups::default(),
             threads: storage.threads(),
@@ -86,6 +89,16 @@ impl Dataset {
     /// Called when the last stage that writes it has finished.
     pub(crate) fn seal(&self) {
         self.0.sealed.store(true, Ordering::Release);
+    }
+
+    /// How many clones there are.
+    pub(crate) fn holders(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
+    /// Set only in a run that keeps checkpoints.
+    pub(crate) fn lineage(&self) -> &OnceLock<Lineage> {
+        &self.0.lineage
     }
 
     /// The size of all the blocks that it was given.
@@ -115,6 +128,10 @@ impl Dataset {
     /// Adds a value as it is, unless [`Storage::needs_bytes`].
     pub(crate) fn push_live(&self, order: u64, value: Box<dyn Any + Send>) {
         lock(&self.0.live).push((order, value));
+    }
+
+    pub(crate) fn has_live_values(&self) -> bool {
+        !lock(&self.0.live).is_empty()
     }
 
     /// Removes the live values, sorted by their order keys.
@@ -196,7 +213,7 @@ impl Dataset {
         &self.0.lookups
     }
 
-    pub(super) fn is_forwarded(&self) -> bool {
+    pub(crate) fn is_forwarded(&self) -> bool {
         self.0.forward.get().is_some()
     }
 

@@ -9,15 +9,21 @@ mod blame;
 mod captures;
 mod context;
 mod failure;
+mod limit;
+mod product;
 mod run;
 mod tasks;
 mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use blame::Blame;
 pub(crate) use captures::Captured;
 pub use captures::Captures;
 pub use context::Context;
 pub use failure::Failure;
+pub use limit::Limit;
+pub(crate) use product::Product;
 pub use run::Run;
 pub(crate) use tasks::TaskQueue;
 pub use worker::Worker;
@@ -75,4 +81,9 @@ impl Stage<'_> {
     pub(crate) fn input_datasets(&self) -> &[Dataset] {
         self.input.datasets()
     }
+}
+
+/// Locks `mutex`. A panic under one of these locks has failed the run already.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,37 +1,63 @@
 //! One run of a job, as its generated driver code sees it.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use super::{Context, Failure, Stage};
+use crate::checkpoint::Checkpoints;
 use crate::io::write::Outputs;
+use crate::options::RunnerKind;
+use crate::report::with_progress;
 use crate::runner::{LocalRunner, Runner};
-use crate::{Options, Result};
+use crate::{Error, ErrorKind, Options, Plan, Result};
 
 /// One run of a job.
 pub struct Run {
     pub(crate) context: Arc<Context>,
     pub(crate) outputs: Outputs,
     runner: Box<dyn Runner>,
+    checkpoints: Option<RefCell<Checkpoints>>,
 }
 
 impl Run {
-    pub(crate) fn start(_plan: &'static str, options: &Options) -> Result<Self> {
+    pub(crate) fn start(plan: &'static str, options: &Options) -> Result<Self> {
         options.check()?;
-        let context = Arc::new(Context::new(options.clone())?);
+        let mut context = Context::new(options.clone())?;
+        context.monitor.plan = Plan::parse(plan);
+        let context = Arc::new(context);
         if let Some(handle) = &options.cancel {
             handle.watch(&context);
         }
-        let runner = Box::new(LocalRunner::new(options.threads)?);
-        Ok(Self { context, outputs: Outputs::default(), runner })
+        let runner: Box<dyn Runner> = match options.runner {
+            RunnerKind::Local => Box::new(LocalRunner::new(options.threads)?),
+            RunnerKind::Spark => {
+                let message = "FLUME_RUNNER=spark needs the `spark` feature of flume-runtime";
+                return Err(Error::new(ErrorKind::Config, message));
+            }
+        };
+        Ok(Self { context, outputs: Outputs::default(), runner, checkpoints: None })
+    }
+
+    /// Keeps checkpoints, if the options ask for them. `job` tells this job from the program's others.
+    pub(crate) fn with_checkpoints(mut self, job: &str) -> Result<Self> {
+        self.checkpoints = Checkpoints::open(&self.context, job)?.map(RefCell::new);
+        Ok(self)
     }
 
     /// Runs `stages`, each after those that write what it reads.
-    pub fn stages(&self, stages: Vec<Stage<'_>>) -> Result<(), Failure> {
-        self.runner.run(&self.context, stages).map_err(Failure::of)
+    pub fn stages(&self, mut stages: Vec<Stage<'_>>) -> Result<(), Failure> {
+        let context = &self.context;
+        if let Some(checkpoints) = &self.checkpoints {
+            stages = checkpoints.borrow_mut().resume(context, stages).map_err(Failure::of)?;
+        }
+        with_progress(&context.monitor, || self.runner.run(context, stages)).map_err(Failure::of)
     }
 
     /// Publishes the outputs.
     pub(crate) fn finish(self) -> Result<()> {
-        self.outputs.commit()
+        self.context.conclude()?;
+        self.outputs.commit()?;
+        self.checkpoints.inspect(|checkpoints| checkpoints.borrow().sweep());
+        Ok(())
     }
 }

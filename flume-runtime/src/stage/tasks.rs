@@ -7,10 +7,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::lock;
+use crate::report::Meter;
+
 /// How long a waiting worker goes without looking for a failure elsewhere.
 const POLL: Duration = Duration::from_millis(20);
 
 pub(crate) struct TaskQueue {
+    pub(crate) meter: Arc<Meter>,
     state: Mutex<State>,
     finished: Condvar,
     ended: AtomicBool,
@@ -25,6 +29,7 @@ struct State {
 impl TaskQueue {
     pub(crate) fn new(tasks: Range<u64>) -> Self {
         Self {
+            meter: Arc::default(),
             state: Mutex::new(State { remaining: tasks, running: BTreeSet::new() }),
             finished: Condvar::new(),
             ended: AtomicBool::new(false),
@@ -33,7 +38,7 @@ impl TaskQueue {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.state)
     }
 
     pub(crate) fn start(&self) -> Option<u64> {
@@ -74,7 +79,7 @@ impl TaskQueue {
     }
 
     pub(crate) fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
-        let mut shared = self.shared.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut shared = lock(&self.shared);
         shared.iter().find_map(|state| Arc::clone(state).downcast().ok()).unwrap_or_else(|| {
             let state = Arc::new(create());
             shared.push(Arc::clone(&state) as _);

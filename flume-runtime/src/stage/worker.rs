@@ -4,9 +4,11 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
 
 use super::{Context, Failure, TaskQueue};
 use crate::Error;
+use crate::report::Metrics;
 use crate::shuffle::Dataset;
 
 /// One thread's view of the stage that it is running.
@@ -20,8 +22,12 @@ pub struct Worker<'a> {
     task: Cell<Option<u64>>,
     position: Cell<u64>,
     partition: Cell<u32>,
-    /// An error in the current record, held until the reader has said where that record is.
-    record_error: RefCell<Option<Error>>,
+    task_started: Cell<Instant>,
+    /// Once a task has its turn it keeps it, so the queue need not be asked again.
+    has_turn: Cell<bool>,
+    /// Whether the run's error is about this worker's record, and does not yet say where that is.
+    must_locate: Cell<bool>,
+    metrics: RefCell<Metrics>,
 }
 
 impl<'a> Worker<'a> {
@@ -41,7 +47,10 @@ impl<'a> Worker<'a> {
             task: Cell::new(None),
             position: Cell::new(0),
             partition: Cell::new(0),
-            record_error: RefCell::new(None),
+            task_started: Cell::new(Instant::now()),
+            has_turn: Cell::new(false),
+            must_locate: Cell::new(false),
+            metrics: RefCell::default(),
         }
     }
 
@@ -75,6 +84,7 @@ impl<'a> Worker<'a> {
     pub(crate) fn next_task(&self) -> Option<u64> {
         self.finish_task();
         self.task.set(if self.stopped() { None } else { self.queue.start() });
+        self.task_started.set(Instant::now());
         self.task.get()
     }
 
@@ -82,6 +92,8 @@ impl<'a> Worker<'a> {
     pub(crate) fn finish_task(&self) {
         if let Some(task) = self.task.take() {
             self.queue.finish(task);
+            self.has_turn.set(false);
+            self.metrics.borrow_mut().count_task(self.task_started.get().elapsed());
         }
     }
 
@@ -101,12 +113,15 @@ impl<'a> Worker<'a> {
 
     /// Whether every earlier task has finished.
     pub(crate) fn has_turn(&self) -> bool {
-        self.queue.is_first(self.task())
+        self.has_turn.set(self.has_turn.get() || self.queue.is_first(self.task()));
+        self.has_turn.get()
     }
 
     /// Blocks until every earlier task has finished, or the run has stopped.
     pub(crate) fn wait_for_turn(&self) {
-        if let Some(task) = self.task.get() {
+        if let Some(task) = self.task.get()
+            && !self.has_turn()
+        {
             self.queue.wait_until_first(task, &|| self.stopped());
         }
     }
@@ -132,17 +147,17 @@ impl<'a> Worker<'a> {
     /// Fails the run because `operator` returned an error for the current record.
     #[cold]
     pub fn fail_record(&self, operator: u32, failure: Failure) {
-        self.record_error.borrow_mut().get_or_insert(failure.into_error().blaming(operator));
-        self.stop.store(true, Ordering::SeqCst);
+        if self.context.fail_first(failure.into_error().blaming(operator)) {
+            self.must_locate.set(true);
+        }
     }
 
     /// Adds the place of the current record, such as `data.csv:7`, to an error raised for it.
     pub fn locate_failure(&self, place: &dyn Fn() -> Option<String>) {
-        if let Some(error) = self.record_error.take() {
-            self.fail(match place() {
-                Some(place) => error.within(place),
-                None => error,
-            });
+        if self.must_locate.take()
+            && let Some(place) = place()
+        {
+            self.context.locate_error(&place);
         }
     }
 
@@ -167,25 +182,38 @@ impl<'a> Worker<'a> {
     }
 
     /// Reports that `bytes` more of the input have been read.
-    pub(crate) fn advance(&self, _bytes: u64) {}
+    pub(crate) fn advance(&self, bytes: u64) {
+        self.queue.meter.advance(bytes);
+    }
 
     /// Reports bytes written to a shuffle or a stored collection.
-    pub(crate) fn count_shuffled(&self, _bytes: u64) {}
+    pub(crate) fn count_shuffled(&self, bytes: u64) {
+        self.metrics.borrow_mut().bytes_shuffled += bytes;
+    }
 
     /// Reports bytes written to spill files.
-    pub(crate) fn count_spilled(&self, _bytes: u64) {}
+    pub(crate) fn count_spilled(&self, bytes: u64) {
+        self.metrics.borrow_mut().bytes_spilled += bytes;
+    }
 
     /// Records a choice made at run time, for the report. Equal texts are shown once.
-    pub(crate) fn decide(&self, _operator: u32, _decision: &str) {}
+    pub(crate) fn decide(&self, operator: u32, decision: &str) {
+        self.metrics.borrow_mut().decide(operator, decision);
+    }
 
     /// Reports rows. Each entry of `table` is an operator less `base`, whether the rows leave it
     /// rather than enter it, and an index into `counters`.
-    pub fn count_rows(&self, _base: u32, _table: &[(u32, bool, u32)], _counters: &[Cell<u64>]) {}
+    pub fn count_rows(&self, base: u32, table: &[(u32, bool, u32)], counters: &[Cell<u64>]) {
+        let mut metrics = self.metrics.borrow_mut();
+        for &(operator, are_leaving, counter) in table {
+            metrics.count_rows(base + operator, are_leaving, counters[counter as usize].get());
+        }
+    }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
-        self.locate_failure(&|| None);
         self.finish_task();
+        self.queue.meter.add(self.metrics.get_mut());
     }
 }

@@ -171,7 +171,7 @@ pub fn with_sinks<'s, T>(
     let sinks = run.sinks().sibling();
     let value = job(&sinks)?;
     if !sinks.pending.borrow().is_empty() {
-        run.context.take_error().map_err(Failure::of)?;
+        run.context.conclude().map_err(Failure::of)?;
         run.outputs.commit_with(&sinks).map_err(Failure::of)?;
     }
     Ok(value)

@@ -1,0 +1,154 @@
+//! Counts, sums and means.
+
+use std::any::{Any, type_name};
+use std::ops::Add;
+
+use super::{Aggregator, or_panic};
+use crate::BoxError;
+
+/// The number of values, of any type, as a `u64`.
+#[derive(Clone, Copy, Debug)]
+pub struct Count;
+
+impl<V> Aggregator<V> for Count {
+    type Accumulator = u64;
+    type Output = u64;
+
+    #[inline]
+    fn create(&self) -> u64 {
+        0
+    }
+
+    #[inline]
+    fn add(&self, count: &mut u64, _: V) {
+        *count += 1;
+    }
+
+    #[inline]
+    fn merge(&self, count: &mut u64, other: u64) {
+        *count += other;
+    }
+
+    #[inline]
+    fn finish(&self, count: u64) -> u64 {
+        count
+    }
+}
+
+/// The total, in the values' own type, whose `Default` must be its zero.
+///
+/// An integer total that does not fit its type fails the job. A partial sum that does not fit is
+/// carried, so the order of the values never matters.
+#[derive(Clone, Copy, Debug)]
+pub struct Sum;
+
+impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
+    /// The wrapped sum, and the times it wrapped upwards less the times it wrapped downwards.
+    type Accumulator = (V, i64);
+    type Output = V;
+
+    #[inline]
+    fn create(&self) -> (V, i64) {
+        (V::default(), 0)
+    }
+
+    #[inline]
+    fn add(&self, (sum, wraps): &mut (V, i64), value: V) {
+        if !add_integer(sum, wraps, &value) {
+            *sum = std::mem::take(sum) + value;
+        }
+    }
+
+    #[inline]
+    fn merge(&self, accumulator: &mut (V, i64), (sum, wraps): (V, i64)) {
+        self.add(accumulator, sum);
+        accumulator.1 += wraps;
+    }
+
+    fn finish(&self, accumulator: (V, i64)) -> V {
+        or_panic(self.try_finish(accumulator))
+    }
+
+    #[inline]
+    fn try_finish(&self, (sum, wraps): (V, i64)) -> Result<V, BoxError> {
+        if wraps == 0 { Ok(sum) } else { Err(overflow(type_name::<V>())) }
+    }
+}
+
+/// Adds, if the type is an integer. One impl for each type would stop rustc from inferring through
+/// a sum of literals; inlined, these tests of the type fold away.
+#[inline(always)]
+fn add_integer(sum: &mut dyn Any, wraps: &mut i64, value: &dyn Any) -> bool {
+    macro_rules! try_each {
+        ($($type:ty),*) => {$(
+            if let Some(&value) = value.downcast_ref::<$type>()
+                && let Some(sum) = sum.downcast_mut::<$type>()
+            {
+                let wrapped;
+                (*sum, wrapped) = sum.overflowing_add(value);
+                if wrapped {
+                    std::hint::cold_path();
+                    *wraps += if value > 0 { 1 } else { -1 };
+                }
+                return true;
+            }
+        )*};
+    }
+    try_each!(u64, i64, u32, i32, usize, isize, u16, i16, u8, i8, u128, i128);
+    false
+}
+
+#[cold]
+fn overflow(type_name: &str) -> BoxError {
+    format!("the sum overflows `{type_name}`; map the values to a wider type first").into()
+}
+
+/// A primitive integer or float.
+#[diagnostic::on_unimplemented(note = "map the values to a primitive integer or float first")]
+pub trait Number {
+    /// The nearest `f64`.
+    fn into_f64(self) -> f64;
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {$(
+        impl Number for $type {
+            #[inline]
+            fn into_f64(self) -> f64 {
+                self as f64
+            }
+        }
+    )*};
+}
+numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+
+/// The arithmetic mean, as an `f64`. The mean of nothing is NaN.
+#[derive(Clone, Copy, Debug)]
+pub struct Mean;
+
+impl<V: Number> Aggregator<V> for Mean {
+    type Accumulator = (f64, u64);
+    type Output = f64;
+
+    #[inline]
+    fn create(&self) -> (f64, u64) {
+        (0.0, 0)
+    }
+
+    #[inline]
+    fn add(&self, (sum, count): &mut (f64, u64), value: V) {
+        *sum += value.into_f64();
+        *count += 1;
+    }
+
+    #[inline]
+    fn merge(&self, (sum, count): &mut (f64, u64), other: (f64, u64)) {
+        *sum += other.0;
+        *count += other.1;
+    }
+
+    #[inline]
+    fn finish(&self, (sum, count): (f64, u64)) -> f64 {
+        sum / count as f64
+    }
+}

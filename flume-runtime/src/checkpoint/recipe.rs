@@ -1,0 +1,138 @@
+//! All that a dataset was made from.
+
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::digest_of;
+use crate::Plan;
+use crate::shuffle::Dataset;
+use crate::stage::{Captured, Captures, Input, Product, Stage};
+
+/// Why a checkpoint cannot be used, for the report.
+pub(super) type Doubt = String;
+
+/// Each ingredient's name, as the user knows it, and its digest.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Recipe(Vec<(String, u128)>);
+
+impl Recipe {
+    fn add(&mut self, ingredient: &str, digest: u128) {
+        self.0.push((ingredient.to_owned(), digest));
+    }
+
+    /// Says what differs from `old`, if anything does.
+    pub(super) fn change_from(&self, old: &Self) -> Option<Doubt> {
+        let changed = self.0.iter().zip(&old.0).find(|(new, old)| new != old);
+        let name = changed.map_or("the plan", |((name, _), _)| name);
+        (self != old).then(|| format!("{name} changed"))
+    }
+}
+
+/// A digest of the running binary and of the job's plan.
+pub(super) fn program(plan: &Plan) -> Result<u128, Doubt> {
+    static BINARY: LazyLock<std::io::Result<u128>> = LazyLock::new(|| {
+        // A rebuild may have replaced the file since this process started.
+        let path = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
+        let mut hasher = Xxh3::new();
+        std::io::copy(&mut std::fs::File::open(path)?, &mut hasher)?;
+        Ok(hasher.digest128())
+    });
+    match &*BINARY {
+        Ok(binary) => Ok(binary ^ xxh3_128(plan.to_json().as_bytes())),
+        Err(cause) => Err(format!("the program's own file cannot be read: {cause}")),
+    }
+}
+
+type Recipes = Vec<Result<Recipe, Doubt>>;
+
+/// The recipe of each stage and of each product.
+pub(super) fn of_all(
+    plan: &Plan,
+    program: u128,
+    stages: &[Stage<'_>],
+    products: &[Product],
+) -> (Recipes, Recipes) {
+    let mut tracer = Tracer { plan, program, stages, products, known: vec![None; stages.len()] };
+    let of_stages = (0..stages.len()).map(|index| tracer.of_stage(index)).collect();
+    (of_stages, products.iter().map(|product| tracer.of_product(product)).collect())
+}
+
+/// Follows datasets back to their writers, visiting each stage once.
+struct Tracer<'a> {
+    plan: &'a Plan,
+    program: u128,
+    stages: &'a [Stage<'a>],
+    products: &'a [Product],
+    known: Vec<Option<Result<Recipe, Doubt>>>,
+}
+
+impl Tracer<'_> {
+    fn of_product(&mut self, product: &Product) -> Result<Recipe, Doubt> {
+        let mut recipe = Recipe::default();
+        for &(writer, output) in &product.writers {
+            recipe.0.extend(self.of_stage(writer)?.0);
+            recipe.add("the plan", u128::from(self.stages[writer].id) << 64 | output as u128);
+        }
+        Ok(recipe)
+    }
+
+    fn of_stage(&mut self, index: usize) -> Result<Recipe, Doubt> {
+        let recipe = self.known[index].take().unwrap_or_else(|| self.trace(&self.stages[index]));
+        self.known[index].insert(recipe).clone()
+    }
+
+    fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, Doubt> {
+        let planned = self.plan.stages.get(stage.id as usize);
+        let mut operators = planned.into_iter().flat_map(|stage| &stage.operators);
+        if operators.any(|&operator| self.plan.operators[operator].kind == "take") {
+            return Err("`take` may choose other rows in each run".to_owned());
+        }
+        let mut recipe = Recipe::default();
+        recipe.add("the program", self.program);
+        add_captures(&mut recipe, stage)?;
+        if let Input::Source(source) = stage.input {
+            let files = source.fingerprint().ok_or("nobody can tell whether its source changed")?;
+            recipe.add("the input", xxh3_128(&files));
+        }
+        for dataset in stage.input_datasets() {
+            let made = self.of_input(dataset).ok().and_then(|recipe| digest_of(&recipe));
+            let made = made.ok_or("it follows a stage that cannot be reused")?;
+            recipe.add("an earlier stage", made);
+        }
+        Ok(recipe)
+    }
+
+    fn of_input(&mut self, dataset: &Dataset) -> Result<Recipe, Doubt> {
+        match self.products.iter().find(|product| product.dataset.is(dataset)) {
+            Some(product) => self.of_product(product),
+            // With no lineage, nobody wrote it.
+            None => dataset.lineage().get().map_or(Ok(Recipe::default()), |l| l.recipe.clone()),
+        }
+    }
+}
+
+fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), Doubt> {
+    let mut captures = Captures::default();
+    (stage.captures)(&mut captures);
+    if captures.incomplete {
+        return Err(
+            "it may use variables from around the `pipeline!`; make the job a `fn`".to_owned()
+        );
+    }
+    for (name, captured) in captures.variables {
+        match captured {
+            Captured::Value(digest) => recipe.add(&format!("`{name}`"), digest),
+            // What is derived from unchanged variables may still have been read from a changed file.
+            Captured::Derived | Captured::Opaque => {
+                return Err(format!("`{name}` does not serialize, so it cannot be compared"));
+            }
+        }
+    }
+    Ok(())
+}

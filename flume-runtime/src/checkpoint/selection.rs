@@ -1,0 +1,64 @@
+//! Chooses the stages to run and the datasets to restore.
+
+use std::path::{Path, PathBuf};
+
+use super::file::Saved;
+use super::recipe::{Doubt, Recipe};
+use crate::stage::Product;
+
+/// A dataset that may have a checkpoint.
+pub(super) struct Candidate {
+    pub(super) product: Product,
+    pub(super) recipe: Result<Recipe, Doubt>,
+    pub(super) path: PathBuf,
+    /// Set if it is to be restored.
+    pub(super) saved: Option<Saved>,
+    /// Whether the driver holds it, for a value or for stages yet to come.
+    is_held: bool,
+}
+
+impl Candidate {
+    pub(super) fn new(product: Product, recipe: Result<Recipe, Doubt>, path: PathBuf) -> Self {
+        let known_holders = 1 + product.writers.len() + product.readers.len();
+        let is_held = product.dataset.holders() > known_holders;
+        Self { product, recipe, path, saved: None, is_held }
+    }
+}
+
+/// Takes, for each stage, why it must run whatever is on disk. Returns why each will run.
+///
+/// A dataset that is needed is restored, or else all its writers run, and need their own inputs.
+/// A file is opened only when its dataset turns out to be needed.
+pub(super) fn select(
+    candidates: &mut [Candidate],
+    mut reasons: Vec<Option<Doubt>>,
+    check: &mut dyn FnMut(&Path, &Recipe) -> Result<Saved, Doubt>,
+) -> Vec<Option<Doubt>> {
+    let mut is_settled = false;
+    while !std::mem::replace(&mut is_settled, true) {
+        for Candidate { product, recipe, path, saved, is_held } in candidates.iter_mut().rev() {
+            let runs = |stage: usize| reasons[stage].is_some();
+            if !*is_held && !product.readers.iter().any(|&reader| runs(reader)) {
+                continue;
+            }
+            let found = match (&*recipe, saved.take()) {
+                _ if product.writers.iter().any(|&(writer, _)| runs(writer)) => {
+                    Err("it shares its output with a stage that runs".to_owned())
+                }
+                (Err(doubt), _) => Err(doubt.clone()),
+                (Ok(_), Some(saved)) => Ok(saved),
+                (Ok(recipe), None) => check(path, recipe),
+            };
+            match found {
+                Ok(found) => *saved = Some(found),
+                Err(reason) => {
+                    for &(writer, _) in &product.writers {
+                        is_settled &= reasons[writer].is_some();
+                        reasons[writer].get_or_insert_with(|| reason.clone());
+                    }
+                }
+            }
+        }
+    }
+    reasons
+}

@@ -1,0 +1,165 @@
+//! The plan that the macro made, and its renderings.
+
+mod diagram;
+mod text;
+
+use serde::Deserialize;
+
+use crate::options::PlanFormat;
+
+/// A job's compile-time plan. `Display` writes it for a person to read.
+///
+/// The renderings' details and the exact counts may change between versions, but a plan never gets
+/// longer.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    #[serde(skip)]
+    json: &'static str,
+    pub(crate) name: String,
+    pub(crate) operators: Vec<Operator>,
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) mscrs: Vec<Mscr>,
+    passes: Vec<Pass>,
+}
+
+/// An operator as the user wrote it. Everything else names it by its index.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Operator {
+    pub(crate) kind: String,
+    pub(crate) primitive: String,
+    /// The variable that holds its output.
+    pub(crate) name: Option<String>,
+    pub(crate) transform: Option<String>,
+    pub(crate) file: String,
+    pub(crate) line: u32,
+    pub(crate) inputs: Vec<usize>,
+    /// The operators whose values its closures capture.
+    pub(crate) uses: Vec<usize>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Stage {
+    pub(crate) mscr: usize,
+    pub(crate) role: String,
+    pub(crate) root: usize,
+    pub(crate) operators: Vec<usize>,
+    pub(crate) after: Vec<usize>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Mscr {
+    /// The loop or branch that holds it.
+    pub(crate) context: Option<String>,
+    inputs: Vec<InputChannel>,
+    groups: Vec<GroupingChannel>,
+    pass_through: Vec<usize>,
+    pub(crate) after: Vec<usize>,
+}
+
+#[derive(Clone, Deserialize)]
+struct InputChannel {
+    from: usize,
+    operators: Vec<usize>,
+    /// Whether it runs inside the stage that makes `from`.
+    linked: bool,
+}
+
+#[derive(Clone, Deserialize)]
+struct GroupingChannel {
+    operator: usize,
+    combiner: Option<usize>,
+    lifted: bool,
+    sides: usize,
+    shuffled_sides: usize,
+    reducer: Vec<usize>,
+}
+
+#[derive(Clone, Deserialize)]
+struct Pass {
+    name: String,
+    skipped: bool,
+    notes: Vec<String>,
+}
+
+impl Plan {
+    /// Stages written by hand come with no plan, and get an empty one.
+    pub(crate) fn parse(json: &'static str) -> Self {
+        Self { json, ..serde_json::from_str(json).unwrap_or_default() }
+    }
+
+    /// The number of map-shuffle-combine-reduce steps. One in a loop counts once.
+    #[must_use]
+    pub fn mscr_count(&self) -> usize {
+        self.mscrs.len()
+    }
+
+    /// The number of groupings that move records between partitions.
+    #[must_use]
+    pub fn shuffle_count(&self) -> usize {
+        let groups = self.mscrs.iter().flat_map(|mscr| &mscr.groups);
+        groups.filter(|group| group.shuffled_sides > 0).count()
+    }
+
+    /// The operators, stages, MSCRs and passes, as JSON.
+    #[must_use]
+    pub fn to_json(&self) -> String {
+        self.json.to_owned()
+    }
+
+    pub(crate) fn render(&self, format: PlanFormat) -> String {
+        match format {
+            PlanFormat::Text => self.to_string(),
+            PlanFormat::Json => self.to_json(),
+            PlanFormat::Dot => self.to_dot(),
+            PlanFormat::Mermaid => self.to_mermaid(),
+        }
+    }
+
+    pub(crate) fn job_name(&self) -> &str {
+        if self.name.is_empty() { "pipeline" } else { &self.name }
+    }
+
+    /// As in "filter `long` at src/main.rs:7".
+    pub(crate) fn describe(&self, operator: usize) -> Option<String> {
+        let operator = self.operators.get(operator)?;
+        Some(format!("{} at {}:{}", operator.title(), operator.file, operator.line))
+    }
+
+    /// Names a stage by its two ends, as in "read_lines > counts".
+    pub(crate) fn stage_name(&self, stage: usize) -> String {
+        let name = |&id: &usize| {
+            let operator = &self.operators[id];
+            operator.name.as_deref().unwrap_or(&operator.kind)
+        };
+        match self.stages.get(stage).map_or(&[][..], |stage| &stage.operators) {
+            [] => format!("stage {}", stage + 1),
+            [only] => name(only).to_owned(),
+            [first, .., last] => format!("{} > {}", name(first), name(last)),
+        }
+    }
+}
+
+impl Operator {
+    /// As in "filter `long`".
+    pub(crate) fn title(&self) -> String {
+        let mut title = self.kind.clone();
+        title.extend(self.name.iter().map(|name| format!(" `{name}`")));
+        title.extend(self.transform.iter().map(|transform| format!(" in {transform}()")));
+        title
+    }
+}
+
+impl std::fmt::Debug for Plan {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
+    }
+}
+
+/// As in "1 stage" and "2 stages".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

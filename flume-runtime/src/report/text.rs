@@ -1,0 +1,93 @@
+//! The report as two tables.
+
+use std::fmt::{self, Formatter};
+
+use super::{Report, units};
+use crate::plan::counted;
+
+/// Rows of cells, the headings first.
+pub(super) struct Table {
+    pub(super) rows: Vec<Vec<String>>,
+    /// How many of the first columns hold words. Figures follow.
+    pub(super) text_columns: usize,
+}
+
+impl Table {
+    fn new(
+        headings: &[&str],
+        text_columns: usize,
+        rows: impl Iterator<Item = Vec<String>>,
+    ) -> Self {
+        let headings = headings.iter().map(|&heading| heading.to_owned()).collect();
+        Self { rows: std::iter::once(headings).chain(rows).collect(), text_columns }
+    }
+}
+
+impl Report {
+    pub(super) fn operator_table(&self) -> Table {
+        let rows = self.plan.operators.iter().zip(&self.operators).map(|(planned, operator)| {
+            let place = format!("{}:{}", operator.file, operator.line);
+            vec![
+                planned.title(),
+                place,
+                units::rows(operator.rows_in),
+                units::rows(operator.rows_out),
+            ]
+        });
+        Table::new(&["operator", "at", "rows in", "rows out"], 2, rows)
+    }
+
+    pub(super) fn stage_table(&self) -> Table {
+        let rows = (1..).zip(&self.stages).map(|(number, stage)| {
+            let status = stage.status().map_or(String::new(), |status| format!(" ({status})"));
+            vec![
+                format!("{number}. {}{status}", stage.name),
+                units::time(stage.elapsed),
+                units::rows(Some(stage.tasks)),
+                units::bytes(stage.bytes_read),
+                units::bytes(stage.bytes_shuffled),
+                units::bytes(stage.bytes_spilled),
+                format!("{:.1}", stage.skew),
+            ]
+        });
+        Table::new(&["stage", "time", "tasks", "read", "shuffled", "spilled", "skew"], 1, rows)
+    }
+
+    pub(super) fn decisions(&self) -> impl Iterator<Item = String> {
+        (1..).zip(&self.stages).flat_map(|(number, stage)| {
+            stage.decisions.iter().map(move |decision| format!("stage {number}: {decision}"))
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (time, threads) = (units::time(self.elapsed), counted(self.threads, "thread"));
+        writeln!(f, "{}: {time} on {threads}", self.job)?;
+        write!(f, "\n{}\n{}", self.operator_table(), self.stage_table())?;
+        let mut decisions = self.decisions().peekable();
+        if decisions.peek().is_some() {
+            writeln!(f)?;
+        }
+        decisions.try_for_each(|decision| writeln!(f, "{decision}"))
+    }
+}
+
+impl fmt::Display for Table {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let width = |column: usize| self.rows.iter().map(|row| row[column].chars().count()).max();
+        let widths: Vec<_> = (0..self.rows[0].len()).filter_map(width).collect();
+        for row in &self.rows {
+            for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+                let gap = if column == 0 { "" } else { "  " };
+                if column < self.text_columns {
+                    write!(f, "{gap}{cell:<width$}")?;
+                } else {
+                    write!(f, "{gap}{cell:>width$}")?;
+                }
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! Which stage a free thread should join.
+
+use std::sync::Arc;
+
+use crate::report::{Meter, Monitor};
+use crate::shuffle::Dataset;
+use crate::stage::{Blame, Context, Input, Product, Stage, TaskQueue, Worker};
+
+pub(super) struct Schedule<'a> {
+    stages: Vec<Entry<'a>>,
+    /// For each dataset that these stages write: the writers still to finish, and the readers.
+    products: Vec<(usize, Vec<usize>)>,
+    /// Stages whose inputs are whole, and that no thread has looked at.
+    ready: Vec<usize>,
+    /// Stages that can use another thread.
+    open: Vec<usize>,
+    unfinished: usize,
+}
+
+struct Entry<'a> {
+    waiting: Option<Work<'a>>,
+    active: Option<Arc<Active<'a>>>,
+    outputs: Vec<Option<usize>>,
+    inputs_to_come: usize,
+    joined: u64,
+    left: u64,
+}
+
+/// The part of a [`Stage`] that threads may share.
+struct Work<'a> {
+    id: u32,
+    input: Input<'a>,
+    outputs: Vec<Dataset>,
+    peers: Vec<Dataset>,
+    body: &'a (dyn Fn(&Worker<'_>) + Sync),
+}
+
+pub(super) struct Active<'a> {
+    work: Work<'a>,
+    queue: TaskQueue,
+    tasks: u64,
+    bytes: Option<u64>,
+}
+
+/// A stage that its last thread has left.
+pub(super) struct Finished<'a> {
+    pub(super) stage: Active<'a>,
+    pub(super) completed: Completed,
+}
+
+/// The datasets that a stage was the last to write.
+#[derive(Default)]
+pub(super) struct Completed {
+    pub(super) datasets: Vec<Dataset>,
+    pub(super) products: Vec<usize>,
+}
+
+impl<'a> Schedule<'a> {
+    pub(super) fn new(stages: Vec<Stage<'a>>) -> Self {
+        let products = Product::list(&stages);
+        let entries = stages.into_iter().enumerate().map(|(index, stage)| {
+            let Stage { id, input, outputs, peers, body, .. } = stage;
+            let find = |output| products.iter().position(|product| product.dataset.is(output));
+            let readers = products.iter().flat_map(|product| &product.readers);
+            Entry {
+                outputs: outputs.iter().map(find).collect(),
+                waiting: Some(Work { id, input, outputs, peers, body }),
+                active: None,
+                inputs_to_come: readers.filter(|&&reader| reader == index).count(),
+                joined: 0,
+                left: 0,
+            }
+        });
+        let stages: Vec<_> = entries.collect();
+        Self {
+            products: products.into_iter().map(|p| (p.writers.len(), p.readers)).collect(),
+            ready: (0..stages.len()).filter(|&index| stages[index].inputs_to_come == 0).collect(),
+            open: Vec::new(),
+            unfinished: stages.len(),
+            stages,
+        }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        self.unfinished == 0
+    }
+
+    /// Small inputs go first, so that a join's small side can filter its large one.
+    pub(super) fn join(&mut self, monitor: &Monitor) -> Option<(usize, Arc<Active<'a>>)> {
+        for index in self.ready.drain(..) {
+            let entry = &mut self.stages[index];
+            entry.active = entry.waiting.take().map(|work| Arc::new(Active::new(work)));
+            self.open.push(index);
+        }
+        self.open.retain(|&index| self.stages[index].wants_a_thread());
+        let size = |index: &&usize| self.stages[**index].active.as_ref().map(|active| active.bytes);
+        let index = *self.open.iter().min_by_key(size)?;
+        let entry = &mut self.stages[index];
+        let active = entry.active.clone()?;
+        if entry.joined == 0 {
+            monitor.begin(active.work.id, active.bytes, active.meter());
+        }
+        entry.joined += 1;
+        Some((index, active))
+    }
+
+    /// The caller must have dropped its share of the stage.
+    pub(super) fn leave(&mut self, index: usize) -> Option<Finished<'a>> {
+        let entry = &mut self.stages[index];
+        entry.left += 1;
+        let active = entry.active.take_if(|_| entry.left == entry.joined)?;
+        let mut stage = Arc::into_inner(active).expect("every thread has left");
+        let mut completed = Completed::default();
+        // Other outputs are dropped under the lock, so that their reader is sure to be the last holder.
+        for (dataset, &product) in stage.work.outputs.drain(..).zip(entry.outputs.iter().flatten())
+        {
+            self.products[product].0 -= 1;
+            if self.products[product].0 == 0 {
+                completed.datasets.push(dataset);
+                completed.products.push(product);
+            }
+        }
+        Some(Finished { stage, completed })
+    }
+
+    /// Counts a stage as finished, and lets the readers of what it completed start.
+    pub(super) fn release(&mut self, products: &[usize]) {
+        self.unfinished -= 1;
+        for &reader in products.iter().flat_map(|&product| &self.products[product].1) {
+            self.stages[reader].inputs_to_come -= 1;
+            if self.stages[reader].inputs_to_come == 0 {
+                self.ready.push(reader);
+            }
+        }
+    }
+}
+
+impl Entry<'_> {
+    /// A stage with no tasks gets one thread too, whose leaving finishes it.
+    fn wants_a_thread(&self) -> bool {
+        self.active.as_ref().is_some_and(|active| {
+            let has_room = self.left == 0 && self.joined < active.tasks;
+            self.joined == 0 || (has_room && active.queue.has_tasks())
+        })
+    }
+}
+
+impl<'a> Active<'a> {
+    fn new(work: Work<'a>) -> Self {
+        let (tasks, bytes) = match &work.input {
+            Input::Source(source) => (source.task_count().unwrap_or(u64::MAX), source.bytes()),
+            Input::Datasets(datasets) => {
+                (Dataset::task_count(datasets), Some(datasets.iter().map(Dataset::bytes).sum()))
+            }
+        };
+        Self { work, queue: TaskQueue::new(0..tasks), tasks, bytes }
+    }
+
+    pub(super) fn meter(&self) -> &Arc<Meter> {
+        &self.queue.meter
+    }
+
+    pub(super) fn work(&self, context: &Arc<Context>) {
+        let Work { input, outputs, peers, body, .. } = &self.work;
+        let worker = Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
+        // The run stops before the worker gives up its task, so no later task takes its turn.
+        if let Err(panic) = Blame::catch(|| body(&worker)) {
+            worker.fail(panic);
+        }
+    }
+}
