@@ -8,6 +8,7 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
+use crate::io::s3;
 use crate::{Error, ErrorKind, Result};
 
 /// One file of a source, as it was when the source was opened.
@@ -42,6 +43,13 @@ impl InputFile {
     }
 
     pub(crate) fn open(&self) -> Result<Handle> {
+        #[cfg(feature = "s3")]
+        if s3::split(&self.path).is_some() {
+            let object = s3::input::OpenObject::new(&self.path, self.len, self.version.clone());
+            return object
+                .map(|object| Handle::S3(object.into()))
+                .map_err(|cause| self.unreadable(cause));
+        }
         File::open(&self.path).map(Handle::Local).map_err(|cause| self.unreadable(cause))
     }
 }
@@ -53,6 +61,8 @@ fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
 /// An open file.
 pub(crate) enum Handle {
     Local(File),
+    #[cfg(feature = "s3")]
+    S3(Box<s3::input::OpenObject>),
 }
 
 impl Handle {
@@ -60,6 +70,8 @@ impl Handle {
     pub(crate) fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match self {
             Self::Local(file) => read_exact_at(file, buffer, offset),
+            #[cfg(feature = "s3")]
+            Self::S3(object) => object.read_at(buffer, offset),
         }
         .map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while the job ran"),
@@ -71,6 +83,8 @@ impl Handle {
     pub(crate) fn into_stream(self) -> Box<dyn Read + Send> {
         match self {
             Self::Local(file) => Box::new(file),
+            #[cfg(feature = "s3")]
+            Self::S3(object) => object,
         }
     }
 }
@@ -88,6 +102,15 @@ fn read_exact_at(mut file: &File, buffer: &mut [u8], offset: u64) -> io::Result<
 
 /// The files of one path, directory or glob, in the order of their names.
 pub(crate) fn expand(pattern: &Path) -> Result<Vec<InputFile>> {
+    match s3::split(pattern) {
+        #[cfg(feature = "s3")]
+        Some((bucket, key)) => {
+            return s3::input::expand(bucket, key).map_err(|cause| unreadable(pattern, cause));
+        }
+        #[cfg(not(feature = "s3"))]
+        Some(_) => return Err(unreadable(pattern, s3::NEEDS_FEATURE)),
+        None => {}
+    }
     let mut files = Vec::new();
     // A name that exists is never a glob, so `data[1].csv` means that file.
     match (fs::metadata(pattern), as_glob(pattern)) {

@@ -3,6 +3,8 @@
 pub(crate) mod access;
 mod custom;
 mod items;
+#[cfg(feature = "parquet")]
+mod parquet;
 pub(crate) mod paths;
 mod reject;
 
@@ -12,6 +14,8 @@ pub use reject::Reject;
 pub(crate) mod generated {
     pub use super::custom::{Custom, CustomReader, CustomSource};
     pub use super::items::{Items, ItemsReader, ItemsSource};
+    #[cfg(feature = "parquet")]
+    pub use super::parquet::{Parquet, ParquetReader, ParquetSource};
     pub use super::paths::Paths;
 }
 

@@ -3,6 +3,8 @@
 #[cfg(feature = "s3")]
 mod bucket;
 #[cfg(feature = "s3")]
+pub(crate) mod input;
+#[cfg(feature = "s3")]
 mod settings;
 
 use std::path::Path;

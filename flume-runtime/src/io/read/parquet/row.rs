@@ -1,0 +1,140 @@
+//! Gives one row to serde: by name to a struct or a map, and by position to anything else.
+
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
+
+use super::column::Column;
+use super::mismatch::{Mismatch, Result};
+use super::value::{ByName, Value};
+
+#[inline]
+pub(super) fn read<'r, T: Deserialize<'r>>(columns: &'r [Column], slot: usize) -> Result<T> {
+    let mut row = Row { columns, slot, used: 0, is_whole: true };
+    let record = T::deserialize(&mut row)?;
+    if row.used < columns.len() {
+        return Err(Mismatch::of_columns(format_args!(
+            "the record takes only {} of the columns",
+            row.used
+        )));
+    }
+    Ok(record)
+}
+
+struct Row<'r> {
+    columns: &'r [Column],
+    slot: usize,
+    used: usize,
+    /// Whether the value that is asked for is the record, rather than a part of a tuple.
+    is_whole: bool,
+}
+
+impl<'r> Row<'r> {
+    #[inline]
+    fn next<T>(&mut self, read: impl FnOnce(Value<'r>) -> Result<T>) -> Result<T> {
+        let too_few = || Mismatch::of_columns("the record needs more columns");
+        let column = self.columns.get(self.used).ok_or_else(too_few)?;
+        self.used += 1;
+        read(Value { column, slot: self.slot }).map_err(|why| why.within(column))
+    }
+
+    #[inline]
+    fn by_name<V: Visitor<'r>>(&mut self, visitor: V) -> Result<V::Value> {
+        self.used = self.columns.len();
+        visitor.visit_map(ByName::new(self.columns, self.slot, &[]))
+    }
+}
+
+macro_rules! next_column {
+    ($($method:ident($($argument:ident: $type:ty),*))*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'r>>(self, $($argument: $type,)* visitor: V) -> Result<V::Value> {
+            self.next(|value| value.$method($($argument,)* visitor))
+        }
+    )*};
+}
+
+impl<'r> Deserializer<'r> for &mut Row<'r> {
+    type Error = Mismatch;
+
+    /// Decimal types ask for anything, as dynamic values such as JSON's do.
+    fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        if self.is_whole && !std::any::type_name::<V::Value>().ends_with("Decimal") {
+            return self.by_name(visitor);
+        }
+        self.next(|value| value.deserialize_any(visitor))
+    }
+
+    fn deserialize_map<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        if self.is_whole {
+            self.by_name(visitor)
+        } else {
+            self.next(|value| value.deserialize_map(visitor))
+        }
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'r>>(
+        self,
+        name: &'static str,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        if self.is_whole {
+            return self.by_name(visitor);
+        }
+        self.next(|value| value.deserialize_struct(name, fields, visitor))
+    }
+
+    #[inline]
+    fn deserialize_tuple<V: Visitor<'r>>(self, left: usize, visitor: V) -> Result<V::Value> {
+        self.is_whole = false;
+        visitor.visit_seq(ByPosition { row: self, left })
+    }
+
+    fn deserialize_tuple_struct<V: Visitor<'r>>(
+        self,
+        _: &str,
+        len: usize,
+        visitor: V,
+    ) -> Result<V::Value> {
+        self.deserialize_tuple(len, visitor)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'r>>(self, _: &str, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    next_column! {
+        deserialize_bool() deserialize_char() deserialize_str() deserialize_string()
+        deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64() deserialize_i128()
+        deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64() deserialize_u128()
+        deserialize_f32() deserialize_f64() deserialize_bytes() deserialize_byte_buf()
+        deserialize_option() deserialize_unit() deserialize_seq() deserialize_identifier()
+        deserialize_ignored_any() deserialize_unit_struct(name: &'static str)
+        deserialize_enum(name: &'static str, variants: &'static [&'static str])
+    }
+}
+
+struct ByPosition<'a, 'r> {
+    row: &'a mut Row<'r>,
+    left: usize,
+}
+
+impl<'r> de::SeqAccess<'r> for ByPosition<'_, 'r> {
+    type Error = Mismatch;
+
+    #[inline]
+    fn next_element_seed<T: DeserializeSeed<'r>>(&mut self, seed: T) -> Result<Option<T::Value>> {
+        let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
+        self.left = left;
+        seed.deserialize(&mut *self.row).map(Some)
+    }
+}
+
+/// The row as a JSON object, for a reject. A value that JSON cannot show is described.
+pub(super) fn as_json(columns: &[Column], slot: usize) -> String {
+    let entry = |column: &Column| {
+        let value = serde_json::Value::deserialize(Value { column, slot });
+        (column.name.clone(), value.unwrap_or_else(|why| format!("<{why}>").into()))
+    };
+    serde_json::Value::Object(columns.iter().map(entry).collect()).to_string()
+}
