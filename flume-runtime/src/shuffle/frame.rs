@@ -1,6 +1,7 @@
 //! Length-prefixed runs of bytes. Every block is a sequence of them, so that code which knows
 //! nothing of a record's type can still step over it, hash it or move it.
 
+use super::out::Out;
 use crate::{Error, ErrorKind, Result};
 
 /// A first byte that says that the real length follows in eight more.
@@ -12,22 +13,22 @@ pub(super) fn damaged() -> Error {
     Error::new(ErrorKind::Data, "a block of intermediate records is damaged")
 }
 
-#[inline]
-pub(super) fn put_length(out: &mut Vec<u8>, length: usize) {
-    if length < usize::from(LONG) { out.push(length as u8) } else { put_long_length(out, length) }
-}
-
-#[cold]
-fn put_long_length(out: &mut Vec<u8>, length: usize) {
-    out.push(LONG);
-    out.extend_from_slice(&(length as u64).to_le_bytes());
+#[inline(always)]
+pub(super) fn put_length(out: &mut impl Out, length: usize) {
+    if length < usize::from(LONG) {
+        out.put_array([length as u8]);
+    } else {
+        std::hint::cold_path();
+        out.put_array([LONG]);
+        out.put_array((length as u64).to_le_bytes());
+    }
 }
 
 /// Appends `bytes` as one frame.
-#[inline]
-pub(super) fn put(out: &mut Vec<u8>, bytes: &[u8]) {
+#[inline(always)]
+pub(super) fn put(out: &mut impl Out, bytes: &[u8]) {
     put_length(out, bytes.len());
-    out.extend_from_slice(bytes);
+    out.put(bytes);
 }
 
 /// Appends whatever `write` appends as one frame, or nothing if it fails.

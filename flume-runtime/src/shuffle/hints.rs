@@ -1,16 +1,50 @@
 //! Advice to the processor and the kernel. None of it changes a result.
 
-/// Starts to load `value` into the cache.
-#[inline(always)]
-pub(super) fn prefetch<T>(value: &T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing that the program sees.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(value).cast());
+/// Where the items of a slice are, so that they can be loaded into the cache before their use.
+#[derive(Clone, Copy)]
+pub(super) struct Beside {
+    start: usize,
+    stride: usize,
+}
+
+impl Beside {
+    #[inline(always)]
+    pub(super) fn of<T>(items: &[T]) -> Self {
+        Self {
+            start: items.as_ptr().addr(),
+            stride: if items.is_empty() { 0 } else { size_of::<T>() },
+        }
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
+
+    /// The same memory, as runs of `count` items.
+    pub(super) fn in_runs_of(self, count: usize) -> Self {
+        Self { stride: self.stride * count, ..self }
+    }
+
+    /// Starts to load an item. An index out of range does no harm.
+    #[inline(always)]
+    pub(super) fn prefetch(self, index: usize) {
+        let address = self.start.wrapping_add(index.wrapping_mul(self.stride));
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is harmless.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = address;
+    }
+}
+
+/// Makes room for `count` items, in huge pages if they are many.
+#[inline]
+pub(super) fn reserve_for_random_use<T>(items: &mut Vec<T>, count: usize) {
+    if count > items.capacity() {
+        let mut larger = Vec::with_capacity(count.next_power_of_two());
+        prefer_huge_pages(larger.spare_capacity_mut());
+        larger.append(items);
+        *items = larger;
+    }
 }
 
 /// Asks for huge pages behind a large table, which saves most of its page faults and TLB misses.

@@ -9,6 +9,7 @@ mod hints;
 mod join;
 mod keyed;
 mod lanes;
+mod out;
 mod rows;
 mod sort;
 mod spread;

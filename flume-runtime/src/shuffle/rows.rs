@@ -36,10 +36,10 @@ impl RowWriter {
     pub(super) fn encode(
         &mut self,
         w: &Worker<'_>,
-        write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+        put_frame: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Option<&[u8]> {
         self.frame.clear();
-        or_fail(w, self.outlet.operator, frame::put_with(&mut self.frame, write))?;
+        or_fail(w, self.outlet.operator, put_frame(&mut self.frame))?;
         Some(frame::next(&self.frame, &mut 0))
     }
 

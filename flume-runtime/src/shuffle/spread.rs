@@ -33,7 +33,7 @@ impl<T, S> Spread<T, S> {
         X: Encode<XS> + Own<XS, Owned = T, Shape = S>,
     {
         let partitions = self.writer.partitions();
-        let Some(bytes) = self.writer.encode(w, |out| record.encode(out)) else { return };
+        let Some(bytes) = self.writer.encode(w, |out| record.put_frame(out)) else { return };
         self.turn = self.turn.map(|last| if last + 1 < partitions { last + 1 } else { 0 });
         let partition = self.turn.unwrap_or_else(|| spread(hash_bytes(bytes), partitions));
         self.writer.send_to(w, partition);

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::codec;
 use super::lanes::{Outlet, or_fail};
 use super::rows::{RowReader, RowWriter};
+use super::{codec, frame};
 use crate::stage::Worker;
 
 /// A type that a stored collection can hold.
@@ -42,7 +42,11 @@ impl Store {
     /// Adds a record.
     #[inline]
     pub fn add<X: Storable>(&mut self, w: &Worker<'_>, record: &X) {
-        if self.0.encode(w, |out| codec::serialize(record, out)).is_some() {
+        if self
+            .0
+            .encode(w, |out| frame::put_with(out, |out| codec::serialize(record, out)))
+            .is_some()
+        {
             self.0.send_in_order(w);
         }
     }

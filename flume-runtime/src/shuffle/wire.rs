@@ -8,6 +8,7 @@ use std::path::Path;
 
 use super::codec::{self, Portable};
 use super::frame::{self, damaged};
+use super::out::{Measure, Out, Room};
 use crate::Result;
 use crate::typing::shape::{
     Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
@@ -47,7 +48,28 @@ pub trait Encode<S> {
     const PLAIN: bool;
 
     /// Appends the value to `out`.
-    fn encode(&self, out: &mut Vec<u8>) -> Result<()>;
+    fn encode(&self, out: &mut impl Out) -> Result<()>;
+
+    /// Appends the value to `out` as one frame, or nothing if it fails.
+    #[inline(always)]
+    fn put_frame(&self, out: &mut Vec<u8>) -> Result<()> {
+        if !Self::PLAIN {
+            return frame::put_with(out, |out| self.encode(out));
+        }
+        let mut size = Measure(0);
+        self.encode(&mut size)?;
+        let length = size.0;
+        frame::put_length(&mut size, length);
+        Room::fill(
+            out,
+            size.0,
+            #[inline(always)]
+            |room| {
+                frame::put_length(room, length);
+                self.encode(room)
+            },
+        )
+    }
 }
 
 /// An owned type of shape `S`.
@@ -67,8 +89,8 @@ macro_rules! encode {
         impl<$($generics)*> Encode<$shape> for $type {
             const PLAIN: bool = $plain;
 
-            #[inline]
-            fn encode(&self, $out: &mut Vec<u8>) -> Result<()> {
+            #[inline(always)]
+            fn encode(&self, $out: &mut impl Out) -> Result<()> {
                 let $value = self;
                 $body;
                 Ok(())
@@ -90,7 +112,7 @@ macro_rules! decode {
 
 macro_rules! numbers {
     ($($type:ty),*) => {
-        encode!($([] $type: Leaf, true, |number, out| out.extend_from_slice(&number.to_le_bytes());)*);
+        encode!($([] $type: Leaf, true, |number, out| out.put_array(number.to_le_bytes());)*);
         decode!($([] $type: Leaf, |input| frame::take_array(input).map(Self::from_le_bytes).ok_or_else(damaged);)*);
     };
 }
@@ -98,12 +120,12 @@ numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f6
 
 encode! {
     [] (): Leaf, true, |_unit, _out| {};
-    [] bool: Leaf, true, |flag, out| out.push(u8::from(*flag));
+    [] bool: Leaf, true, |flag, out| out.put_array([u8::from(*flag)]);
     [] char: Leaf, true, |letter, out| Encode::<Leaf>::encode(&u32::from(*letter), out)?;
     [] String: Leaf, true, |text, out| frame::put(out, text.as_bytes());
     [T: AsRef<str>] T: Text, true, |text, out| frame::put(out, text.as_ref().as_bytes());
-    [T: Portable] T: Opaque, false, |value, out| codec::serialize(value, out)?;
-    [T: AsRef<Path>] T: PathText, false, |path, out| codec::serialize(path.as_ref(), out)?;
+    [T: Portable] T: Opaque, false, |value, out| out.put_opaque(value)?;
+    [T: AsRef<Path>] T: PathText, false, |path, out| out.put_opaque(path.as_ref())?;
     [S, T: Encode<S>] &T: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
     [S, T: Encode<S> + Clone] Cow<'_, T>: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
     [S, T: Encode<S>] &[T]: Slice<S>, T::PLAIN, |items, out| encode_items(items, out)?;
@@ -111,7 +133,7 @@ encode! {
     [S, T: Encode<S>] Vec<T>: List<S>, T::PLAIN, |items, out| encode_items(items, out)?;
     [S, T: Encode<S>] Reverse<T>: Reversed<S>, T::PLAIN, |value, out| T::encode(&value.0, out)?;
     [S, T: Encode<S>] Option<T>: Maybe<S>, T::PLAIN, |option, out| {
-        out.push(u8::from(option.is_some()));
+        out.put_array([u8::from(option.is_some())]);
         if let Some(value) = option {
             T::encode(value, out)?;
         }
@@ -139,7 +161,7 @@ decode! {
 }
 
 #[inline]
-fn encode_items<S, T: Encode<S>>(items: &[T], out: &mut Vec<u8>) -> Result<()> {
+fn encode_items<S, T: Encode<S>>(items: &[T], out: &mut impl Out) -> Result<()> {
     frame::put_length(out, items.len());
     items.iter().try_for_each(|item| item.encode(out))
 }

@@ -5,6 +5,7 @@ use std::mem::needs_drop;
 
 use super::HEAP_PER_ENCODED_BYTE;
 use crate::agg::Aggregator;
+use crate::shuffle::hints::Beside;
 use crate::shuffle::keyed::{KeyKind, KeyTable, Piece, Pieces, decode_key};
 use crate::shuffle::lanes::or_fail;
 use crate::shuffle::wire::{Decode, GroupKey, Wire};
@@ -105,7 +106,11 @@ where
             }
             let (block, mut at) = (block.read(&mut self.scratch)?, 0);
             self.ids.clear();
-            self.table.insert_records(block, &mut self.ids);
+            self.table.insert_records(
+                block,
+                &mut self.ids,
+                Beside::of(self.accumulators.as_slices().0),
+            );
             for &id in &self.ids {
                 at = frame::bounds(block, at).1;
                 let other = A::from_bytes(frame::next(block, &mut at))?;

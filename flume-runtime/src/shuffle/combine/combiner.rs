@@ -7,6 +7,7 @@ use super::growth::Growth;
 use super::payoff::{Payoff, Verdict};
 use crate::agg::Aggregator;
 use crate::shuffle::frame;
+use crate::shuffle::hints::{Beside, reserve_for_random_use};
 use crate::shuffle::keyed::{KeyKind, KeyTable, Router, put_key};
 use crate::shuffle::lanes::{Outlet, or_fail};
 use crate::shuffle::wire::{Decode, Encode, GroupKey, Wire};
@@ -113,15 +114,17 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
 
     fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
         self.ids.clear();
-        self.table.insert_keys(&self.keys, &mut self.ids);
+        self.table.insert_keys(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
+        reserve_for_random_use(&mut self.accumulators, self.table.len());
         while self.accumulators.len() < self.table.len() {
             self.accumulators.push(aggregator.create());
         }
         let sample = if needs_drop::<A>() { self.growth.pick(self.ids.len()) } else { None };
         let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
 
+        let accumulators = &mut self.accumulators[..];
         for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
-            aggregator.add(&mut self.accumulators[id as usize], value);
+            aggregator.add(&mut accumulators[id as usize], value);
         }
 
         if let Some((sampled, before)) = sample {
@@ -194,6 +197,6 @@ fn ship<A: Encode<AS>, AS>(
 ) {
     let end = frame::bounds(keys, *at).1;
     router.batch.extend_from_slice(&keys[std::mem::replace(at, end)..end]);
-    let outcome = frame::put_with(&mut router.batch, |out| accumulator.encode(out));
+    let outcome = accumulator.put_frame(&mut router.batch);
     router.appended(w, outcome);
 }

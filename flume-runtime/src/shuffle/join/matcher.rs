@@ -115,7 +115,7 @@ impl Matcher {
         while !w.stopped() {
             if let Some(block) = self.streamed.pop() {
                 block.copy_to(&mut self.block)?;
-                self.index.table.find_records(&self.block, &mut self.ids);
+                self.index.find_records(&self.block, &mut self.ids);
                 if !self.met.is_empty() {
                     let found = self.ids.iter().filter(|id| **id != ABSENT);
                     found.for_each(|id| self.met[*id as usize] = true);

@@ -6,6 +6,7 @@ use super::key::KeyKind;
 use super::table::KeyTable;
 use crate::Result;
 use crate::shuffle::frame;
+use crate::shuffle::hints::Beside;
 use crate::shuffle::storage::Block;
 use crate::shuffle::tasks;
 
@@ -74,7 +75,11 @@ impl Index {
     /// Numbers the keys, and adds the size of each value to its span's `end`.
     fn measure(&mut self, side: usize, block: &[u8]) {
         let (first, mut at) = (self.ids.len(), 0);
-        self.table.insert_records(block, &mut self.ids);
+        self.table.insert_records(
+            block,
+            &mut self.ids,
+            Beside::of(&self.spans).in_runs_of(self.sides),
+        );
         self.spans.resize(self.table.len() * self.sides, Span::default());
         for &id in &self.ids[first..] {
             let start = frame::bounds(block, at).1;
@@ -97,6 +102,11 @@ impl Index {
             self.values[span.end..][..at - start].copy_from_slice(&block[start..at]);
             span.end += at - start;
         }
+    }
+
+    /// Appends the number of each record's key to `ids`, or `ABSENT`.
+    pub(in crate::shuffle) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>) {
+        self.table.find_records(records, ids, Beside::of(&self.spans).in_runs_of(self.sides));
     }
 
     /// Where in `values` a key's values on one side are, and how many there are.

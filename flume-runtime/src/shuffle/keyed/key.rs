@@ -38,10 +38,11 @@ pub(in crate::shuffle) fn put_key<X: Encode<S> + Hash, S>(
     out: &mut Vec<u8>,
     key: &X,
 ) -> Result<()> {
+    if X::PLAIN {
+        return key.put_frame(out);
+    }
     frame::put_with(out, |out| {
-        if !X::PLAIN {
-            out.extend_from_slice(&HASHER.hash_one(key).to_le_bytes());
-        }
+        out.extend_from_slice(&HASHER.hash_one(key).to_le_bytes());
         key.encode(out)
     })
 }

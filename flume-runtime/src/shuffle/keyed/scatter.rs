@@ -4,7 +4,6 @@ use std::hash::Hash;
 
 use super::key::put_key;
 use super::router::Router;
-use crate::shuffle::frame;
 use crate::shuffle::lanes::Outlet;
 use crate::shuffle::wire::{Decode, Encode, GroupKey, Wire};
 use crate::stage::Worker;
@@ -54,8 +53,7 @@ impl<K, KS, V, VS> Scatter<K, KS, V, VS> {
         Y: Encode<YS> + Own<YS, Owned = V, Shape = VS>,
     {
         let batch = &mut self.router.batch;
-        let outcome =
-            put_key(batch, key).and_then(|()| frame::put_with(batch, |out| value.encode(out)));
+        let outcome = put_key(batch, key).and_then(|()| value.put_frame(batch));
         self.router.appended(w, outcome);
     }
 

@@ -1,53 +1,55 @@
 //! Numbers distinct keys in the order in which they first appear.
 //!
 //! Whatever belongs to a key lives in a plain vector under that number, so one compiled table
-//! serves every type. Keys are looked up in batches, whose cache misses overlap.
+//! serves every type. Keys are looked up in batches, in passes whose cache misses overlap: the
+//! first hashes them, the second settles without a branch every short key that is in its own
+//! bucket, and the last deals with the others.
 
+use super::bucket::{ABSENT, Bucket, INDIRECT};
 use super::key::{Digest, KeyKind};
 use crate::shuffle::frame;
-use crate::shuffle::hints::{prefer_huge_pages, prefetch};
+use crate::shuffle::hints::{Beside, prefer_huge_pages};
 
-/// The number of a key that the table does not hold.
-pub(in crate::shuffle) const ABSENT: u32 = u32::MAX;
-
+/// The keys of a batch that need the last pass are the bits of one word.
 const BATCH: usize = 64;
-/// A table up to this size is in the cache anyway, and is kept sparser to avoid collisions.
-const SPARSE_ENTRIES: usize = 1 << 14;
-
-#[derive(Clone, Copy)]
-struct Entry {
-    /// An inline key, or else the hash and the offset of the key's frame.
-    words: [u64; 2],
-    length: u32,
-    id: u32,
-}
-
-const VACANT: Entry = Entry { words: [0; 2], length: 0, id: ABSENT };
+/// A table up to this size is in the cache anyway, and is kept sparser.
+const SPARSE_BUCKETS: usize = 1 << 12;
 
 #[derive(Clone, Copy, Default)]
 struct Probe {
     digest: Digest,
-    start: usize,
-    end: usize,
+    /// Where the key's frame starts.
+    at: usize,
 }
 
 pub(in crate::shuffle) struct KeyTable {
     kind: KeyKind,
-    entries: Vec<Entry>,
+    buckets: Vec<Bucket>,
     /// Every key's frame, in the order of their numbers.
     keys: Vec<u8>,
     count: usize,
 }
 
-fn entries_for(keys: usize) -> usize {
-    (4 * keys).min(SPARSE_ENTRIES).max(2 * keys).next_power_of_two()
+fn buckets_for(keys: usize) -> usize {
+    keys.min(SPARSE_BUCKETS).max(keys / 2).next_power_of_two()
+}
+
+/// The positions of the bits that are set.
+#[inline(always)]
+fn rows(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let row = (bits != 0).then_some(bits.trailing_zeros() as usize % BATCH);
+        bits &= bits.wrapping_sub(1);
+        row
+    })
 }
 
 impl KeyTable {
     pub(in crate::shuffle) fn new(kind: KeyKind) -> Self {
-        Self { kind, entries: vec![VACANT], keys: Vec::new(), count: 0 }
+        Self { kind, buckets: vec![Bucket::EMPTY], keys: Vec::new(), count: 0 }
     }
 
+    #[inline]
     pub(in crate::shuffle) fn len(&self) -> usize {
         self.count
     }
@@ -61,145 +63,198 @@ impl KeyTable {
     /// The memory that it would need after `more` new keys, with `each` bytes beside every key.
     pub(in crate::shuffle) fn memory(&self, more: usize, each: usize) -> usize {
         let count = self.count + more;
-        entries_for(count) * size_of::<Entry>() + self.keys.len() + count * each
+        buckets_for(count) * size_of::<Bucket>() + self.keys.len() + count * each
     }
 
     /// Forgets every key, and makes room for as many again but no more than `at_most`.
     pub(in crate::shuffle) fn reset(&mut self, at_most: usize) {
-        self.vacate(entries_for(self.count.min(at_most) + BATCH));
+        self.vacate(buckets_for(self.count.min(at_most) + BATCH));
         self.keys.clear();
         self.count = 0;
     }
 
     /// Appends the number of each record's key to `ids`, and adds the keys that are new.
-    pub(in crate::shuffle) fn insert_records(&mut self, records: &[u8], ids: &mut Vec<u32>) {
-        self.insert::<true>(records, ids);
+    pub(in crate::shuffle) fn insert_records(
+        &mut self,
+        records: &[u8],
+        ids: &mut Vec<u32>,
+        beside: Beside,
+    ) {
+        self.insert::<true>(records, ids, beside);
     }
 
     /// The same for key frames with no values between them.
-    pub(in crate::shuffle) fn insert_keys(&mut self, keys: &[u8], ids: &mut Vec<u32>) {
-        self.insert::<false>(keys, ids);
+    pub(in crate::shuffle) fn insert_keys(
+        &mut self,
+        keys: &[u8],
+        ids: &mut Vec<u32>,
+        beside: Beside,
+    ) {
+        self.insert::<false>(keys, ids, beside);
     }
 
     /// Appends the number of each record's key to `ids`, or [`ABSENT`].
-    pub(in crate::shuffle) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>) {
-        let (mut probes, mut at) = ([Probe::default(); BATCH], 0);
+    pub(in crate::shuffle) fn find_records(
+        &self,
+        records: &[u8],
+        ids: &mut Vec<u32>,
+        beside: Beside,
+    ) {
+        let (mut probes, mut found, mut at) = ([Probe::default(); BATCH], [0; BATCH], 0);
         while at < records.len() {
-            let batch = self.prepare::<true>(records, &mut at, &mut probes);
-            ids.extend(batch.iter().map(|probe| self.find(records, probe).unwrap_or(ABSENT)));
+            let (count, indirect) = self.hash::<true>(records, &mut at, &mut probes);
+            for row in rows(self.glance(&probes[..count], indirect, &mut found, beside)) {
+                let key = frame::next(records, &mut { probes[row].at });
+                found[row] = self.search(key, probes[row].digest).unwrap_or(ABSENT);
+            }
+            ids.extend_from_slice(&found[..count]);
         }
     }
 
     #[inline(always)]
-    fn insert<const VALUES: bool>(&mut self, block: &[u8], ids: &mut Vec<u32>) {
-        let (mut probes, mut at) = ([Probe::default(); BATCH], 0);
+    fn insert<const VALUES: bool>(&mut self, block: &[u8], ids: &mut Vec<u32>, beside: Beside) {
+        let (mut probes, mut found, mut at) = ([Probe::default(); BATCH], [0; BATCH], 0);
         while at < block.len() {
-            if entries_for(self.count + BATCH) > self.entries.len() {
+            if buckets_for(self.count + BATCH) > self.buckets.len() {
                 self.grow();
             }
-            let batch = self.prepare::<VALUES>(block, &mut at, &mut probes);
-            ids.extend(batch.iter().map(|probe| {
-                self.find(block, probe).unwrap_or_else(|vacancy| self.add(vacancy, block, probe))
-            }));
+            let (count, indirect) = self.hash::<VALUES>(block, &mut at, &mut probes);
+            for row in rows(self.glance(&probes[..count], indirect, &mut found, beside)) {
+                let Probe { digest, at } = probes[row];
+                let (start, end) = frame::bounds(block, at);
+                found[row] = self.search(&block[start..end], digest).unwrap_or_else(|bucket| {
+                    let id = self.count as u32;
+                    self.enter(bucket, digest, indirect >> row & 1 != 0, id, self.keys.len());
+                    self.keys.extend_from_slice(&block[at..end]);
+                    self.count += 1;
+                    id
+                });
+            }
+            ids.extend_from_slice(&found[..count]);
         }
     }
 
-    /// Hashes the next batch of keys, and starts to load their entries.
-    #[inline(always)]
-    fn prepare<'a, const VALUES: bool>(
+    /// Hashes a batch and starts to load its buckets. Gives its size, and the keys not inline.
+    #[inline(never)]
+    fn hash<const VALUES: bool>(
         &self,
         block: &[u8],
-        at: &mut usize,
-        probes: &'a mut [Probe; BATCH],
-    ) -> &'a [Probe] {
-        let (mut count, mut next) = (0, *at);
-        while count < BATCH && next < block.len() {
-            let (start, end) = frame::bounds(block, next);
-            next = if VALUES { frame::bounds(block, end).1 } else { end };
-            let digest = self.kind.digest(block, start, end);
-            prefetch(&self.entries[digest.hash as usize & (self.entries.len() - 1)].id);
-            probes[count] = Probe { digest, start, end };
+        start: &mut usize,
+        probes: &mut [Probe; BATCH],
+    ) -> (usize, u64) {
+        let (buckets, mask, kind) = (Beside::of(&self.buckets), self.buckets.len() - 1, self.kind);
+        let (mut count, mut indirect, mut at) = (0, 0, *start);
+        while count < BATCH && at < block.len() {
+            let (start, end) = frame::bounds(block, at);
+            let digest = kind.digest(block, start, end);
+            if !kind.is_inline(end - start) {
+                indirect |= 1 << count;
+            }
+            buckets.prefetch(digest.hash as usize & mask);
+            probes[count] = Probe { digest, at };
+            at = if VALUES { frame::bounds(block, end).1 } else { end };
             count += 1;
         }
-        *at = next;
-        &probes[..count]
+        *start = at;
+        (count, indirect)
     }
 
-    /// The key's number, or the index of the entry where it belongs.
-    #[inline(always)]
-    fn find(&self, block: &[u8], probe: &Probe) -> Result<u32, usize> {
-        let (length, words) = (probe.end - probe.start, probe.digest.words);
-        let mut index = probe.digest.hash as usize;
-        loop {
-            index &= self.entries.len() - 1;
-            let entry = &self.entries[index];
-            if entry.id == ABSENT {
-                return Err(index);
+    /// Numbers the inline keys that are in their own buckets, and gives the other rows.
+    #[inline(never)]
+    fn glance(
+        &self,
+        probes: &[Probe],
+        indirect: u64,
+        found: &mut [u32; BATCH],
+        beside: Beside,
+    ) -> u64 {
+        let (buckets, mask) = (&self.buckets[..], self.buckets.len() - 1);
+        let mut missed = 0;
+        if (indirect.count_ones() as usize) < probes.len() {
+            for (probe, id) in probes.iter().zip(found) {
+                *id = buckets[probe.digest.hash as usize & mask].glance(probe.digest.words);
+                beside.prefetch((*id).cast_signed().max(0) as usize);
+                missed = missed << 1 | u64::from(*id >= INDIRECT);
             }
-            if entry.words[0] == words[0] {
-                let found = if self.kind.is_inline(length) {
-                    entry.words[1] == words[1] && entry.length as usize == length
-                } else {
-                    self.holds(entry, &block[probe.start..probe.end])
-                };
-                if found {
-                    return Ok(entry.id);
+        }
+        let unsettled = missed.reverse_bits() >> (BATCH - probes.len()) | indirect;
+        if buckets.len() > SPARSE_BUCKETS {
+            for row in rows(unsettled) {
+                let (hash, own) =
+                    (probes[row].digest.hash, probes[row].digest.hash as usize & mask);
+                Beside::of(buckets).prefetch((own + usize::from(buckets[own].is_full())) & mask);
+                if let Some((offset, id)) = buckets[own].matching(hash).next() {
+                    Beside::of(&self.keys).prefetch(offset as usize);
+                    beside.prefetch((id & !INDIRECT) as usize);
                 }
+            }
+        }
+        unsettled
+    }
+
+    /// The key's number, or the index of the bucket where it belongs.
+    #[inline(always)]
+    fn search(&self, key: &[u8], digest: Digest) -> Result<u32, usize> {
+        let mut index = digest.hash as usize;
+        loop {
+            index &= self.buckets.len() - 1;
+            for (second, id) in self.buckets[index].matching(digest.words[0]) {
+                // No encoding is the start of another, so padding cannot make two keys alike.
+                let same = match (self.kind.is_inline(key.len()), id < INDIRECT) {
+                    (true, true) => second == digest.words[1],
+                    (false, false) => {
+                        self.kind.same(frame::next(&self.keys, &mut (second as usize)), key)
+                    }
+                    _ => false,
+                };
+                if same {
+                    return Ok(id & !INDIRECT);
+                }
+            }
+            if !self.buckets[index].is_full() {
+                return Err(index);
             }
             index += 1;
         }
     }
 
-    #[inline]
-    fn holds(&self, entry: &Entry, key: &[u8]) -> bool {
-        !self.kind.is_inline(entry.length as usize)
-            && self.kind.same(frame::next(&self.keys, &mut (entry.words[1] as usize)), key)
-    }
-
     #[inline(always)]
-    fn add(&mut self, vacancy: usize, block: &[u8], probe: &Probe) -> u32 {
-        let id = self.count as u32;
-        self.entries[vacancy] = self.entry(probe, id, self.keys.len());
-        frame::put(&mut self.keys, &block[probe.start..probe.end]);
-        self.count += 1;
-        id
+    fn enter(&mut self, bucket: usize, digest: Digest, indirect: bool, id: u32, offset: usize) {
+        if indirect {
+            self.buckets[bucket].push([digest.hash, offset as u64], id | INDIRECT);
+        } else {
+            self.buckets[bucket].push(digest.words, id);
+        }
     }
 
-    #[inline(always)]
-    fn entry(&self, probe: &Probe, id: u32, offset: usize) -> Entry {
-        let (length, [first, second]) = (probe.end - probe.start, probe.digest.words);
-        let second = if self.kind.is_inline(length) { second } else { offset as u64 };
-        Entry { words: [first, second], length: length.try_into().unwrap_or(u32::MAX), id }
-    }
-
-    /// Rebuilds from the keys, so that the old entries are freed first and the earliest keys,
-    /// which tend to be the most frequent, get the places that they hash to.
+    /// Rebuilds from the keys, so that the old buckets are freed first and the earliest keys,
+    /// which tend to be the most frequent, get the buckets that they hash to.
     #[inline(never)]
     fn grow(&mut self) {
-        self.vacate(entries_for(self.count + BATCH));
+        self.vacate(buckets_for(self.count + BATCH));
         let (mut probes, mut at, mut id) = ([Probe::default(); BATCH], 0, 0);
+        let mask = self.buckets.len() - 1;
         while at < self.keys.len() {
-            let mut offset = at;
-            for probe in self.prepare::<false>(&self.keys, &mut at, &mut probes) {
-                let mask = self.entries.len() - 1;
-                let mut index = probe.digest.hash as usize & mask;
-                while self.entries[index].id != ABSENT {
-                    index = (index + 1) & mask;
+            let (count, indirect) = self.hash::<false>(&self.keys, &mut at, &mut probes);
+            for (row, probe) in probes[..count].iter().enumerate() {
+                let mut bucket = probe.digest.hash as usize & mask;
+                while self.buckets[bucket].is_full() {
+                    bucket = (bucket + 1) & mask;
                 }
-                self.entries[index] = self.entry(probe, id, offset);
-                (id, offset) = (id + 1, probe.end);
+                self.enter(bucket, probe.digest, indirect >> row & 1 != 0, id, probe.at);
+                id += 1;
             }
         }
     }
 
-    fn vacate(&mut self, entries: usize) {
-        self.entries.clear();
-        if entries > self.entries.capacity() {
-            self.entries = Vec::new();
-            self.entries.reserve_exact(entries);
-            prefer_huge_pages(self.entries.spare_capacity_mut());
+    fn vacate(&mut self, buckets: usize) {
+        self.buckets.clear();
+        if buckets > self.buckets.capacity() {
+            self.buckets = Vec::new();
+            self.buckets.reserve_exact(buckets);
+            prefer_huge_pages(self.buckets.spare_capacity_mut());
         }
-        self.entries.resize(entries, VACANT);
+        self.buckets.resize(buckets, Bucket::EMPTY);
     }
 }
 
@@ -227,13 +282,13 @@ mod tests {
                 expected.push(*model.entry(key).or_insert(next));
             }
             let (mut inserted, mut found) = (Vec::new(), Vec::new());
-            table.insert_records(&block, &mut inserted);
+            table.insert_records(&block, &mut inserted, Beside::of(&block));
             assert_eq!(inserted, expected);
 
             put_key::<_, S>(&mut block, &String::from("missing")).unwrap();
             frame::put(&mut block, b"");
             expected.push(ABSENT);
-            table.find_records(&block, &mut found);
+            table.find_records(&block, &mut found, Beside::of(&block));
             assert_eq!(found, expected);
         }
     }

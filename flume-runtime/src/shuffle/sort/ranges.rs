@@ -44,7 +44,7 @@ impl<T: Decode<S>, S> Ranges<T, S> {
     pub fn add(&mut self, w: &Worker<'_>, row: &T, compare: &impl Fn(&T, &T) -> Ordering) {
         let blame = Blame(self.operator);
         let range = self.splitters.partition_point(|splitter| compare(splitter, row).is_lt());
-        if self.writer.encode(w, |out| row.encode(out)).is_some() {
+        if self.writer.encode(w, |out| row.put_frame(out)).is_some() {
             self.writer.send_to(w, range);
         }
         blame.clear();

@@ -57,7 +57,7 @@ impl<T: Decode<S>, S> Stash<T, S> {
     where
         X: Encode<XS> + Own<XS, Owned = T, Shape = S>,
     {
-        let Some(bytes) = self.rows.encode(w, |out| row.encode(out)) else { return };
+        let Some(bytes) = self.rows.encode(w, |out| row.put_frame(out)) else { return };
         if !T::PLAIN && self.sample.rows.is_empty() {
             or_fail(w, self.operator, T::from_bytes(bytes));
         }
@@ -111,7 +111,7 @@ impl Sample {
     fn write(&mut self, w: &Worker<'_>, writer: &mut RowWriter) {
         for (weight, row) in self.rows.drain(..) {
             writer.encode(w, |out| {
-                out.extend(weight.to_le_bytes().iter().chain(&row));
+                frame::put(out, &[&weight.to_le_bytes(), &row[..]].concat());
                 Ok(())
             });
             writer.send_in_order(w);
