@@ -6,8 +6,10 @@ pub mod agg;
 mod cancel;
 mod checkpoint;
 mod error;
+mod fused;
 mod io;
 mod job;
+mod macros;
 mod options;
 mod plan;
 mod report;
@@ -29,7 +31,16 @@ pub use shuffle::Values;
 /// What generated code calls. It is outside the compatibility promise.
 #[doc(hidden)]
 pub mod __private {
+    // The user's crate may give these names other meanings.
+    pub use std::cell::RefCell;
+    pub use std::prelude::v1::{Clone, Err, FnMut, None, Ok, Option, Result, Some, Sync};
+
+    pub use flume_macros::plan;
+
+    pub use crate::__flume_finish_walk as finish_walk;
     pub use crate::agg::generated::*;
+    pub use crate::agg::{Count, Fold, Sum};
+    pub use crate::fused::*;
     pub use crate::io::read::generated::*;
     pub use crate::io::write::generated::*;
     pub use crate::job::JobBody;

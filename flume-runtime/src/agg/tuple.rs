@@ -40,3 +40,34 @@ macro_rules! aggregate_tuple {
     };
 }
 for_each_tuple!(aggregate_tuple);
+
+/// The fields of a tuple may be borrowed, which is how a job's threads share them.
+impl<V, G: Aggregator<V>> Aggregator<V> for &G {
+    type Accumulator = G::Accumulator;
+    type Output = G::Output;
+
+    #[inline]
+    fn create(&self) -> Self::Accumulator {
+        G::create(self)
+    }
+
+    #[inline]
+    fn add(&self, accumulator: &mut Self::Accumulator, value: V) {
+        G::add(self, accumulator, value);
+    }
+
+    #[inline]
+    fn merge(&self, accumulator: &mut Self::Accumulator, other: Self::Accumulator) {
+        G::merge(self, accumulator, other);
+    }
+
+    #[inline]
+    fn finish(&self, accumulator: Self::Accumulator) -> Self::Output {
+        G::finish(self, accumulator)
+    }
+
+    #[inline]
+    fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
+        G::try_finish(self, accumulator)
+    }
+}

@@ -1,8 +1,23 @@
 //! How generated code learns types that the macro cannot see.
 
+mod checks;
 mod own;
+mod probe;
+mod rank;
 pub mod shape;
+mod walk;
 mod witness;
 
-pub use own::Own;
-pub use witness::Witness;
+pub use checks::*;
+pub use own::{Own, own, owned};
+pub use probe::Probe;
+pub use rank::rank;
+pub use walk::{alike, walk};
+pub use witness::*;
+
+/// Traits whose methods apply where an inherent method of the same name does not. Method lookup is
+/// the one way that stable Rust has to ask whether a type implements a trait.
+pub mod fallbacks {
+    pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
+    pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
+}

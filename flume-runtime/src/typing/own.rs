@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
+use super::Witness;
 use super::shape::{
     Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
 };
@@ -62,3 +63,18 @@ macro_rules! own_tuple {
     };
 }
 for_each_tuple!(own_tuple);
+
+/// Turns `value` owned.
+#[inline(always)]
+pub fn own<T: Own<S>, S>(_: Witness<S>, value: T) -> T::Owned {
+    value.own()
+}
+
+/// Infers the owned form of `T`, and its shape.
+pub fn owned<T: Own<S>, S>(
+    _: Witness<T>,
+    _: Witness<S>,
+    _: Witness<T::Owned>,
+    _: Witness<T::Shape>,
+) {
+}

@@ -1,0 +1,89 @@
+//! Aggregators and orderings, as expressions.
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote_spanned;
+use syn::Ident;
+
+use super::{Emitter, witness};
+use crate::lower::program::{Aggregation, Aggregator, Argument, Order, OrderBy};
+
+impl Emitter<'_> {
+    pub(super) fn order(&mut self, order: &Order, id: &TokenStream, span: Span) -> TokenStream {
+        let compare = match &order.by {
+            OrderBy::Comparison(code) => self.paste(code),
+            OrderBy::Element { shape } => {
+                let shape = witness(*shape, span);
+                quote_spanned!(span=> |__a, __b| __flume::rank(#shape, __a, __b))
+            }
+            // Pasted for each side, so that a key may borrow from its element.
+            OrderBy::Key { key, shape } => {
+                let (shape, key) = (witness(*shape, span), self.paste(key));
+                quote_spanned!(span=> |__a, __b| __flume::rank(#shape, &__flume::call(#id, __a, #key), &__flume::call(#id, __b, #key)))
+            }
+        };
+        let element = witness(order.element, span);
+        quote_spanned!(span=> __flume::comparing(#element, #compare))
+    }
+
+    pub(super) fn aggregator(
+        &mut self,
+        aggregator: &Aggregator,
+        id: &TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let (constructor, arguments) = match aggregator {
+            Aggregator::Given(code) => return self.paste(code),
+            Aggregator::Tuple(fields) => {
+                let fields: Vec<TokenStream> =
+                    fields.iter().map(|field| self.aggregator(field, id, span)).collect();
+                return quote_spanned!(span=> (#(#fields,)*));
+            }
+            Aggregator::Constructed(path, arguments) => (quote_spanned!(span=> #path), arguments),
+            Aggregator::Fold(path, arguments) => {
+                // The call uses the user's import, and fails if their `fold` is not the runtime's.
+                let check = super::dead(
+                    &quote_spanned!(span=> let _: __flume::Fold<_, _, _> = #path((), |(), ()| (), |(), ()| ());),
+                    span,
+                );
+                (quote_spanned!(span=> ({ #check __flume::folding })), arguments)
+            }
+            Aggregator::Builtin(name, arguments) => {
+                let name = Ident::new(name, span);
+                (quote_spanned!(span=> __flume::#name), arguments)
+            }
+        };
+        let arguments: Vec<TokenStream> =
+            arguments.iter().map(|argument| self.argument(argument, id, span)).collect();
+        if arguments.is_empty() {
+            constructor
+        } else {
+            quote_spanned!(span=> #constructor(#(#arguments),*))
+        }
+    }
+
+    fn argument(&mut self, argument: &Argument, id: &TokenStream, span: Span) -> TokenStream {
+        match argument {
+            Argument::Order(order) => self.order(order, id, span),
+            Argument::Plain(code) => self.paste(code),
+            Argument::Witness(ty) => quote::ToTokens::into_token_stream(witness(*ty, span)),
+            Argument::Cloned(code) | Argument::Cloner(code) => {
+                let (reference, lazily) = (
+                    self.paste(code),
+                    matches!(argument, Argument::Cloner(_)).then(|| quote_spanned!(span=> ||)),
+                );
+                quote_spanned!(span=> #lazily __flume::Clone::clone(#reference))
+            }
+            Argument::Function(helper, ty, code) => {
+                let (helper, ty, function) =
+                    (Ident::new(helper, span), witness(*ty, span), self.paste(code));
+                quote_spanned!(span=> __flume::#helper(#ty, #function))
+            }
+        }
+    }
+
+    /// The accumulator's codec, if it serializes.
+    pub(super) fn codec(aggregation: &Aggregation, span: Span) -> TokenStream {
+        let accumulator = witness(aggregation.accumulator, span);
+        quote_spanned!(span=> __flume::Probe(#accumulator).__flume_codec())
+    }
+}

@@ -1,0 +1,307 @@
+//! The code that runs a job's statements and stages in order.
+
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{quote, quote_spanned};
+
+use super::{Emitter, Form, dead, number, numbered, wire, witness};
+use crate::lower::program::{
+    Dataset, Driver, Init, RegionId, Root, SinkKind, Statement, VarId, Work, Yield,
+};
+use crate::plan::Step;
+use crate::plan::graph::OpId;
+
+impl Emitter<'_> {
+    /// Every type's witness, declared before anything can mention it.
+    pub(super) fn witnesses(&self) -> TokenStream {
+        let span = Span::mixed_site();
+        let witnesses = (0..self.program.type_count).map(|ty| witness(ty, span));
+        quote_spanned!(span=> #(let #witnesses = __flume::Witness::NEW;)*)
+    }
+
+    pub(super) fn region(&mut self, region: RegionId) -> TokenStream {
+        let (outer, scope) = (std::mem::replace(&mut self.region, region), self.visible.len());
+        let items = &self.program.regions[region].items;
+        let mut tokens = quote!(#(#items)*);
+        tokens.extend(self.enter(self.program.regions[region].bound.iter().copied()));
+        let own = self.count_uses();
+        if region != 0 && !own.is_empty() {
+            // A jump out of the last round may have left some behind.
+            let own = self.datasets(&own);
+            tokens.extend(quote_spanned!(Span::mixed_site()=> __datasets.free(#own);));
+        }
+        for step in &self.program.plan(region).steps {
+            tokens.extend(self.step(step));
+        }
+        self.visible.truncate(scope);
+        self.region = outer;
+        tokens
+    }
+
+    /// Counts the uses of the region's own datasets, and returns those.
+    pub(super) fn count_uses(&mut self) -> Vec<Dataset> {
+        let steps = self.program.plan(self.region).steps.iter();
+        let ops = steps.flat_map(|step| self.program.ops_of_step(self.region, step));
+        let mut own: Vec<Dataset> = ops.flat_map(|op| self.program.datasets_of(op)).collect();
+        own.retain(|&dataset| self.program.datasets[dataset] == self.region);
+        own.iter().for_each(|&dataset| *self.pending_uses.entry(dataset).or_default() += 1);
+        own.sort_unstable();
+        own.dedup();
+        own
+    }
+
+    /// Lets go of the datasets that `ops` are the last to use.
+    pub(super) fn release(&mut self, ops: &[OpId]) -> TokenStream {
+        let mut last = Vec::new();
+        for dataset in ops.iter().flat_map(|&op| self.program.datasets_of(op)) {
+            if let Some(uses) = self
+                .pending_uses
+                .get_mut(&dataset)
+                .filter(|_| self.program.datasets[dataset] == self.region)
+            {
+                *uses -= 1;
+                last.extend((*uses == 0).then_some(dataset));
+            }
+        }
+        if last.is_empty() {
+            return TokenStream::new();
+        }
+        let last = self.datasets(&last);
+        quote_spanned!(Span::mixed_site()=> __datasets.free(#last);)
+    }
+
+    pub(super) fn step(&mut self, step: &Step) -> TokenStream {
+        match step {
+            Step::Driver(op) => {
+                let (tokens, release) = (self.driver(*op), self.release(&[*op]));
+                quote!(#tokens #release)
+            }
+            Step::Batch(stages) => self.batch(stages),
+        }
+    }
+
+    fn batch(&mut self, stages: &[usize]) -> TokenStream {
+        let span = Span::mixed_site();
+        let (mut closures, mut launches, mut ops) = (TokenStream::new(), Vec::new(), Vec::new());
+        for &stage in stages {
+            let members = self.program.ops_of_stage(self.region, stage);
+            let span = self.span(members[0]);
+            self.used.clear();
+            let code = self.stage(stage);
+            let variables = std::mem::take(&mut self.used);
+            let captures = self.captures(&variables, span);
+            let (body, body_name, captures_name) =
+                (code.whole(), numbered("stage", stage, span), numbered("captures", stage, span));
+            closures.extend(quote_spanned! {span=>
+                let #body_name = |__w: &__flume::Worker<'_>| { #body };
+                let #captures_name = #captures;
+            });
+            let id = self.offset("stages", self.program.regions[self.region].stage_ids[stage]);
+            let input = self.input(members[0], span);
+            let (outputs, peers) = (self.datasets(&code.outputs), self.datasets(&code.peers));
+            let has_effects = members.iter().any(|&op| self.program.has_effects(op));
+            launches.push(quote_spanned! {span=>
+                __flume::Stage {
+                    id: #id,
+                    input: #input,
+                    outputs: __datasets.list(__run, #outputs),
+                    peers: __datasets.list(__run, #peers),
+                    has_effects: #has_effects,
+                    captures: &#captures_name,
+                    body: &#body_name,
+                }
+            });
+            ops.extend(members);
+        }
+        // Released first, so that a stage holding the last handle can free its input as it reads.
+        let release = self.release(&ops);
+        let frame = matches!(self.form, Form::Transform(_))
+            .then(|| quote_spanned!(span=> let __frame = &*__frame;));
+        quote_spanned!(span=> { #frame #closures let __batch = [#(#launches),*]; #release __run.stages(__batch.into())?; })
+    }
+
+    fn input(&mut self, root: OpId, span: Span) -> TokenStream {
+        let Some(path) = self.program.source_path(root) else {
+            let datasets = self.datasets(&self.program.reads(root));
+            return quote_spanned!(span=> __flume::Input::Datasets(__datasets.list(__run, #datasets)));
+        };
+        let (first, rest) = (self.storage(path[0], span), path[1..].iter().copied().map(number));
+        match self.program.ops[root].work {
+            Work::Root(Root::Source { .. }) => {
+                quote_spanned!(span=> __flume::Input::Source(&#first))
+            }
+            _ => quote_spanned!(span=> __flume::Input::Source((#first).source(&[#(#rest),*]))),
+        }
+    }
+
+    fn driver(&mut self, op: OpId) -> TokenStream {
+        let (span, id, guard) = (self.span(op), self.operator(op), self.program.ops[op].guard);
+        let Work::Driver(driver) = &self.program.ops[op].work else { return TokenStream::new() };
+        match driver {
+            Driver::Statement(statement) => self.statement(op, statement),
+            Driver::Infer(fact) => dead(&self.fact(fact, span), span),
+            Driver::Step { call, part, values } => {
+                self.call_step(*call, *part, values, guard, span)
+            }
+            Driver::Declare { variable, ty, annotation } => {
+                let (declared, ty) = (&self.program.variables[*variable], witness(*ty, span));
+                let annotation =
+                    annotation.as_ref().map(|annotation| quote_spanned!(span=> : #annotation));
+                if self.is_in_frame() {
+                    let held = numbered("held", *variable, span);
+                    return dead(
+                        &quote_spanned!(span=> let __value #annotation = #ty.conjure(); #held.tie(&__value);),
+                        span,
+                    );
+                }
+                let (name, mutable) = (
+                    &declared.ident,
+                    declared.mutable.then(|| quote_spanned!(declared.ident.span()=> mut)),
+                );
+                let (typed, getter) = (
+                    dead(&quote_spanned!(span=> #name = #ty.conjure();), span),
+                    self.enter([*variable]),
+                );
+                quote_spanned!(span=> let #mutable #name #annotation; #typed #getter)
+            }
+            Driver::Let { variable, init } => {
+                let value = self.init(init, &id, span);
+                let value = match init {
+                    Init::Frame => value,
+                    Init::Given(_) if guard.is_none() => {
+                        quote_spanned!(span=> __flume::Some(#value))
+                    }
+                    _ => self.if_taken(guard, value, span),
+                };
+                self.assign(*variable, &value, span)
+            }
+            Driver::Value { variable, dataset, aggregation } => {
+                let (aggregator, codec) = (
+                    self.aggregator(&aggregation.aggregator, &id, span),
+                    Self::codec(aggregation, span),
+                );
+                let (dataset, ty) =
+                    (self.offset("datasets", *dataset), witness(aggregation.value, span));
+                let value = quote_spanned!(span=> __flume::value(__run, #id, &__datasets.get(__run, #dataset), #ty, #codec, &#aggregator)?);
+                let output = witness(aggregation.output, span);
+                self.assign(*variable, &quote_spanned!(span=> #output.pass(#value)), span)
+            }
+            Driver::Splitters { variable, sample, crossing, order } => {
+                let (sample, wire, order) = (
+                    self.offset("datasets", *sample),
+                    wire(*crossing, span),
+                    self.order(order, &id, span),
+                );
+                let value = quote_spanned!(span=> __flume::splitters(__run, &__datasets.get(__run, #sample), #wire, &#order)?);
+                let value = self.if_taken(guard, value, span);
+                self.assign(*variable, &value, span)
+            }
+            Driver::Assign { to, from } => {
+                let (to, from) = (self.offset("datasets", *to), self.offset("datasets", *from));
+                quote_spanned!(span=> __datasets.assign(__run, #to, #from);)
+            }
+        }
+    }
+
+    /// Whether variables declared here have to outlive the part of a transform that declares them.
+    fn is_in_frame(&self) -> bool {
+        matches!(self.form, Form::Transform(_)) && self.region == 0
+    }
+
+    pub(super) fn assign(
+        &mut self,
+        variable: VarId,
+        value: &TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let declared = &self.program.variables[variable];
+        if !declared.deferred {
+            let (name, getter) = (&declared.ident, self.enter([variable]));
+            quote_spanned!(span=> #[allow(unused_mut)] let mut #name = #value; #getter)
+        } else if self.is_in_frame() {
+            self.put(variable, value)
+        } else {
+            let place = self.storage(variable, span);
+            quote_spanned!(span=> (#place) = #value;)
+        }
+    }
+
+    fn init(&mut self, init: &Init, id: &TokenStream, span: Span) -> TokenStream {
+        match init {
+            Init::Plain(code) | Init::Given(code) => self.paste(code),
+            Init::Frame => quote_spanned!(span=> __flume::Frame::default()),
+            Init::Source(builder, record) => {
+                let (builder, record) =
+                    (self.paste(builder), record.iter().map(|&ty| witness(ty, span)));
+                quote_spanned!(span=> #builder.open(__run, #id #(, #record)*)?)
+            }
+            Init::Sink(builder, kind, record) => {
+                let (builder, record) = (self.paste(builder), witness(*record, span));
+                let fields = quote_spanned!(span=> __flume::Probe(#record).__flume_fields());
+                match (kind, self.form) {
+                    (SinkKind::Text, _) => quote_spanned!(span=> #builder.open(__run, #id)?),
+                    (SinkKind::Csv, _) => {
+                        quote_spanned!(span=> #builder.open(__run, #id, #fields)?)
+                    }
+                    (SinkKind::Parquet, _) => {
+                        quote_spanned!(span=> #builder.fields(#fields).open(__run, #id, #record)?)
+                    }
+                    (SinkKind::Custom, Form::Transform(_)) => {
+                        quote_spanned!(span=> #builder.open(__run.sinks(), #id)?)
+                    }
+                    (SinkKind::Custom, _) => quote_spanned!(span=> #builder.open(__sinks, #id)?),
+                }
+            }
+        }
+    }
+
+    fn statement(&mut self, op: OpId, statement: &Statement) -> TokenStream {
+        let span = self.span(op);
+        let mut tokens = TokenStream::new();
+        for snapshot in self.program.snapshots.iter().filter(|snapshot| snapshot.statement == op) {
+            let original = self.storage(snapshot.variable, span);
+            tokens.extend(self.assign(
+                snapshot.copy,
+                &quote_spanned!(span=> (#original).clone()),
+                span,
+            ));
+            self.copied.insert(snapshot.copy);
+        }
+        let regions: Vec<_> =
+            statement.regions.iter().map(|(name, region)| (name, self.region(*region))).collect();
+        let written = if regions.is_empty() {
+            statement.tokens.clone()
+        } else {
+            fill(statement.tokens.clone(), &regions)
+        };
+        tokens.extend(match statement.yields {
+            Some(Yield::Result(position)) => {
+                let event = Self::event(position, &written, span);
+                quote_spanned!(span=> __out(#event);)
+            }
+            Some(Yield::Tail) if self.region == 0 && !self.is_in_frame() => {
+                let result = if written.is_empty() { quote_spanned!(span=> ()) } else { written };
+                quote_spanned!(span=> __flume::Ok(#result))
+            }
+            _ => written,
+        });
+        tokens.extend(self.enter(statement.declares.iter().copied()));
+        tokens
+    }
+}
+
+/// Puts each region's code in place of its placeholder.
+fn fill(tokens: TokenStream, regions: &[(&syn::Ident, TokenStream)]) -> TokenStream {
+    let replace = |token: TokenTree| match &token {
+        TokenTree::Ident(name) => regions
+            .iter()
+            .find(|(placeholder, _)| *placeholder == name)
+            .map_or_else(|| quote!(#token), |(_, code)| code.clone()),
+        TokenTree::Group(group) => {
+            let mut filled = Group::new(group.delimiter(), fill(group.stream(), regions));
+            filled.set_span(group.span());
+            quote!(#filled)
+        }
+        _ => quote!(#token),
+    };
+    tokens.into_iter().map(replace).collect()
+}

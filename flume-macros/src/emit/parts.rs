@@ -1,0 +1,189 @@
+//! The body of a transform's function: one `if` for each part and phase.
+//!
+//! A part is instantiated anew for each record, so a generic transform takes records that borrow.
+//! What has to last from one call to the next is therefore held with its type erased: variables in
+//! the frame, collectors in the state.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+use super::calls::{Phase, selector};
+use super::stage::StageCode;
+use super::{Emitter, number, numbered};
+use crate::lower::interface::{Parameter, Role};
+use crate::lower::program::{Driver, Init, Origin, VarId, Work};
+use crate::lower::{Exported, Piece};
+use crate::plan::Step;
+
+impl Emitter<'_> {
+    pub(super) fn parts(&mut self, exported: &Exported) -> TokenStream {
+        let span = Span::mixed_site();
+        self.result_count = exported.interface.results.len();
+        self.count_uses();
+        let mut last_use = BTreeMap::new();
+        for (index, piece) in exported.pieces.iter().enumerate() {
+            let ops = match piece {
+                Piece::Driver(steps) => {
+                    steps.iter().flat_map(|step| self.program.ops_of_step(0, step)).collect()
+                }
+                Piece::Stage(stage) => self.program.ops_of_stage(0, *stage),
+            };
+            last_use.extend(
+                ops.into_iter()
+                    .flat_map(|op| self.program.variables_of(op))
+                    .map(|variable| (variable, index)),
+            );
+        }
+
+        let parameters = self.program.regions[0].bound.iter().copied();
+        let by_name: Vec<VarId> = parameters
+            .filter(|&v| !matches!(self.parameter(v), Some((_, Parameter::Consumed))))
+            .collect();
+        let mut body = self.enter(by_name);
+        for (index, (piece, part)) in
+            exported.pieces.iter().zip(&exported.interface.parts).enumerate()
+        {
+            let arms = match piece {
+                Piece::Driver(steps) => {
+                    let later = last_use
+                        .iter()
+                        .filter(|(_, last)| **last > index)
+                        .map(|(variable, _)| *variable)
+                        .collect();
+                    vec![(Phase::Run, self.driver_part(steps, &later))]
+                }
+                Piece::Stage(stage) => {
+                    self.stage_part(index, *stage, matches!(part.role, Role::Entry(_)), &mut body)
+                }
+            };
+            for (phase, code) in arms {
+                let selector = selector(index, phase);
+                body.extend(
+                    quote_spanned!(span=> if __part == #selector { #code return __flume::Ok(()); }),
+                );
+            }
+        }
+        let (items, witnesses) = (&self.program.regions[0].items, self.witnesses());
+        let held = self.held.iter().map(|&variable| numbered("held", variable, span));
+        quote_spanned!(span=> #(#items)* #witnesses #(let #held = __flume::Witness::NEW;)* #body __flume::Ok(()))
+    }
+
+    /// `later` are the variables that later parts use.
+    fn driver_part(&mut self, steps: &[Step], later: &BTreeSet<VarId>) -> TokenStream {
+        let (span, scope) = (Span::mixed_site(), self.visible.len());
+        let mut code = quote_spanned!(span=> let (__run, __datasets, __frame) = __site.driver(););
+        for step in steps {
+            if let Step::Driver(op) = step {
+                code.extend(self.take_variables(*op));
+            }
+            code.extend(self.step(step));
+        }
+        for variable in self.visible[scope..].to_vec() {
+            if later.contains(&variable) && self.program.variables[variable].closure.is_none() {
+                let place = self.storage(variable, span);
+                code.extend(self.put(variable, &place));
+            }
+        }
+        self.visible.truncate(scope);
+        code
+    }
+
+    /// Brings into scope, under their own names, the variables that `op` may move or change.
+    fn take_variables(&mut self, op: usize) -> TokenStream {
+        let work = &self.program.ops[op].work;
+        let code = self.program.code_of(work).into_iter();
+        let captured = code.flat_map(|code| &code.captures).map(|capture| capture.variable);
+        let is_unshadowed = |&variable: &VarId| {
+            let ident = &self.program.variables[variable].ident;
+            self.visible.iter().all(|&other| self.program.variables[other].ident != *ident)
+        };
+        let wanted: Vec<VarId> = match work {
+            Work::Driver(Driver::Statement(statement)) => statement.mentions.clone(),
+            Work::Driver(Driver::Let { .. } | Driver::Step { .. }) => {
+                captured.filter(is_unshadowed).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut tokens = TokenStream::new();
+        for variable in wanted {
+            let declared = &self.program.variables[variable];
+            if self.visible.contains(&variable) || declared.origin == Origin::Outer {
+                continue;
+            }
+            let span = crate::syntax::generated(declared.ident.span());
+            let value = match (self.parameter(variable), &declared.closure) {
+                (_, Some(closure)) => self.paste(closure),
+                (Some((position, _)), _) => {
+                    let slot = numbered("parameter", position, span);
+                    quote_spanned!(span=> #slot.take())
+                }
+                _ => {
+                    let (index, ty) = (number(variable), numbered("held", variable, span));
+                    quote_spanned!(span=> __frame.take(#index, #ty))
+                }
+            };
+            let (name, getter) = (&declared.ident, self.enter([variable]));
+            tokens.extend(
+                quote_spanned!(span=> #[allow(unused_mut)] let mut #name = #value; #getter),
+            );
+        }
+        tokens
+    }
+
+    /// Keeps `value` as `variable` for later parts.
+    pub(super) fn put(&mut self, variable: VarId, value: &TokenStream) -> TokenStream {
+        let span = crate::syntax::generated(self.program.variables[variable].ident.span());
+        if let Some((position, _)) = self.parameter(variable) {
+            let slot = numbered("parameter", position, span);
+            return quote_spanned!(span=> #slot.put(#value););
+        }
+        self.held.insert(variable);
+        let (index, ty) = (number(variable), numbered("held", variable, span));
+        let is_source = matches!(self.init_of(variable), Some(Init::Source(..)));
+        let put = syn::Ident::new(if is_source { "put_source" } else { "put" }, span);
+        let capture = self.capture(variable, &quote_spanned!(span=> __value), span);
+        quote_spanned!(span=> __frame.#put(#index, #ty, #value, |__value, __captures| { #capture });)
+    }
+
+    fn stage_part(
+        &mut self,
+        part: usize,
+        stage: usize,
+        is_entry: bool,
+        before: &mut TokenStream,
+    ) -> Vec<(Phase, TokenStream)> {
+        let span = Span::mixed_site();
+        let code = self.stage(stage);
+        self.release(&self.program.ops_of_stage(0, stage));
+        let shares = (!self.program.plan(0).stages[stage].shared.is_empty())
+            .then(|| quote_spanned!(span=> let __shared_out = __flume::RefCell::new(__out);));
+        let site = quote_spanned!(span=> let (__w, __frame, __erased) = __site.stage(); #shares);
+        if !is_entry {
+            let whole = code.whole();
+            return vec![(Phase::Run, quote!(#site #whole))];
+        }
+        let StageCode { locals, state, counters, records, end_task, finish, .. } = code;
+        let (ty, counters) = (numbered("state", part, span), number(counters));
+        before.extend(quote_spanned!(span=> let #ty = __flume::Witness::NEW;));
+        vec![
+            (
+                Phase::Open,
+                quote_spanned!(span=> #site __erased.set(#ty, (__flume::counters::<#counters>(), (#(#state,)*)));),
+            ),
+            (
+                Phase::Run,
+                quote_spanned!(span=> #site #locals let (__rows, __state) = __erased.get_mut(#ty); #records),
+            ),
+            (
+                Phase::EndTask,
+                quote_spanned!(span=> #site let (_, __state) = __erased.get_mut(#ty); #end_task),
+            ),
+            (
+                Phase::Finish,
+                quote_spanned!(span=> #site #locals let (__rows, __state) = __erased.take(#ty); #finish),
+            ),
+        ]
+    }
+}

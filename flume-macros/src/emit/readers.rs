@@ -1,0 +1,191 @@
+//! The loop over a stage's records.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::Ident;
+
+use super::records::Record;
+use super::stage::{StageEmitter, blamed};
+use super::{Emitter, number, numbered, tie, wire, witness};
+use crate::lower::program::{Aggregation, Element, Root, View, Work};
+use crate::plan::graph::{OpId, Port};
+
+/// How to open a reader and get each record from it.
+struct Reader {
+    open: TokenStream,
+    /// Statements for each block.
+    per_block: TokenStream,
+    method: &'static str,
+    /// Turns `__record` into the operator's element.
+    element: Option<TokenStream>,
+}
+
+impl<'p> StageEmitter<'_, 'p> {
+    pub fn root(&mut self) -> TokenStream {
+        let id = self.stage.nodes[0];
+        let op = self.node(id).op;
+        let (span, operator) = (self.emitter.span(op), &self.emitter.program.ops[op]);
+        let (port, record) = (Port { node: id, output: 0 }, quote_spanned!(span=> __record));
+        let records = match &operator.work {
+            Work::Root(Root::Input(position)) => {
+                let (input, body) = (
+                    numbered("input", *position, span),
+                    self.with_segments(|this| this.send(port, Record::owned(record))),
+                );
+                return quote_spanned!(span=> if let __flume::Some(__record) = #input { #body });
+            }
+            Work::Root(root) => {
+                let reader = self.reader(op, root, span);
+                let body =
+                    self.with_segments(|this| this.send(port, Record::owned(record.clone())));
+                // A lifted combiner's reader gives what the combiner would.
+                let typed = self.lifted(op).map_or(op, |(combiner, _)| combiner);
+                let typed = tie(self.emitter.program.ops[typed].outputs[0], &record, span);
+                self.read(op, reader, &quote!(#typed #body))
+            }
+            _ => self.part_as_root(id),
+        };
+        self.emitter.when_taken(operator.guard, records, span)
+    }
+
+    /// What ends each task, once all the stage's operators have been emitted.
+    pub fn task_end(&self) -> TokenStream {
+        let end_task = &self.code.end_task;
+        let caller = self.is_part.then(|| {
+            let end = Emitter::end_event(self.emitter.result_count, Span::mixed_site());
+            let out = self.out();
+            quote_spanned!(Span::mixed_site()=> #out(#end);)
+        });
+        quote!(#end_task #caller)
+    }
+
+    fn read(&mut self, op: OpId, reader: Reader, body: &TokenStream) -> TokenStream {
+        let Reader { open, per_block, method, element } = reader;
+        let span = self.emitter.span(op);
+        let method = Ident::new(method, span);
+        let element = element.map(|element| quote_spanned!(span=> let __record = #element;));
+        let done = self.is_done(Port { node: self.stage.nodes[0], output: 0 });
+        let skip = done.as_ref().map(|done| quote_spanned!(span=> if #done { __w.end_input(); }));
+        let leave =
+            done.map(|done| quote_spanned!(span=> if #done { __w.end_input(); break '__task; }));
+        let end_task = self.task_end();
+        let read = quote_spanned! {span=>
+            #skip
+            let mut __reader = #open;
+            while __reader.next_task(__w) {
+                '__task: while __reader.fill(__w) {
+                    #per_block
+                    loop {
+                        {
+                            let __flume::Some(__record) = __reader.#method(__w) else { break };
+                            #element
+                            #body
+                        }
+                        if __w.stopped() {
+                            __w.locate_failure(&|| __reader.place());
+                            break '__task;
+                        }
+                        #leave
+                    }
+                }
+                #end_task
+            }
+        };
+        let blame = self.lifted(op).map_or(op, |(combiner, _)| combiner);
+        blamed(&self.emitter.operator(blame), &read, span)
+    }
+
+    /// The combiner that runs on both sides of `group`'s shuffle.
+    pub fn lifted(&self, group: OpId) -> Option<(OpId, &'p Aggregation)> {
+        let combiner = *self.plan.graph.lifted.get(&group)?;
+        match &self.emitter.program.ops[combiner].work {
+            Work::Element(Element::Combine(aggregation)) => Some((combiner, aggregation)),
+            _ => None,
+        }
+    }
+
+    /// The aggregator of `op`, and the witness of its values and the wire of its accumulator.
+    pub fn combiner(
+        &mut self,
+        op: OpId,
+        aggregation: &Aggregation,
+        span: Span,
+    ) -> (TokenStream, TokenStream) {
+        let aggregator = self
+            .local(op, |emitter, id, span| emitter.aggregator(&aggregation.aggregator, id, span));
+        let [value, accumulator] =
+            [aggregation.value, aggregation.accumulator].map(|ty| witness(ty, span));
+        let shape = aggregation.accumulator_shape.map(|shape| witness(shape, span));
+        (aggregator, quote_spanned!(span=> #value, __flume::wire(#accumulator, #shape)))
+    }
+
+    fn reader(&mut self, op: OpId, root: &Root, span: Span) -> Reader {
+        let id = self.emitter.operator(op);
+        let plain =
+            |open| Reader { open, per_block: TokenStream::new(), method: "next", element: None };
+        match root {
+            Root::Source { source, with_file, with_rejects, .. } => {
+                let source = self.emitter.paste(source);
+                let mut reader = plain(quote_spanned!(span=> (#source).reader(__w)));
+                if *with_rejects {
+                    reader.method = "next_or_reject";
+                }
+                if *with_file {
+                    reader.per_block = quote_spanned!(span=> let __file = __reader.file(););
+                    let paired = quote_spanned!(span=> (&*__file, __record));
+                    reader.element = Some(if *with_rejects {
+                        quote_spanned!(span=> __record.map(|__record| #paired))
+                    } else {
+                        paired
+                    });
+                }
+                reader
+            }
+            Root::Groups { sides, view } => {
+                let (key, values) =
+                    (wire(sides[0].key, span), sides.iter().map(|side| wire(side.value, span)));
+                match (view, self.lifted(op)) {
+                    (_, Some((combiner, aggregation))) => {
+                        let ((aggregator, types), id) = (
+                            self.combiner(combiner, aggregation, span),
+                            self.emitter.operator(combiner),
+                        );
+                        plain(
+                            quote_spanned!(span=> __flume::Combined::new(__w, #id, #key, #types, #aggregator)),
+                        )
+                    }
+                    (View::Join(kind), _) => {
+                        let kind = Ident::new(&format!("{kind:?}"), span);
+                        plain(
+                            quote_spanned!(span=> __flume::Join::new(__w, #id, __flume::#kind, #key, #(#values),*)),
+                        )
+                    }
+                    _ => {
+                        let indices = (0..sides.len()).map(number);
+                        let element = Some(
+                            quote_spanned!(span=> (__record, (#(__reader.values(#indices, #values)),*))),
+                        );
+                        Reader {
+                            element,
+                            ..plain(quote_spanned!(span=> __flume::Groups::new(__w, #id, #key)))
+                        }
+                    }
+                }
+            }
+            Root::Gather(_, crossing) => {
+                let wire = wire(*crossing, span);
+                plain(quote_spanned!(span=> __flume::Gather::new(__w, #id, #wire)))
+            }
+            Root::Sorted(_, crossing, order) => {
+                let (wire, order) = (
+                    wire(*crossing, span),
+                    self.local(op, |emitter, id, span| emitter.order(order, id, span)),
+                );
+                plain(quote_spanned!(span=> __flume::Sorted::new(__w, #id, #wire, #order)))
+            }
+            Root::Load(_) | Root::Input(_) => {
+                plain(quote_spanned!(span=> __flume::Load::new(__w, #id)))
+            }
+        }
+    }
+}

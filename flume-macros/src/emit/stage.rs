@@ -1,0 +1,264 @@
+//! One stage function: its state, its counters, and the code at each phase of its life.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+
+use super::{Emitter, number, numbered};
+use crate::lower::program::{Dataset, Element, Root, Work};
+use crate::plan::description::push_new;
+use crate::plan::graph::{Node, NodeId, OpId, Port};
+use crate::plan::{Plan, Stage};
+
+/// The pieces of a stage function.
+#[derive(Default)]
+pub(super) struct StageCode {
+    /// Aggregators and orderings, which every phase may use.
+    pub locals: TokenStream,
+    /// The fields of `__state`, a tuple that each thread has for itself.
+    pub state: Vec<TokenStream>,
+    pub counters: usize,
+    /// Reads every task, or for a transform's entry takes one record.
+    pub records: TokenStream,
+    pub end_task: TokenStream,
+    pub finish: TokenStream,
+    pub outputs: Vec<Dataset>,
+    pub peers: Vec<Dataset>,
+}
+
+impl StageCode {
+    pub fn whole(&self) -> TokenStream {
+        let (Self { locals, state, records, finish, .. }, counters) = (self, number(self.counters));
+        quote_spanned! {Span::mixed_site()=>
+            #locals
+            let __rows = __flume::counters::<#counters>();
+            #[allow(unused_mut)]
+            let mut __state = (#(#state,)*);
+            #records
+            #finish
+        }
+    }
+}
+
+pub(super) struct StageEmitter<'e, 'p> {
+    pub emitter: &'e mut Emitter<'p>,
+    pub plan: &'p Plan,
+    pub stage: &'p Stage,
+    pub code: StageCode,
+    /// Whether it is a transform's part, whose outputs the caller numbers.
+    pub is_part: bool,
+    fields: BTreeMap<OpId, usize>,
+    locals: Vec<OpId>,
+    counter_of: BTreeMap<Port, (usize, bool)>,
+    /// Whether each node, or one that it passes records to, takes them by value.
+    pub takes_value: BTreeMap<NodeId, bool>,
+}
+
+impl<'p> Emitter<'p> {
+    pub(super) fn stage(&mut self, index: usize) -> StageCode {
+        let plan = self.program.plan(self.region);
+        let stage = &plan.stages[index];
+        let mut ops = stage.nodes.iter().map(|&id| &self.program.ops[plan.graph.nodes[id].op].work);
+        let is_part = ops.any(|work| {
+            matches!(
+                work,
+                Work::Root(Root::Input(_)) | Work::Write(crate::lower::program::Write::Output(_))
+            )
+        });
+        let mut code = StageCode::default();
+        for op in self.program.ops_of_stage(self.region, index) {
+            self.program
+                .writes(op)
+                .into_iter()
+                .for_each(|dataset| push_new(&mut code.outputs, dataset));
+        }
+        let (fields, counter_of, takes_value) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        let mut emitter = StageEmitter {
+            emitter: self,
+            plan,
+            stage,
+            code,
+            is_part,
+            fields,
+            locals: Vec::new(),
+            counter_of,
+            takes_value,
+        };
+        emitter.find_takers();
+        let table = emitter.number_counters();
+        emitter.code.records = emitter.root();
+        let first = emitter.emitter.offset("operators", 0);
+        emitter.code.finish.extend(
+            quote_spanned!(Span::mixed_site()=> __w.count_rows(#first, &[#table], &__rows);),
+        );
+        emitter.code
+    }
+}
+
+impl<'p> StageEmitter<'_, 'p> {
+    pub fn node(&self, id: NodeId) -> &'p Node {
+        &self.plan.graph.nodes[id]
+    }
+
+    pub fn work(&self, id: NodeId) -> &'p Work {
+        &self.emitter.program.ops[self.node(id).op].work
+    }
+
+    /// Operators that give one record for each share their input's counter. Returns the table that
+    /// tells the report which counter is whose.
+    fn number_counters(&mut self) -> TokenStream {
+        use Element as E;
+        let mut table = TokenStream::new();
+        for &id in &self.stage.nodes {
+            let (node, op) = (self.node(id), &self.emitter.program.ops[self.node(id).op]);
+            let keeps_count = match &op.work {
+                Work::Element(element) => matches!(
+                    element,
+                    E::Map { .. }
+                        | E::MapInit { .. }
+                        | E::KeyBy(_)
+                        | E::MapValues(_)
+                        | E::Keys
+                        | E::Values
+                        | E::Own { .. }
+                        | E::Inspect(_)
+                        | E::SortValues(_)
+                        | E::Combine(_)
+                ),
+                other => matches!(other, Work::Flatten) && node.inputs.len() == 1,
+            };
+            let inputs: Vec<usize> =
+                node.inputs.iter().map(|input| self.counter_of[input].0).collect();
+            let mut outputs = Vec::new();
+            for output in 0..node.sites.len() {
+                let counter = if keeps_count { inputs[0] } else { self.code.counters };
+                self.code.counters += usize::from(!keeps_count);
+                self.counter_of.insert(Port { node: id, output }, (counter, !keeps_count));
+                outputs.push(counter);
+            }
+            for (is_output, counters, counts) in
+                [(false, inputs, op.counts.0), (true, outputs, op.counts.1)]
+            {
+                let label = op.label.filter(|_| counts).map(number);
+                let entries = label.iter().flat_map(|label| {
+                    counters.iter().map(move |&counter| (label, number(counter)))
+                });
+                table.extend(
+                    entries.map(|(label, counter)| quote!((#label, #is_output, #counter),)),
+                );
+            }
+        }
+        table
+    }
+
+    pub fn count(&self, port: Port) -> Option<TokenStream> {
+        let (counter, is_own) = self.counter_of[&port];
+        let counter = number(counter);
+        is_own.then(|| quote_spanned!(Span::mixed_site()=> __flume::count(&__rows[#counter]);))
+    }
+
+    /// Shared segments are `Fn` closures, so what they change is in a `RefCell`.
+    pub fn has_segments(&self) -> bool {
+        !self.stage.shared.is_empty()
+    }
+
+    /// The place of `op`'s state. `create` gives its first value, and is called once for all its copies.
+    pub fn state(
+        &mut self,
+        op: OpId,
+        create: impl FnOnce(&mut Self, &TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let (span, guard) = (self.emitter.span(op), self.emitter.program.ops[op].guard);
+        let is_new = !self.fields.contains_key(&op);
+        let index = *self.fields.entry(op).or_insert(self.code.state.len());
+        let field = syn::Index { index: index.try_into().unwrap_or_default(), span };
+        let mut place = quote_spanned!(span=> __state.#field);
+        if self.has_segments() {
+            place = quote_spanned!(span=> (*#place.borrow_mut()));
+        }
+        if guard.is_some() {
+            place = quote_spanned!(span=> (*__flume::taken_mut(&mut #place)));
+        }
+        if is_new {
+            // What follows is emitted outside any closure that the record's code is pasted into.
+            let hidden = std::mem::take(&mut self.emitter.hidden);
+            self.code.state.push(TokenStream::new());
+            let value = create(self, &place);
+            let value = self.emitter.if_taken(guard, value, span);
+            self.code.state[index] = if self.has_segments() {
+                quote_spanned!(span=> __flume::RefCell::new(#value))
+            } else {
+                value
+            };
+            self.emitter.hidden = hidden;
+        }
+        place
+    }
+
+    /// Adds `op`'s calls at the end of each task and of the stage. The second owns `__collector`.
+    pub fn hooks(
+        &mut self,
+        op: OpId,
+        blame: &TokenStream,
+        end_task: Option<TokenStream>,
+        finish: &TokenStream,
+    ) {
+        let (span, guard) = (self.emitter.span(op), self.emitter.program.ops[op].guard);
+        let field = syn::Index { index: self.fields[&op].try_into().unwrap_or_default(), span };
+        let mut state = quote_spanned!(span=> __state.#field);
+        if self.has_segments() {
+            state = quote_spanned!(span=> #state.into_inner());
+        }
+        let finish = blamed(blame, finish, span);
+        self.code.finish.extend(match guard {
+            Some(_) => quote_spanned!(span=> #[allow(unused_mut)] if let __flume::Some(mut __collector) = #state { #finish }),
+            None => quote_spanned!(span=> { #[allow(unused_mut)] let mut __collector = #state; #finish }),
+        });
+        if let Some(end_task) = end_task {
+            let end_task = self.emitter.when_taken(guard, end_task, span);
+            self.code.end_task.extend(end_task);
+        }
+    }
+
+    /// A reference to `op`'s aggregator or ordering, which is made once for each thread.
+    pub fn local(
+        &mut self,
+        op: OpId,
+        create: impl FnOnce(&mut Emitter<'p>, &TokenStream, Span) -> TokenStream,
+    ) -> TokenStream {
+        let (span, guard) = (self.emitter.span(op), self.emitter.program.ops[op].guard);
+        let name = numbered("function", op, span);
+        if !self.locals.contains(&op) {
+            self.locals.push(op);
+            let (hidden, id) =
+                (std::mem::take(&mut self.emitter.hidden), self.emitter.operator(op));
+            let value = create(self.emitter, &id, span);
+            let value = self.emitter.if_taken(guard, value, span);
+            self.code.locals.extend(quote_spanned!(span=> let #name = #value;));
+            self.emitter.hidden = hidden;
+        }
+        if guard.is_some() {
+            quote_spanned!(span=> __flume::taken(&#name))
+        } else {
+            quote_spanned!(span=> &#name)
+        }
+    }
+
+    /// The number by which the worker knows `dataset`.
+    pub fn output(&self, dataset: Dataset) -> TokenStream {
+        let index = number(
+            self.code.outputs.iter().position(|&other| other == dataset).unwrap_or_default(),
+        );
+        if self.is_part {
+            quote_spanned!(Span::mixed_site()=> __at.outputs[#index])
+        } else {
+            quote!(#index)
+        }
+    }
+}
+
+/// Runs `statements` so that a panic in them names the operator `id`.
+pub(super) fn blamed(id: &TokenStream, statements: &TokenStream, span: Span) -> TokenStream {
+    quote_spanned!(span=> { let __blame = __flume::Blame(#id); #statements __blame.clear(); })
+}

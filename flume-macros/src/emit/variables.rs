@@ -1,0 +1,257 @@
+//! Pastes the user's code so that each name means the variable that it meant where it was written.
+//!
+//! Code is left as it is wherever that holds. Otherwise a name is replaced by a way to its variable:
+//! a `macro_rules!` defined beside the `let`, whose hygiene sees past shadowing; a snapshot; the
+//! `Option` that an arm filled; or a transform's frame.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident};
+
+use super::{Emitter, Form, number, numbered};
+use crate::lower::interface::Parameter;
+use crate::lower::program::{Code, Driver, Element, Init, Origin, Program, VarId, Work};
+use crate::syntax::generated;
+use crate::syntax::names::{Hook, Scope, Usage, Walker};
+
+struct Replacer<'a> {
+    places: &'a BTreeMap<Ident, TokenStream>,
+    formatted: Vec<Ident>,
+}
+
+impl Hook for Replacer<'_> {
+    fn name(&mut self, name: &Ident, usage: Usage, _: &Scope) -> Option<TokenStream> {
+        let place = self.places.get(name)?;
+        if usage == Usage::Formatted && !self.formatted.contains(name) {
+            self.formatted.push(name.clone());
+        }
+        Some(quote_spanned!(generated(name.span())=> (#place)))
+    }
+}
+
+/// Names that two variables have, or that a closure with other code pasted into it mentions.
+fn ambiguous_names(program: &Program) -> BTreeSet<Ident> {
+    let (mut seen, mut ambiguous) = (BTreeSet::new(), BTreeSet::new());
+    for variable in &program.variables {
+        if !seen.insert(&variable.ident) {
+            ambiguous.insert(variable.ident.clone());
+        }
+    }
+    let hosts = program.ops.iter().filter_map(|op| match &op.work {
+        Work::Element(Element::ParallelDo { function, .. }) => {
+            let (expr, captured) =
+                (&function.expr, function.captures.iter().map(|capture| &capture.name));
+            Some(quote!(#expr #(#captured)*))
+        }
+        _ => None,
+    });
+    let mut pending: Vec<TokenStream> = hosts.collect();
+    while let Some(tokens) = pending.pop() {
+        for token in tokens {
+            match token {
+                TokenTree::Ident(name) => _ = ambiguous.insert(name),
+                TokenTree::Group(group) => pending.push(group.stream()),
+                _ => {}
+            }
+        }
+    }
+    ambiguous
+}
+
+impl<'p> Emitter<'p> {
+    pub(super) fn new(program: &'p Program, form: Form<'p>) -> Self {
+        Self {
+            program,
+            form,
+            region: 0,
+            visible: Vec::new(),
+            hidden: Vec::new(),
+            ambiguous: ambiguous_names(program),
+            copied: BTreeSet::new(),
+            used: BTreeSet::new(),
+            pending_uses: BTreeMap::new(),
+            held: BTreeSet::new(),
+            result_count: 0,
+            names: 0,
+        }
+    }
+
+    /// Notes that `variables` have just come into scope.
+    pub(super) fn enter(&mut self, variables: impl IntoIterator<Item = VarId>) -> TokenStream {
+        let mut getters = TokenStream::new();
+        for variable in variables {
+            self.visible.push(variable);
+            let ident = &self.program.variables[variable].ident;
+            if self.ambiguous.contains(ident) {
+                let getter = numbered("variable", variable, Span::mixed_site());
+                getters.extend(quote_spanned!(Span::mixed_site()=> #[allow(unused_macros)] macro_rules! #getter { () => { #ident }; }));
+            }
+        }
+        getters
+    }
+
+    pub(super) fn parameter(&self, variable: VarId) -> Option<(usize, Parameter)> {
+        match (self.program.variables[variable].origin, self.form) {
+            (Origin::Parameter(position), Form::Transform(modes)) => {
+                Some((position, modes[position]))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_by_name(&self, variable: VarId) -> bool {
+        let ident = &self.program.variables[variable].ident;
+        let innermost =
+            self.visible.iter().rfind(|&&other| self.program.variables[other].ident == *ident);
+        innermost == Some(&variable) && !self.hidden.contains(ident)
+    }
+
+    /// Where `variable` is held, as an `Option` if it is optional.
+    pub(super) fn storage(&mut self, variable: VarId, span: Span) -> TokenStream {
+        let declared = &self.program.variables[variable];
+        let parameter = self.parameter(variable);
+        if !self.visible.contains(&variable) {
+            if let Some(closure) = &declared.closure {
+                return self.paste(closure);
+            }
+            self.used.insert(variable);
+            let (index, ty) = (number(variable), numbered("held", variable, span));
+            return match parameter {
+                Some((position, _)) => {
+                    let slot = numbered("parameter", position, span);
+                    quote_spanned!(span=> *#slot.get())
+                }
+                None => quote_spanned!(span=> *__frame.get(#index, #ty)),
+            };
+        }
+        self.used.insert(variable);
+        let place = if self.is_by_name(variable) {
+            let mut ident = declared.ident.clone();
+            ident.set_span(ident.span().located_at(span));
+            quote!(#ident)
+        } else {
+            let getter = numbered("variable", variable, span);
+            quote_spanned!(span=> #getter!())
+        };
+        match parameter {
+            Some((_, Parameter::Function | Parameter::Borrowed)) => quote_spanned!(span=> *#place),
+            _ => place,
+        }
+    }
+
+    pub(super) fn relocate(&mut self, code: &Code) -> Expr {
+        let mut places = BTreeMap::new();
+        for capture in &code.captures {
+            let snapshot = self.program.snapshots.iter().find(|snapshot| {
+                let is_here = self.program.ops[snapshot.statement].region == self.region
+                    && self.copied.contains(&snapshot.copy);
+                is_here
+                    && snapshot.variable == capture.variable
+                    && code.at < snapshot.for_code_before
+            });
+            let variable = snapshot.map_or(capture.variable, |snapshot| snapshot.copy);
+            let (declared, span) =
+                (&self.program.variables[variable], generated(capture.name.span()));
+            let place = self.storage(variable, span);
+            if declared.optional {
+                places
+                    .insert(capture.name.clone(), quote_spanned!(span=> *__flume::taken(&#place)));
+            } else if capture.name != place.to_string() {
+                places.insert(capture.name.clone(), place);
+            }
+        }
+        let mut expr = code.expr.clone();
+        if places.is_empty() {
+            return expr;
+        }
+        let mut walker = Walker::new(Replacer { places: &places, formatted: Vec::new() });
+        walker.visit_expr_mut(&mut expr);
+        // A format string takes only names, and formats a reference as it does the thing itself.
+        let names = walker.hook.formatted;
+        if !names.is_empty() {
+            let places = names.iter().map(|name| &places[name]);
+            let body =
+                if let Expr::Closure(closure) = &mut expr { &mut *closure.body } else { &mut expr };
+            let block = quote_spanned!(Span::mixed_site()=> { #(let #names = &(#places);)* #body });
+            *body = syn::parse2(block.clone()).unwrap_or(Expr::Verbatim(block));
+        }
+        expr
+    }
+
+    pub(super) fn paste(&mut self, code: &Code) -> TokenStream {
+        self.relocate(code).into_token_stream()
+    }
+
+    /// How a hidden variable got its value.
+    pub(super) fn init_of(&self, variable: VarId) -> Option<&'p Init> {
+        match &self.program.ops[self.program.variables[variable].definition?].work {
+            Work::Driver(Driver::Let { init, .. }) => Some(init),
+            _ => None,
+        }
+    }
+
+    /// Tells `__captures` about the variable that `reference` points to.
+    pub(super) fn capture(
+        &self,
+        variable: VarId,
+        reference: &TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let name = self.program.variables[variable].ident.to_string();
+        let name = if name.starts_with("__") { "an operator's argument" } else { &name };
+        match self.init_of(variable) {
+            Some(Init::Frame) => {
+                quote_spanned!(span=> __flume::Frame::capture(#reference, __captures);)
+            }
+            _ => {
+                quote_spanned!(span=> __flume::Probe(#reference).__flume_capture(#name, __captures);)
+            }
+        }
+    }
+
+    /// A closure that reports `variables`, for checkpoints.
+    pub(super) fn captures(&mut self, variables: &BTreeSet<VarId>, span: Span) -> TokenStream {
+        let mut body = TokenStream::new();
+        for &variable in variables {
+            if self.program.variables[variable].origin != Origin::Outer {
+                let place = self.storage(variable, span);
+                body.extend(self.capture(variable, &quote_spanned!(span=> &(#place)), span));
+            }
+        }
+        if self.form == Form::Expression {
+            body = quote_spanned!(span=> __captures.unknown(););
+        }
+        quote_spanned!(span=> |__captures: &mut __flume::Captures| { #body })
+    }
+
+    pub(super) fn flag(&mut self, guard: VarId, span: Span) -> TokenStream {
+        let place = self.storage(guard, span);
+        quote_spanned!(span=> (#place))
+    }
+
+    /// `value`, or an `Option` of it if there is a guard.
+    pub(super) fn if_taken(
+        &mut self,
+        guard: Option<VarId>,
+        value: TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let Some(guard) = guard else { return value };
+        let flag = self.flag(guard, span);
+        quote_spanned!(span=> if #flag { __flume::Some(#value) } else { __flume::None })
+    }
+
+    pub(super) fn when_taken(
+        &mut self,
+        guard: Option<VarId>,
+        statements: TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        let Some(guard) = guard else { return statements };
+        let flag = self.flag(guard, span);
+        quote_spanned!(span=> if #flag { #statements })
+    }
+}

@@ -1,0 +1,157 @@
+//! Takes each function of a block through the phases, transforms before their callers.
+
+use std::rc::Rc;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::Stmt;
+
+use crate::emit;
+use crate::lower::interface::Interface;
+use crate::lower::{self, Transforms};
+use crate::syntax::errors::Errors;
+use crate::syntax::imports::{self, Imports};
+use crate::syntax::input::{Function, Input, Invocation, Settings};
+use crate::syntax::signature::is_transform;
+use crate::syntax::{operators, path_text};
+
+struct Expansion {
+    runtime: TokenStream,
+    transforms: Transforms,
+    errors: Errors,
+}
+
+pub fn expand(tokens: TokenStream) -> TokenStream {
+    let Invocation { runtime, tokens: block, imported } = match syn::parse2(tokens.clone()) {
+        Ok(invocation) => invocation,
+        Err(error) => return error.into_compile_error(),
+    };
+    let mut errors = Errors::default();
+    let interface =
+        |json: &String| Rc::new(serde_json::from_str(json).unwrap_or_else(|_| broken()));
+    let transforms = imported.iter().map(|(name, json)| (name.clone(), interface(json))).collect();
+    let input = Input::parse(&block.stream(), &mut errors);
+    let imports = Imports::of(&input);
+    let mut expansion = Expansion { runtime: quote!(#runtime), transforms, errors };
+    let (output, is_expression) = match &input {
+        Input::Items { functions, others } => {
+            let others = others.iter().filter(|item| !imports::is_own_module(item));
+            let functions = expansion.functions(functions);
+            (quote!(#(#others)* #functions), false)
+        }
+        Input::Expression(body, settings) => {
+            (expansion.expression(body.as_deref(), settings), true)
+        }
+    };
+
+    // A transform defined elsewhere comes with a macro, which calls this one again with its interface.
+    let mut wanted = imports.source_like.iter().chain(&expansion.errors.wanted);
+    let is_new = |path: &&syn::Path| !expansion.transforms.contains_key(&path_text(path));
+    if let Some((name, path)) = wanted
+        .by_ref()
+        .filter(is_new)
+        .find_map(|path| Some((path_text(path), imports.locate(path)?)))
+    {
+        return quote!(#path! { [#runtime::__private::plan] #tokens #name });
+    }
+    let errors = expansion.errors.into_tokens();
+    if is_expression { quote!({ #errors #output }) } else { quote!(#errors #output) }
+}
+
+fn broken() -> Interface {
+    Interface { is_broken: true, ..Interface::default() }
+}
+
+impl Expansion {
+    fn functions(&mut self, functions: &[Function]) -> TokenStream {
+        let (mut transforms, jobs): (Vec<&Function>, Vec<&Function>) =
+            functions.iter().partition(|f| is_transform(&f.signature));
+        let mut output = TokenStream::new();
+        while !transforms.is_empty() {
+            let called = |function: &Function| {
+                let calls = imports::calls(function.body.as_deref().unwrap_or_default());
+                calls.into_iter().find_map(|call| {
+                    Some((
+                        transforms
+                            .iter()
+                            .position(|other| call.is_ident(&other.signature.ident))?,
+                        call,
+                    ))
+                })
+            };
+            // Following calls ends at a transform that makes none, or comes round to a cycle.
+            let (mut next, mut seen) = (0, Vec::new());
+            let mut is_recursive = false;
+            while let Some((callee, call)) = called(transforms[next]) {
+                seen.push(next);
+                if seen.contains(&callee) {
+                    let name = path_text(&call);
+                    self.errors.on(call, format!("`{name}` calls itself, directly or not, so it cannot be inlined; write a `for` or `loop` instead"));
+                    is_recursive = true;
+                    break;
+                }
+                next = callee;
+            }
+            output.extend(self.transform(transforms.remove(next), is_recursive));
+        }
+        output.extend(jobs.into_iter().map(|job| self.job(job)));
+        output
+    }
+
+    fn transform(&mut self, function: &Function, is_recursive: bool) -> TokenStream {
+        let Function { signature, settings, body, .. } = function;
+        if operators::source(&signature.ident.to_string()).is_some() {
+            self.errors.on(&signature.ident, "a source has this name; give the transform another");
+        }
+        let body = body.as_deref().filter(|_| !is_recursive);
+        let lowered = body.and_then(|body| {
+            lower::transform(signature, body, settings, &self.transforms, &mut self.errors)
+        });
+        let tokens = emit::transform(&self.runtime, function, lowered.as_ref());
+        let interface = lowered.map_or_else(broken, |transform| transform.exported.interface);
+        let export = emit::export(function, &serde_json::to_string(&interface).unwrap_or_default());
+        self.transforms.insert(signature.ident.to_string(), Rc::new(interface));
+        quote!(#tokens #export)
+    }
+
+    fn job(&mut self, function: &Function) -> TokenStream {
+        let Function { signature, settings, body, .. } = function;
+        let inputs: Vec<_> = signature.inputs.iter().cloned().collect();
+        let planned = self.plan(
+            &signature.ident.to_string(),
+            signature.ident.span(),
+            &inputs,
+            body.as_deref(),
+            settings,
+        );
+        emit::job(&self.runtime, function, planned.as_ref())
+    }
+
+    fn expression(&mut self, body: Option<&[Stmt]>, settings: &Settings) -> TokenStream {
+        let span =
+            body.and_then(<[Stmt]>::last).map_or_else(Span::call_site, syn::spanned::Spanned::span);
+        let planned = self.plan("pipeline", span, &[], body, settings);
+        emit::expression(&self.runtime, planned.as_ref())
+    }
+
+    fn plan(
+        &mut self,
+        name: &str,
+        span: Span,
+        inputs: &[syn::FnArg],
+        body: Option<&[Stmt]>,
+        settings: &Settings,
+    ) -> Option<emit::Planned> {
+        let program =
+            lower::job(inputs, body?, settings, span, &self.transforms, &mut self.errors)?;
+        let (mscrs, json) = program.description.render(name, &settings.skipped);
+        if let Some((limit, span)) = settings.max_mscrs.filter(|(limit, _)| mscrs > *limit) {
+            let advice = "run it with `FLUME_EXPLAIN=text` to see them, or raise the limit";
+            self.errors.at(
+                span,
+                format!("`{name}` plans to {mscrs} MSCRs, more than the {limit} allowed; {advice}"),
+            );
+        }
+        Some(emit::Planned { program, json })
+    }
+}

@@ -1,0 +1,267 @@
+//! Splices a transform's graph into its caller's.
+
+use std::rc::Rc;
+
+use proc_macro2::Span;
+use quote::quote_spanned;
+use syn::spanned::Spanned;
+use syn::{Expr, ExprCall};
+
+use super::graph::Site;
+use super::interface::{Interface, Parameter, Returned, Role};
+use super::program::{Call, Driver, Fact, Init, Passed, Work};
+use super::variables::expression;
+use super::{Collection, Lowering, Meaning};
+use crate::plan::description::StageSummary;
+use crate::syntax::{bare, generated};
+
+/// Expressions that can be evaluated again for each part, at no cost and to the same value.
+fn is_cheap(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Lit(_) | Expr::Path(_) | Expr::Closure(_) => true,
+        Expr::Field(field) => is_cheap(&field.base),
+        Expr::Unary(unary) => is_cheap(&unary.expr),
+        Expr::Reference(reference) => is_cheap(&reference.expr),
+        _ => false,
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn call(
+        &mut self,
+        path: &syn::Path,
+        interface: Rc<Interface>,
+        written: &ExprCall,
+    ) -> Meaning {
+        let span = path.segments.last().map_or_else(|| path.span(), |last| last.ident.span());
+        let (wanted, found) = (interface.parameters.len(), written.args.len());
+        if !interface.is_broken && wanted != found {
+            self.errors.at(
+                span,
+                format!(
+                    "the transform `{}` takes {wanted} argument(s), not {found}",
+                    interface.name
+                ),
+            );
+        }
+        if interface.is_broken || wanted != found {
+            return self.abandon(written.args.iter());
+        }
+        let mut inputs = Vec::new();
+        let mut arguments = Vec::new();
+        for (argument, &parameter) in written.args.iter().zip(&interface.parameters) {
+            let input = (parameter == Parameter::Collection)
+                .then(|| self.collection(argument, &interface.name));
+            arguments.push(match &input {
+                Some(input) => input.as_ref().map(|input| Passed::Collection(input.ty)),
+                None => Some(self.pass(argument, parameter)),
+            });
+            inputs.push(input.flatten());
+        }
+        let Some(arguments) = arguments.into_iter().collect::<Option<Vec<_>>>() else {
+            return Meaning::Mistake;
+        };
+
+        let frame =
+            self.evaluated(expression(quote_spanned!(generated(span)=> ())), |_| Init::Frame);
+        let description = &self.program.description;
+        let (first_label, first_stage, first_dataset) =
+            (description.operators.len(), description.stages.len(), self.program.datasets.len());
+        self.describe_call(&interface, &inputs);
+        (0..interface.dataset_count).for_each(|_| _ = self.dataset());
+        let results: Vec<_> = interface.results.iter().map(|_| self.ty()).collect();
+        let mut function = path.clone();
+        if let Some(syn::PathArguments::AngleBracketed(list)) =
+            function.segments.last_mut().map(|last| &mut last.arguments)
+        {
+            list.args.extend(
+                (0..interface.anonymous_generics)
+                    .map(|_| -> syn::GenericArgument { syn::parse_quote!(_) }),
+            );
+        }
+        let call = self.program.calls.len();
+        self.program.calls.push(Call {
+            function,
+            interface,
+            arguments,
+            results: results.clone(),
+            frame,
+            first_label,
+            first_stage,
+            first_dataset,
+        });
+        let known: Vec<_> = inputs.iter().flatten().map(|input| input.ty).collect();
+        let typing = self.infer(Fact::Call(call), span, &known, &results);
+        self.splice(call, &inputs, typing, span)
+    }
+
+    fn pass(&mut self, argument: &Expr, parameter: Parameter) -> Passed {
+        if parameter == Parameter::Function {
+            return Passed::Inline(self.function(argument, None));
+        }
+        let (span, argument) = (generated(argument.span()), self.plain(argument));
+        let code = match (parameter, bare(&argument)) {
+            (Parameter::Consumed, _) => {
+                return Passed::Given(self.evaluated(argument, Init::Given));
+            }
+            (Parameter::Copied, cheap) if is_cheap(cheap) => self.code(argument),
+            (Parameter::Copied, Expr::Reference(reference)) => {
+                self.evaluated((*reference.expr).clone(), Init::Plain)
+            }
+            (Parameter::Copied, _) => {
+                let reference = self.evaluated(argument, Init::Plain).expr;
+                self.code(expression(quote_spanned!(span=> *#reference)))
+            }
+            (_, cheap) if is_cheap(cheap) => {
+                self.code(expression(quote_spanned!(span=> &#argument)))
+            }
+            _ => self.evaluated(argument, Init::Plain),
+        };
+        Passed::Inline(code)
+    }
+
+    fn describe_call(&mut self, interface: &Interface, inputs: &[Option<Collection>]) {
+        let (context, region) = (self.frame().context.clone(), self.frame().region);
+        let here = self.program.regions[region].key;
+        let (ours, theirs) = (&mut self.program.description, &interface.description);
+        let (base, first_stage, first_region) =
+            (ours.operators.len(), ours.stages.len(), ours.region_count);
+        for mut operator in theirs.operators.iter().cloned() {
+            operator.inputs.iter_mut().chain(&mut operator.uses).for_each(|label| *label += base);
+            for input in std::mem::take(&mut operator.ports)
+                .into_iter()
+                .filter_map(|port| inputs[port].as_ref())
+            {
+                operator.inputs.extend(&input.labels);
+                operator.ports.extend(&input.ports);
+            }
+            operator.transform.get_or_insert_with(|| interface.name.clone());
+            operator.context = operator.context.or_else(|| context.clone());
+            self.has_output |= operator.primitive == "sink" || operator.primitive == "aggregate";
+            ours.operators.push(operator);
+        }
+        for stage in &theirs.stages {
+            let region = if stage.region == 0 { here } else { first_region + stage.region };
+            let shifted = |stages: &std::collections::BTreeSet<usize>| {
+                stages.iter().map(|s| s + first_stage).collect()
+            };
+            let mut copy = StageSummary {
+                region,
+                after: shifted(&stage.after),
+                awaits: shifted(&stage.awaits),
+                ..StageSummary::default()
+            };
+            copy.absorb(stage, base);
+            ours.stages.push(copy);
+        }
+        for mut group in theirs.groups.iter().cloned() {
+            (group.operator, group.combiner) =
+                (group.operator + base, group.combiner.map(|label| label + base));
+            ours.groups.push(group);
+        }
+        ours.sunk.extend(theirs.sunk.iter().map(|label| label + base));
+        ours.region_count += theirs.region_count;
+    }
+
+    fn splice(
+        &mut self,
+        call: usize,
+        inputs: &[Option<Collection>],
+        typing: usize,
+        span: Span,
+    ) -> Meaning {
+        let Call { interface, results: types, first_label, .. } = &self.program.calls[call];
+        let (interface, types, first_label) = (interface.clone(), types.clone(), *first_label);
+        let mut pieces: Vec<Vec<Collection>> = vec![Vec::new(); types.len()];
+        let mut values = vec![None; types.len()];
+        let mut ops = Vec::new();
+        let lists_files =
+            interface.description.operators.iter().any(|operator| operator.primitive == "source");
+        for (index, part) in interface.parts.iter().enumerate() {
+            let mut needs: Vec<usize> =
+                part.needs.iter().map(|&earlier| ops[earlier]).chain([typing]).collect();
+            ops.push(match part.role {
+                Role::Inert => typing,
+                Role::Step => {
+                    needs.extend(self.frame().last_statement.filter(|_| lists_files));
+                    let given: Vec<_> = part
+                        .results
+                        .iter()
+                        .map(|&result| (result, self.hidden("value", span)))
+                        .collect();
+                    let op = self.action(
+                        Driver::Step { call, part: index, values: given.clone() },
+                        Site::hidden(span),
+                        needs,
+                    );
+                    for (result, variable) in given {
+                        self.define(variable, op);
+                        let operators =
+                            self.program.description.operators.iter().enumerate().skip(first_label);
+                        let aggregates =
+                            operators.filter(|(_, operator)| operator.primitive == "aggregate");
+                        self.histories[variable].values.extend(aggregates.map(|(label, _)| label));
+                        values[result] = Some(variable);
+                    }
+                    op
+                }
+                ref role => {
+                    let input =
+                        if let Role::Entry(port) = role { inputs[*port].as_ref() } else { None };
+                    let outputs: Vec<_> =
+                        part.results.iter().map(|&result| types[result]).collect();
+                    let (op, outputs) = self.data(
+                        Work::Part { call, part: index },
+                        Site::hidden(span),
+                        input,
+                        &outputs,
+                        &[],
+                    );
+                    self.also_needs(op, needs);
+                    let node = self.node_of(op);
+                    node.has_effect = true;
+                    // Stands for the groups inside, which the planner only has to know are there.
+                    node.feeds.extend(part.summary.writes.iter().map(|_| op));
+                    self.frame().effects.push(op);
+                    part.results
+                        .iter()
+                        .zip(outputs)
+                        .for_each(|(&result, output)| pieces[result].push(output));
+                    op
+                }
+            });
+        }
+        let mut results = Vec::new();
+        for (index, (returned, mut pieces)) in interface.results.iter().zip(pieces).enumerate() {
+            results.push(match (returned, values[index]) {
+                (Returned::Collection { ordered, labels, ports }, _) if !pieces.is_empty() => {
+                    let whole = if pieces.len() == 1 {
+                        pieces.remove(0)
+                    } else {
+                        self.union(&pieces, Site::hidden(span), types[index])
+                    };
+                    let passed = ports.iter().filter_map(|&port| inputs[port].as_ref());
+                    let labels = labels
+                        .iter()
+                        .map(|label| label + first_label)
+                        .chain(passed.clone().flat_map(|i| i.labels.clone()))
+                        .collect();
+                    let ports = passed.flat_map(|input| input.ports.clone()).collect();
+                    Meaning::Collection(
+                        self.watched(
+                            Collection { ordered: *ordered, labels, ports, ..whole },
+                            span,
+                        ),
+                    )
+                }
+                (_, Some(variable)) => Meaning::Value(variable, types[index]),
+                _ => Meaning::Nothing,
+            });
+        }
+        if interface.returns_tuple {
+            Meaning::Tuple(results)
+        } else {
+            results.pop().unwrap_or(Meaning::Nothing)
+        }
+    }
+}

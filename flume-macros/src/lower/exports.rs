@@ -1,0 +1,199 @@
+//! Cuts a planned transform into the parts that its callers run.
+
+use std::collections::BTreeSet;
+
+use super::interface::{Interface, Part, Role};
+use super::program::{Driver, Program, Root, Work, Write, Yield};
+use crate::plan::Step;
+use crate::plan::description::{StageSummary, push_new};
+
+pub struct Exported {
+    pub interface: Interface,
+    /// What each of the interface's parts runs.
+    pub pieces: Vec<Piece>,
+}
+
+pub enum Piece {
+    Driver(Vec<Step>),
+    /// A stage that records enter or leave the transform by.
+    Stage(usize),
+}
+
+fn pieces(program: &Program) -> Vec<Piece> {
+    let is_port = |stage: usize| {
+        let mut ops = program.ops_of_stage(0, stage).into_iter();
+        ops.any(|op| {
+            matches!(
+                program.ops[op].work,
+                Work::Root(Root::Input(_)) | Work::Write(Write::Output(_))
+            )
+        })
+    };
+    let mut pieces = Vec::new();
+    let add = |pieces: &mut Vec<Piece>, step: Step| match pieces.last_mut() {
+        Some(Piece::Driver(steps)) => steps.push(step),
+        _ => pieces.push(Piece::Driver(vec![step])),
+    };
+    for step in &program.plan(0).steps {
+        let Step::Batch(batch) = step else {
+            add(&mut pieces, step.clone());
+            continue;
+        };
+        // Entries go first, so that none of them waits for the stages that the transform runs itself.
+        let is_entry = |&stage: &usize| {
+            matches!(
+                program.ops[program.ops_of_stage(0, stage)[0]].work,
+                Work::Root(Root::Input(_))
+            )
+        };
+        let (entries, rest): (Vec<usize>, Vec<usize>) = batch.iter().copied().partition(is_entry);
+        pieces.extend(entries.into_iter().map(Piece::Stage));
+        for run in rest.chunk_by(|&a, &b| !is_port(a) && !is_port(b)) {
+            if is_port(run[0]) {
+                pieces.push(Piece::Stage(run[0]));
+            } else {
+                add(&mut pieces, Step::Batch(run.to_vec()));
+            }
+        }
+    }
+    pieces
+}
+
+pub fn cut_into_parts(program: &mut Program, mut interface: Interface) -> Exported {
+    let pieces = pieces(program);
+    let summaries = take_port_stages(program, &pieces);
+    for (piece, summary) in pieces.iter().zip(summaries) {
+        let mut part = Part {
+            role: Role::Inert,
+            needs: Vec::new(),
+            results: Vec::new(),
+            writes: Vec::new(),
+            has_effects: false,
+            summary,
+            stages: Vec::new(),
+        };
+        match piece {
+            Piece::Driver(steps) => describe_step(program, steps, &mut part),
+            Piece::Stage(stage) => describe_stage(program, *stage, &mut part),
+        }
+        let follows = |earlier: &Part| match (&earlier.role, &part.role) {
+            (Role::Inert, _) => false,
+            (Role::Step, _) | (_, Role::Step) => true,
+            (_, Role::Reader(datasets)) => {
+                datasets.iter().any(|dataset| earlier.writes.contains(dataset))
+            }
+            _ => false,
+        };
+        part.needs =
+            (0..interface.parts.len()).filter(|&index| follows(&interface.parts[index])).collect();
+        interface.parts.push(part);
+    }
+    interface.dataset_count = program.datasets.len();
+    interface.description = program.description.clone();
+    Exported { interface, pieces }
+}
+
+/// Port stages become the caller's, so they leave the description and the rest are renumbered.
+fn take_port_stages(program: &mut Program, pieces: &[Piece]) -> Vec<StageSummary> {
+    let id_of = |piece: &Piece| match piece {
+        Piece::Stage(stage) => Some(program.regions[0].stage_ids[*stage]),
+        Piece::Driver(_) => None,
+    };
+    let ports: BTreeSet<usize> = pieces.iter().filter_map(id_of).collect();
+    let stages = &program.description.stages;
+    let summaries = pieces
+        .iter()
+        .map(|piece| id_of(piece).map(|id| stages[id].clone()).unwrap_or_default())
+        .collect();
+    let renumber = |id: usize| id - ports.range(..id).count();
+    let keep = |ids: &BTreeSet<usize>| ids.difference(&ports).map(|&id| renumber(id)).collect();
+    let kept = stages.iter().enumerate().filter(|(id, _)| !ports.contains(id));
+    program.description.stages = kept
+        .map(|(_, s)| StageSummary { after: keep(&s.after), awaits: keep(&s.awaits), ..s.clone() })
+        .collect();
+    for id in program.regions.iter_mut().flat_map(|region| &mut region.stage_ids) {
+        *id = renumber(*id);
+    }
+    for call in &mut program.calls {
+        call.first_stage = renumber(call.first_stage);
+    }
+    summaries
+}
+
+fn describe_step(program: &Program, steps: &[Step], part: &mut Part) {
+    for step in steps {
+        if let Step::Batch(batch) = step {
+            part.stages.extend(batch.iter().map(|&stage| program.regions[0].stage_ids[stage]));
+        }
+        for op in program.ops_of_step(0, step) {
+            program
+                .datasets_of(op)
+                .into_iter()
+                .for_each(|dataset| push_new(&mut part.writes, dataset));
+            match &program.ops[op].work {
+                Work::Driver(Driver::Infer(_) | Driver::Declare { .. }) => continue,
+                Work::Driver(Driver::Statement(statement)) => match statement.yields {
+                    Some(Yield::Tail) => continue,
+                    Some(Yield::Result(position)) => part.results.push(position),
+                    None => {}
+                },
+                _ => {}
+            }
+            part.role = Role::Step;
+            for op in program.with_nested(op) {
+                match &program.ops[op].work {
+                    Work::Driver(Driver::Statement(statement)) => {
+                        part.stages.extend(
+                            statement
+                                .regions
+                                .iter()
+                                .flat_map(|(_, region)| &program.regions[*region].stage_ids),
+                        );
+                    }
+                    Work::Driver(Driver::Step { call, part: inner, .. }) => {
+                        let call = &program.calls[*call];
+                        part.stages.extend(
+                            call.interface.parts[*inner]
+                                .stages
+                                .iter()
+                                .map(|id| id + call.first_stage),
+                        );
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+fn describe_stage(program: &Program, stage: usize, part: &mut Part) {
+    let ops = program.ops_of_stage(0, stage);
+    part.role = match (&program.ops[ops[0]].work, program.source_path(ops[0])) {
+        (Work::Root(Root::Input(position)), _) => Role::Entry(*position),
+        (_, Some(path)) => Role::Source(path),
+        _ => Role::Reader(program.reads(ops[0])),
+    };
+    for op in ops {
+        program.writes(op).into_iter().for_each(|dataset| push_new(&mut part.writes, dataset));
+        part.has_effects |= program.has_effects(op);
+        if let Work::Write(Write::Output(position)) = program.ops[op].work {
+            push_new(&mut part.results, position);
+        }
+    }
+}
+
+impl Program {
+    /// The variable that holds the source that `root` reads, or the frames that lead to it.
+    pub fn source_path(&self, root: usize) -> Option<Vec<usize>> {
+        match &self.ops[root].work {
+            Work::Root(Root::Source { source, .. }) => Some(vec![source.captures[0].variable]),
+            Work::Part { call, part } => match &self.calls[*call].interface.parts[*part].role {
+                Role::Source(rest) => {
+                    Some([&[self.calls[*call].frame.captures[0].variable], &rest[..]].concat())
+                }
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Lowers one job or one transform.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::Span;
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Expr, FnArg, Ident, Pat, Signature, Stmt, Type};
+
+use super::exports::{self, Exported};
+use super::graph::Site;
+use super::interface::{Interface, Parameter, Returned};
+use super::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
+use super::statements::holds_collection;
+use super::variables::expression;
+use super::{Binding, Collection, Lowering, Meaning, Transforms};
+use crate::syntax::errors::Errors;
+use crate::syntax::input::Settings;
+use crate::syntax::signature::{self, element_type, names_collection};
+use crate::syntax::{generated, names};
+
+/// A transform, and the types of its function's parameters and results.
+pub struct Transform {
+    pub program: Program,
+    pub exported: Exported,
+    pub generics: syn::Generics,
+    pub parameters: Vec<(Ident, Type)>,
+    pub results: Vec<Type>,
+}
+
+/// Returns `None` if the job has mistakes, which are then in `errors`.
+pub fn job(
+    inputs: &[FnArg],
+    body: &[Stmt],
+    settings: &Settings,
+    span: Span,
+    transforms: &Transforms,
+    errors: &mut Errors,
+) -> Option<Program> {
+    let before = errors.count();
+    let mut lowering = Lowering::new(transforms, false, errors);
+    for input in inputs {
+        match input {
+            FnArg::Typed(input) => {
+                for (name, mutable) in names::bindings(&input.pat) {
+                    let is_unique = matches!(&*input.ty, Type::Reference(reference) if reference.mutability.is_some());
+                    lowering.bind_in_region(name, Origin::Local, mutable || is_unique);
+                }
+            }
+            FnArg::Receiver(receiver) => {
+                _ = lowering.bind_in_region(receiver.self_token.into(), Origin::Local, false)
+            }
+        }
+    }
+    let meaning = lowering.statements(body, true);
+    let written = tail_of(body, span);
+    let tail = if holds_collection(std::slice::from_ref(&meaning)) {
+        lowering.refuse_collection_result(&meaning, &written);
+        None
+    } else {
+        lowering.tail(meaning, &written)
+    };
+    lowering.close_region(tail, span);
+    lowering.report_unused();
+    if !lowering.has_output && !lowering.gave_up && lowering.errors.count() == before {
+        let advice = "this job has no output; write a collection to a sink, or make a value of it, as with `.collect()`";
+        let (span, message) = lowering.suspect.take().unwrap_or((span, advice.to_owned()));
+        lowering.errors.at(span, message);
+    }
+    lowering.finish(before, settings, span)
+}
+
+fn tail_of(body: &[Stmt], span: Span) -> Expr {
+    match body.last() {
+        Some(Stmt::Expr(tail, None)) => tail.clone(),
+        _ => expression(quote_spanned!(span=> ())),
+    }
+}
+
+pub fn transform(
+    signature: &Signature,
+    body: &[Stmt],
+    settings: &Settings,
+    transforms: &Transforms,
+    errors: &mut Errors,
+) -> Option<Transform> {
+    let before = errors.count();
+    let span = signature.ident.span();
+    if let Some((_, span)) = settings.max_mscrs {
+        errors.at(span, "a transform is planned with its caller, so put `max_mscrs` on the job");
+    }
+    let mut lowering = Lowering::new(transforms, true, errors);
+    let mut generics = signature.generics.clone();
+    let (mut parameters, mut modes, mut variables) = (Vec::new(), Vec::new(), Vec::new());
+    let mut statements: Vec<Stmt> = Vec::new();
+    for (position, input) in signature.inputs.iter().enumerate() {
+        let FnArg::Typed(input) = input else {
+            lowering
+                .errors
+                .on(input, "a transform cannot be a method; pass what it needs as a parameter");
+            continue;
+        };
+        let (name, mutable) = match &*input.pat {
+            Pat::Ident(name) if name.by_ref.is_none() && name.subpat.is_none() => {
+                (name.ident.clone(), name.mutability.is_some())
+            }
+            pattern => {
+                let name = format_ident!("__parameter{position}", span = generated(pattern.span()));
+                statements.extend(syn::parse2(quote!(let #pattern = #name;)));
+                (name, false)
+            }
+        };
+        let element = lowering.element_type(&input.ty);
+        let mut ty = element.clone().unwrap_or_else(|| (*input.ty).clone());
+        signature::name_anonymous_generics(&mut ty, &mut generics);
+        if element.is_some() {
+            lowering.input(position, &name, mutable, &ty);
+            modes.push(Parameter::Collection);
+        } else {
+            let is_unique =
+                matches!(&ty, Type::Reference(reference) if reference.mutability.is_some());
+            variables.push((
+                position,
+                lowering.bind_in_region(
+                    name.clone(),
+                    Origin::Parameter(position),
+                    mutable || is_unique,
+                ),
+            ));
+            modes.push(match &ty {
+                _ if mutable || is_unique => Parameter::Consumed,
+                Type::Reference(_) | Type::FnPtr(_) => Parameter::Copied,
+                ty if signature::is_function(ty, &generics) => Parameter::Function,
+                _ => Parameter::Borrowed,
+            });
+        }
+        parameters.push((name, ty));
+    }
+    statements.extend_from_slice(body);
+    let meaning = lowering.statements(&statements, true);
+    let (written, returns_tuple) = signature::results(&signature.output);
+    let (results, returned) =
+        lowering.results_of(meaning, &written, returns_tuple, &tail_of(body, span));
+    lowering.close_region(None, span);
+    lowering.report_unused();
+    for (position, variable) in variables {
+        if modes[position] == Parameter::Borrowed && !lowering.histories[variable].users.is_empty()
+        {
+            modes[position] = Parameter::Consumed;
+        }
+    }
+    let mut program = lowering.finish(before, settings, span)?;
+    let interface = Interface {
+        name: signature.ident.to_string(),
+        parameters: modes,
+        anonymous_generics: generics.params.len() - signature.generics.params.len(),
+        results: returned,
+        returns_tuple,
+        ..Interface::default()
+    };
+    let exported = exports::cut_into_parts(&mut program, interface);
+    Some(Transform { program, exported, generics, parameters, results })
+}
+
+impl<'a> Lowering<'a> {
+    fn new(transforms: &'a Transforms, is_transform: bool, errors: &'a mut Errors) -> Self {
+        let mut lowering = Self {
+            errors,
+            transforms,
+            is_transform,
+            program: Program::default(),
+            frames: Vec::new(),
+            finished: BTreeMap::new(),
+            scope: Vec::new(),
+            unscoped: BTreeMap::new(),
+            histories: Vec::new(),
+            typed_by: Vec::new(),
+            made: Vec::new(),
+            arms: Vec::new(),
+            gates: BTreeMap::new(),
+            arms_statement: None,
+            alignments: Vec::new(),
+            op_alignments: BTreeMap::new(),
+            has_output: false,
+            gave_up: false,
+            paths: Vec::new(),
+            suspect: None,
+        };
+        lowering.open_region(None);
+        lowering
+    }
+
+    fn refuse_collection_result(&mut self, meaning: &Meaning, written: &Expr) {
+        match (meaning, crate::syntax::bare(written)) {
+            (Meaning::Tuple(parts), Expr::Tuple(tuple)) => {
+                parts
+                    .iter()
+                    .zip(&tuple.elems)
+                    .for_each(|(part, written)| self.refuse_collection_result(part, written));
+            }
+            (Meaning::Tuple(parts), _) => {
+                self.give_up(meaning);
+                let first = parts.iter().find(|part| holds_collection(std::slice::from_ref(part)));
+                first.into_iter().for_each(|part| self.refuse_collection_result(part, written));
+            }
+            (Meaning::Collection(collection), _) => {
+                self.mark_used(collection);
+                let advice = self.how_to_read(collection);
+                self.errors.on(
+                    Self::pointer(written),
+                    format!("a job cannot return a collection; {advice}"),
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// The element type, if `ty` is a collection.
+    fn element_type(&mut self, ty: &Type) -> Option<Type> {
+        let element = element_type(ty).or_else(|| {
+            let message =
+                "a collection cannot be inside another type; pass or return each one by itself";
+            names_collection(ty).then(|| Err(syn::Error::new_spanned(ty, message)))
+        });
+        Some(element?.unwrap_or_else(|error| {
+            self.errors.push(error);
+            ty.clone()
+        }))
+    }
+
+    fn input(&mut self, position: usize, name: &Ident, mutable: bool, element: &Type) {
+        let ty = self.ty();
+        self.infer(Fact::Annotated(ty, element.clone()), name.span(), &[], &[ty]);
+        let input =
+            self.read_again(Root::Input(position), Site::hidden(name.span()), ty, Vec::new());
+        let input =
+            self.watched(Collection { ordered: true, ports: vec![position], ..input }, name.span());
+        self.name_collection(&input, name, None, 0);
+        self.scope.push((
+            name.clone(),
+            Binding::Deferred { meaning: Meaning::Collection(input), mutable },
+        ));
+    }
+
+    fn results_of(
+        &mut self,
+        meaning: Meaning,
+        types: &[Type],
+        is_tuple: bool,
+        written: &Expr,
+    ) -> (Vec<Type>, Vec<Returned>) {
+        let parts = match meaning {
+            Meaning::Tuple(parts) if is_tuple && parts.len() == types.len() => parts,
+            Meaning::Nothing if types.is_empty() => Vec::new(),
+            Meaning::Plain(expr) if types.is_empty() => {
+                self.plain_statement(Stmt::Expr(expr, Some(syn::token::Semi::default())));
+                Vec::new()
+            }
+            one if !is_tuple && !types.is_empty() => vec![one],
+            other => {
+                if self.give_up(&other) {
+                    self.errors.on(Self::pointer(written), "this does not match the transform's return type; declare one type for each result");
+                }
+                return (Vec::new(), Vec::new());
+            }
+        };
+        let (mut results, mut returned) = (Vec::new(), Vec::new());
+        for (position, (part, ty)) in parts.into_iter().zip(types).enumerate() {
+            let span = Self::pointer(written).span();
+            let element = self.element_type(ty);
+            results.push(element.clone().unwrap_or_else(|| ty.clone()));
+            match (part, element) {
+                (Meaning::Collection(collection), Some(element)) => {
+                    self.mark_used(&collection);
+                    let declared = self.ty();
+                    self.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
+                    self.infer(Fact::Same("same_as_declared", declared, collection.ty), span, &[declared, collection.ty], &[]);
+                    let op = self.write(Write::Output(position), Site::hidden(span), &collection, &[]);
+                    self.node_of(op).has_effect = true;
+                    self.frame().effects.push(op);
+                    returned.push(Returned::Collection { ordered: collection.ordered, labels: collection.labels, ports: collection.ports });
+                }
+                (other, Some(_)) if self.give_up(&other) => self.errors.on(ty, "the transform ends in something that is not a collection; remove a `;`, or change this type"),
+                (_, Some(_)) => {}
+                (other, None) => {
+                    let expr = self.plain_meaning(other, written);
+                    let since = self.program.ops.len();
+                    let statement = Statement { tokens: quote!(#expr), yields: Some(Yield::Result(position)), since, ..Statement::default() };
+                    self.add_statement(statement, &names::mentions(&expr), false, span);
+                    returned.push(Returned::Value);
+                }
+            }
+        }
+        (results, returned)
+    }
+}

@@ -1,0 +1,73 @@
+//! What a transform's callers know of it: its graph, never its code.
+//!
+//! A transform is compiled where it is defined, into one function of numbered parts, so that its
+//! names keep their meaning. Parts that records enter or leave by run inside the caller's stages.
+
+use serde::{Deserialize, Serialize};
+
+use super::program::Dataset;
+use crate::plan::description::{Description, Label, StageSummary};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Interface {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    /// How many generic parameters stand for `impl Trait`.
+    pub anonymous_generics: usize,
+    pub results: Vec<Returned>,
+    pub returns_tuple: bool,
+    pub parts: Vec<Part>,
+    pub dataset_count: usize,
+    /// Its operators, and the stages that it runs by itself.
+    pub description: Description,
+    /// Set if it has errors, which its callers must not add to.
+    pub is_broken: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Parameter {
+    Collection,
+    /// A shared reference, passed as it is.
+    Copied,
+    /// Passed by reference. A closure is pasted at each call, so it takes records that borrow.
+    Function,
+    /// Only closures use it, so it is passed by reference.
+    Borrowed,
+    /// A statement may move or change it.
+    Consumed,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Returned {
+    Collection { ordered: bool, labels: Vec<Label>, ports: Vec<usize> },
+    Value,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Part {
+    pub role: Role,
+    /// Earlier parts that must have finished.
+    pub needs: Vec<usize>,
+    /// Positions of the results that it gives.
+    pub results: Vec<usize>,
+    /// The datasets that it writes; for a step, all that it touches.
+    pub writes: Vec<Dataset>,
+    pub has_effects: bool,
+    pub summary: StageSummary,
+    /// The stages of the description that a step runs.
+    pub stages: Vec<usize>,
+}
+
+#[derive(PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// Driver code.
+    Step,
+    /// Driver code that only infers types, and is never called.
+    Inert,
+    /// Takes the records of the parameter at this position.
+    Entry(usize),
+    /// Reads these datasets, as the root of a stage.
+    Reader(Vec<Dataset>),
+    /// Reads the source that these variables lead to, through the frames of nested transforms.
+    Source(Vec<usize>),
+}

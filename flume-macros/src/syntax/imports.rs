@@ -1,0 +1,180 @@
+//! Finds out which names in a block are transforms defined elsewhere.
+//!
+//! A macro cannot look a name up, so this goes by use: a function that is given a collection, or
+//! whose result is used as one, is a transform.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, Item, Path, Stmt, UseTree};
+
+use super::input::Input;
+use super::names::{self, Hook, Scope, Walker};
+use super::{bare, callee, name_of, operators, path_text};
+
+/// Operators whose names plain data has methods for too.
+const COMMON: [&str; 11] = [
+    "len",
+    "keys",
+    "values",
+    "min",
+    "max",
+    "join",
+    "sort",
+    "sort_by",
+    "sort_by_key",
+    "take",
+    "write",
+];
+
+#[derive(Default)]
+pub struct Imports {
+    /// Each name that the block imports, with its path.
+    paths: BTreeMap<String, TokenStream>,
+    /// Calls whose result is used as a collection.
+    pub source_like: Vec<Path>,
+}
+
+impl Imports {
+    pub fn of(input: &Input) -> Self {
+        let mut imports = Self::default();
+        let bodies: Vec<&[Stmt]> = match input {
+            Input::Items { functions, others } => {
+                others.iter().for_each(|item| imports.visit_item(item));
+                functions.iter().filter_map(|function| function.body.as_deref()).collect()
+            }
+            Input::Expression(body, _) => body.as_deref().into_iter().collect(),
+        };
+        for body in bodies {
+            body.iter().for_each(|statement| imports.visit_stmt(statement));
+            let found = Uses::of(body);
+            let has_source =
+                found.calls.iter().any(|path| operators::source(&path_text(path)).is_some());
+            let telling = found
+                .operated
+                .into_iter()
+                .filter(|(_, method)| !has_source || !COMMON.contains(&method.as_str()));
+            let imported: Vec<Path> = telling
+                .map(|(path, _)| path)
+                .filter(|path| imports.paths.contains_key(&path_text(path)) || !has_source)
+                .collect();
+            imports.source_like.extend(imported);
+        }
+        imports
+    }
+
+    /// The path of the macro that comes with the transform that `called` would be.
+    pub fn locate(&self, called: &Path) -> Option<TokenStream> {
+        let mut names = called.segments.iter().map(|segment| &segment.ident);
+        let first = names.next()?;
+        let path = match self.paths.get(&first.to_string()) {
+            Some(imported) => quote!(#imported #(::#names)*),
+            None if called.segments.len() > 1 => {
+                let root = called.leading_colon;
+                quote!(#root #first #(::#names)*)
+            }
+            None => return None,
+        };
+        let text = path.to_string();
+        let is_foreign = ["std", "core", "alloc"]
+            .contains(&text.trim_start_matches([':', ' ']).split(' ').next()?);
+        (!is_foreign && !text.contains(char::is_uppercase)).then_some(path)
+    }
+
+    fn add(&mut self, prefix: &TokenStream, tree: &UseTree) {
+        match tree {
+            UseTree::Path(syn::UsePath { ident, tree, .. }) => {
+                self.add(&quote!(#prefix #ident::), tree)
+            }
+            UseTree::Name(syn::UseName { ident }) => {
+                _ = self.paths.insert(ident.to_string(), quote!(#prefix #ident))
+            }
+            UseTree::Rename(syn::UseRename { ident, rename, .. }) => {
+                _ = self.paths.insert(rename.to_string(), quote!(#prefix #ident))
+            }
+            UseTree::Group(group) => group.items.iter().for_each(|tree| self.add(prefix, tree)),
+            UseTree::Glob(_) => {}
+        }
+    }
+}
+
+impl Visit<'_> for Imports {
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        let root = item.leading_colon;
+        self.add(&quote!(#root), &item.tree);
+    }
+}
+
+/// `use self::name;` points at another block of the same module, and Rust would refuse it.
+pub fn is_own_module(item: &Item) -> bool {
+    let Item::Use(syn::ItemUse { tree: UseTree::Path(path), .. }) = item else { return false };
+    let is_name = |tree: &UseTree| matches!(tree, UseTree::Name(_));
+    path.ident == "self"
+        && (is_name(&path.tree)
+            || matches!(&*path.tree, UseTree::Group(group) if group.items.iter().all(is_name)))
+}
+
+/// The functions that `statements` call outside their closures.
+pub fn calls(statements: &[Stmt]) -> Vec<Path> {
+    Uses::of(statements).calls
+}
+
+#[derive(Default)]
+struct Uses {
+    calls: Vec<Path>,
+    /// Variables that hold the result of a call.
+    results: Vec<(Ident, Path)>,
+    /// Calls whose result is given to an operator, and that operator.
+    operated: Vec<(Path, String)>,
+}
+
+impl Uses {
+    fn of(statements: &[Stmt]) -> Self {
+        let mut walker = Walker::new(Self::default());
+        for statement in statements {
+            walker.visit_stmt_mut(&mut statement.clone());
+            if let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement
+                && let Some(path) = walker.hook.origin(&init.expr)
+            {
+                walker
+                    .hook
+                    .results
+                    .extend(names::bindings(pat).into_iter().map(|(name, _)| (name, path.clone())));
+            }
+        }
+        walker.hook
+    }
+
+    fn origin(&self, expr: &Expr) -> Option<Path> {
+        match bare(expr) {
+            Expr::Call(call) => callee(call).cloned(),
+            other => self
+                .results
+                .iter()
+                .rfind(|(name, _)| Some(name) == name_of(other))
+                .map(|(_, path)| path.clone()),
+        }
+    }
+}
+
+impl Hook for Uses {
+    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
+        match expr {
+            Expr::Call(call) => self.calls.extend(
+                callee(call)
+                    .filter(|path| !path.get_ident().is_some_and(|name| scope.binds(name)))
+                    .cloned(),
+            ),
+            Expr::MethodCall(call) if operators::method(&call.method.to_string()).is_some() => {
+                self.operated.extend(
+                    self.origin(&call.receiver).map(|path| (path, call.method.to_string())),
+                );
+            }
+            _ => {}
+        }
+        matches!(expr, Expr::Closure(_))
+    }
+}

@@ -1,0 +1,217 @@
+//! Parses one invocation, keeping whatever a half-typed item still tells.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use syn::parse::discouraged::Speculative;
+use syn::parse::{ParseStream, Parser};
+use syn::{Attribute, Block, Item, LitInt, LitStr, Signature, Stmt, Token, Visibility};
+
+use super::errors::Errors;
+use super::limits;
+use crate::plan::{Pass, Skipped};
+
+/// `$crate { the user's tokens }`, then a path and an interface for each transform imported so far.
+pub struct Invocation {
+    pub runtime: TokenTree,
+    pub tokens: Group,
+    pub imported: BTreeMap<String, String>,
+}
+
+pub enum Input {
+    Items { functions: Vec<Function>, others: Vec<Item> },
+    Expression(Option<Vec<Stmt>>, Settings),
+}
+
+pub struct Function {
+    pub attributes: Vec<Attribute>,
+    pub settings: Settings,
+    pub visibility: Visibility,
+    pub signature: Signature,
+    /// `None` if it does not parse.
+    pub body: Option<Vec<Stmt>>,
+}
+
+/// What `#[plan(..)]` asks for.
+#[derive(Default)]
+pub struct Settings {
+    pub max_mscrs: Option<(usize, Span)>,
+    pub skipped: Skipped,
+}
+
+impl syn::parse::Parse for Invocation {
+    fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let (runtime, tokens) = (input.parse()?, input.parse()?);
+        let mut imported = BTreeMap::new();
+        while !input.is_empty() {
+            imported.insert(input.parse::<LitStr>()?.value(), input.parse::<LitStr>()?.value());
+        }
+        Ok(Self { runtime, tokens, imported })
+    }
+}
+
+impl Input {
+    pub fn parse(tokens: &TokenStream, errors: &mut Errors) -> Self {
+        if !holds_items(tokens) {
+            let mut settings = Settings::default();
+            let statements = parse_body(tokens.clone(), errors, &mut settings);
+            return Self::Expression(statements, settings);
+        }
+        let (mut functions, mut others) = (Vec::new(), Vec::new());
+        for tokens in split_items(tokens.clone()) {
+            let item = |input: ParseStream<'_>| match parse_function(input, errors)? {
+                Some(function) => Ok(functions.push(function)),
+                None => {
+                    limits::check(tokens.clone()).and_then(|()| Ok(others.push(input.parse()?)))
+                }
+            };
+            if let Err(error) = item.parse2(tokens.clone()) {
+                errors.push(error);
+            }
+        }
+        Self::Items { functions, others }
+    }
+}
+
+/// Cuts after each `;`, and after each body that no `;` follows.
+fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
+    let mut items = Vec::new();
+    let mut item = Vec::new();
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        let is_semicolon =
+            |token: &TokenTree| matches!(token, TokenTree::Punct(p) if p.as_char() == ';');
+        let is_body = matches!(&token, TokenTree::Group(g) if g.delimiter() == Delimiter::Brace);
+        let continues = matches!(tokens.peek(), Some(TokenTree::Punct(p)) if p.as_char() != '#');
+        let ends = is_semicolon(&token) || (is_body && !continues) || tokens.peek().is_none();
+        item.push(token);
+        if ends {
+            items.push(std::mem::take(&mut item).into_iter().collect());
+        }
+    }
+    items
+}
+
+/// A block is items if it has no statement at its top level. Otherwise it is an expression.
+fn holds_items(tokens: &TokenStream) -> bool {
+    const STARTS: [&str; 14] = [
+        "fn",
+        "pub",
+        "use",
+        "const",
+        "static",
+        "struct",
+        "enum",
+        "type",
+        "impl",
+        "mod",
+        "trait",
+        "async",
+        "unsafe",
+        "macro_rules",
+    ];
+    fn starts_item(tokens: TokenStream) -> bool {
+        let mut words = tokens.into_iter().filter_map(|token| match token {
+            TokenTree::Punct(punct) if punct.as_char() == '#' => None,
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => None,
+            TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+                (!group.stream().is_empty()).then(|| starts_item(group.stream()))
+            }
+            TokenTree::Ident(word) => Some(STARTS.iter().any(|start| word == start)),
+            _ => Some(false),
+        });
+        words.next().unwrap_or(true)
+    }
+    let items = split_items(tokens.clone());
+    // A public function cannot be a statement's helper, so what follows it is a half-typed item.
+    let is_public = |item: &TokenStream| {
+        item.clone()
+            .into_iter()
+            .any(|token| matches!(token, TokenTree::Ident(word) if word == "pub"))
+    };
+    items.iter().any(is_public) || items.into_iter().all(starts_item)
+}
+
+fn parse_function(input: ParseStream<'_>, errors: &mut Errors) -> syn::Result<Option<Function>> {
+    let ahead = input.fork();
+    let mut attributes = ahead.call(Attribute::parse_outer)?;
+    let visibility = ahead.parse()?;
+    let is_qualified =
+        ahead.peek(Token![async]) || ahead.peek(Token![const]) || ahead.peek(Token![unsafe]);
+    if is_qualified && ahead.peek2(Token![fn]) {
+        errors.at(
+            ahead.parse::<TokenTree>()?.span(),
+            "a job or transform is a plain `fn`; remove this",
+        );
+    }
+    if !ahead.peek(Token![fn]) {
+        return Ok(None);
+    }
+    input.advance_to(&ahead);
+    let mut tokens: Vec<TokenTree> = input.parse::<TokenStream>()?.into_iter().collect();
+    let body = tokens.pop_if(|last| match last {
+        TokenTree::Group(group) => matches!(group.delimiter(), Delimiter::Brace | Delimiter::None),
+        other => other.to_string() == ";",
+    });
+    let tokens: TokenStream = tokens.into_iter().collect();
+    limits::check(tokens.clone())?;
+    let signature: Signature = syn::parse2(tokens)?;
+    let mut settings = Settings::default();
+    settings.take_from(&mut attributes, errors);
+    let body = match body {
+        Some(TokenTree::Group(body)) => parse_body(body.stream(), errors, &mut settings),
+        _ => {
+            errors.on(&signature.ident, "this function needs a body");
+            None
+        }
+    };
+    Ok(Some(Function { attributes, settings, visibility, signature, body }))
+}
+
+fn parse_body(
+    tokens: TokenStream,
+    errors: &mut Errors,
+    settings: &mut Settings,
+) -> Option<Vec<Stmt>> {
+    let body = |input: ParseStream<'_>| {
+        let mut attributes = input.call(Attribute::parse_inner)?;
+        settings.take_from(&mut attributes, errors);
+        match attributes.first() {
+            Some(other) => {
+                Err(syn::Error::new_spanned(other, "put this attribute before the `fn`"))
+            }
+            None => Block::parse_within(input),
+        }
+    };
+    let parsed = limits::check(tokens.clone()).and_then(|()| body.parse2(tokens));
+    parsed.map_err(|error| errors.push(error)).ok()
+}
+
+impl Settings {
+    fn take_from(&mut self, attributes: &mut Vec<Attribute>, errors: &mut Errors) {
+        for attribute in attributes.extract_if(.., |attribute| attribute.path().is_ident("plan")) {
+            let parsed = attribute.parse_nested_meta(|setting| {
+                if setting.path.is_ident("max_mscrs") {
+                    let limit: LitInt = setting.value()?.parse()?;
+                    self.max_mscrs = Some((limit.base10_parse()?, limit.span()));
+                    Ok(())
+                } else if setting.path.is_ident("skip") {
+                    setting.parse_nested_meta(|name| {
+                        let pass =
+                            Pass::ALL.into_iter().find(|pass| name.path.is_ident(pass.name()));
+                        let known = Pass::ALL.map(Pass::name).join("`, `");
+                        let unknown =
+                            || name.error(format!("unknown pass; the passes are `{known}`"));
+                        self.skipped.insert(pass.ok_or_else(unknown)?);
+                        Ok(())
+                    })
+                } else {
+                    Err(setting.error("unknown setting; write `max_mscrs = N` or `skip(pass, ..)`"))
+                }
+            });
+            if let Err(error) = parsed {
+                errors.push(error);
+            }
+        }
+    }
+}

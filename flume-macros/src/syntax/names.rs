@@ -1,0 +1,377 @@
+//! Walks user code knowing which names it binds itself, so that the rest can be found or replaced.
+
+use proc_macro2::{Group, Spacing, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Ident, Pat, Stmt, Token};
+
+use super::name_of;
+
+/// What code does with a variable, as far as syntax tells.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Usage {
+    /// Inside a format string, where no other expression can stand.
+    Formatted,
+    Borrowed,
+    /// Moved, if it is not `Copy`.
+    ByValue,
+    Method(String),
+    /// Assigned as a whole.
+    Replaced,
+    Mutated,
+}
+
+#[derive(Clone)]
+pub struct Mention {
+    pub name: Ident,
+    pub usage: Usage,
+    pub in_closure: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    pub bound: Vec<Ident>,
+    pub closures: usize,
+}
+
+impl Scope {
+    pub fn binds(&self, name: &Ident) -> bool {
+        self.bound.contains(name)
+    }
+}
+
+pub trait Hook {
+    /// Sees each expression before its parts, and returns whether to leave the parts alone.
+    fn expr(&mut self, _expr: &mut Expr, _scope: &Scope) -> bool {
+        false
+    }
+
+    /// Sees each free name, and may give tokens to stand in its place.
+    fn name(&mut self, _name: &Ident, _usage: Usage, _scope: &Scope) -> Option<TokenStream> {
+        None
+    }
+}
+
+pub struct Walker<H> {
+    pub hook: H,
+    scope: Scope,
+}
+
+impl<H: Hook> Walker<H> {
+    pub fn new(hook: H) -> Self {
+        Self { hook, scope: Scope::default() }
+    }
+
+    fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+        let outer = self.scope.bound.len();
+        walk(self);
+        self.scope.bound.truncate(outer);
+    }
+
+    pub fn bind(&mut self, pattern: &mut Pat) {
+        self.scope.bound.extend(bindings(pattern).into_iter().map(|(name, _)| name));
+        if let Pat::Guard(guarded) = pattern {
+            self.visit_expr_mut(&mut guarded.guard);
+        }
+    }
+
+    fn free(&mut self, name: &Ident, usage: Usage) -> Option<TokenStream> {
+        (is_variable_name(name) && !self.scope.binds(name))
+            .then(|| self.hook.name(name, usage, &self.scope))?
+    }
+
+    fn used(&mut self, expr: &mut Expr, usage: Usage) {
+        if self.hook.expr(expr, &self.scope) {
+            return;
+        }
+        let part = if usage == Usage::Replaced { Usage::Mutated } else { usage.clone() };
+        match expr {
+            Expr::Path(_) => {
+                if let Some(tokens) = name_of(expr).and_then(|name| self.free(name, usage)) {
+                    *expr = Expr::Verbatim(tokens);
+                }
+            }
+            Expr::Paren(inner) => self.used(&mut inner.expr, usage),
+            Expr::Group(inner) => self.used(&mut inner.expr, usage),
+            Expr::Field(field) => self.used(&mut field.base, part),
+            Expr::Unary(unary) => self.used(&mut unary.expr, part),
+            Expr::Index(index) => {
+                self.used(
+                    &mut index.expr,
+                    if part == Usage::ByValue { Usage::Borrowed } else { part },
+                );
+                self.visit_expr_mut(&mut index.index);
+            }
+            Expr::Tuple(tuple) if usage == Usage::Replaced => {
+                tuple.elems.iter_mut().for_each(|element| self.used(element, Usage::Replaced));
+            }
+            Expr::Reference(reference) => {
+                let usage = reference.mutability.map_or(Usage::Borrowed, |_| Usage::Mutated);
+                self.used(&mut reference.expr, usage);
+            }
+            Expr::MethodCall(call) => {
+                self.used(&mut call.receiver, Usage::Method(call.method.to_string()));
+                call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+            }
+            Expr::Assign(assign) => {
+                self.visit_expr_mut(&mut assign.right);
+                self.used(&mut assign.left, Usage::Replaced);
+            }
+            Expr::Binary(binary) if assigns(binary.op) => {
+                self.used(&mut binary.left, Usage::Mutated);
+                self.visit_expr_mut(&mut binary.right);
+            }
+            _ => self.binder(expr),
+        }
+    }
+
+    fn binder(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::Closure(closure) => self.scoped(|walker| {
+                closure.inputs.iter_mut().for_each(|input| walker.bind(input));
+                walker.scope.closures += 1;
+                walker.visit_expr_mut(&mut closure.body);
+                walker.scope.closures -= 1;
+            }),
+            Expr::Let(test) => {
+                self.visit_expr_mut(&mut test.expr);
+                self.bind(&mut test.pat);
+            }
+            Expr::If(branch) => {
+                self.scoped(|walker| {
+                    walker.visit_expr_mut(&mut branch.cond);
+                    walker.visit_block_mut(&mut branch.then_branch);
+                });
+                if let Some((_, otherwise)) = &mut branch.else_branch {
+                    self.visit_expr_mut(otherwise);
+                }
+            }
+            Expr::ForLoop(each) => self.scoped(|walker| {
+                walker.visit_expr_mut(&mut each.expr);
+                walker.bind(&mut each.pat);
+                walker.visit_block_mut(&mut each.body);
+            }),
+            Expr::While(_) => self.scoped(|walker| visit_mut::visit_expr_mut(walker, expr)),
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+
+    fn format_string(&mut self, literal: &syn::LitStr, named: &[Ident]) {
+        for name in format_names(&literal.value()) {
+            let name = Ident::new(name, literal.span());
+            if !named.contains(&name) {
+                self.free(&name, Usage::Formatted);
+            }
+        }
+    }
+
+    /// Most macros take expressions. `name = value` among them names a format argument.
+    fn macro_arguments(&mut self, arguments: &mut Punctuated<Expr, Token![,]>, borrows: bool) {
+        let name = |argument: &Expr| match argument {
+            Expr::Assign(assign) => name_of(&assign.left).cloned(),
+            _ => None,
+        };
+        let named: Vec<Ident> = arguments.iter().filter_map(name).collect();
+        for argument in arguments {
+            let argument = match argument {
+                Expr::Assign(assign) if name_of(&assign.left).is_some() => &mut *assign.right,
+                other => other,
+            };
+            match super::bare(argument) {
+                Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) => {
+                    self.format_string(text, &named)
+                }
+                _ => self.used(argument, if borrows { Usage::Borrowed } else { Usage::ByValue }),
+            }
+        }
+    }
+
+    /// In a macro of unknown syntax, any name may be a variable, unless it looks like a field or a path.
+    fn macro_tokens(&mut self, tokens: TokenStream) -> TokenStream {
+        let tokens: Vec<TokenTree> = tokens.into_iter().collect();
+        let punct = |index: usize| match tokens.get(index) {
+            Some(TokenTree::Punct(punct)) => Some((punct.as_char(), punct.spacing())),
+            _ => None,
+        };
+        let mut output = TokenStream::new();
+        for (index, token) in tokens.iter().enumerate() {
+            let (before, earlier) = (punct(index.wrapping_sub(1)), punct(index.wrapping_sub(2)));
+            let is_member = match (earlier, before) {
+                (Some(('.', Spacing::Joint)), Some(('.', _))) => false,
+                (Some((':', Spacing::Joint)), Some((':', _))) | (_, Some(('.' | '\'', _))) => true,
+                _ => {
+                    matches!(punct(index + 1), Some((':', Spacing::Joint) | ('!', Spacing::Alone)))
+                }
+            };
+            let replacement = match token {
+                TokenTree::Ident(name)
+                    if !is_member
+                        && syn::parse2::<Expr>(quote!(#name))
+                            .is_ok_and(|e| name_of(&e).is_some()) =>
+                {
+                    self.free(name, Usage::Borrowed)
+                }
+                TokenTree::Group(group) => {
+                    let mut walked =
+                        Group::new(group.delimiter(), self.macro_tokens(group.stream()));
+                    walked.set_span(group.span());
+                    Some(walked.into_token_stream())
+                }
+                TokenTree::Literal(literal) => {
+                    if let syn::Lit::Str(text) = syn::Lit::new(literal.clone()) {
+                        self.format_string(&text, &[]);
+                    }
+                    None
+                }
+                _ => None,
+            };
+            output.extend(replacement.unwrap_or_else(|| token.into_token_stream()));
+        }
+        output
+    }
+}
+
+impl<H: Hook> VisitMut for Walker<H> {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        self.used(expr, Usage::ByValue);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        self.scoped(|walker| block.stmts.iter_mut().for_each(|stmt| walker.visit_stmt_mut(stmt)));
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        if let Some(init) = &mut local.init {
+            self.visit_local_init_mut(init);
+        }
+        self.bind(&mut local.pat);
+    }
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.scoped(|walker| {
+            walker.bind(&mut arm.pat);
+            walker.visit_expr_mut(&mut arm.body);
+        });
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        self.visit_expr_mut(&mut field.expr);
+        if name_of(&field.expr).is_none() {
+            field.colon_token.get_or_insert_default();
+        }
+    }
+
+    fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
+        let name = mac.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+        let test = |input: ParseStream<'_>| {
+            let (value, _, pattern): (Expr, Token![,], _) =
+                (input.parse()?, input.parse()?, Pat::parse_multi_with_leading_vert(input)?);
+            let guard =
+                input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?;
+            input.parse::<Option<Token![,]>>()?;
+            Ok((value, pattern, guard))
+        };
+        let list = Punctuated::<Expr, Token![,]>::parse_terminated;
+        if name == "matches"
+            && let Ok((mut value, mut pattern, mut guard)) = test.parse2(mac.tokens.clone())
+        {
+            self.visit_expr_mut(&mut value);
+            self.scoped(|walker| {
+                walker.bind(&mut pattern);
+                guard.iter_mut().for_each(|guard| walker.visit_expr_mut(guard));
+            });
+            let guard = guard.map(|guard| quote!(if #guard));
+            mac.tokens = quote!(#value, #pattern #guard);
+        } else if let Ok(mut arguments) = list.parse2(mac.tokens.clone()) {
+            if name.starts_with("write")
+                && let Some(target) = arguments.first()
+            {
+                self.used(&mut target.clone(), Usage::Method("write_fmt".into()));
+            }
+            self.macro_arguments(&mut arguments, name != "vec");
+            mac.tokens = arguments.into_token_stream();
+        } else {
+            mac.tokens = self.macro_tokens(mac.tokens.clone());
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+}
+
+impl Hook for Vec<Mention> {
+    fn name(&mut self, name: &Ident, usage: Usage, scope: &Scope) -> Option<TokenStream> {
+        self.push(Mention { name: name.clone(), usage, in_closure: scope.closures > 0 });
+        None
+    }
+}
+
+/// The names that `expr` takes from around it.
+pub fn mentions(expr: &Expr) -> Vec<Mention> {
+    let mut walker = Walker::new(Vec::new());
+    walker.visit_expr_mut(&mut expr.clone());
+    walker.hook
+}
+
+pub fn statement_mentions(statements: &[Stmt]) -> Vec<Mention> {
+    let mut walker = Walker::new(Vec::new());
+    statements.iter().for_each(|statement| walker.visit_stmt_mut(&mut statement.clone()));
+    walker.hook
+}
+
+/// The variables that `pattern` declares, and whether each is `mut`.
+pub fn bindings(pattern: &Pat) -> Vec<(Ident, bool)> {
+    struct Bindings(Vec<(Ident, bool)>);
+    impl syn::visit::Visit<'_> for Bindings {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            if is_variable_name(&binding.ident)
+                && self.0.iter().all(|(name, _)| *name != binding.ident)
+            {
+                self.0.push((binding.ident.clone(), binding.mutability.is_some()));
+            }
+            syn::visit::visit_pat_ident(self, binding);
+        }
+
+        fn visit_expr(&mut self, _: &Expr) {}
+    }
+    let mut found = Bindings(Vec::new());
+    syn::visit::Visit::visit_pat(&mut found, pattern);
+    found.0
+}
+
+/// `None` and `Sum` are not variables. One capital alone, such as `N`, may be.
+fn is_variable_name(name: &Ident) -> bool {
+    let name = name.to_string();
+    !name.starts_with(char::is_uppercase) || !name.contains(char::is_lowercase)
+}
+
+fn assigns(op: syn::BinOp) -> bool {
+    let op = op.to_token_stream().to_string();
+    op.ends_with('=') && !matches!(op.as_str(), "==" | "!=" | "<=" | ">=")
+}
+
+/// The names in `{name}`, `{:width$}` and `{:.precision$}`.
+fn format_names(text: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    let mut rest = text;
+    while let Some((_, after)) = rest.split_once('{') {
+        if let Some(after) = after.strip_prefix('{') {
+            rest = after;
+            continue;
+        }
+        let (inside, after) = after.split_once('}').unwrap_or_default();
+        let (name, format) = inside.split_once(':').unwrap_or((inside, ""));
+        names.push(name.trim());
+        for before in format.rsplit('$').skip(1) {
+            let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
+            names.extend(word.map(|word| word.trim_start_matches(|c: char| c.is_ascii_digit())));
+        }
+        rest = after;
+    }
+    let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    names.retain(|name| is_word(name) && syn::parse_str::<Ident>(name).is_ok());
+    names
+}

@@ -1,0 +1,70 @@
+//! Folds and sorts a group's values in its reducer, and types the closures that do so.
+
+use std::cmp::Ordering;
+
+use crate::agg::generated::fold_with;
+use crate::agg::{Aggregator, Fold};
+use crate::shuffle::generated::sort_values;
+use crate::stage::{Blame, Worker};
+use crate::typing::Witness;
+use crate::{Error, ErrorKind, Values};
+
+/// Combines a group whose combiner could not be lifted.
+pub fn fold_group<K, V, G: Aggregator<V>>(
+    w: &Worker<'_>,
+    operator: u32,
+    (key, values): (K, Values<V>),
+    aggregator: &G,
+) -> Option<(K, G::Output)> {
+    let blame = Blame(operator);
+    let mut accumulator = aggregator.create();
+    values.for_each(|value| aggregator.add(&mut accumulator, value));
+    // Values end early once the run has failed, and an aggregator may refuse to finish with none.
+    let output = (!w.stopped()).then(|| aggregator.try_finish(accumulator));
+    blame.clear();
+    let output =
+        output?.map_err(|cause| w.fail(Error::new(ErrorKind::Data, cause).blaming(operator)));
+    Some((key, output.ok()?))
+}
+
+/// Sorts a group's values.
+pub fn sort_group<K, V>(
+    w: &Worker<'_>,
+    operator: u32,
+    (key, values): (K, Values<V>),
+    compare: &impl Fn(&V, &V) -> Ordering,
+) -> (K, Values<V>) {
+    let blame = Blame(operator);
+    let values = sort_values(w, operator, values, compare);
+    blame.clear();
+    (key, values)
+}
+
+/// Tells a combiner the type of its values.
+#[inline(always)]
+pub fn combining<V, F: Fn(V, V) -> V>(_: Witness<V>, combine: F) -> F {
+    combine
+}
+
+/// Tells a comparison the type of its values.
+#[inline(always)]
+pub fn comparing<V, F: Fn(&V, &V) -> Ordering>(_: Witness<V>, compare: F) -> F {
+    compare
+}
+
+/// Tells a key function the type of its values.
+#[inline(always)]
+pub fn keying<V, K, F: Fn(&V) -> K>(_: Witness<V>, key: F) -> F {
+    key
+}
+
+/// [`fold`](crate::agg::fold), with its closures told the type of the values.
+#[inline(always)]
+pub fn folding<V, A, I, F, M>(_: Witness<V>, init: I, add: F, merge: M) -> Fold<I, F, M>
+where
+    I: Fn() -> A + Sync,
+    F: Fn(A, V) -> A + Sync,
+    M: Fn(A, A) -> A + Sync,
+{
+    fold_with(init, add, merge)
+}

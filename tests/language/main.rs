@@ -1,0 +1,48 @@
+//! The language, through the real macro. Expansions must not trip even pedantic lints.
+
+#![deny(clippy::pedantic)]
+
+mod borrowing;
+mod control;
+mod operators;
+mod plans;
+mod results;
+mod transforms;
+mod values;
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+/// A folder for one test's files.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn file(&self, name: &str, text: &str) -> PathBuf {
+        std::fs::write(self.path(name), text).unwrap();
+        self.path(name)
+    }
+
+    fn lines(&self, name: &str) -> Vec<String> {
+        sorted(
+            std::fs::read_to_string(self.path(name)).unwrap().lines().map(str::to_owned).collect(),
+        )
+    }
+}
+
+fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items
+}
+
+fn owned<V: Clone>(pairs: &[(&str, V)]) -> Vec<(String, V)> {
+    pairs.iter().map(|(key, value)| ((*key).to_owned(), value.clone())).collect()
+}
