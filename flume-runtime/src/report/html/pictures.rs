@@ -1,5 +1,7 @@
 //! The page's three pictures, as SVG.
 
+use std::collections::BTreeSet;
+
 use super::layout::{Point, arrange};
 use super::{colour_class, escape};
 use crate::report::{Report, StageReport, units};
@@ -104,15 +106,21 @@ impl Report {
     }
 
     pub(super) fn draw_stages(&self) -> String {
-        let stages = self.plan.stages.iter().enumerate();
-        let cards: Vec<_> = stages.clone().map(|(id, _)| self.stage_card(id)).collect();
-        let edges = stages.flat_map(|(to, stage)| {
-            stage.after.iter().map(move |&from| {
-                let feeds = self.plan.stages[from].operators.contains(&stage.root);
-                (from, to, !feeds)
-            })
-        });
-        draw_graph("The fused stages", &cards, edges.collect())
+        let stages = &self.plan.stages;
+        let cards: Vec<_> = (0..stages.len()).map(|id| self.stage_card(id)).collect();
+        let mut ancestors: Vec<BTreeSet<usize>> = Vec::new();
+        let mut edges = Vec::new();
+        for (to, stage) in stages.iter().enumerate() {
+            let earlier = stage.after.iter().filter_map(|&from| ancestors.get(from));
+            let implied: BTreeSet<_> = earlier.flatten().copied().collect();
+            for &from in &stage.after {
+                // A wait that follows from the other edges would only add clutter.
+                let feeds = stages[from].operators.contains(&stage.root);
+                edges.extend((feeds || !implied.contains(&from)).then_some((from, to, !feeds)));
+            }
+            ancestors.push(implied.into_iter().chain(stage.after.iter().copied()).collect());
+        }
+        draw_graph("The fused stages", &cards, edges)
     }
 
     fn stage_card(&self, id: usize) -> Card {
