@@ -6,9 +6,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::lock;
 use super::manifest::damaged;
-use crate::stage::{Blame, Failure, Run, Worker};
+use crate::stage::{Blame, Failure, Run, Worker, lock};
 use crate::{BoxError, Error, ErrorKind, Result};
 
 /// A destination of your own, for `collection.write(sink)`.

@@ -8,10 +8,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem::{replace, take};
 use std::sync::{Arc, Mutex};
 
-use super::lock;
 use super::pieces::Pieces;
 use super::target::Target;
-use crate::stage::Worker;
+use crate::stage::{Worker, lock};
 
 /// Chunks with their folders.
 #[derive(Default)]

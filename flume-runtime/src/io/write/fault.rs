@@ -1,4 +1,4 @@
-//! What the serializers of formats with columns share.
+//! What the serializers of the formats share.
 
 use std::fmt::{self, Display};
 

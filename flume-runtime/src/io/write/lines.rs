@@ -7,6 +7,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::batches::{Batches, writer_calls};
+use super::fault::Fault;
+use super::finite::Finite;
 use super::target::{Request, Target, request_options};
 use super::text::TextCodec;
 use crate::Result;
@@ -138,6 +140,8 @@ impl JsonlWriter {
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, name: Option<&dyn Display>, row: &T) {
         self.batches
-            .add(w, name, |text| serde_json::to_writer(&mut *text, row).map(|()| text.push(b'\n')));
+            .add(w, name, |text| { serde_json::to_writer(&mut *text, row).map_err(Fault::new)?;
+text.push(b'\n');
+row.serialize(Finite)});
     }
 }

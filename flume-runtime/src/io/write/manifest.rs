@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex};
 
 use serde::{Deserialize, Serialize};
 
-use super::lock;
 use super::pieces::{Piece, Pieces};
 use super::target::Target;
+use crate::stage::lock;
 use crate::{Error, ErrorKind, Result};
 
 /// Everything that one attempt at a task left in the job's sinks.

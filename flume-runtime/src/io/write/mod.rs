@@ -11,6 +11,8 @@ mod csv;
 mod custom;
 mod delivery;
 mod fault;
+pub(crate) mod field_names;
+mod finite;
 mod folder_name;
 mod lines;
 mod manifest;
@@ -18,6 +20,8 @@ mod manifest;
 mod parquet;
 mod pieces;
 mod target;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub(crate) use commit::Outputs;
@@ -26,14 +30,10 @@ pub use custom::Sink;
 pub(crate) use manifest::Written;
 
 pub(crate) mod generated {
-    pub use super::csv::{CsvFile, CsvSink, CsvWriter, field_names};
+    pub use super::csv::{CsvFile, CsvSink, CsvWriter};
+pub use super::field_names::field_names;
     pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
     pub use super::lines::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
     #[cfg(feature = "parquet")]
     pub use super::parquet::{ParquetFile, ParquetSink, ParquetWriter};
-}
-
-/// Locks `mutex`. A panic under one of these locks has failed the run already.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

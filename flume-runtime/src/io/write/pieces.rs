@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::commit::{Stagings, start_writeback, sync_all};
 use super::csv::Columns;
-use super::lock;
 use super::target::{Format, Layout, Target};
+use crate::stage::lock;
 
 /// A directory's part file takes no more chunks once it is this long.
 const PART_SIZE: u64 = 256 << 20;

@@ -16,7 +16,7 @@ pub use self::reader::ParquetReader;
 use super::access::InputFile;
 use super::paths::{Paths, Selection, fingerprint};
 use crate::Result;
-use crate::io::write::generated::field_names;
+use crate::io::write::field_names::names_and_aliases;
 use crate::stage::{Failure, Run, Splits, Worker};
 use crate::typing::Witness;
 
@@ -46,7 +46,7 @@ impl Parquet {
         operator: u32,
         _: Witness<T>,
     ) -> Result<ParquetSource, Failure> {
-        self.try_open(run, operator, field_names::<T>())
+        self.try_open(run, operator, names_and_aliases::<T>())
             .map_err(|error| Failure::of(error.blaming(operator)))
     }
 

@@ -21,12 +21,11 @@ pub(super) use system::{start_writeback, sync_all};
 use self::destination::resolve;
 use self::local::LocalOutput;
 use super::custom::Sinks;
-use super::lock;
 use super::manifest::Manifest;
 use super::pieces::Piece;
 use super::target::{Format, Layout, Request, Target};
 use crate::io::s3;
-use crate::stage::Context;
+use crate::stage::{Context, lock};
 use crate::{Error, ErrorKind, Result};
 
 /// The steps by which an output takes the place of an older one.

@@ -1,14 +1,12 @@
 //! `write_csv`.
 
 mod cells;
-mod field_names;
 mod row;
 
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use field_names::field_names;
 use serde::{Deserialize, Serialize};
 
 use self::cells::{Dialect, Quoting};
