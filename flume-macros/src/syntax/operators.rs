@@ -56,7 +56,7 @@ const OPTIONS: &[(&str, &[&str], &[&str])] = &[
     ("max_depth", &["levels"], &["read_jsonl"]),
     ("delimiter", &["b';'"], &["read_csv write_csv"]),
     ("no_header", &[], &["read_csv write_csv"]),
-    ("header", &["[\"a\", \"b\"]"], &["read_csv write_csv"]),
+    ("header", &["[\"a\", \"b\"]"], &["read_csv write_csv write_parquet"]),
     ("decimal_comma", &[], &["read_csv write_csv"]),
     ("null", &["\"NA\""], &["read_csv write_csv"]),
     ("for_spreadsheet", &[], &["write_csv"]),

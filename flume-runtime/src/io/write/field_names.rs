@@ -63,7 +63,12 @@ impl<'de> Deserializer<'de> for &mut Probe {
         stop()
     }
 
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, names: Names, visitor: V) -> Result<V::Value, Error> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        names: Names,
+        visitor: V,
+    ) -> Result<V::Value, Error> {
         self.names = Some(names);
         visitor.visit_map(self)
     }
@@ -77,7 +82,10 @@ impl<'de> Deserializer<'de> for &mut Probe {
 impl<'de> de::MapAccess<'de> for Probe {
     type Error = Error;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Error> {
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Error> {
         let key = seed.deserialize(StrDeserializer::new(self.name))?;
         let mut hasher = DefaultHasher::new();
         std::mem::discriminant(&key).hash(&mut hasher);

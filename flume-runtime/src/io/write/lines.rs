@@ -139,9 +139,10 @@ impl JsonlWriter {
 
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, name: Option<&dyn Display>, row: &T) {
-        self.batches
-            .add(w, name, |text| { serde_json::to_writer(&mut *text, row).map_err(Fault::new)?;
-text.push(b'\n');
-row.serialize(Finite)});
+        self.batches.add(w, name, |text| {
+            serde_json::to_writer(&mut *text, row).map_err(Fault::new)?;
+            text.push(b'\n');
+            row.serialize(Finite)
+        });
     }
 }

@@ -31,8 +31,8 @@ pub(crate) use manifest::Written;
 
 pub(crate) mod generated {
     pub use super::csv::{CsvFile, CsvSink, CsvWriter};
-pub use super::field_names::field_names;
     pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
+    pub use super::field_names::field_names;
     pub use super::lines::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
     #[cfg(feature = "parquet")]
     pub use super::parquet::{ParquetFile, ParquetSink, ParquetWriter};
