@@ -30,7 +30,7 @@ pub fn expand(tokens: TokenStream) -> TokenStream {
     let interface =
         |json: &String| Rc::new(serde_json::from_str(json).unwrap_or_else(|_| broken()));
     let transforms = imported.iter().map(|(name, json)| (name.clone(), interface(json))).collect();
-    let input = Input::parse(&block.stream(), &mut errors);
+    let input = Input::parse(&block, &mut errors);
     let imports = Imports::of(&input);
     let mut expansion = Expansion { runtime: quote!(#runtime), transforms, errors };
     let (output, is_expression) = match &input {

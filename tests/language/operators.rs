@@ -1,7 +1,7 @@
 //! Each operator and aggregator spelling, on a small input.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use flume_runtime::agg::{Count, MaxBy, Mean, MinBy, Sum, TopBy, fold};
 use flume_runtime::{ErrorKind, Options, Values, pipeline};
@@ -197,4 +197,15 @@ fn values_report_what_they_cannot_hold() {
     let repeated = pipeline! { from_iter([(1, 2), (1, 3)]).collect_map() }.run().unwrap_err();
     assert_eq!((overflow.kind(), repeated.kind()), (ErrorKind::Data, ErrorKind::Data));
     assert_eq!(pipeline! { from_iter(1..=4).reduce(|a, b| a * b) }.run().unwrap(), Some(24));
+}
+
+#[test]
+fn annotations_choose_types_as_with_iterators() {
+    let job = pipeline! {
+        let numbers: PCollection<u8> = from_iter(["2", "1", "2"]).map(|text| text.parse().unwrap());
+        let set: HashSet<_> = numbers.collect();
+        let ordered = numbers.aggregate(fold(BTreeSet::new, |mut set, n| { set.insert(n); set }, |a, b| &a | &b));
+        (set.len(), ordered, numbers.map(|n| n.to_string()).collect::<String>())
+    };
+    assert_eq!(job.run().unwrap(), (2, BTreeSet::from([1, 2]), "212".to_owned()));
 }

@@ -158,3 +158,22 @@ fn an_expression_imports_a_transform_and_reports_its_rows() {
     assert!(job.plan().to_string().contains("words"), "{}", job.plan());
     assert_eq!(job.run().unwrap(), owned(&[("bb", 2)]));
 }
+
+pipeline! {
+    fn repeated<T>(items: PCollection<T>) -> PCollection<T>
+    where
+        T: std::hash::Hash + Eq + serde::Serialize + serde::de::DeserializeOwned + 'static,
+    {
+        items.count().filter(|(_, n)| *n > 1).keys()
+    }
+
+    fn repeated_lines(input: &Path) -> Vec<String> {
+        repeated(read_lines(input)).collect()
+    }
+}
+
+#[test]
+fn borrowed_elements_turn_owned_for_a_generic_that_has_to_be() {
+    let folder = Folder::new();
+    assert_eq!(repeated_lines(&folder.file("in", "a\nb\na\n")).run().unwrap(), ["a"]);
+}

@@ -25,12 +25,18 @@ impl Emitter<'_> {
         quote_spanned!(span=> __flume::comparing(#element, #compare))
     }
 
-    pub(super) fn aggregator(
+    pub(super) fn aggregation(
         &mut self,
-        aggregator: &Aggregator,
+        aggregation: &Aggregation,
         id: &TokenStream,
         span: Span,
     ) -> TokenStream {
+        let (value, aggregator) =
+            (witness(aggregation.value, span), self.aggregator(&aggregation.aggregator, id, span));
+        quote_spanned!(span=> __flume::aggregator(#value, #aggregator))
+    }
+
+    fn aggregator(&mut self, aggregator: &Aggregator, id: &TokenStream, span: Span) -> TokenStream {
         let (constructor, arguments) = match aggregator {
             Aggregator::Given(code) => return self.paste(code),
             Aggregator::Tuple(fields) => {

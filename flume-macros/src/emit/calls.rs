@@ -73,11 +73,12 @@ impl Emitter<'_> {
         for (position, argument) in call.arguments.iter().enumerate() {
             arguments.push(match (argument, &input) {
                 (Passed::Collection(_), Some((given, record))) if *given == position => {
-                    quote_spanned!(span=> __flume::Some(#record))
+                    quote_spanned!(span=> { let __input = __flume::Some(#record); __input })
                 }
                 (Passed::Collection(ty), _) => {
                     let ty = witness(*ty, span);
-                    quote_spanned!(span=> #ty.absent())
+                    // Spelt as above, so that a wrong element type is one error and not two.
+                    quote_spanned!(span=> { let __input = #ty.absent(); __input })
                 }
                 (Passed::Inline(code), _) => {
                     let is_function = call.interface.parameters[position]

@@ -92,7 +92,7 @@ impl Emitter<'_> {
             let (body, body_name, captures_name) =
                 (code.whole(), numbered("stage", stage, span), numbered("captures", stage, span));
             closures.extend(quote_spanned! {span=>
-                let #body_name = |__w: &__flume::Worker<'_>| { #body };
+                let #body_name = __flume::stage(|__w| { #body });
                 let #captures_name = #captures;
             });
             let id = self.offset("stages", self.program.regions[self.region].stage_ids[stage]);
@@ -175,10 +175,8 @@ impl Emitter<'_> {
                 self.assign(*variable, &value, span)
             }
             Driver::Value { variable, dataset, aggregation } => {
-                let (aggregator, codec) = (
-                    self.aggregator(&aggregation.aggregator, &id, span),
-                    Self::codec(aggregation, span),
-                );
+                let (aggregator, codec) =
+                    (self.aggregation(aggregation, &id, span), Self::codec(aggregation, span));
                 let (dataset, ty) =
                     (self.offset("datasets", *dataset), witness(aggregation.value, span));
                 let value = quote_spanned!(span=> __flume::value(__run, #id, &__datasets.get(__run, #dataset), #ty, #codec, &#aggregator)?);

@@ -125,7 +125,7 @@ impl StageEmitter<'_, '_> {
                 return Some((port, record));
             }
             Element::Combine(aggregation) => {
-                let (aggregator, _) = self.combiner(op, aggregation, span);
+                let (aggregator, _) = self.combiner(op, aggregation);
                 code.extend(quote_spanned!(span=> let __flume::Some(#name) = __flume::fold_group(__w, #id, #value, #aggregator) else { break #label };));
                 return Some((port, next));
             }
@@ -148,7 +148,7 @@ impl StageEmitter<'_, '_> {
             _ => self.emitter.result_of(op, element, &value, &none),
         };
         code.extend(quote_spanned!(span=> let #name = #result;));
-        if matches!(element, Element::Own { .. }) {
+        if matches!(element, Element::Own { .. }) || self.emitter.program.annotated.contains(&op) {
             code.extend(tie(self.emitter.program.ops[op].outputs[0], &next.place, span));
         }
         Some((port, next))

@@ -41,15 +41,14 @@ impl Emitter<'_> {
             }
             Fact::Fields { tuple, fields } => {
                 let (tuple, fields) = (of(tuple), fields.iter().map(of));
-                quote_spanned!(span=> __flume::one_for_each_field(#tuple.conjure(), (#(#fields.conjure(),)*));)
+                quote_spanned!(span=> __flume::one_for_each_field(__flume::witness_of(&(#(#fields.conjure(),)*)), #tuple, ());)
             }
             Fact::Key { element, key, ty } => {
                 let (element, key, ty) = (of(element), self.paste(key), of(ty));
                 quote_spanned!(span=> #ty.tie(&__flume::call(0, &#element.conjure(), #key));)
             }
             Fact::Aggregation(aggregation) => {
-                let aggregator =
-                    self.aggregator(&aggregation.aggregator, &quote_spanned!(span=> 0), span);
+                let aggregator = self.aggregation(aggregation, &quote_spanned!(span=> 0), span);
                 let types = [aggregation.value, aggregation.accumulator, aggregation.output]
                     .map(|ty| of(&ty));
                 let walk = aggregation
@@ -59,7 +58,7 @@ impl Emitter<'_> {
             }
             Fact::Same(check, first, second) => {
                 let (check, first, second) = (Ident::new(check, span), of(first), of(second));
-                quote_spanned!(span=> __flume::#check(#first, #second);)
+                quote_spanned!(span=> __flume::#check(#first, #second, ());)
             }
             Fact::Flatten { inputs, output } => {
                 let (output, first, rest) =
@@ -75,7 +74,7 @@ impl Emitter<'_> {
                     tokens.extend(quote_spanned! {span=>
                         __flume::finish_walk!(__mode.walk(#input, #shape));
                         #own
-                        __flume::same_elements(#output, #turned);
+                        __flume::same_elements(#output, #turned, ());
                     });
                 }
                 tokens

@@ -77,7 +77,19 @@ fn witness(ty: Ty, span: Span) -> Ident {
 
 fn wire(crossing: Crossing, span: Span) -> TokenStream {
     let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
-    quote_spanned!(span=> __flume::wire(#ty, #shape))
+    quote_spanned!(span=> __flume::wire(#shape, #ty))
+}
+
+fn key_wire(crossing: Crossing, span: Span) -> TokenStream {
+    checked("is_key", crossing, &wire(crossing, span), span)
+}
+
+/// `value`, if the runtime's `check` holds of the owned type. Otherwise its type stays unknown, and
+/// the code that uses it adds no errors.
+fn checked(check: &str, crossing: Crossing, value: &TokenStream, span: Span) -> TokenStream {
+    let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
+    let check = Ident::new(check, span);
+    quote_spanned!(span=> __flume::#check(#shape, #ty, #value))
 }
 
 fn number(value: usize) -> Literal {

@@ -6,7 +6,7 @@ use syn::Ident;
 
 use super::records::Record;
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, number, numbered, tie, wire, witness};
+use super::{Emitter, key_wire, number, numbered, tie, wire, witness};
 use crate::lower::program::{Aggregation, Element, Root, View, Work};
 use crate::plan::graph::{OpId, Port};
 
@@ -38,9 +38,9 @@ impl<'p> StageEmitter<'_, 'p> {
                 let reader = self.reader(op, root, span);
                 let body =
                     self.with_segments(|this| this.send(port, Record::owned(record.clone())));
-                // A lifted combiner's reader gives what the combiner would.
-                let typed = self.lifted(op).map_or(op, |(combiner, _)| combiner);
-                let typed = tie(self.emitter.program.ops[typed].outputs[0], &record, span);
+                // A shuffle's reader has its types from its wires.
+                let is_open = matches!(root, Root::Source { .. } | Root::Load(_));
+                let typed = is_open.then(|| tie(operator.outputs[0], &record, span));
                 self.read(op, reader, &quote!(#typed #body))
             }
             _ => self.part_as_root(id),
@@ -105,18 +105,14 @@ impl<'p> StageEmitter<'_, 'p> {
     }
 
     /// The aggregator of `op`, and the witness of its values and the wire of its accumulator.
-    pub fn combiner(
-        &mut self,
-        op: OpId,
-        aggregation: &Aggregation,
-        span: Span,
-    ) -> (TokenStream, TokenStream) {
-        let aggregator = self
-            .local(op, |emitter, id, span| emitter.aggregator(&aggregation.aggregator, id, span));
+    pub fn combiner(&mut self, op: OpId, aggregation: &Aggregation) -> (TokenStream, TokenStream) {
+        let span = self.emitter.span(op);
+        let aggregator =
+            self.local(op, |emitter, id, span| emitter.aggregation(aggregation, id, span));
         let [value, accumulator] =
             [aggregation.value, aggregation.accumulator].map(|ty| witness(ty, span));
         let shape = aggregation.accumulator_shape.map(|shape| witness(shape, span));
-        (aggregator, quote_spanned!(span=> #value, __flume::wire(#accumulator, #shape)))
+        (aggregator, quote_spanned!(span=> #value, __flume::wire(#shape, #accumulator)))
     }
 
     fn reader(&mut self, op: OpId, root: &Root, span: Span) -> Reader {
@@ -143,13 +139,11 @@ impl<'p> StageEmitter<'_, 'p> {
             }
             Root::Groups { sides, view } => {
                 let (key, values) =
-                    (wire(sides[0].key, span), sides.iter().map(|side| wire(side.value, span)));
+                    (key_wire(sides[0].key, span), sides.iter().map(|side| wire(side.value, span)));
                 match (view, self.lifted(op)) {
                     (_, Some((combiner, aggregation))) => {
-                        let ((aggregator, types), id) = (
-                            self.combiner(combiner, aggregation, span),
-                            self.emitter.operator(combiner),
-                        );
+                        let ((aggregator, types), id) =
+                            (self.combiner(combiner, aggregation), self.emitter.operator(combiner));
                         plain(
                             quote_spanned!(span=> __flume::Combined::new(__w, #id, #key, #types, #aggregator)),
                         )
@@ -184,7 +178,10 @@ impl<'p> StageEmitter<'_, 'p> {
                 plain(quote_spanned!(span=> __flume::Sorted::new(__w, #id, #wire, #order)))
             }
             Root::Load(_) | Root::Input(_) => {
-                plain(quote_spanned!(span=> __flume::Load::new(__w, #id)))
+                let ty = witness(self.emitter.program.ops[op].outputs[0], span);
+                plain(
+                    quote_spanned!(span=> __flume::is_storable(#ty, __flume::Load::new(__w, #id))),
+                )
             }
         }
     }

@@ -66,7 +66,7 @@ impl StageEmitter<'_, '_> {
                     !whole && self.lifted(*group).is_some()
                 }
                 Work::Write(Write::Partial { shape, .. }) => shape.is_some(),
-                Work::Write(write) => matches!(write, Write::Output(_)),
+                Work::Write(write) => matches!(write, Write::Output { .. }),
                 _ => true,
             };
             self.takes_value.insert(id, takes);

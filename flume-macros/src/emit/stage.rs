@@ -63,7 +63,8 @@ impl<'p> Emitter<'p> {
         let is_part = ops.any(|work| {
             matches!(
                 work,
-                Work::Root(Root::Input(_)) | Work::Write(crate::lower::program::Write::Output(_))
+                Work::Root(Root::Input(_))
+                    | Work::Write(crate::lower::program::Write::Output { .. })
             )
         });
         let mut code = StageCode::default();

@@ -5,7 +5,7 @@ use quote::quote_spanned;
 
 use super::records::Record;
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, number, tie, wire, witness};
+use super::{Emitter, checked, key_wire, number, tie, wire, witness};
 use crate::lower::program::{Dataset, Side, Write};
 use crate::plan::graph::OpId;
 
@@ -33,8 +33,12 @@ impl StageEmitter<'_, '_> {
 
     pub fn write(&mut self, op: OpId, write: &Write, record: &Record) -> TokenStream {
         let span = self.emitter.span(op);
-        if let Write::Output(position) = write {
-            let (out, event) = (self.out(), Emitter::event(*position, &record.value(span), span));
+        if let Write::Output { position, declared } = write {
+            let (declared, value) = (witness(*declared, span), record.value(span));
+            let actual = self.emitter.program.ops[op].input.map(|ty| witness(ty, span));
+            let value =
+                quote_spanned!(span=> __flume::same_as_declared(#declared, #actual, #value));
+            let (out, event) = (self.out(), Emitter::event(*position, &value, span));
             return quote_spanned!(span=> #out(#event););
         }
         let Collector { create, add, finish, prepare, method, blame } =
@@ -70,11 +74,12 @@ impl StageEmitter<'_, '_> {
             }
             Write::Store(dataset) => {
                 let output = self.output(*dataset);
+                let ty = operator.input.map(|ty| witness(ty, span));
                 let prepare = operator.input.map(|ty| tie(ty, &place, span)).unwrap_or_default();
                 Collector {
                     prepare,
                     ..plain(
-                        quote_spanned!(span=> __flume::Store::new(__w, #output, #id, #aligned)),
+                        quote_spanned!(span=> __flume::is_storable(#ty, __flume::Store::new(__w, #output, #id, #aligned))),
                         quote_spanned!(span=> &#place),
                     )
                 }
@@ -82,10 +87,11 @@ impl StageEmitter<'_, '_> {
             Write::Spread(dataset, crossing) => {
                 let (output, wire, shape) =
                     (self.output(*dataset), wire(*crossing, span), witness(crossing.shape, span));
-                plain(
-                    quote_spanned!(span=> __flume::Spread::new(__w, #output, #id, #wire)),
-                    quote_spanned!(span=> &#place, #shape),
-                )
+                plain(quote_spanned!(span=> __flume::Spread::new(__w, #output, #id, #wire)), {
+                    let record =
+                        checked("crosses", *crossing, &quote_spanned!(span=> &#place), span);
+                    quote_spanned!(span=> #record, #shape)
+                })
             }
             Write::Stash { rows, sample, crossing } => {
                 let (rows, sample, wire, shape) = (
@@ -96,7 +102,11 @@ impl StageEmitter<'_, '_> {
                 );
                 plain(
                     quote_spanned!(span=> __flume::Stash::new(__w, #rows, #sample, #id, #wire)),
-                    quote_spanned!(span=> &#place, #shape),
+                    {
+                        let record =
+                            checked("crosses", *crossing, &quote_spanned!(span=> &#place), span);
+                        quote_spanned!(span=> #record, #shape)
+                    },
                 )
             }
             Write::Ranges { dataset, crossing, splitters, order } => {
@@ -114,9 +124,8 @@ impl StageEmitter<'_, '_> {
                     witness(aggregation.value, span),
                     Emitter::codec(aggregation, span),
                 );
-                let aggregator = self.local(op, |emitter, id, span| {
-                    emitter.aggregator(&aggregation.aggregator, id, span)
-                });
+                let aggregator =
+                    self.local(op, |emitter, id, span| emitter.aggregation(aggregation, id, span));
                 let value = match shape.map(|shape| witness(shape, span)) {
                     Some(shape) => {
                         let value = record.value(span);
@@ -147,7 +156,7 @@ impl StageEmitter<'_, '_> {
                     )
                 }
             }
-            Write::Output(_) => plain(none(), none()),
+            Write::Output { .. } => plain(none(), none()),
         }
     }
 
@@ -166,9 +175,11 @@ impl StageEmitter<'_, '_> {
             self.emitter.operator(op),
             self.emitter.program.ops[op].aligned,
         );
-        let (output, key) = (self.output(side.dataset), wire(side.key, span));
+        let (output, key) = (self.output(side.dataset), key_wire(side.key, span));
         let [key_shape, value_shape] =
             [side.key.shape, side.value.shape].map(|ty| witness(ty, span));
+        let checked_key = checked("crosses", side.key, &quote_spanned!(span=> __key), span);
+        let checked_key = checked("is_key", side.key, &checked_key, span);
         let borrowed = match pair {
             Some(_) => quote_spanned!(span=> let (__key, __value) = __flume::pair_ref(&#place);),
             None => quote_spanned!(span=> let (__key, __value) = (&#place, &());),
@@ -181,7 +192,8 @@ impl StageEmitter<'_, '_> {
                 let index = self.code.peers.iter().position(|&other| other == peer).map(number);
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }
-            let add = quote_spanned!(span=> __key, #key_shape, __value, #value_shape);
+            let value = checked("crosses", side.value, &quote_spanned!(span=> __value), span);
+            let add = quote_spanned!(span=> #checked_key, #key_shape, #value, #value_shape);
             return Collector {
                 create,
                 add,
@@ -191,7 +203,7 @@ impl StageEmitter<'_, '_> {
                 blame: op,
             };
         };
-        let (aggregator, types) = self.combiner(combiner, aggregation, span);
+        let (aggregator, types) = self.combiner(combiner, aggregation);
         let prepare = match pair {
             Some(Record { may_move: true, .. }) => {
                 quote_spanned!(span=> let (ref __key, __value) = __flume::pair(#place);)
@@ -199,7 +211,7 @@ impl StageEmitter<'_, '_> {
             _ => quote_spanned!(span=> #borrowed let __value = __flume::duplicate(__value);),
         };
         let create = quote_spanned!(span=> __flume::Combiner::new(__w, #output, #id, #aligned, #key, #types));
-        let add = quote_spanned!(span=> __key, #key_shape, __flume::own(#value_shape, __value), #aggregator);
+        let add = quote_spanned!(span=> #checked_key, #key_shape, __flume::own(#value_shape, __value), #aggregator);
         Collector { create, add, finish: aggregator, prepare, method: "add", blame: combiner }
     }
 }

@@ -5,11 +5,17 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprMethodCall};
 
-use super::program::{Aggregation, Aggregator, Argument, Driver, Fact, Order, OrderBy, Ty, Write};
+use super::program::{
+    Aggregation, Aggregator, Argument, Driver, Fact, Order, OrderBy, Ty, VarId, Write,
+};
 use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
 use crate::syntax::operators::Operator;
 use crate::syntax::{bare, callee, generated};
+
+pub(super) fn is_other_container(ty: &syn::Type) -> bool {
+    matches!(ty, syn::Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident != "Vec"))
+}
 
 impl Order {
     /// What has to be inferred before it can be pasted.
@@ -102,6 +108,16 @@ impl Lowering<'_> {
                         let init = match bare(init) {
                             Expr::Closure(_) => {
                                 Argument::Plain(self.function(init, Some(("fold", "|| .."))))
+                            }
+                            Expr::Path(maker)
+                                if maker
+                                    .path
+                                    .segments
+                                    .iter()
+                                    .skip(1)
+                                    .any(|s| s.ident == "new" || s.ident == "default") =>
+                            {
+                                Argument::Plain(self.function(init, None))
                             }
                             _ => Argument::Cloner(self.argument(init)),
                         };
@@ -196,9 +212,12 @@ impl Lowering<'_> {
         };
         let aggregation = self.aggregation(aggregator, value, false, span);
         let output = aggregation.output;
-        if let Some(syn::GenericArgument::Type(ty)) =
-            call.turbofish.as_ref().and_then(|list| list.args.first())
-        {
+        let annotation = match call.turbofish.as_ref().and_then(|list| list.args.first()) {
+            Some(syn::GenericArgument::Type(ty)) => Some(ty),
+            _ => None,
+        };
+        let container = annotation.filter(|ty| name == "collect" && is_other_container(ty));
+        if let Some(ty) = annotation.filter(|_| container.is_none()) {
             self.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
         }
         let (dataset, ordered) = (self.dataset(), input.ordered && name == "collect");
@@ -210,6 +229,14 @@ impl Lowering<'_> {
         self.define(variable, finish);
         self.histories[variable].values.extend(site.label);
         self.has_output = true;
-        Meaning::Value(variable, output)
+        container.map_or(Meaning::Value(variable, output), |ty| self.collected_into(variable, ty))
+    }
+
+    /// Makes any `FromIterator` type of the `Vec` that `collect` gives.
+    pub(super) fn collected_into(&self, variable: VarId, container: &syn::Type) -> Meaning {
+        let items = &self.program.variables[variable].ident;
+        Meaning::Plain(expression(
+            quote_spanned!(items.span()=> #items.into_iter().collect::<#container>()),
+        ))
     }
 }

@@ -49,9 +49,17 @@ impl Lowering<'_> {
         }
         let mut inputs = Vec::new();
         let mut arguments = Vec::new();
-        for (argument, &parameter) in written.args.iter().zip(&interface.parameters) {
-            let input = (parameter == Parameter::Collection)
-                .then(|| self.collection(argument, &interface.name));
+        for (position, (argument, &parameter)) in
+            written.args.iter().zip(&interface.parameters).enumerate()
+        {
+            let input = (parameter == Parameter::Collection).then(|| {
+                let input = self.collection(argument, &interface.name)?;
+                Some(if interface.turns_owned.contains(&position) {
+                    self.turn_owned(&input, span)
+                } else {
+                    input
+                })
+            });
             arguments.push(match &input {
                 Some(input) => input.as_ref().map(|input| Passed::Collection(input.ty)),
                 None => Some(self.pass(argument, parameter)),

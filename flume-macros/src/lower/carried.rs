@@ -5,6 +5,7 @@ use proc_macro2::Span;
 use super::graph::Site;
 use super::program::{Dataset, Driver, Fact, Root, Ty, Work, Write};
 use super::{Binding, Carried, Collection, Lowering, Meaning};
+use crate::plan::description::push_new;
 use crate::plan::graph::{Kind, OpId};
 use crate::syntax::names::{Mention, Usage};
 
@@ -42,7 +43,7 @@ impl Lowering<'_> {
         self.hold(binding, Meaning::Collection(collection));
     }
 
-    fn turn_owned(&mut self, collection: &Collection, span: Span) -> Collection {
+    pub(super) fn turn_owned(&mut self, collection: &Collection, span: Span) -> Collection {
         self.mark_used(collection);
         let crossing = self.cross(collection.ty, span);
         self.own(collection, crossing.shape, crossing.owned, span)
@@ -55,6 +56,7 @@ impl Lowering<'_> {
         turns_owned: bool,
     ) -> Carried {
         self.alignments.push(Vec::new());
+        self.carried_labels.push(Vec::new());
         let (alignment, dataset, label) =
             (self.alignments.len() - 1, self.dataset(), like.labels.first().copied());
         Carried { binding, dataset, ty: like.ty, label, alignment, turns_owned, holds: None }
@@ -109,7 +111,11 @@ impl Lowering<'_> {
     ) -> Collection {
         let site = Site { label: carried.label, ..Site::hidden(span) };
         let collection = self.read_again(Root::Load(dataset), site, carried.ty, needs);
-        self.aligned(Collection { ordered: true, ..collection }, Some(vec![carried.alignment]))
+        let labels = self.carried_labels[carried.alignment].clone();
+        self.aligned(
+            Collection { ordered: true, labels, ..collection },
+            Some(vec![carried.alignment]),
+        )
     }
 
     pub(super) fn read_again(
@@ -183,6 +189,10 @@ impl Lowering<'_> {
             );
         }
         self.alignments[carried.alignment].push(collection.aligned.clone());
+        collection
+            .labels
+            .iter()
+            .for_each(|&label| push_new(&mut self.carried_labels[carried.alignment], label));
         let (dataset, needs) = self.stored(collection);
         (dataset, self.assign_dataset(carried.dataset, dataset, needs, span))
     }

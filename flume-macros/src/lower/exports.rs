@@ -25,7 +25,7 @@ fn pieces(program: &Program) -> Vec<Piece> {
         ops.any(|op| {
             matches!(
                 program.ops[op].work,
-                Work::Root(Root::Input(_)) | Work::Write(Write::Output(_))
+                Work::Root(Root::Input(_)) | Work::Write(Write::Output { .. })
             )
         })
     };
@@ -176,7 +176,7 @@ fn describe_stage(program: &Program, stage: usize, part: &mut Part) {
     for op in ops {
         program.writes(op).into_iter().for_each(|dataset| push_new(&mut part.writes, dataset));
         part.has_effects |= program.has_effects(op);
-        if let Work::Write(Write::Output(position)) = program.ops[op].work {
+        if let Work::Write(Write::Output { position, .. }) = program.ops[op].work {
             push_new(&mut part.results, position);
         }
     }

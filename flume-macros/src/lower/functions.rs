@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use proc_macro2::Span;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, Pat, Signature, Stmt, Type};
 
 use super::exports::{self, Exported};
 use super::graph::Site;
 use super::interface::{Interface, Parameter, Returned};
 use super::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
-use super::statements::holds_collection;
+use super::statements::{Returns, holds_collection};
 use super::variables::expression;
 use super::{Binding, Collection, Lowering, Meaning, Transforms};
 use crate::syntax::errors::Errors;
@@ -89,6 +90,15 @@ pub fn transform(
     if let Some((_, span)) = settings.max_mscrs {
         errors.at(span, "a transform is planned with its caller, so put `max_mscrs` on the job");
     }
+    let mut returns = Returns::default();
+    body.iter().for_each(|statement| returns.visit_stmt_mut(&mut statement.clone()));
+    if let Some(&span) = returns.0.first() {
+        errors.at(
+            span,
+            "a transform cannot `return` early; make its result an `if .. else ..` expression",
+        );
+        return None;
+    }
     let mut lowering = Lowering::new(transforms, true, errors);
     let mut generics = signature.generics.clone();
     let (mut parameters, mut modes, mut variables) = (Vec::new(), Vec::new(), Vec::new());
@@ -152,6 +162,9 @@ pub fn transform(
     let mut program = lowering.finish(before, settings, span)?;
     let interface = Interface {
         name: signature.ident.to_string(),
+        turns_owned: (0..modes.len())
+            .filter(|&position| signature::needs_owned(&parameters[position].1, &generics))
+            .collect(),
         parameters: modes,
         anonymous_generics: generics.params.len() - signature.generics.params.len(),
         results: returned,
@@ -180,6 +193,7 @@ impl<'a> Lowering<'a> {
             gates: BTreeMap::new(),
             arms_statement: None,
             alignments: Vec::new(),
+            carried_labels: Vec::new(),
             op_alignments: BTreeMap::new(),
             has_output: false,
             gave_up: false,
@@ -275,7 +289,7 @@ impl<'a> Lowering<'a> {
                     let declared = self.ty();
                     self.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
                     self.infer(Fact::Same("same_as_declared", declared, collection.ty), span, &[declared, collection.ty], &[]);
-                    let op = self.write(Write::Output(position), Site::hidden(span), &collection, &[]);
+                    let op = self.write(Write::Output { position, declared }, Site::hidden(span), &collection, &[]);
                     self.node_of(op).has_effect = true;
                     self.frame().effects.push(op);
                     returned.push(Returned::Collection { ordered: collection.ordered, labels: collection.labels, ports: collection.ports });

@@ -12,6 +12,8 @@ use crate::plan::description::{Description, Label, StageSummary};
 pub struct Interface {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// Positions of collections whose elements cannot borrow, because they are `DeserializeOwned`.
+    pub turns_owned: Vec<usize>,
     /// How many generic parameters stand for `impl Trait`.
     pub anonymous_generics: usize,
     pub results: Vec<Returned>,

@@ -163,6 +163,8 @@ struct Lowering<'a> {
     arms_statement: Option<(OpId, Vec<VarId>)>,
     /// For each carried variable, the alignment of each collection that is put in it.
     alignments: Vec<Vec<Option<Vec<usize>>>>,
+    /// And the operators that made those.
+    carried_labels: Vec<Vec<Label>>,
     op_alignments: BTreeMap<OpId, Vec<usize>>,
     has_output: bool,
     /// Whether something was left out because of a mistake, here or in a transform.

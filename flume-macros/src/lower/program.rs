@@ -29,6 +29,8 @@ pub struct Program {
     /// The region that owns each dataset.
     pub datasets: Vec<RegionId>,
     pub description: Description,
+    /// Operators whose output has a type that the user wrote, which their closure may depend on.
+    pub annotated: std::collections::BTreeSet<OpId>,
     pub has_custom_sink: bool,
     pub is_unfused: bool,
 }
@@ -262,7 +264,10 @@ pub enum Write {
         ordered: bool,
     },
     /// A transform's result, by its position.
-    Output(usize),
+    Output {
+        position: usize,
+        declared: Ty,
+    },
 }
 
 #[derive(Clone)]

@@ -3,11 +3,12 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
 use super::graph::Site;
 use super::program::{Origin, Region, RegionId, Root, Statement, Work, Yield};
-use super::statements::{Jumps, holds_collection};
+use super::statements::{Jumps, Returns, holds_collection};
 use super::variables::expression;
 use super::{Binding, Carried, Collection, Frame, Lowering, Meaning};
 use crate::syntax::control::{self, Body};
@@ -200,9 +201,7 @@ impl Lowering<'_> {
 
     /// Ends the region with a statement that everything in it comes before.
     pub(super) fn close_region(&mut self, mut tail: Option<Expr>, span: Span) {
-        self.rewrite_returns(|returns| {
-            tail.iter_mut().for_each(|tail| returns.visit_expr_mut(tail))
-        });
+        tail.iter_mut().for_each(|tail| Returns::default().visit_expr_mut(tail));
         if tail.as_ref().is_some_and(|tail| Jumps::leave(&[Stmt::Expr(tail.clone(), None)])) {
             self.write_back_all(span);
         } else {

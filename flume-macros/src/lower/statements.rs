@@ -6,6 +6,8 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Pat, Stmt};
 
+use super::aggregators::is_other_container;
+use super::expressions::chain;
 use super::graph::Site;
 use super::program::{Driver, Fact, Origin, Statement, Ty, VarId, Work};
 use super::{Binding, Collection, Lowering, Meaning};
@@ -60,7 +62,7 @@ impl VisitMut for Jumps {
 
 /// The generated driver returns a `Result`, so a job's `return x` becomes `return Ok(x)`.
 #[derive(Default)]
-struct Returns(Vec<Span>);
+pub(super) struct Returns(pub Vec<Span>);
 
 impl VisitMut for Returns {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
@@ -209,7 +211,16 @@ impl Lowering<'_> {
                 }
             }
             (Meaning::Value(variable, ty), _, Some(name)) => {
-                self.name_value(variable, ty, name, annotation)
+                let collects = chain(written).1.last().is_some_and(|call| call.method == "collect");
+                match annotation.filter(|ty| collects && is_other_container(ty)) {
+                    Some(container) => self.bind(
+                        pattern,
+                        self.collected_into(variable, container),
+                        written,
+                        first_label,
+                    ),
+                    None => self.name_value(variable, ty, name, annotation),
+                }
             }
             (meaning @ (Meaning::Collection(_) | Meaning::Tuple(_)), Pat::Wild(_), _) => {
                 _ = self.give_up(&meaning)
@@ -292,6 +303,8 @@ impl Lowering<'_> {
         self.name_label(collection, name, first_label);
         match annotation.map(|ty| (ty, element_type(ty))) {
             Some((_, Some(Ok(ty)))) => {
+                let op = self.op_of(collection);
+                self.program.annotated.insert(op);
                 _ = self.infer(
                     Fact::Annotated(collection.ty, ty),
                     name.span(),
@@ -407,20 +420,9 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn rewrite_returns(&mut self, visit: impl FnOnce(&mut dyn VisitMut)) {
-        let mut returns = Returns::default();
-        visit(&mut returns);
-        for span in returns.0.into_iter().filter(|_| self.is_transform) {
-            self.errors.at(
-                span,
-                "a transform cannot `return` early; make its result an `if .. else ..` expression",
-            );
-        }
-    }
-
     /// Adds a statement in which no collection is left. Inside an arm, it has no operator of its own.
     pub(super) fn plain_statement(&mut self, mut statement: Stmt) -> Option<OpId> {
-        self.rewrite_returns(|returns| returns.visit_stmt_mut(&mut statement));
+        Returns::default().visit_stmt_mut(&mut statement);
         let declared = if let Stmt::Local(local) = &statement {
             names::bindings(&local.pat)
         } else {

@@ -167,11 +167,8 @@ impl Lowering<'_> {
             let variable = self.resolve(&mention.name).map(|v| &self.program.variables[v]);
             let is_mutable = variable.is_some_and(|variable| variable.mutable);
             match &mention.usage {
-                Usage::Replaced => true,
-                Usage::Mutated => is_mutable,
-                Usage::Method(method) => {
-                    is_mutable && ["push", "push_str", "extend"].contains(&method.as_str())
-                }
+                Usage::Replaced | Usage::Mutated => variable.is_some(),
+                Usage::Method(method) => is_mutable && listed(WRITERS, method),
                 _ => false,
             }
         });

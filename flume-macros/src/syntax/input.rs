@@ -51,10 +51,11 @@ impl syn::parse::Parse for Invocation {
 }
 
 impl Input {
-    pub fn parse(tokens: &TokenStream, errors: &mut Errors) -> Self {
+    pub fn parse(block: &Group, errors: &mut Errors) -> Self {
+        let tokens = &block.stream();
         if !holds_items(tokens) {
             let mut settings = Settings::default();
-            let statements = parse_body(tokens.clone(), errors, &mut settings);
+            let statements = parse_body(block, errors, &mut settings);
             return Self::Expression(statements, settings);
         }
         let (mut functions, mut others) = (Vec::new(), Vec::new());
@@ -159,7 +160,7 @@ fn parse_function(input: ParseStream<'_>, errors: &mut Errors) -> syn::Result<Op
     let mut settings = Settings::default();
     settings.take_from(&mut attributes, errors);
     let body = match body {
-        Some(TokenTree::Group(body)) => parse_body(body.stream(), errors, &mut settings),
+        Some(TokenTree::Group(body)) => parse_body(&body, errors, &mut settings),
         _ => {
             errors.on(&signature.ident, "this function needs a body");
             None
@@ -168,22 +169,29 @@ fn parse_function(input: ParseStream<'_>, errors: &mut Errors) -> syn::Result<Op
     Ok(Some(Function { attributes, settings, visibility, signature, body }))
 }
 
-fn parse_body(
-    tokens: TokenStream,
-    errors: &mut Errors,
-    settings: &mut Settings,
-) -> Option<Vec<Stmt>> {
-    let body = |input: ParseStream<'_>| {
+fn parse_body(block: &Group, errors: &mut Errors, settings: &mut Settings) -> Option<Vec<Stmt>> {
+    // A `$body:block` from the user's own macro is the block inside an invisible group.
+    let mut inner = block.stream().into_iter();
+    if let (Delimiter::None, Some(TokenTree::Group(block)), None) =
+        (block.delimiter(), inner.next(), inner.next())
+    {
+        return parse_body(&block, errors, settings);
+    }
+    // Parsed with its braces, so that a missing end is reported at the closing one.
+    let body = |outer: ParseStream<'_>| {
+        let input;
+        syn::braced!(input in outer);
         let mut attributes = input.call(Attribute::parse_inner)?;
         settings.take_from(&mut attributes, errors);
         match attributes.first() {
             Some(other) => {
                 Err(syn::Error::new_spanned(other, "put this attribute before the `fn`"))
             }
-            None => Block::parse_within(input),
+            None => Block::parse_within(&input),
         }
     };
-    let parsed = limits::check(tokens.clone()).and_then(|()| body.parse2(tokens));
+    let parsed = limits::check(block.stream())
+        .and_then(|()| body.parse2(TokenTree::Group(block.clone()).into()));
     parsed.map_err(|error| errors.push(error)).ok()
 }
 

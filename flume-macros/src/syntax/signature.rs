@@ -1,6 +1,6 @@
 //! Finds the collections in a function's signature.
 
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{FnArg, GenericArgument, PathArguments, ReturnType, Signature, Type};
 
@@ -76,9 +76,9 @@ pub fn name_anonymous_generics(ty: &mut Type, generics: &mut syn::Generics) {
     Namer(generics).visit_type_mut(ty);
 }
 
-/// Whether `ty` is a generic parameter with an `Fn` bound.
-pub fn is_function(ty: &Type, generics: &syn::Generics) -> bool {
-    let is_it = |other: &dyn quote::ToTokens| quote!(#other).to_string() == quote!(#ty).to_string();
+/// The last segment of each trait that bounds `ty`.
+fn bounds<'a>(ty: &dyn ToTokens, generics: &'a syn::Generics) -> Vec<&'a syn::PathSegment> {
+    let is_it = |other: &dyn ToTokens| quote!(#other).to_string() == quote!(#ty).to_string();
     let inline =
         generics.type_params().filter(|parameter| is_it(&parameter.ident)).flat_map(|p| &p.bounds);
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
@@ -88,14 +88,31 @@ pub fn is_function(ty: &Type, generics: &syn::Generics) -> bool {
         }
         _ => None,
     });
-    inline.chain(later.flatten()).any(|bound| match bound {
-        syn::TypeParamBound::Trait(bound) => bound
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| matches!(last.arguments, PathArguments::Parenthesized(_))),
-        _ => false,
-    })
+    let traits = inline.chain(later.flatten()).filter_map(|bound| match bound {
+        syn::TypeParamBound::Trait(bound) => bound.path.segments.last(),
+        _ => None,
+    });
+    traits.collect()
+}
+
+/// Whether `ty` is a generic parameter with an `Fn` bound.
+pub fn is_function(ty: &Type, generics: &syn::Generics) -> bool {
+    bounds(ty, generics)
+        .iter()
+        .any(|bound| matches!(bound.arguments, PathArguments::Parenthesized(_)))
+}
+
+/// Whether `element` holds a generic that cannot borrow, and nothing that is declared to.
+pub fn needs_owned(element: &Type, generics: &syn::Generics) -> bool {
+    let text = quote!(#element).to_string();
+    let words = || text.split(|c: char| !c.is_alphanumeric() && c != '_');
+    let mut named = generics
+        .type_params()
+        .map(|parameter| &parameter.ident)
+        .filter(|name| words().any(|word| *name == word));
+    let is_owned =
+        |name| bounds(name, generics).iter().any(|bound| bound.ident == "DeserializeOwned");
+    !text.contains(['&', '\'']) && named.any(|name| is_owned(name))
 }
 
 /// Frees `ty` of named lifetimes but `'static`, since a record lives only for one call.

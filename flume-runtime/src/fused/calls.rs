@@ -123,6 +123,12 @@ impl<I: Iterator> Iterator for Each<I> {
     }
 }
 
+/// Tells rustc that a stage is `Fn`, so that it blames the closure that changes what it captured.
+#[inline(always)]
+pub fn stage<F: Fn(&Worker<'_>)>(body: F) -> F {
+    body
+}
+
 /// A stage's row counters.
 #[must_use]
 pub fn counters<const N: usize>() -> [Cell<u64>; N] {

@@ -101,38 +101,3 @@ impl<T: Clone> Duplicable for T {}
 pub fn duplicate<T: Duplicable>(record: &T) -> T {
     record.clone()
 }
-
-macro_rules! same {
-    ($($check:ident($first:ty, $second:ty) by $bound:ident, $message:literal, $note:literal;)*) => {$(
-        #[doc = $message]
-        #[diagnostic::on_unimplemented(message = $message, label = "the types differ", note = $note)]
-        pub trait $bound<Other> {}
-
-        #[diagnostic::do_not_recommend]
-        impl<T> $bound<T> for T {}
-
-        /// Has rustc infer that the two types are one.
-        pub fn $check<A, B: $bound<A>>(_: $first, _: $second) {}
-    )*};
-}
-
-same! {
-    same_keys(Witness<A>, Witness<B>) by SameKeys,
-        "one side's keys are `{Other}`, and the other's are `{Self}`",
-        "convert one side's keys with `map`, so that both have the same type";
-    same_elements(Witness<A>, Witness<B>) by SameElements,
-        "collections of `{Other}` and of `{Self}` cannot be merged into one",
-        "convert one of them with `map`, so that all have the same type";
-    same_in_arms(Witness<A>, Witness<B>) by SameInArms,
-        "this arm gives a collection of `{Self}`, where one of `{Other}` is expected",
-        "convert it with `map`, so that every arm gives the same type";
-    same_each_round(Witness<A>, Witness<B>) by SameEachRound,
-        "the loop's variable holds `{Other}`, but is assigned a collection of `{Self}`",
-        "a variable keeps the type of its first value; convert one of them with `map`";
-    same_as_declared(Witness<A>, Witness<B>) by SameAsDeclared,
-        "the transform is declared to return a collection of `{Other}`, but this is one of `{Self}`",
-        "borrowed data turns owned where it is grouped, joined or sorted, so `&str` becomes `String`";
-    one_for_each_field(B, A) by OneForEachField,
-        "a tuple of aggregators needs values that are a tuple of the same length, but they are `{Self}`",
-        "give each aggregator its own field, as in `map_values(|v| (v, v, ()))` for `(Sum, Mean, Count)`";
-}

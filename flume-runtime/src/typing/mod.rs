@@ -1,6 +1,7 @@
 //! How generated code learns types that the macro cannot see.
 
 mod checks;
+mod gates;
 mod own;
 mod probe;
 mod rank;
@@ -9,6 +10,7 @@ mod walk;
 mod witness;
 
 pub use checks::*;
+pub use gates::*;
 pub use own::{Own, own, owned};
 pub use probe::Probe;
 pub use rank::rank;

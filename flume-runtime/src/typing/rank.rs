@@ -15,21 +15,15 @@ pub fn rank<T: Rank<S>, S>(_: Witness<S>, a: &T, b: &T) -> Ordering {
 }
 
 /// A type of shape `S` that can be ranked.
-pub trait Rank<S> {
-    /// Compares in a total order.
-    fn rank(&self, other: &Self) -> Ordering;
-}
-
-/// What a type of unknown structure needs to be ranked.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no order, so it cannot be sorted or ranked",
     label = "this operator compares values of type `{Self}`",
     note = "derive `PartialOrd` for it, or rank by a key, as with `sort_by_key` or `top_by_key`"
 )]
-pub trait Ordered: PartialOrd {}
-
-#[diagnostic::do_not_recommend]
-impl<T: PartialOrd> Ordered for T {}
+pub trait Rank<S> {
+    /// Compares in a total order.
+    fn rank(&self, other: &Self) -> Ordering;
+}
 
 fn sequences<T: Rank<S>, S>(a: &[T], b: &[T]) -> Ordering {
     let mut pairs = a.iter().zip(b).map(|(a, b)| a.rank(b));
@@ -38,6 +32,7 @@ fn sequences<T: Rank<S>, S>(a: &[T], b: &[T]) -> Ordering {
 
 macro_rules! rank {
     ($([$($generics:tt)*] $type:ty: $shape:ty, |$a:ident, $b:ident| $order:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<$($generics)*> Rank<$shape> for $type {
             #[inline]
             fn rank(&self, $b: &Self) -> Ordering {
@@ -51,7 +46,7 @@ macro_rules! rank {
 rank! {
     [T: Primitive] T: Leaf, |a, b| total_order(a, b);
     // What cannot be compared even with itself, such as a struct that holds a NaN, goes last.
-    [T: Ordered] T: Opaque, |a, b| a.partial_cmp(b).unwrap_or_else(|| a.partial_cmp(a).is_none().cmp(&b.partial_cmp(b).is_none()));
+    [T: PartialOrd] T: Opaque, |a, b| a.partial_cmp(b).unwrap_or_else(|| a.partial_cmp(a).is_none().cmp(&b.partial_cmp(b).is_none()));
     [T: Ord] T: Text, |a, b| a.cmp(b);
     [T: Ord] T: PathText, |a, b| a.cmp(b);
     [T: std::ops::Deref<Target: Rank<S>>, S] T: Ref<S>, |a, b| (**a).rank(b);

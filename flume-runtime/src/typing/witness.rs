@@ -3,7 +3,6 @@
 use std::marker::PhantomData;
 
 use crate::agg::Aggregator;
-use crate::shuffle::generated::Wire;
 use crate::{Reject, Values};
 
 /// Carries a type from the code that infers it to the code that needs it.
@@ -73,13 +72,6 @@ pub fn or_reject<T>(record: T) -> Result<T, Reject> {
     Ok(record)
 }
 
-/// The wire of an owned type and its shape.
-#[inline(always)]
-#[must_use]
-pub fn wire<T, S>(_: Witness<T>, _: Witness<S>) -> Wire<T, S> {
-    Wire::NEW
-}
-
 /// Infers an aggregator's accumulator and output.
 pub fn aggregation<V, G: Aggregator<V>>(
     _: &G,
@@ -87,4 +79,9 @@ pub fn aggregation<V, G: Aggregator<V>>(
     _: Witness<G::Accumulator>,
     _: Witness<G::Output>,
 ) {
+}
+
+/// A witness of the type of `value`.
+pub fn witness_of<T>(_value: &T) -> Witness<T> {
+    Witness::NEW
 }
