@@ -135,8 +135,8 @@ fn add_matches(pattern: &Path, glob: &str, files: &mut Vec<InputFile>) -> Result
         let message = format!("{} is neither a file nor a glob: {}", pattern.display(), cause.msg);
         Error::new(ErrorKind::Config, message)
     };
-    let visible = glob::MatchOptions { require_literal_leading_dot: true, ..Default::default() };
-    let visible = glob::MatchOptions { case_sensitive: true, ..visible };
+    let visible =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
     let lists_directory = pattern.ends_with("*") || pattern.ends_with("**");
     let glob = if pattern.ends_with("**") { &glob[..glob.len() - 1] } else { glob };
     let mut last_directory: Option<PathBuf> = None;

@@ -1,19 +1,32 @@
 //! Sources.
 
 pub(crate) mod access;
+mod csv;
 mod custom;
+mod fault;
+mod files;
 mod items;
+mod json;
+mod lines;
+mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
 pub(crate) mod paths;
 mod reject;
+mod settings;
+mod text;
+mod tiling;
 
 pub use custom::Source;
 pub use reject::Reject;
 
 pub(crate) mod generated {
+    pub use super::csv::{Csv, CsvReader, CsvSource};
     pub use super::custom::{Custom, CustomReader, CustomSource};
+    pub use super::files::{Files, FilesReader, FilesSource};
     pub use super::items::{Items, ItemsReader, ItemsSource};
+    pub use super::json::{Jsonl, JsonlReader, JsonlSource};
+    pub use super::lines::{Lines, LinesReader, LinesSource};
     #[cfg(feature = "parquet")]
     pub use super::parquet::{Parquet, ParquetReader, ParquetSource};
     pub use super::paths::Paths;

@@ -1,0 +1,109 @@
+//! Parses the usual spellings of numbers eight digits at a time, exactly.
+//!
+//! Each function reads from the start of `text`, which runs on past the number, and returns the
+//! value with its length. `None` leaves the number to the standard library.
+
+const POWERS_OF_TEN: [u64; 16] = {
+    let mut powers = [1; 16];
+    let mut exponent = 1;
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
+const fn each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// Up to eight leading digits.
+#[inline(always)]
+fn word_of_digits(text: &[u8]) -> Option<(u64, usize)> {
+    let word = u64::from_le_bytes(*text.first_chunk()?) ^ each_byte(b'0');
+    let others = (word.wrapping_add(each_byte(0x76)) | word) & each_byte(0x80);
+    let length = others.trailing_zeros() / 8;
+    // The shift puts zeros before the digits. Then neighbours merge: in twos, fours and eights.
+    let word = word.unbounded_shl(64 - length * 8);
+    let word = (word.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let word = (word.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((word.wrapping_mul(1 + (10_000 << 32)) >> 32, length as usize))
+}
+
+/// From 1 to 16 leading digits. More may follow.
+#[inline(always)]
+pub(super) fn digits(text: &[u8]) -> Option<(u64, usize)> {
+    match word_of_digits(text)? {
+        (_, 0) => None,
+        (high, 8) => {
+            let (low, length) = word_of_digits(&text[8..])?;
+            Some((high * POWERS_OF_TEN[length] + low, 8 + length))
+        }
+        short => Some(short),
+    }
+}
+
+/// Digits with an optional minus sign.
+#[inline(always)]
+pub(super) fn signed(text: &[u8]) -> Option<(i64, usize)> {
+    let sign = usize::from(*text.first()? == b'-');
+    let (value, length) = digits(&text[sign..])?;
+    Some((if sign == 1 { -(value as i64) } else { value as i64 }, sign + length))
+}
+
+/// A binary float.
+pub(super) trait Float: std::str::FromStr + Copy {
+    /// Integers of this many digits, and powers of ten as long, are exact.
+    const EXACT_DIGITS: usize;
+
+    fn quotient(is_negative: bool, numerator: u64, denominator: u64) -> Self;
+
+    fn is_infinite(self) -> bool;
+}
+
+macro_rules! float {
+    ($($float:ty: $digits:expr),*) => {$(
+        impl Float for $float {
+            const EXACT_DIGITS: usize = $digits;
+
+            #[inline(always)]
+            fn quotient(is_negative: bool, numerator: u64, denominator: u64) -> Self {
+                let value = numerator as i64 as Self / denominator as i64 as Self;
+                if is_negative { -value } else { value }
+            }
+
+            fn is_infinite(self) -> bool {
+                self.is_infinite()
+            }
+        }
+    )*};
+}
+float!(f32: 7, f64: 15);
+
+/// Digits with an optional minus sign and fraction. One division of exact values rounds correctly.
+#[inline(always)]
+pub(super) fn decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
+    let sign = usize::from(*text.first()? == b'-');
+    let (whole, whole_length) = digits(&text[sign..])?;
+    let (fraction, places) = match text.get(sign + whole_length..)? {
+        [first, rest @ ..] if *first == point => digits(rest)?,
+        _ => (0, 0),
+    };
+    if whole_length + places > F::EXACT_DIGITS {
+        return None;
+    }
+    let scale = POWERS_OF_TEN[places];
+    let length = sign + whole_length + usize::from(places > 0) + places;
+    Some((F::quotient(sign == 1, whole * scale + fraction, scale), length))
+}
+
+/// Any spelling that Rust takes, unless it is a finite number too large for `F`.
+pub(super) fn any_float<F: Float>(text: &str) -> Option<F> {
+    let has_digit = || text.bytes().any(|byte| byte.is_ascii_digit());
+    text.parse().ok().filter(|value: &F| !(value.is_infinite() && has_digit()))
+}
+
+/// Whether `T` is a decimal type. Those ask for any value, and would lose digits through a float.
+pub(super) fn is_decimal<T>() -> bool {
+    std::any::type_name::<T>().ends_with("Decimal")
+}
