@@ -60,7 +60,7 @@ const OPTIONS: &[(&str, &[&str], &[&str])] = &[
     ("decimal_comma", &[], &["read_csv write_csv"]),
     ("null", &["\"NA\""], &["read_csv write_csv"]),
     ("for_spreadsheet", &[], &["write_csv"]),
-    ("compress", &["\"gzip\""], &[TEXT_READS, WRITES]),
+    ("compress", &["\"gzip\""], &[TEXT_READS, "read_files", WRITES]),
     ("partition_by", &["|x| .."], &[WRITES]),
 ];
 

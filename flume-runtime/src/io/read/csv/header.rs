@@ -165,7 +165,7 @@ fn take_declared_delimiter(head: &mut Head<'_>) -> Option<u8> {
     let [b's', b'e', b'p', b'=', delimiter, rest @ ..] = &head.bytes[head.start..] else {
         return None;
     };
-    let ending = [&b"\r\n"[..], &[head.newline]].into_iter().find(|end| rest.starts_with(end))?;
+    let ending = [&b"\r\n"[..], b"\n", b"\r"].into_iter().find(|end| rest.starts_with(end))?;
     can_delimit(*delimiter).then(|| {
         head.start += "sep=;".len() + ending.len();
         *delimiter
