@@ -26,6 +26,7 @@ pub use job::{Job, Outcome};
 pub use options::{Options, Size};
 pub use plan::Plan;
 pub use report::{OperatorReport, Report, StageReport};
+pub use runner::init;
 pub use shuffle::Values;
 
 /// What generated code calls. It is outside the compatibility promise.
@@ -44,6 +45,8 @@ pub mod __private {
     pub use crate::io::read::generated::*;
     pub use crate::io::write::generated::*;
     pub use crate::job::JobBody;
+    #[cfg(feature = "spark")]
+    pub use crate::runner::spark::generated::*;
     pub use crate::shuffle::generated::*;
     pub use crate::stage::*;
     pub use crate::typing::*;

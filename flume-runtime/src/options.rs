@@ -24,6 +24,7 @@ const MAX_THREADS: usize = 4096;
 pub struct Options {
     pub(crate) threads: usize,
     pub(crate) memory: u64,
+    pub(crate) is_memory_set: bool,
     pub(crate) temp_dir: PathBuf,
     /// `None` lets each reader choose.
     pub(crate) split_size: Option<u64>,
@@ -32,6 +33,7 @@ pub struct Options {
     pub(crate) checkpoint_dir: Option<PathBuf>,
     pub(crate) runner: RunnerKind,
     pub(crate) spark_master: Option<String>,
+    pub(crate) spark_args: Vec<String>,
     pub(crate) cancel: Option<CancelHandle>,
     /// What is wrong with each bad setting.
     problems: BTreeMap<&'static str, String>,
@@ -76,6 +78,7 @@ impl Default for Options {
         Self {
             threads: MACHINE.0,
             memory: MACHINE.1,
+            is_memory_set: false,
             temp_dir: std::env::temp_dir(),
             split_size: None,
             explain: None,
@@ -83,6 +86,7 @@ impl Default for Options {
             checkpoint_dir: None,
             runner: RunnerKind::Local,
             spark_master: None,
+            spark_args: Vec::new(),
             cancel: None,
             problems: BTreeMap::new(),
         }
@@ -105,7 +109,7 @@ impl Options {
         fn text(value: &Path) -> String {
             value.to_string_lossy().trim().to_owned()
         }
-        let variables: [(&str, Setter); 9] = [
+        let variables: [(&str, Setter); 10] = [
             ("FLUME_THREADS", |options, value| options.threads_from(&text(value))),
             ("FLUME_MEMORY", |options, value| options.memory(text(value))),
             ("FLUME_TEMP_DIR", |options, value| options.temp_dir(value)),
@@ -115,6 +119,7 @@ impl Options {
             ("FLUME_CHECKPOINT_DIR", |options, value| options.checkpoint_dir(value)),
             ("FLUME_RUNNER", |options, value| options.runner(text(value))),
             ("FLUME_SPARK_MASTER", |options, value| options.spark_master(text(value))),
+            ("FLUME_SPARK_ARGS", |options, value| options.spark_args_from(&text(value))),
         ];
         let mut options = Self::default();
         for (name, set) in variables {
@@ -138,9 +143,11 @@ impl Options {
     }
 
     /// Sets the budget for the runtime's buffers and tables (`FLUME_MEMORY`). The default is half
-    /// of the RAM or of the cgroup's limit, whichever is less.
+    /// of the RAM or of the cgroup's limit, whichever is less. On Spark it is for each task, and the
+    /// default is 512 MiB.
     pub fn memory(mut self, size: impl Size) -> Self {
         self.memory = self.size("memory", &size.to_string()).unwrap_or(self.memory);
+        self.is_memory_set = true;
         self
     }
 
@@ -203,6 +210,20 @@ impl Options {
     pub fn spark_master(mut self, master: impl AsRef<str>) -> Self {
         self.spark_master = Some(master.as_ref().to_owned());
         self
+    }
+
+    /// Adds arguments for `spark-submit`, such as `["--executor-cores", "8"]`. `FLUME_SPARK_ARGS`
+    /// is split at spaces outside quotes, and nothing in it is expanded.
+    pub fn spark_args(mut self, arguments: impl IntoIterator<Item: AsRef<str>>) -> Self {
+        self.spark_args.extend(arguments.into_iter().map(|word| word.as_ref().to_owned()));
+        self
+    }
+
+    fn spark_args_from(mut self, text: &str) -> Self {
+        let arguments = shlex::split(text);
+        // A setting may hold a password, so the text is not repeated.
+        self.note("spark_args", "...", arguments.is_some(), "words whose quotes are closed");
+        self.spark_args(arguments.unwrap_or_default())
     }
 
     /// Lets `handle` cancel the runs that use these options.

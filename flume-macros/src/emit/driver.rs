@@ -72,8 +72,9 @@ impl Emitter<'_> {
     pub(super) fn step(&mut self, step: &Step) -> TokenStream {
         match step {
             Step::Driver(op) => {
+                let inputs = self.define_for_workers(*op);
                 let (tokens, release) = (self.driver(*op), self.release(&[*op]));
-                quote!(#tokens #release)
+                quote!(#inputs #tokens #release)
             }
             Step::Batch(stages) => self.batch(stages),
         }
@@ -88,7 +89,7 @@ impl Emitter<'_> {
             self.used.clear();
             let code = self.stage(stage);
             let variables = std::mem::take(&mut self.used);
-            let captures = self.captures(&variables, span);
+            let captures = self.captures(stage, &variables, span);
             let (body, body_name, captures_name) =
                 (code.whole(), numbered("stage", stage, span), numbered("captures", stage, span));
             closures.extend(quote_spanned! {span=>

@@ -46,8 +46,9 @@ fn job_value(
     let mut emitter = Emitter::new(program, form);
     let (outer, witnesses) = (emitter.enter_outer_names(), emitter.witnesses());
     let (datasets, statements) = (number(program.datasets.len()), emitter.region(0));
+    let preamble = emitter.remote_preamble();
     let returns = quote_spanned!(span=> -> __flume::Result<#result, __flume::Failure>);
-    let mut body = quote_spanned!(span=> #outer #witnesses let __datasets = &mut __flume::Datasets::new(#datasets); #statements);
+    let mut body = quote_spanned!(span=> #outer #witnesses #preamble let __datasets = &mut __flume::Datasets::new(#datasets); #statements);
     if program.has_custom_sink {
         body = quote_spanned!(span=> __flume::with_sinks(__run, |__sinks| #returns { #body }));
     }

@@ -7,6 +7,7 @@
 
 mod aggregators;
 mod calls;
+mod definitions;
 mod driver;
 mod elements;
 mod facts;
@@ -14,6 +15,7 @@ mod functions;
 mod parts;
 mod readers;
 mod records;
+mod remote;
 mod stage;
 mod variables;
 mod writers;
@@ -64,6 +66,7 @@ struct Emitter<'p> {
     /// How many results a transform has.
     result_count: usize,
     names: usize,
+    remote: remote::Remote,
 }
 
 /// The generated name `__{role}{index}`.

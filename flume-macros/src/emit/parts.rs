@@ -37,6 +37,13 @@ impl Emitter<'_> {
             );
         }
 
+        for piece in &exported.pieces {
+            if let Piece::Stage(stage) = piece {
+                let ops = self.program.ops_of_stage(0, *stage).into_iter();
+                self.remote.exposed.extend(ops.flat_map(|op| self.program.variables_of(op)));
+            }
+        }
+
         let parameters = self.program.regions[0].bound.iter().copied();
         let by_name: Vec<VarId> = parameters
             .filter(|&v| !matches!(self.parameter(v), Some((_, Parameter::Consumed))))
@@ -67,7 +74,8 @@ impl Emitter<'_> {
         }
         let (items, witnesses) = (&self.program.regions[0].items, self.witnesses());
         let held = self.held.iter().map(|&variable| numbered("held", variable, span));
-        quote_spanned!(span=> #(#items)* #witnesses #(let #held = __flume::Witness::NEW;)* #body __flume::Ok(()))
+        let preamble = self.remote_preamble();
+        quote_spanned!(span=> #(#items)* #witnesses #preamble #(let #held = __flume::Witness::NEW;)* #body __flume::Ok(()))
     }
 
     /// `later` are the variables that later parts use.
@@ -144,7 +152,8 @@ impl Emitter<'_> {
         let is_source = matches!(self.init_of(variable), Some(Init::Source(..)));
         let put = syn::Ident::new(if is_source { "put_source" } else { "put" }, span);
         let capture = self.capture(variable, &quote_spanned!(span=> __value), span);
-        quote_spanned!(span=> __frame.#put(#index, #ty, #value, |__value, __captures| { #capture });)
+        let shipped = self.hold_for_workers(variable);
+        quote_spanned!(span=> __frame.#put(#index, #ty, #value, |__value, __captures| { #capture }); #shipped)
     }
 
     fn stage_part(

@@ -76,6 +76,7 @@ impl<'p> Emitter<'p> {
             held: BTreeSet::new(),
             result_count: 0,
             names: 0,
+            remote: super::remote::Remote::new(program, form),
         }
     }
 
@@ -89,6 +90,7 @@ impl<'p> Emitter<'p> {
                 let getter = numbered("variable", variable, Span::mixed_site());
                 getters.extend(quote_spanned!(Span::mixed_site()=> #[allow(unused_macros)] macro_rules! #getter { () => { #ident }; }));
             }
+            getters.extend(self.keep_for_workers(variable));
         }
         getters
     }
@@ -111,6 +113,9 @@ impl<'p> Emitter<'p> {
 
     /// Where `variable` is held, as an `Option` if it is optional.
     pub(super) fn storage(&mut self, variable: VarId, span: Span) -> TokenStream {
+        if let Some(copy) = self.remote.copies.get(&variable) {
+            return quote!(#copy);
+        }
         let declared = &self.program.variables[variable];
         let parameter = self.parameter(variable);
         if !self.visible.contains(&variable) {
@@ -212,9 +217,14 @@ impl<'p> Emitter<'p> {
         }
     }
 
-    /// A closure that reports `variables`, for checkpoints.
-    pub(super) fn captures(&mut self, variables: &BTreeSet<VarId>, span: Span) -> TokenStream {
-        let mut body = TokenStream::new();
+    /// A closure that reports `variables`, for checkpoints, or ships the stage with them.
+    pub(super) fn captures(
+        &mut self,
+        stage: usize,
+        variables: &BTreeSet<VarId>,
+        span: Span,
+    ) -> TokenStream {
+        let mut body = self.ship_stage(stage, variables).unwrap_or_default();
         for &variable in variables {
             if self.program.variables[variable].origin != Origin::Outer {
                 let place = self.storage(variable, span);

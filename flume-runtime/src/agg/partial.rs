@@ -86,13 +86,14 @@ fn cannot_leave(type_name: &str) -> Error {
 
 /// Merges the accumulators that workers left in `dataset`, and finishes the result.
 pub fn value<V, G: Aggregator<V, Accumulator: 'static>>(
-    _: &Run,
+    run: &Run,
     operator: u32,
     dataset: &Dataset,
     _: Witness<V>,
     codec: Option<Codec<G::Accumulator>>,
     aggregator: &G,
 ) -> Result<G::Output, Failure> {
+    run.fetch(dataset)?;
     let blame = Blame(operator);
     let mut total = None;
     let mut merge = |partial| match &mut total {

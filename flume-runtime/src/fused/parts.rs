@@ -92,7 +92,10 @@ impl<T> Argument<'_, T> {
 
 /// The variables that one call of a transform keeps between its parts.
 #[derive(Default)]
-pub struct Frame(Vec<Option<Held>>);
+pub struct Frame(
+    Vec<Option<Held>>,
+    #[cfg(feature = "spark")] pub(crate) crate::__private::Shipping,
+);
 
 struct Held {
     value: Shared,
@@ -189,5 +192,10 @@ impl<S: Splits> Splits for Option<S> {
 
     fn fingerprint(&self) -> Option<Vec<u8>> {
         self.as_ref().map_or(Some(Vec::new()), S::fingerprint)
+    }
+
+    #[cfg(feature = "spark")]
+    fn export(&self, keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
+        self.as_ref().map_or(Ok(()), |source| source.export(keep))
     }
 }

@@ -75,6 +75,12 @@ impl Meter {
         self.progress.fetch_add(bytes, Ordering::Relaxed);
     }
 
+    /// Moves the bar while the real figures are still on their way.
+    #[cfg(feature = "spark")]
+    pub(crate) fn estimate(&self, bytes: u64) {
+        self.progress.store(bytes, Ordering::Relaxed);
+    }
+
     pub(crate) fn bytes_read(&self) -> u64 {
         self.progress.load(Ordering::Relaxed)
     }

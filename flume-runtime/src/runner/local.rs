@@ -4,11 +4,11 @@ use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::Runner;
 use super::schedule::{Finished, Schedule};
-use crate::stage::{Blame, Context, Stage, lock};
+use crate::stage::{Blame, Context, Run, Stage, lock};
 use crate::{Error, Result, checkpoint};
 
 /// Closures get more than a main thread would give them, and untouched stack costs nothing.
-const STACK_SIZE: usize = 16 << 20;
+pub(super) const STACK_SIZE: usize = 16 << 20;
 
 pub(crate) struct LocalRunner {
     pool: rayon::ThreadPool,
@@ -23,7 +23,8 @@ impl LocalRunner {
 }
 
 impl Runner for LocalRunner {
-    fn run(&self, context: &Arc<Context>, stages: Vec<Stage<'_>>) -> Result<()> {
+    fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()> {
+        let context = &run.context;
         let schedule = Mutex::new(Schedule::new(stages));
         let changed = Condvar::new();
         self.pool.broadcast(|_| {

@@ -152,8 +152,12 @@ impl Dataset {
 
     /// Adds a block that was exported or forwarded, here or by another process.
     pub(crate) fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
-        self.insert(slot, self.spool().store(storage, bytes, frame::count(bytes)?)?);
-        Ok(())
+        self.admit(storage, bytes).map(|block| self.insert(slot, block))
+    }
+
+    /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
+    pub(crate) fn admit(&self, storage: &Storage, bytes: &[u8]) -> Result<Block> {
+        self.spool().store(storage, bytes, frame::count(bytes)?)
     }
 
     /// Hands every later block to `forward`, on the thread that made it, and keeps none.
@@ -182,7 +186,7 @@ impl Dataset {
         &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
     }
 
-    fn insert(&self, slot: Slot, block: Block) {
+    pub(crate) fn insert(&self, slot: Slot, block: Block) {
         self.0.bytes.fetch_add(block.size() as u64, Ordering::Relaxed);
         self.0.frames.fetch_add(block.frames() as u64, Ordering::Relaxed);
         lock(&self.0.slots).entry(slot).or_default().push(block);
@@ -200,7 +204,7 @@ impl Dataset {
     }
 
     /// Whether anything but the caller holds it, and so may read it again.
-    pub(super) fn is_shared(&self) -> bool {
+    pub(crate) fn is_shared(&self) -> bool {
         Arc::strong_count(&self.0) > 1
     }
 

@@ -10,6 +10,10 @@ pub struct Captures {
     pub(crate) variables: Vec<(&'static str, Captured)>,
     /// Whether the stage may use variables that the macro could not see.
     pub(crate) incomplete: bool,
+    #[cfg(feature = "spark")]
+    pub(crate) ships: bool,
+    #[cfg(feature = "spark")]
+    pub(crate) shipment: Option<crate::Result<crate::runner::spark::Shipment>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

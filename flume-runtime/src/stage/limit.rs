@@ -1,20 +1,27 @@
 //! The count that `take` draws on.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
 use super::Worker;
 
-/// How many more records may pass.
-#[derive(Serialize, Deserialize)]
-pub struct Limit(AtomicUsize);
+/// How many more records may pass. Clones share the count.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Limit(Arc<AtomicUsize>);
 
 impl Limit {
     /// A limit that admits `records`.
     #[must_use]
     pub fn new(records: usize) -> Self {
-        Self(AtomicUsize::new(records))
+        Self(Arc::new(AtomicUsize::new(records)))
+    }
+
+    /// Takes over what a worker's copy has left.
+    #[cfg(feature = "spark")]
+    pub(crate) fn lower_to(&self, copy: &Self) {
+        self.0.fetch_min(copy.0.load(Ordering::Relaxed), Ordering::Relaxed);
     }
 
     /// Whether one more record may pass. If `ordered`, earlier tasks draw first.

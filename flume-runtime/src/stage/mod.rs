@@ -40,6 +40,12 @@ pub trait Splits: Sync {
 
     /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
     fn fingerprint(&self) -> Option<Vec<u8>>;
+
+    /// Gives up the records of a source that has no count of tasks, for workers to read.
+    #[cfg(feature = "spark")]
+    fn export(&self, _keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
+        Ok(())
+    }
 }
 
 /// What a stage reads.

@@ -9,7 +9,8 @@ use crate::io::write::Outputs;
 use crate::options::RunnerKind;
 use crate::report::with_progress;
 use crate::runner::{LocalRunner, Runner};
-use crate::{Error, ErrorKind, Options, Plan, Result};
+use crate::shuffle::Dataset;
+use crate::{Options, Plan, Result};
 
 /// One run of a job.
 pub struct Run {
@@ -30,9 +31,12 @@ impl Run {
         }
         let runner: Box<dyn Runner> = match options.runner {
             RunnerKind::Local => Box::new(LocalRunner::new(options.threads)?),
+            #[cfg(feature = "spark")]
+            RunnerKind::Spark => Box::new(crate::runner::spark::SparkRunner::new(options)?),
+            #[cfg(not(feature = "spark"))]
             RunnerKind::Spark => {
                 let message = "FLUME_RUNNER=spark needs the `spark` feature of flume-runtime";
-                return Err(Error::new(ErrorKind::Config, message));
+                return Err(crate::Error::new(crate::ErrorKind::Config, message));
             }
         };
         Ok(Self { context, outputs: Outputs::default(), runner, checkpoints: None })
@@ -50,7 +54,12 @@ impl Run {
         if let Some(checkpoints) = &self.checkpoints {
             stages = checkpoints.borrow_mut().resume(context, stages).map_err(Failure::of)?;
         }
-        with_progress(&context.monitor, || self.runner.run(context, stages)).map_err(Failure::of)
+        with_progress(&context.monitor, || self.runner.run(self, stages)).map_err(Failure::of)
+    }
+
+    /// Makes `dataset` readable on the driver.
+    pub(crate) fn fetch(&self, dataset: &Dataset) -> Result<(), Failure> {
+        self.runner.fetch(&self.context, dataset).map_err(Failure::of)
     }
 
     /// Publishes the outputs.

@@ -28,6 +28,11 @@ impl<T> Witness<T> {
         conjure()
     }
 
+    /// The witness of `value`'s type.
+    pub fn of(_value: &T) -> Self {
+        Self::NEW
+    }
+
     /// Has rustc infer that `value` is a `T`.
     #[inline(always)]
     pub fn tie(self, _value: &T) {}

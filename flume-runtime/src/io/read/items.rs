@@ -1,5 +1,8 @@
 //! `from_iter`: an iterator that the workers take turns to draw from.
 
+#[cfg(feature = "spark")]
+pub(super) mod shipped;
+
 use std::collections::VecDeque;
 use std::iter::Fuse;
 use std::sync::Mutex;
@@ -24,24 +27,38 @@ impl<I: Iterator> Items<I> {
 
     /// Draws nothing yet.
     pub fn open(self, _run: &Run, operator: u32) -> Result<ItemsSource<I>, Failure> {
-        let remaining = Mutex::new(Remaining { items: self.0.fuse(), position: 0 });
-        Ok(ItemsSource { remaining, is_claimed: AtomicBool::new(false), operator })
+        let remaining = Mutex::new(Remaining { items: Some(self.0.fuse()), position: 0 });
+        Ok(ItemsSource {
+            remaining,
+            is_claimed: AtomicBool::new(false),
+            operator,
+            #[cfg(feature = "spark")]
+            codec: Default::default(),
+        })
     }
 }
 
 /// An iterator that one stage may read, once.
-pub struct ItemsSource<I> {
+pub struct ItemsSource<I: Iterator> {
     remaining: Mutex<Remaining<I>>,
     is_claimed: AtomicBool,
     operator: u32,
+    #[cfg(feature = "spark")]
+    codec: shipped::ItemCodec<I::Item>,
 }
 
 struct Remaining<I> {
-    items: Fuse<I>,
+    /// `None` in a worker process.
+    items: Option<Fuse<I>>,
     position: u64,
 }
 
-impl<I: Send> Splits for ItemsSource<I> {
+impl<I: Iterator + Send> Splits for ItemsSource<I> {
+    #[cfg(feature = "spark")]
+    fn export(&self, keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
+        self.export_batches(keep)
+    }
+
     fn task_count(&self) -> Option<u64> {
         None
     }
@@ -122,8 +139,12 @@ impl<I: Iterator> ItemsReader<'_, I> {
             return false;
         }
         let blame = Blame(self.source.operator);
-        let size = self.pace.start_batch(remaining.items.size_hint().1);
-        self.batch.extend(remaining.items.by_ref().take(size));
+        if let Some(items) = &mut remaining.items {
+            let size = self.pace.start_batch(items.size_hint().1);
+            self.batch.extend(items.by_ref().take(size));
+        }
+        #[cfg(feature = "spark")]
+        self.import_batch(&mut remaining.position, worker);
         blame.clear();
         self.position = remaining.position;
         remaining.position += self.batch.len() as u64;

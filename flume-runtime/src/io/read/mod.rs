@@ -18,6 +18,8 @@ mod text;
 mod tiling;
 
 pub use custom::Source;
+#[cfg(feature = "spark")]
+pub(crate) use items::shipped::ImportedItems;
 pub use reject::Reject;
 
 pub(crate) mod generated {

@@ -131,6 +131,7 @@ pub fn splitters<T: Decode<S>, S>(
     _: Wire<T, S>,
     compare: &impl Fn(&T, &T) -> Ordering,
 ) -> Result<Splitters, Failure> {
+    run.fetch(sample)?;
     let choose = || choose(run, sample, T::from_bytes, compare);
     Blame::catch(choose).flatten().map_err(Failure::of)
 }

@@ -1,0 +1,46 @@
+//! Runs jobs on the cluster of `cluster/test-cluster`, whose `env` this needs.
+//!
+//! This binary is also the worker, so it has a `main` of its own. Arguments filter by name.
+
+mod faults;
+mod language;
+mod refusals;
+mod support;
+
+use std::process::ExitCode;
+
+/// Lists test functions with their names.
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] =
+            &[$((concat!(module_path!(), "::", stringify!($test)), $test)),*];
+    };
+}
+use tests;
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if arguments == ["--without-init"] {
+        return support::exit_code(refusals::count_to(3).run());
+    }
+    flume_runtime::init();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["--count"] => support::exit_code(refusals::count_to(3).run()),
+        ["--hang", folder] => support::exit_code(faults::hang(folder.as_ref()).run()),
+        _ => run_tests(&arguments),
+    }
+}
+
+fn run_tests(arguments: &[String]) -> ExitCode {
+    let filters: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    let (mut passed, mut failed) = (0, 0);
+    for (name, test) in [refusals::TESTS, language::TESTS, faults::TESTS].concat() {
+        if filters.is_empty() || filters.iter().any(|filter| name.contains(*filter)) {
+            let is_ok = std::panic::catch_unwind(test).is_ok();
+            println!("test {name} ... {}", if is_ok { "ok" } else { "FAILED" });
+            *(if is_ok { &mut passed } else { &mut failed }) += 1;
+        }
+    }
+    println!("{passed} passed, {failed} failed");
+    ExitCode::from(u8::from(failed > 0))
+}

@@ -1,0 +1,123 @@
+//! A job that cannot run on the cluster gets an error that says what to do.
+
+use std::net::TcpListener;
+use std::path::Path;
+use std::process::Command;
+
+use flume_runtime::{ErrorKind, Result, pipeline};
+
+use crate::support::*;
+
+crate::tests![
+    without_spark_submit,
+    without_init,
+    with_an_unreachable_master,
+    in_cluster_deploy_mode,
+    with_a_setting_that_spark_rejects,
+    a_job_that_cannot_be_shipped_still_runs_locally,
+    with_a_path_that_workers_cannot_see,
+];
+
+struct Handle(u64);
+
+pipeline! {
+    pub fn count_to(limit: u64) -> u64 {
+        from_iter(0..limit).len()
+    }
+
+    fn by_parameter(handle: Handle) -> u64 {
+        from_iter(0..3).map(|n| n + handle.0).sum()
+    }
+
+    fn by_mutable_variable() -> u64 {
+        let mut changed = Handle(0);
+        changed.0 += 1;
+        from_iter(0..3).map(|n| n + changed.0).sum()
+    }
+
+    fn by_way_of_a_parameter(origin: &Handle) -> u64 {
+        let copy = Handle(origin.0);
+        from_iter(0..3).map(|n| n + copy.0).sum()
+    }
+
+    fn by_items() -> u64 {
+        from_iter((1..4).map(Handle)).map(|handle| handle.0).sum()
+    }
+
+    fn count_lines(input: &Path) -> u64 {
+        read_lines(input).len()
+    }
+}
+
+fn assert_says(message: &str, phrases: &[&str]) {
+    assert!(phrases.iter().all(|phrase| message.contains(phrase)), "{message}");
+}
+
+fn assert_fails<T>(result: Result<T>, kind: ErrorKind, phrases: &[&str]) {
+    let error = result.err().expect("the job fails");
+    assert_says(&error.to_string(), phrases);
+    assert_eq!(error.kind(), kind, "{error}");
+}
+
+fn stderr_of(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(!output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn without_spark_submit() {
+    let empty = tempfile::tempdir().unwrap();
+    let mut command = this_program(&["--count"]);
+    let message = stderr_of(command.env_remove("SPARK_HOME").env("PATH", empty.path()));
+    assert_says(&message, &["spark-submit", "SPARK_HOME"]);
+}
+
+fn without_init() {
+    let message = stderr_of(&mut this_program(&["--without-init"]));
+    assert_says(&message, &["flume_runtime::init();", "first line of `main`"]);
+}
+
+fn with_an_unreachable_master() {
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let master = format!("spark://{closed}");
+    let result = count_to(3).run_with(&spark().spark_master(&master));
+    assert_fails(result, ErrorKind::Cluster, &[&master, "FLUME_SPARK_MASTER"]);
+}
+
+fn in_cluster_deploy_mode() {
+    let result = count_to(3).run_with(&spark().spark_args(["--deploy-mode", "cluster"]));
+    assert_fails(result, ErrorKind::Config, &["deploy mode"]);
+}
+
+/// The value comes back as it was given: split at no space, and expanded by no shell.
+fn with_a_setting_that_spark_rejects() {
+    let mut command = this_program(&["--count"]);
+    let message = stderr_of(command.env("FLUME_SPARK_ARGS", "--conf 'spark.task.cpus=$HOME; two'"));
+    assert_says(&message, &["Spark did not start", "$HOME; two"]);
+}
+
+fn a_job_that_cannot_be_shipped_still_runs_locally() {
+    macro_rules! assert_local_only {
+        ($job:expr, $($phrase:literal),*) => {
+            assert_eq!($job.run_with(&local()).unwrap().value, 6);
+            assert_fails($job.run_with(&spark()), ErrorKind::Config, &[$($phrase),*]);
+        };
+    }
+    assert_local_only!(by_parameter(Handle(1)), "`handle`", "Handle", "does not serialize");
+    assert_local_only!(by_mutable_variable(), "`changed`", "immutable `let`");
+    assert_local_only!(by_way_of_a_parameter(&Handle(1)), "`origin`");
+    assert_local_only!(by_items(), "the source", "Handle");
+    let expression = || pipeline! { from_iter(0..4_u64).sum() };
+    assert_local_only!(expression(), "write the job as a `fn`");
+}
+
+/// The link means this process's own open file, so on one machine a worker still lacks it.
+fn with_a_path_that_workers_cannot_see() {
+    use std::os::fd::AsRawFd;
+    let folder = tempfile::tempdir().unwrap();
+    let input = write_pairs(folder.path(), 3);
+    let files: Vec<_> = (0..64).map(|_| std::fs::File::open(&input).unwrap()).collect();
+    let path = format!("/proc/self/fd/{}", files[63].as_raw_fd());
+    let result = count_lines(path.as_ref()).run_with(&spark());
+    assert_fails(result, ErrorKind::Io, &[&path, "Spark worker", "every machine"]);
+}
