@@ -88,7 +88,8 @@ impl Emitter<'_> {
             }
             code.extend(self.step(step));
         }
-        for variable in self.visible[scope..].to_vec() {
+        let declared = self.visible[scope..].to_vec();
+        for variable in declared {
             if later.contains(&variable) && self.program.variables[variable].closure.is_none() {
                 let place = self.storage(variable, span);
                 code.extend(self.put(variable, &place));

@@ -8,8 +8,8 @@ use syn::{Expr, ExprMethodCall};
 use super::program::{
     Aggregation, Aggregator, Argument, Driver, Fact, Order, OrderBy, Ty, VarId, Write,
 };
-use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
+use crate::syntax::expression;
 use crate::syntax::operators::Operator;
 use crate::syntax::{bare, callee, generated};
 

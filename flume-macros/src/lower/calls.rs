@@ -10,9 +10,9 @@ use syn::{Expr, ExprCall};
 use super::graph::Site;
 use super::interface::{Interface, Parameter, Returned, Role};
 use super::program::{Call, Driver, Fact, Init, Passed, Work};
-use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
 use crate::plan::description::StageSummary;
+use crate::syntax::expression;
 use crate::syntax::{bare, generated};
 
 /// Expressions that can be evaluated again for each part, at no cost and to the same value.

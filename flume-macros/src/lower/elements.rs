@@ -7,9 +7,9 @@ use syn::{Expr, Pat};
 
 use super::graph::Site;
 use super::program::{Element, Fact, Init, Ty, Work};
-use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
 use crate::plan::graph::{Kind, Port};
+use crate::syntax::expression;
 use crate::syntax::operators::Operator;
 use crate::syntax::{bare, fallible, generated, names};
 

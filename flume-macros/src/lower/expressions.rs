@@ -1,14 +1,12 @@
-//! Tells collections from plain Rust, and lifts the first out of the second.
+//! Follows a chain of calls, and hands each operator to its family.
 
-use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprMethodCall, Ident, Stmt};
+use syn::{Expr, ExprMethodCall, Ident};
 
-use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
-use crate::syntax::names::{Hook, Scope, Usage, Walker};
+use crate::syntax::expression;
+use crate::syntax::names::{Hook, Scope};
 use crate::syntax::operators::{self, Family, Operator};
 use crate::syntax::{bare, callee, generated, name_of, path_text};
 
@@ -26,88 +24,7 @@ pub(super) fn chain(expr: &Expr) -> (&Expr, Vec<&ExprMethodCall>) {
 /// The calls of a chain that are still to be lowered.
 pub(super) type Calls<'a, 'b> = &'b mut std::iter::Peekable<std::vec::IntoIter<&'a ExprMethodCall>>;
 
-struct Touches<'a, 'b>(&'a Lowering<'b>, bool);
-
-impl Hook for Touches<'_, '_> {
-    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
-        self.1 |= scope.closures == 0 && self.0.is_own_call(expr, scope);
-        self.1
-    }
-
-    fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
-        self.1 |= scope.closures == 0 && self.0.deferred(name).is_some();
-        None
-    }
-}
-
-/// Replaces each value inside plain Rust by its variable.
-struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
-
-impl Hook for Lifter<'_, '_> {
-    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
-        let lifts = scope.closures == 0 && self.0.is_pipeline(expr, scope);
-        if lifts {
-            let meaning = self.0.meaning(expr);
-            *expr = self.0.plain_meaning(meaning, expr);
-        }
-        lifts
-    }
-
-    fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
-        let meaning = self.0.deferred(name)?.clone();
-        if scope.closures == 0 {
-            self.0.plain_meaning(meaning, &expression(quote!(#name)));
-        } else if self.0.give_up(&meaning) {
-            let message = format!(
-                "`{name}` is a collection, which a closure cannot use; `join` with it, or first make it a \
-                 value, as in `let {name} = {name}.collect_set();`"
-            );
-            self.0.errors.on(name, message);
-        }
-        Some(quote!(()))
-    }
-}
-
 impl Lowering<'_> {
-    /// Whether `expr` calls a source or a transform.
-    fn is_own_call(&self, expr: &Expr, scope: &Scope) -> bool {
-        let Expr::Call(call) = expr else { return false };
-        callee(call).is_some_and(|path| {
-            let first = &path.segments[0].ident;
-            let is_variable =
-                path.segments.len() == 1 && (scope.binds(first) || self.binding(first).is_some());
-            let name = path_text(path);
-            !is_variable
-                && (self.transforms.contains_key(&name) || operators::source(&name).is_some())
-        })
-    }
-
-    pub(super) fn touches(&self, expr: &Expr) -> bool {
-        self.block_touches(&[Stmt::Expr(expr.clone(), None)], &[])
-    }
-
-    /// Whether statements in the scope of `patterns` use a collection outside their closures.
-    pub(super) fn block_touches(&self, statements: &[Stmt], patterns: &[&syn::Pat]) -> bool {
-        let mut walker = Walker::new(Touches(self, false));
-        patterns.iter().for_each(|&pattern| walker.bind(&mut pattern.clone()));
-        statements.iter().for_each(|statement| walker.visit_stmt_mut(&mut statement.clone()));
-        walker.hook.1
-    }
-
-    /// Whether `expr` itself, rather than just a part of it, is for the planner.
-    fn is_pipeline(&self, expr: &Expr, scope: &Scope) -> bool {
-        match chain(expr).0 {
-            start @ Expr::Path(_) => name_of(start)
-                .is_some_and(|name| !scope.binds(name) && self.deferred(name).is_some()),
-            start @ Expr::Call(_) => self.is_own_call(start, scope),
-            Expr::Field(field) => self.is_pipeline(&field.base, scope),
-            Expr::Assign(assign) => {
-                name_of(&assign.left).is_some() && self.is_pipeline(&assign.left, scope)
-            }
-            start => self.is_control(start),
-        }
-    }
-
     pub(super) fn meaning(&mut self, expr: &Expr) -> Meaning {
         let (start, calls) = chain(expr);
         let is_pipeline = self.is_pipeline(start, &Scope::default());
@@ -367,65 +284,5 @@ impl Lowering<'_> {
             _ => {}
         }
         !matches!(meaning, Meaning::Mistake)
-    }
-
-    /// Takes an expression that has to be plain Rust, though it may hold values.
-    pub(super) fn plain(&mut self, expr: &Expr) -> Expr {
-        if let Expr::Call(call) = chain(expr).0
-            && let Some(path) =
-                callee(call).filter(|path| path.segments.len() == 1 && self.suspect.is_none())
-        {
-            let name = path_text(path);
-            let advice = operators::suggest_source(&name);
-            self.suspect = advice.map(|advice| {
-                (path.segments[0].ident.span(), format!("unknown source `{name}`; {advice}"))
-            });
-        }
-        let mut expr = expr.clone();
-        Walker::new(Lifter(self)).visit_expr_mut(&mut expr);
-        expr
-    }
-
-    pub(super) fn plain_meaning(&mut self, meaning: Meaning, written: &Expr) -> Expr {
-        let span = generated(written.span());
-        match meaning {
-            Meaning::Plain(expr) => return expr,
-            Meaning::Value(variable, _) => {
-                let ident = &self.program.variables[variable].ident;
-                return expression(quote!(#ident));
-            }
-            Meaning::Tuple(parts) => {
-                let parts: Vec<Expr> =
-                    parts.into_iter().map(|part| self.plain_meaning(part, written)).collect();
-                return expression(quote_spanned!(span=> (#(#parts,)*)));
-            }
-            Meaning::Collection(collection) => {
-                self.mark_used(&collection);
-                let advice = self.how_to_read(&collection);
-                self.errors.on(
-                    Self::pointer(written),
-                    format!("a collection is not a plain value; {advice}"),
-                );
-            }
-            Meaning::Nothing | Meaning::Mistake => {}
-        }
-        expression(quote_spanned!(span=> ()))
-    }
-
-    /// The last operator of a chain, or else all of `expr`.
-    pub(super) fn pointer(expr: &Expr) -> TokenStream {
-        chain(expr)
-            .1
-            .last()
-            .map_or_else(|| quote!(#expr), |call| quote::ToTokens::to_token_stream(&call.method))
-    }
-
-    pub(super) fn how_to_read(&self, collection: &Collection) -> &'static str {
-        let operators = &self.program.description.operators;
-        if collection.labels.iter().any(|&label| operators[label].kind == "count") {
-            "`count()` counts each distinct element, so write `len()` for the number of elements, or add `.collect()`"
-        } else {
-            "make it one with `.collect()`, `.len()` or another operator that gives a value"
-        }
     }
 }

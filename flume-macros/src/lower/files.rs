@@ -7,8 +7,8 @@ use syn::{Expr, ExprMethodCall, Ident};
 use super::expressions::Calls;
 use super::graph::Site;
 use super::program::{Element, Fact, Init, Records, Root, SinkKind, Work, Write};
-use super::variables::expression;
 use super::{Collection, Lowering, Meaning};
+use crate::syntax::expression;
 use crate::syntax::operators::{self, Operator};
 use crate::syntax::{bare, generated};
 

@@ -12,11 +12,12 @@ use super::exports::{self, Exported};
 use super::graph::Site;
 use super::interface::{Interface, Parameter, Returned};
 use super::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
-use super::statements::{Returns, holds_collection};
-use super::variables::expression;
+use super::statements::holds_collection;
 use super::{Binding, Collection, Lowering, Meaning, Transforms};
 use crate::syntax::errors::Errors;
+use crate::syntax::expression;
 use crate::syntax::input::Settings;
+use crate::syntax::jumps::Returns;
 use crate::syntax::signature::{self, element_type, names_collection};
 use crate::syntax::{generated, names};
 

@@ -2,6 +2,7 @@
 //! what each piece of the user's code must wait for.
 
 mod aggregators;
+mod bindings;
 mod branches;
 mod calls;
 mod carried;
@@ -15,6 +16,7 @@ mod functions;
 mod graph;
 pub mod interface;
 mod keyed;
+mod plain;
 pub mod program;
 mod regions;
 mod statements;
@@ -77,6 +79,7 @@ struct Made {
     used: bool,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each name in a job")]
 enum Binding {
     Variable(VarId),
     Deferred { meaning: Meaning, mutable: bool },

@@ -113,6 +113,7 @@ pub struct Op {
     pub aligned: bool,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each operator in a job")]
 pub enum Work {
     Root(Root),
     Element(Element),

@@ -8,10 +8,11 @@ use syn::{Expr, Stmt};
 
 use super::graph::Site;
 use super::program::{Origin, Region, RegionId, Root, Statement, Work, Yield};
-use super::statements::{Jumps, Returns, holds_collection};
-use super::variables::expression;
+use super::statements::holds_collection;
 use super::{Binding, Carried, Collection, Frame, Lowering, Meaning};
 use crate::syntax::control::{self, Body};
+use crate::syntax::expression;
+use crate::syntax::jumps::{Jumps, Returns};
 use crate::syntax::{bare, generated, names};
 
 /// What the arms of a branch give: for each part of a tuple, a collection or else plain Rust.

@@ -1,6 +1,6 @@
 //! Names, the variables behind them, and the order in which driver code may touch those.
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::{format_ident, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
@@ -10,7 +10,7 @@ use super::program::{Capture, Code, Driver, Init, Origin, VarId, Variable};
 use super::{Binding, History, Lowering, Meaning};
 use crate::plan::graph::OpId;
 use crate::syntax::names::{self, Mention, Usage};
-use crate::syntax::{bare, generated};
+use crate::syntax::{bare, expression, generated};
 
 /// Methods that take `&self` wherever they are common.
 const READERS: &str = "len is_empty iter get contains contains_key clone to_string to_owned to_vec \
@@ -45,11 +45,6 @@ fn is_simple(expr: &Expr) -> bool {
     let mut simple = Simple(true);
     syn::visit::Visit::visit_expr(&mut simple, expr);
     simple.0
-}
-
-/// Parses tokens that the macro made itself.
-pub(super) fn expression(tokens: TokenStream) -> Expr {
-    syn::parse2(tokens.clone()).unwrap_or(Expr::Verbatim(tokens))
 }
 
 impl Lowering<'_> {

@@ -66,8 +66,8 @@ pub struct Plan {
 pub fn plan(mut graph: Graph, skipped: &Skipped, next_op: &mut OpId) -> Result<Plan, String> {
     graph.prune();
     invariants::check(&graph, "lowering")?;
-    let rewrites: [(Pass, fn(&mut Graph)); 3] = [
-        (Pass::SinkFlattens, passes::sink_flattens::run),
+    let rewrites = [
+        (Pass::SinkFlattens, passes::sink_flattens::run as fn(&mut Graph)),
         (Pass::LiftCombiners, passes::lift_combiners::run),
         (Pass::FusionBlocks, passes::place_fusion_blocks::run),
     ];

@@ -60,11 +60,14 @@ impl Input {
         }
         let (mut functions, mut others) = (Vec::new(), Vec::new());
         for tokens in split_items(tokens.clone()) {
-            let item = |input: ParseStream<'_>| match parse_function(input, errors)? {
-                Some(function) => Ok(functions.push(function)),
-                None => {
-                    limits::check(tokens.clone()).and_then(|()| Ok(others.push(input.parse()?)))
+            let item = |input: ParseStream<'_>| {
+                if let Some(function) = parse_function(input, errors)? {
+                    functions.push(function);
+                } else {
+                    limits::check(tokens.clone())?;
+                    others.push(input.parse()?);
                 }
+                Ok(())
             };
             if let Err(error) = item.parse2(tokens.clone()) {
                 errors.push(error);

@@ -5,6 +5,7 @@ pub mod errors;
 pub mod fallible;
 pub mod imports;
 pub mod input;
+pub mod jumps;
 mod limits;
 pub mod names;
 pub mod operators;
@@ -48,4 +49,9 @@ pub fn callee(call: &syn::ExprCall) -> Option<&syn::Path> {
 pub fn path_text(path: &syn::Path) -> String {
     let segments: Vec<String> = path.segments.iter().map(|s| s.ident.to_string()).collect();
     segments.join("::")
+}
+
+/// Parses tokens that the macro made itself.
+pub fn expression(tokens: proc_macro2::TokenStream) -> syn::Expr {
+    syn::parse2(tokens.clone()).unwrap_or(syn::Expr::Verbatim(tokens))
 }

@@ -97,9 +97,11 @@ pub struct Frame(
     #[cfg(feature = "spark")] pub(crate) crate::__private::Shipping,
 );
 
+type Capture = dyn Fn(&Shared, &mut Captures) + Send + Sync;
+
 struct Held {
     value: Shared,
-    capture: Box<dyn Fn(&Shared, &mut Captures) + Send + Sync>,
+    capture: Box<Capture>,
     as_source: Option<fn(&Shared) -> &dyn Splits>,
 }
 
