@@ -208,6 +208,9 @@ impl<'p> Emitter<'p> {
         let name = self.program.variables[variable].ident.to_string();
         let name = if name.starts_with("__") { "an operator's argument" } else { &name };
         match self.init_of(variable) {
+            // A source has a fingerprint, and a sink changes nothing that its stage hands on.
+            // Both hold details of this one run, which would defeat every checkpoint.
+            Some(Init::Source(..) | Init::Sink(..)) => TokenStream::new(),
             Some(Init::Frame) => {
                 quote_spanned!(span=> __flume::Frame::capture(#reference, __captures);)
             }

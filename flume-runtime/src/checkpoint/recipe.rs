@@ -126,11 +126,13 @@ fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), Doubt> {
         );
     }
     for (name, captured) in captures.variables {
+        // What the user did not name has a description instead.
+        let name = if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
         match captured {
-            Captured::Value(digest) => recipe.add(&format!("`{name}`"), digest),
+            Captured::Value(digest) => recipe.add(&name, digest),
             // What is derived from unchanged variables may still have been read from a changed file.
             Captured::Derived | Captured::Opaque => {
-                return Err(format!("`{name}` does not serialize, so it cannot be compared"));
+                return Err(format!("{name} does not serialize, so it cannot be compared"));
             }
         }
     }

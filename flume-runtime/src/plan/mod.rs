@@ -46,6 +46,8 @@ pub(crate) struct Stage {
     pub(crate) role: String,
     pub(crate) root: usize,
     pub(crate) operators: Vec<usize>,
+    /// The operators whose output it stores.
+    pub(crate) stores: Vec<usize>,
     pub(crate) after: Vec<usize>,
 }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::Monitor;
 use super::monitor::Running;
+use super::{Monitor, units};
 
 /// How long a job runs before it shows anything.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -16,8 +16,7 @@ const REFRESH: Duration = Duration::from_millis(100);
 
 const KNOWN_SIZE: &str = "{prefix:28!} {wide_bar:.cyan/dim} {decimal_bytes:>9} of \
     {decimal_total_bytes:9} {decimal_bytes_per_sec:>11} {eta:>3} left";
-const UNKNOWN_SIZE: &str = "{prefix:28!} {spinner:.cyan} {decimal_bytes} \
-    {decimal_bytes_per_sec} {elapsed} so far";
+const UNKNOWN_SIZE: &str = "{prefix:28!} {spinner:.cyan} {elapsed} so far {msg}";
 
 /// Runs `work`, with a bar for each running stage. The bars are gone when it returns, so that the
 /// job's own statements can print.
@@ -29,7 +28,7 @@ pub(crate) fn with_progress<R>(monitor: &Monitor, work: impl FnOnce() -> R) -> R
         let (_working, done) = mpsc::channel::<()>();
         scope.spawn(move || {
             let mut bars = Bars::default();
-            let mut pause = PATIENCE.saturating_sub(monitor.elapsed());
+            let mut pause = PATIENCE.saturating_sub(monitor.elapsed()).max(REFRESH);
             while done.recv_timeout(pause) == Err(RecvTimeoutError::Timeout) {
                 bars.show(monitor);
                 pause = REFRESH;
@@ -52,7 +51,16 @@ impl Bars {
         for run in &running {
             let add = || self.screen.add(new_bar(run, monitor.name(run.stage)));
             let bar = self.by_stage.entry(run.stage).or_insert_with(add);
-            bar.set_position(run.meter.bytes_read());
+            let bytes = run.meter.bytes_read();
+            if run.total_bytes.is_none() && bytes > 0 {
+                let rate = bytes as f64 / run.since.elapsed().as_secs_f64();
+                bar.set_message(format!(
+                    "{}, {}/s",
+                    units::bytes(bytes),
+                    units::bytes(rate as u64)
+                ));
+            }
+            bar.set_position(bytes);
             bar.tick();
         }
     }
@@ -69,6 +77,7 @@ fn new_bar(run: &Running, name: String) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear);
     run.total_bytes.inspect(|&bytes| bar.set_length(bytes));
     // What was read before the bar appeared would count as an instant's work.
+    bar.tick();
     bar.reset_eta();
     bar
 }

@@ -49,8 +49,8 @@ pub trait Source: Sync {
         split: &Self::Split,
     ) -> Result<impl Iterator<Item = Result<Self::Item, BoxError>>, BoxError>;
 
-    /// Text that changes whenever the records do. Without it, checkpoints of the stages that
-    /// depend on this source are never reused.
+    /// Text that changes whenever the records do, also through a change to the fields of the source.
+    /// Without it, checkpoints of the stages that depend on this source are never reused.
     fn version(&self) -> Option<String> {
         None
     }

@@ -27,7 +27,7 @@ impl Report {
             .as_ref()
             .map(|error| format!("<p class='error'><b>The job failed.</b> {}</p>", escape(error)));
         let decisions: String =
-            self.decisions().map(|d| format!("<li>{}</li>", escape(&d))).collect();
+            self.decisions().map(|d| format!("<li>{}</li>", with_code(&d))).collect();
         format!(
             include_str!("page.html"),
             style = include_str!("page.css"),
@@ -52,7 +52,7 @@ fn table(table: &Table) -> String {
         html += "<tr>";
         for (column, cell) in row.iter().enumerate() {
             let class = if column < table.text_columns { "" } else { " class='number'" };
-            html += &format!("<{tag}{class}>{}</{tag}>", escape(cell));
+            html += &format!("<{tag}{class}>{}</{tag}>", with_code(cell));
         }
         html += "</tr>\n";
     }
@@ -61,6 +61,12 @@ fn table(table: &Table) -> String {
 
 fn colour_class(mscr: Option<usize>) -> String {
     mscr.map_or(String::new(), |mscr| format!("c{}", mscr % COLOURS))
+}
+
+/// Escapes `text`, and sets what it has between backticks as code.
+fn with_code(text: &str) -> String {
+    let parts = text.split('`').map(escape).enumerate();
+    parts.map(|(i, part)| if i % 2 == 0 { part } else { format!("<code>{part}</code>") }).collect()
 }
 
 fn escape(text: &str) -> String {

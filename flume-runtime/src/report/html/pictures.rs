@@ -1,6 +1,7 @@
 //! The page's three pictures, as SVG.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::layout::{Point, arrange};
 use super::{colour_class, escape};
@@ -14,6 +15,8 @@ const MARGIN: f64 = 6.0;
 const MAX_CHARACTERS: usize = 44;
 /// A stage lists this many operators at most; the table has the rest.
 const MAX_LISTED: usize = 14;
+/// In a shorter stage, skew is mostly the noise of the scheduler.
+const SKEW_MATTERS: Duration = Duration::from_millis(100);
 
 /// A box of text.
 #[derive(Default)]
@@ -61,17 +64,26 @@ fn shorten(text: &str, characters: usize) -> String {
     }
 }
 
-/// `edges` has each edge's ends, and whether it carries a value rather than records.
-fn draw_graph(label: &str, cards: &[Card], mut edges: Vec<(usize, usize, bool)>) -> String {
+/// A panel of the page. `edges` has each edge's ends, and whether it carries no records.
+fn draw_graph(
+    label: &str,
+    legend: &str,
+    cards: &[Card],
+    mut edges: Vec<(usize, usize, bool)>,
+) -> String {
     // What a loop hands to its next round is left out.
     edges.retain(|(from, to, _)| from < to);
     let sizes: Vec<_> = cards.iter().map(Card::size).collect();
     let layout = arrange(&sizes, &edges.iter().map(|edge| (edge.0, edge.1)).collect::<Vec<_>>());
     let (width, height) = (layout.size.0 + 2.0 * MARGIN, layout.size.1 + 2.0 * MARGIN);
+    // A picture shrinks a little to fit. Past that it takes a row to itself, and then scrolls.
+    let least_width = width * 0.75;
     let mut svg = format!(
-        "<svg role='img' aria-label='{label}' viewBox='-{MARGIN} -{MARGIN} {width:.0} {height:.0}' \
-         style='max-width:{width:.0}px;min-width:{:.0}px'>\n",
-        width * 0.7
+        "<section style='flex-basis:{:.0}px'><h2>{label} <small>{legend}</small></h2>\n\
+         <div class='scroll graph' tabindex='0'><svg role='img' aria-label='{label}' \
+         viewBox='-{MARGIN} -{MARGIN} {width:.0} {height:.0}' \
+         style='max-width:{width:.0}px;min-width:{least_width:.0}px'>\n",
+        least_width.max(400.0)
     );
     for (route, &(_, _, is_value)) in layout.routes.iter().zip(&edges) {
         let mut path = String::new();
@@ -85,7 +97,7 @@ fn draw_graph(label: &str, cards: &[Card], mut edges: Vec<(usize, usize, bool)>)
         svg += &format!("<path class='{class}' d='{path}'/>\n");
     }
     svg.extend(cards.iter().zip(layout.corners).map(|(card, corner)| card.draw(corner)));
-    svg + "</svg>"
+    svg + "</svg></div></section>"
 }
 
 impl Report {
@@ -102,7 +114,12 @@ impl Report {
             card
         });
         let cards: Vec<_> = cards.collect();
-        draw_graph("The operators as written", &cards, self.plan.edges().collect())
+        draw_graph(
+            "As written",
+            "coloured by MSCR; dashes carry a value",
+            &cards,
+            self.plan.edges().collect(),
+        )
     }
 
     pub(super) fn draw_stages(&self) -> String {
@@ -115,12 +132,13 @@ impl Report {
             let implied: BTreeSet<_> = earlier.flatten().copied().collect();
             for &from in &stage.after {
                 // A wait that follows from the other edges would only add clutter.
-                let feeds = stages[from].operators.contains(&stage.root);
+                let mut written = stages[from].operators.iter().skip(1).chain(&stages[from].stores);
+                let feeds = written.any(|&operator| operator == stage.root);
                 edges.extend((feeds || !implied.contains(&from)).then_some((from, to, !feeds)));
             }
             ancestors.push(implied.into_iter().chain(stage.after.iter().copied()).collect());
         }
-        draw_graph("The fused stages", &cards, edges)
+        draw_graph("As run", "each box is one fused function; dashes are waits", &cards, edges)
     }
 
     fn stage_card(&self, id: usize) -> Card {
@@ -146,7 +164,7 @@ impl Report {
         for (name, bytes) in volumes.into_iter().filter(|&(_, bytes)| bytes > 0) {
             card.line("dim", name, units::bytes(bytes));
         }
-        if stage.tasks > 1 {
+        if stage.tasks > 1 && stage.elapsed >= SKEW_MATTERS {
             card.line("dim", "skew", format!("{:.1}", stage.skew));
         }
         if let Some(status) = stage.status() {
