@@ -81,15 +81,19 @@ pub(super) fn take<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
 #[inline(always)]
 pub(super) fn bounds(block: &[u8], at: usize) -> (usize, usize) {
     match block[at] {
-        LONG => long_bounds(block, at),
+        LONG => {
+            std::hint::cold_path();
+            let length = take_length(&mut &block[at..]).expect("blocks hold whole frames");
+            (at + LONG_WIDTH, at + LONG_WIDTH + length)
+        }
         short => (at + 1, at + 1 + usize::from(short)),
     }
 }
 
-#[cold]
-fn long_bounds(block: &[u8], at: usize) -> (usize, usize) {
-    let length = take_length(&mut &block[at..]).expect("blocks hold whole frames");
-    (at + LONG_WIDTH, at + LONG_WIDTH + length)
+/// Where the two frames of the keyed record at `at` end.
+#[inline(always)]
+pub(super) fn after_pair(block: &[u8], at: usize) -> usize {
+    bounds(block, bounds(block, at).1).1
 }
 
 /// The contents of the frame at `at`, which moves past it.

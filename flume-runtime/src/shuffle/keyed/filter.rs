@@ -34,10 +34,9 @@ impl Filter {
         dataset.export(&mut |_, block| {
             let mut at = 0;
             while at < block.len() {
-                let (start, end) = frame::bounds(block, at);
-                at = frame::bounds(block, end).1;
-                let (word, bits) = filter.place(kind.digest(block, start, end).hash);
+                let (word, bits) = filter.place(kind.digest(block, at).hash);
                 filter.words[word] |= bits;
+                at = frame::after_pair(block, at);
             }
             Ok(())
         })?;

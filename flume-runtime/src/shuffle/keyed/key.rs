@@ -22,11 +22,12 @@ const HASHER: FixedState = FixedState::with_seed(0);
 const MIX: [u64; 3] = [0x243f_6a88_85a3_08d3, 0xb7e1_5162_8aed_2a6b, 0x9e37_79b9_7f4a_7c15];
 
 /// For each length, the bits of two words that a key of that length fills.
-const MASKS: [u128; INLINE + 1] = {
-    let mut masks = [0; INLINE + 1];
+static MASKS: [[u64; 2]; INLINE + 1] = {
+    let mut masks = [[0; 2]; INLINE + 1];
     let mut length = 1;
     while length <= INLINE {
-        masks[length] = masks[length - 1] << 8 | 0xff;
+        let bits = u128::MAX >> (8 * (INLINE - length));
+        masks[length] = [bits as u64, (bits >> 64) as u64];
         length += 1;
     }
     masks
@@ -113,22 +114,25 @@ impl KeyKind {
         length <= INLINE && self.0.is_none()
     }
 
-    /// Digests the key at `start..end` of `block`.
+    /// Digests the key whose frame is at `at`.
     #[inline(always)]
-    pub(super) fn digest(self, block: &[u8], start: usize, end: usize) -> Digest {
-        if self.is_inline(end - start) {
-            let padded = block[start..].first_chunk().copied();
-            let padded = padded.unwrap_or_else(|| pad(&block[start..end]));
-            let bits = u128::from_le_bytes(padded) & MASKS[end - start];
-            let words = [bits as u64, (bits >> 64) as u64];
-            return Digest {
-                hash: fold(fold(words[0] ^ MIX[0], words[1] ^ MIX[1]), MIX[2]),
-                words,
-            };
-        }
-        let key = &block[start..end];
+    pub(super) fn digest(self, block: &[u8], at: usize) -> Digest {
+        self.digest_quickly(block, at).unwrap_or_else(|| self.digest_any(block, at))
+    }
+
+    /// The same, for an inline key that is not near the end of the block.
+    #[inline(always)]
+    pub(super) fn digest_quickly(self, block: &[u8], at: usize) -> Option<Digest> {
+        let [length, padded @ ..] = block.get(at..)?.first_chunk::<{ 1 + INLINE }>()?;
+        self.is_inline(usize::from(*length)).then(|| digest_inline(padded, usize::from(*length)))
+    }
+
+    #[inline(always)]
+    pub(super) fn digest_any(self, block: &[u8], mut at: usize) -> Digest {
+        let key = frame::next(block, &mut at);
         let hash = match (self.0, key.first_chunk()) {
             (Some(_), Some(written)) => u64::from_le_bytes(*written),
+            _ if self.is_inline(key.len()) => return digest_inline(&pad(key), key.len()),
             _ => hash_bytes(key),
         };
         Digest { hash, words: [hash, 0] }
@@ -139,6 +143,14 @@ impl KeyKind {
     pub(super) fn same(self, a: &[u8], b: &[u8]) -> bool {
         a == b || self.0.is_some_and(|equal| equal(a, b))
     }
+}
+
+#[inline(always)]
+fn digest_inline(padded: &[u8; INLINE], length: usize) -> Digest {
+    let (halves, _) = padded.as_chunks();
+    let word = |half: usize| u64::from_le_bytes(halves[half]) & MASKS[length][half];
+    let words = [word(0), word(1)];
+    Digest { hash: fold(fold(words[0] ^ MIX[0], words[1] ^ MIX[1]), MIX[2]), words }
 }
 
 #[cold]

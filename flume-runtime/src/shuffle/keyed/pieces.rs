@@ -43,7 +43,7 @@ impl Piece {
             while at < block.len() {
                 let (start, end) = frame::bounds(block, at);
                 let next = frame::bounds(block, end).1;
-                let (hash, weight) = (kind.digest(block, start, end).hash, next - at);
+                let (hash, weight) = (kind.digest(block, at).hash, next - at);
                 if lead > 0 && hash == leader.0 {
                     lead += weight;
                 } else if lead >= weight {
@@ -122,7 +122,7 @@ impl Pieces {
                 while at < block.len() {
                     let (start, end) = frame::bounds(block, at);
                     let next = frame::bounds(block, end).1;
-                    let hash = self.kind.digest(block, start, end).hash;
+                    let hash = self.kind.digest(block, at).hash;
                     let heavy =
                         hash == heavy_hash && self.kind.same(&block[start..end], &heavy_key);
                     let way = if heavy { ways } else { spread(rehash(hash, splits), ways) };

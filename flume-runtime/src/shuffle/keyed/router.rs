@@ -97,14 +97,14 @@ impl Router {
         self.batches += 1;
 
         let filter = self.screen.as_mut().and_then(|screen| screen.filter(w, self.kind));
+        let (kind, partitions) = (self.kind, self.lanes.count());
         let mut emit = self.outlet.to_partitions(w);
         let (mut at, mut rows, mut dropped) = (0, 0, 0);
         while at < batch.len() {
-            let (start, end) = frame::bounds(batch, at);
-            let next = frame::bounds(batch, end).1;
-            let hash = self.kind.digest(batch, start, end).hash;
+            let next = frame::after_pair(batch, at);
+            let hash = kind.digest(batch, at).hash;
             if filter.is_none_or(|filter| filter.may_hold(hash)) {
-                let lane = spread(hash, self.lanes.count());
+                let lane = spread(hash, partitions);
                 self.lanes.append(lane, (&batch[at..], next - at, 2), &mut emit)?;
             } else {
                 dropped += 1;

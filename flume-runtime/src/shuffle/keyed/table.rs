@@ -144,16 +144,27 @@ impl KeyTable {
     ) -> (usize, u64) {
         let (buckets, mask, kind) = (Beside::of(&self.buckets), self.buckets.len() - 1, self.kind);
         let (mut count, mut indirect, mut at) = (0, 0, *start);
-        while count < BATCH && at < block.len() {
-            let (start, end) = frame::bounds(block, at);
-            let digest = kind.digest(block, start, end);
-            if !kind.is_inline(end - start) {
-                indirect |= 1 << count;
-            }
+        let mut note = |count: &mut usize, at: &mut usize, digest: Digest, end: usize| {
             buckets.prefetch(digest.hash as usize & mask);
-            probes[count] = Probe { digest, at };
-            at = if VALUES { frame::bounds(block, end).1 } else { end };
-            count += 1;
+            probes[*count] = Probe { digest, at: *at };
+            *at = if VALUES { frame::bounds(block, end).1 } else { end };
+            *count += 1;
+        };
+        loop {
+            // The usual case has a loop to itself, which makes no call and so fits in registers.
+            while count < BATCH
+                && let Some(digest) = kind.digest_quickly(block, at)
+            {
+                let end = at + 1 + usize::from(block[at]);
+                note(&mut count, &mut at, digest, end);
+            }
+            if count >= BATCH || at >= block.len() {
+                break;
+            }
+            let (start, end) = frame::bounds(block, at);
+            indirect |= u64::from(!kind.is_inline(end - start)) << count;
+            let digest = kind.digest_any(block, at);
+            note(&mut count, &mut at, digest, end);
         }
         *start = at;
         (count, indirect)
