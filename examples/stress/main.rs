@@ -1,0 +1,64 @@
+//! Larger-than-memory jobs, for `benches/memory.py`.
+//!
+//! `stress CASE GIGABYTES OUT_DIR` generates about that much data, checks the result, and prints
+//! the bytes shuffled, the bytes spilled and the seconds. Set `FLUME_MEMORY` to see it spill.
+
+mod jobs;
+mod rows;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+
+use flume_runtime::{BoxError, Options, Outcome, Report};
+use jobs::Tally;
+use rows::{REPEATS, Rows};
+
+const USAGE: &str = "usage: stress count|group|join|sort|hot_key GIGABYTES OUT_DIR";
+/// The keys alone then come to a gigabyte.
+const ROWS_PER_GIGABYTE: f64 = 20e6;
+
+fn main() -> Result<(), BoxError> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let [case, gigabytes, folder] = &arguments[..] else { return Err(USAGE.into()) };
+    let rows = Rows::about((gigabytes.parse::<f64>()? * ROWS_PER_GIGABYTE) as u64);
+    let options = Options::from_env()?;
+    let report = match case.as_str() {
+        "count" => all_right(jobs::count(rows).run_with(&options)?, rows.keys())?,
+        "group" => all_right(jobs::group(rows).run_with(&options)?, rows.keys())?,
+        "join" => all_right(jobs::join(rows).run_with(&options)?, rows.count)?,
+        "hot_key" => all_right(jobs::hot_key(rows).run_with(&options)?, 1)?,
+        "sort" => {
+            std::fs::create_dir_all(folder)?;
+            let output = format!("{folder}/sorted.txt");
+            let report = jobs::sort(rows, &output).run_with(&options)?.report;
+            check_order(rows, &output)?;
+            report
+        }
+        _ => return Err(USAGE.into()),
+    };
+    let seconds = report.elapsed.as_secs_f64();
+    println!("{} {} {seconds:.3}", report.bytes_shuffled(), report.bytes_spilled());
+    Ok(())
+}
+
+fn all_right(outcome: Outcome<Option<Tally>>, expected: u64) -> Result<Report, BoxError> {
+    let (results, right) = outcome.value.unwrap_or_default();
+    if (results, right) != (expected, expected) {
+        return Err(format!(
+            "expected {expected} results, got {results}, of which {right} are right"
+        )
+        .into());
+    }
+    Ok(outcome.report)
+}
+
+fn check_order(rows: Rows, path: &str) -> Result<(), BoxError> {
+    let mut seen = 0;
+    for line in BufReader::new(File::open(path)?).lines() {
+        if line?.parse::<u64>()? != seen / REPEATS {
+            return Err(format!("line {} of {path} is out of place", seen + 1).into());
+        }
+        seen += 1;
+    }
+    if seen == rows.count { Ok(()) } else { Err(format!("{path} has {seen} lines").into()) }
+}

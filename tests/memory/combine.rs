@@ -1,0 +1,79 @@
+//! Combiner tables, and the reducers that merge them.
+
+use std::collections::BTreeMap;
+
+use flume_runtime::agg::{Count, Max, Sum, Top};
+use flume_runtime::pipeline;
+
+use crate::{ample, assert_decided, check, scramble, sorted};
+
+/// From empty to far longer than a one-byte length can say.
+fn word(n: u64) -> String {
+    let id = scramble(n) % 9_000;
+    let padding = if id.is_multiple_of(50) { id / 20 } else { id % 20 };
+    if id == 1 { String::new() } else { format!("{id}{}", "\u{e9}".repeat(padding as usize)) }
+}
+
+pipeline! {
+    fn count_words(rows: u64) -> Vec<(String, u64)> {
+        from_iter(0..rows).map(word).map_ref(|word| word.as_str()).count().sort().collect()
+    }
+
+    fn three_summaries(rows: u64, keys: u64) -> Vec<(u64, (u64, u64, Option<u64>))> {
+        from_iter(0..rows)
+            .map(|n| (n % keys, (n, (), n)))
+            .group_by_key()
+            .aggregate_values((Sum, Count, Max))
+            .map_values(|(sum, count, max)| (sum, count, Option::from(max)))
+            .sort()
+            .collect()
+    }
+
+    fn greatest_of_each(rows: u64, keys: u64) -> Vec<(u64, Vec<u64>)> {
+        from_iter(0..rows)
+            .map(|n| (n % keys, scramble(n)))
+            .group_by_key()
+            .aggregate_values(Top(40))
+            .sort()
+            .collect()
+    }
+
+    fn count_distinct(rows: u64) -> u64 {
+        from_iter(0..rows).map(scramble).distinct().len()
+    }
+}
+
+#[test]
+fn keys_of_every_length_are_counted() {
+    let mut expected = BTreeMap::new();
+    (0..40_000).for_each(|n| *expected.entry(word(n)).or_insert(0) += 1);
+    check(&sorted(expected), |options| count_words(40_000).run_with(options));
+}
+
+#[test]
+fn a_partition_larger_than_memory_is_split() {
+    let keys = 40_000;
+    let expected = (0..keys).map(|key| (key, (2 * key + keys, 2, Some(key + keys)))).collect();
+    let report = check(&expected, |options| three_summaries(2 * keys, keys).run_with(options));
+    assert_decided(&report, "split partitions");
+}
+
+#[test]
+fn accumulators_that_grow_on_the_heap_count_against_the_budget() {
+    // The keys alone would fit, so only the vectors can make the table spill more than once.
+    let (rows, keys) = (60_000, 200);
+    let greatest = |key: u64| {
+        let values = sorted((key..rows).step_by(keys as usize).map(scramble));
+        (key, values.into_iter().rev().take(40).collect())
+    };
+    let expected = (0..keys).map(greatest).collect();
+    let report = check(&expected, |options| greatest_of_each(rows, keys).run_with(options));
+    assert!(report.bytes_shuffled() > rows * 8, "{}", report.bytes_shuffled());
+}
+
+#[test]
+fn combining_stops_when_keys_do_not_repeat() {
+    let outcome = count_distinct(100_000).run_with(&ample().threads(1)).unwrap();
+    assert_eq!(outcome.value, 100_000);
+    assert_decided(&outcome.report, "stopped combining");
+}
