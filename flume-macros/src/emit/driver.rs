@@ -190,7 +190,7 @@ impl Emitter<'_> {
                     wire(*crossing, span),
                     self.order(order, &id, span),
                 );
-                let value = quote_spanned!(span=> __flume::splitters(__run, &__datasets.get(__run, #sample), #wire, &#order)?);
+                let value = quote_spanned!(span=> __flume::splitters(__run, #id, &__datasets.get(__run, #sample), #wire, &#order)?);
                 let value = self.if_taken(guard, value, span);
                 self.assign(*variable, &value, span)
             }

@@ -46,6 +46,8 @@ pub(super) struct Lookups {
 
 struct Shared {
     slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
+    /// Where in `slots` the blocks that are in memory are.
+    resident: Mutex<Vec<(Slot, usize)>>,
     live: Mutex<Vec<Live>>,
     spools: Vec<Spool>,
     forward: OnceLock<Forward>,
@@ -69,6 +71,7 @@ impl Dataset {
         let files = storage.threads().div_ceil(THREADS_PER_FILE);
         Self(Arc::new(Shared {
             slots: Mutex::default(),
+            resident: Mutex::default(),
             live: Mutex::default(),
             spools: (0..files).map(|_| Spool::default()).collect(),
             forward: OnceLock::new(),
@@ -108,7 +111,14 @@ impl Dataset {
 
     /// How many tasks a stage that reads `inputs` has.
     pub(crate) fn task_count(inputs: &[Self]) -> u64 {
-        tasks::divide(inputs, Self::blocks).len() as u64
+        let sizes = |dataset: &Self| {
+            let slots = lock(&dataset.0.slots);
+            slots
+                .iter()
+                .map(|(slot, blocks)| (*slot, blocks.iter().map(Block::size).collect()))
+                .collect()
+        };
+        tasks::divide(inputs, sizes, |sizes| sizes.iter().sum()).len() as u64
     }
 
     /// Adds one encoded record, which [`Self::for_each_record`] gives back.
@@ -152,7 +162,8 @@ impl Dataset {
 
     /// Adds a block that was exported or forwarded, here or by another process.
     pub(crate) fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
-        self.admit(storage, bytes).map(|block| self.insert(slot, block))
+        self.insert(slot, self.admit(storage, bytes)?);
+        self.make_way(storage)
     }
 
     /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
@@ -179,7 +190,7 @@ impl Dataset {
             Some(forward) => forward(slot, bytes)?,
             None => self.insert(slot, self.spool().keep_frames(w, bytes, frames)?),
         }
-        Ok(())
+        self.make_way(&w.context().storage)
     }
 
     fn spool(&self) -> &Spool {
@@ -189,7 +200,23 @@ impl Dataset {
     pub(crate) fn insert(&self, slot: Slot, block: Block) {
         self.0.bytes.fetch_add(block.size() as u64, Ordering::Relaxed);
         self.0.frames.fetch_add(block.frames() as u64, Ordering::Relaxed);
-        lock(&self.0.slots).entry(slot).or_default().push(block);
+        let mut slots = lock(&self.0.slots);
+        let blocks = slots.entry(slot).or_default();
+        if !block.is_spilled() {
+            lock(&self.0.resident).push((slot, blocks.len()));
+        }
+        blocks.push(block);
+    }
+
+    /// The list of spilled blocks takes memory too, and a resident block makes way for it.
+    fn make_way(&self, storage: &Storage) -> Result<()> {
+        let victim = storage.is_overdrawn().then(|| lock(&self.0.resident).pop()).flatten();
+        if let Some((slot, index)) = victim
+            && let Some(blocks) = lock(&self.0.slots).get_mut(&slot)
+        {
+            blocks[index] = self.spool().evict(storage, &blocks[index])?;
+        }
+        Ok(())
     }
 
     pub(super) fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {

@@ -10,13 +10,13 @@ use crate::stage::Worker;
 
 /// Enough for the threads to finish together, even when there are few records and each is slow.
 const TASKS_PER_THREAD: usize = 8;
-const MAX_TASK_BYTES: usize = 1 << 20;
+const MAX_TASK_BYTES: u64 = 1 << 20;
 
-/// Blocks that one reader must see together: a partition, or one block of an ordered dataset.
-pub(super) struct Part {
+/// Blocks that one reader must see together: a partition, or neighbours in an ordered dataset.
+pub(super) struct Part<B = Block> {
     pub(super) slot: Slot,
     /// The blocks of each input.
-    pub(super) sides: Vec<Vec<Block>>,
+    pub(super) sides: Vec<Vec<B>>,
 }
 
 pub(super) fn size(blocks: &[Block]) -> usize {
@@ -38,31 +38,42 @@ impl Part {
 }
 
 /// Joins neighbouring parts into tasks of a useful size. An empty partition is in none.
-pub(super) fn divide(
+/// `B` is a block, or only its size.
+pub(super) fn divide<B>(
     inputs: &[Dataset],
-    blocks: fn(&Dataset) -> BTreeMap<Slot, Vec<Block>>,
-) -> Vec<Vec<Part>> {
-    let mut slots = BTreeMap::new();
+    blocks: fn(&Dataset) -> BTreeMap<Slot, Vec<B>>,
+    size: fn(&[B]) -> usize,
+) -> Vec<Vec<Part<B>>> {
+    let wanted = TASKS_PER_THREAD * inputs.first().map_or(1, Dataset::threads);
+    let total = inputs.iter().map(Dataset::bytes).sum::<u64>();
+    let target = (total / wanted as u64).clamp(1, MAX_TASK_BYTES) as usize;
+
+    let mut slots = BTreeMap::<Slot, Vec<Vec<B>>>::new();
     for (side, input) in inputs.iter().enumerate() {
         for (slot, blocks) in blocks(input) {
-            slots.entry(slot).or_insert_with(|| vec![Vec::new(); inputs.len()])[side] = blocks;
+            let sides = slots.entry(slot).or_default();
+            sides.resize_with(inputs.len(), Vec::new);
+            sides[side] = blocks;
         }
     }
     let mut parts = Vec::new();
     for (slot, sides) in slots {
-        match slot {
-            Slot::Partition(_) => parts.push(Part { slot, sides }),
-            Slot::Order(_) => parts.extend(
-                sides.into_iter().flatten().map(|block| Part { slot, sides: vec![vec![block]] }),
-            ),
+        if let Slot::Partition(_) = slot {
+            parts.push(Part { slot, sides });
+            continue;
+        }
+        for blocks in sides {
+            let count = blocks.len().div_ceil(size(&blocks).div_ceil(target).max(1));
+            let mut blocks = blocks.into_iter();
+            while blocks.len() > 0 {
+                parts.push(Part { slot, sides: vec![blocks.by_ref().take(count).collect()] });
+            }
         }
     }
 
-    let wanted = TASKS_PER_THREAD * inputs.first().map_or(1, Dataset::threads);
-    let target = (parts.iter().map(Part::size).sum::<usize>() / wanted).clamp(1, MAX_TASK_BYTES);
     let (mut tasks, mut task, mut filled) = (Vec::new(), Vec::new(), 0);
     for part in parts {
-        filled += part.size();
+        filled += part.sides.iter().map(|blocks| size(blocks)).sum::<usize>();
         task.push(part);
         if filled >= target {
             tasks.push(std::mem::take(&mut task));
@@ -81,7 +92,8 @@ pub(super) struct Parts {
 
 impl Parts {
     pub(super) fn new(w: &Worker<'_>) -> Self {
-        let tasks = || divide(w.inputs(), Dataset::blocks_to_read).into_iter().map(Mutex::new);
+        let tasks =
+            || divide(w.inputs(), Dataset::blocks_to_read, size).into_iter().map(Mutex::new);
         Self { tasks: w.shared(|| tasks().collect()), current: Default::default() }
     }
 

@@ -127,13 +127,14 @@ pub struct Splitters(pub(super) Vec<Vec<u8>>);
 /// Chooses splitters that give the ranges about equal bytes.
 pub fn splitters<T: Decode<S>, S>(
     run: &Run,
+    operator: u32,
     sample: &Dataset,
     _: Wire<T, S>,
     compare: &impl Fn(&T, &T) -> Ordering,
 ) -> Result<Splitters, Failure> {
     run.fetch(sample)?;
     let choose = || choose(run, sample, T::from_bytes, compare);
-    Blame::catch(choose).flatten().map_err(Failure::of)
+    Blame::catch(choose).flatten().map_err(|error| Failure::of(error.blaming(operator)))
 }
 
 fn choose<T>(

@@ -32,6 +32,10 @@ impl Block {
         self.frames
     }
 
+    pub(in crate::shuffle) fn is_spilled(&self) -> bool {
+        matches!(self.body, Body::Disk(..))
+    }
+
     /// The bytes, which are read into `scratch` if they are on disk.
     pub(crate) fn read<'a>(&'a self, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         match &self.body {
@@ -71,7 +75,7 @@ impl Spool {
         frames: usize,
     ) -> Result<Block> {
         let block = self.store(&w.context().storage, bytes, frames)?;
-        if matches!(block.body, Body::Disk(..)) {
+        if block.is_spilled() {
             w.count_spilled(bytes.len() as u64);
         }
         Ok(block)
@@ -85,20 +89,30 @@ impl Spool {
     ) -> Result<Block> {
         let body = match storage.pool.hold(bytes) {
             Some(held) => Body::Memory(Arc::new(held)),
-            None => {
-                let file = self.file(storage)?;
-                let extent = file.append(bytes)?;
-                Body::Disk(file, extent)
-            }
+            None => self.spill(storage, bytes)?,
         };
         Ok(Block { body, length: bytes.len(), frames })
+    }
+
+    /// A copy of `block` that is on disk.
+    pub(in crate::shuffle) fn evict(&self, storage: &Storage, block: &Block) -> Result<Block> {
+        Ok(Block { body: self.spill(storage, block.read(&mut Vec::new())?)?, ..*block })
+    }
+
+    fn spill(&self, storage: &Storage, bytes: &[u8]) -> Result<Body> {
+        let file = self.file(storage)?;
+        let extent = file.append(bytes)?;
+        Ok(Body::Disk(file, extent))
     }
 
     fn file(&self, storage: &Storage) -> Result<Arc<SpillFile>> {
         let mut open = lock(&self.0);
         match &*open {
             Some(file) => Ok(Arc::clone(file)),
-            None => Ok(Arc::clone(open.insert(Arc::new(SpillFile::create(&storage.temp_dir)?)))),
+            None => Ok(Arc::clone(open.insert(Arc::new(SpillFile::create(
+                &storage.temp_dir,
+                storage.pool.open_account(),
+            )?)))),
         }
     }
 }

@@ -60,6 +60,11 @@ impl Storage {
         self.pool.reserve(bytes)
     }
 
+    /// Whether the pool holds more than it may, since spilled blocks must be listed somewhere.
+    pub(super) fn is_overdrawn(&self) -> bool {
+        self.pool.is_overdrawn()
+    }
+
     /// The working space of one thread's reader, and also that of its collectors together.
     pub(crate) fn share(&self) -> usize {
         self.share

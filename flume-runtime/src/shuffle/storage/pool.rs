@@ -10,27 +10,39 @@ pub(super) struct Pool {
 }
 
 struct State {
-    unclaimed: usize,
-    /// Pages of dropped blocks. They stay charged, and reusing one costs no page fault.
+    budget: usize,
+    claimed: usize,
+    /// Pages of dropped blocks. They stay claimed, and reusing one costs no page fault.
     spare: Vec<Vec<u8>>,
 }
 
 impl Pool {
-    pub(super) fn new(bytes: usize, page_size: usize) -> Self {
-        Self { page_size, state: Mutex::new(State { unclaimed: bytes, spare: Vec::new() }) }
+    pub(super) fn new(budget: usize, page_size: usize) -> Self {
+        Self { page_size, state: Mutex::new(State { budget, claimed: 0, spare: Vec::new() }) }
     }
 
     pub(super) fn page_size(&self) -> usize {
         self.page_size
     }
 
+    pub(super) fn is_overdrawn(&self) -> bool {
+        let state = lock(&self.state);
+        state.claimed > state.budget
+    }
+
     pub(super) fn reserve(self: &Arc<Self>, bytes: usize) -> Option<Reservation> {
         let mut state = lock(&self.state);
-        let pages = bytes.saturating_sub(state.unclaimed).div_ceil(self.page_size);
+        let excess = state.claimed.saturating_add(bytes).saturating_sub(state.budget);
+        let pages = excess.div_ceil(self.page_size);
         let kept = state.spare.len().checked_sub(pages)?;
         state.spare.truncate(kept);
-        state.unclaimed = state.unclaimed + pages * self.page_size - bytes;
+        state.claimed = state.claimed - pages * self.page_size + bytes;
         Some(Reservation { pool: Arc::clone(self), bytes })
+    }
+
+    /// A reservation of nothing, which can grow.
+    pub(super) fn open_account(self: &Arc<Self>) -> Reservation {
+        Reservation { pool: Arc::clone(self), bytes: 0 }
     }
 
     /// Copies `bytes` into the pool, if there is room.
@@ -55,10 +67,18 @@ pub(crate) struct Reservation {
     bytes: usize,
 }
 
+impl Reservation {
+    /// Takes `bytes` more, even if that overdraws the pool.
+    pub(super) fn grow(&mut self, bytes: usize) {
+        self.bytes += bytes;
+        lock(&self.pool.state).claimed += bytes;
+    }
+}
+
 impl Drop for Reservation {
     fn drop(&mut self) {
         if self.bytes > 0 {
-            lock(&self.pool.state).unclaimed += self.bytes;
+            lock(&self.pool.state).claimed -= self.bytes;
         }
     }
 }
@@ -71,10 +91,11 @@ pub(super) struct Held {
 
 impl Drop for Held {
     fn drop(&mut self) {
-        if self.charge.bytes == self.charge.pool.page_size {
+        let mut state = lock(&self.charge.pool.state);
+        if self.charge.bytes == self.charge.pool.page_size && state.claimed <= state.budget {
             self.bytes.clear();
             self.charge.bytes = 0;
-            lock(&self.charge.pool.state).spare.push(std::mem::take(&mut self.bytes));
+            state.spare.push(std::mem::take(&mut self.bytes));
         }
     }
 }

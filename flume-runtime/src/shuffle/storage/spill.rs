@@ -4,14 +4,19 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::{Block, Reservation};
+use crate::shuffle::lock;
 use crate::{Error, Result};
 
 pub(super) struct SpillFile {
     file: File,
     end: AtomicU64,
     folder: PathBuf,
+    /// Pays for the lists that hold its blocks, with their spare capacity.
+    listing: Mutex<Reservation>,
 }
 
 /// Where bytes are in a spill file. The checksum never leaves memory.
@@ -27,14 +32,20 @@ fn write_error(folder: &Path, cause: io::Error) -> Error {
 }
 
 impl SpillFile {
-    pub(super) fn create(folder: &Path) -> Result<Self> {
+    pub(super) fn create(folder: &Path, listing: Reservation) -> Result<Self> {
         let file = tempfile::tempfile_in(folder).map_err(|cause| write_error(folder, cause))?;
-        Ok(Self { file, end: AtomicU64::new(0), folder: folder.to_owned() })
+        Ok(Self {
+            file,
+            end: AtomicU64::new(0),
+            folder: folder.to_owned(),
+            listing: Mutex::new(listing),
+        })
     }
 
     pub(super) fn append(&self, bytes: &[u8]) -> Result<Extent> {
         let offset = self.end.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         write_at(&self.file, bytes, offset).map_err(|cause| write_error(&self.folder, cause))?;
+        lock(&self.listing).grow(2 * size_of::<Block>());
         Ok(Extent { offset, checksum: crc32fast::hash(bytes) })
     }
 
@@ -72,12 +83,16 @@ fn read_at(file: &File, into: &mut [u8], offset: u64) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::Arc;
+
     use super::*;
+    use crate::shuffle::storage::Pool;
 
     #[test]
     fn a_changed_byte_is_noticed_and_the_folder_stays_empty() {
         let folder = tempfile::tempdir().unwrap();
-        let spill = SpillFile::create(folder.path()).unwrap();
+        let spill =
+            SpillFile::create(folder.path(), Arc::new(Pool::new(0, 1)).open_account()).unwrap();
         let (first, second) = (spill.append(b"first").unwrap(), spill.append(b"other").unwrap());
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 
