@@ -1,3 +1,0 @@
-//! Counts words.
-
-fn main() {}

@@ -1,0 +1,22 @@
+use std::path::PathBuf;
+
+use flume_runtime::pipeline;
+
+pub struct Summary {
+    pub words: u64,
+    pub distinct: u64,
+    pub most_frequent: Vec<(String, u64)>,
+}
+
+pipeline! {
+    /// Counts the words between whitespace. All three results come from one pass and one shuffle.
+    pub fn word_count(inputs: &[PathBuf], shown: usize) -> Summary {
+        let counts = read_lines(inputs).flat_map(|line| line.split_whitespace()).count();
+
+        let words = counts.values().sum();
+        let distinct = counts.len();
+        // Of equally frequent words, the first in the alphabet wins.
+        let most_frequent = counts.top_by(shown, |a, b| a.1.cmp(&b.1).then(b.0.cmp(&a.0)));
+        Summary { words, distinct, most_frequent }
+    }
+}
