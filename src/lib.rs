@@ -1,0 +1,16 @@
+//! Makes the Rust code in the manual run as tests.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    guide: "../docs/guide.md",
+    migrating: "../docs/migrating.md",
+    operators: "../docs/operators.md",
+    outputs: "../docs/outputs.md",
+}
