@@ -25,7 +25,7 @@ impl Point {
 }
 
 pipeline! {
-    /// Writes each point with its cluster, and returns the centres, which start at the first `k` points.
+    /// Writes each point with its cluster, and returns the centres. They start at the first points.
     pub fn k_means(input: &Path, output: &Path, k: usize) -> Vec<Point> {
         let points = read_csv::<Point>(input);
 

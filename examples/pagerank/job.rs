@@ -37,7 +37,9 @@ pipeline! {
             let passed_on: f64 = received.values().sum();
             let base = (1.0 - passed_on) / pages;
 
-            let steps = ranks.left_join(received).map_values(|(old, new)| (old, base + new.unwrap_or(0.0)));
+            let steps = ranks
+                .left_join(received)
+                .map_values(|(old, new)| (old, base + new.unwrap_or(0.0)));
             let change: f64 = steps.map(|(_, (old, new))| (new - old).abs()).sum();
             ranks = steps.map_values(|(_, new)| new);
             if change < tolerance {

@@ -52,7 +52,8 @@ pipeline! {
         // Adding up first leaves one row for each invoice, however many instalments it has.
         let billed = invoices.map(|row| entry(row.invoice, row.total)).reduce_by_key(|a, b| a + b);
         let paid = payments.map(|row| entry(row.reference, row.amount)).reduce_by_key(|a, b| a + b);
-        let (settled, open) = billed.full_join(paid).partition(|(_, (billed, paid))| billed == paid);
+        let (settled, open) =
+            billed.full_join(paid).partition(|(_, (billed, paid))| billed == paid);
 
         open.sort()
             .map(|(invoice, (billed_cents, paid_cents))| Difference {

@@ -30,7 +30,7 @@ fn host_of(url: &str) -> String {
 }
 
 pipeline! {
-    /// Merges four data sets about web sites into a profile of each, and returns how many there are.
+    /// Merges four data sets about web sites into a profile of each, and counts the profiles.
     /// The comments give the names that the paper's figure has.
     #[plan(max_mscrs = 2)]
     pub fn site_data(input: &Path, owners_output: &Path, profiles_output: &Path) -> u64 {

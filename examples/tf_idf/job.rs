@@ -12,7 +12,7 @@ fn terms(text: &str) -> impl Iterator<Item = String> {
 pipeline! {
     /// Writes the score of each term in each document, and returns each document's best term.
     ///
-    /// A score is the term's share of the document, times `ln(documents / documents with the term)`.
+    /// A score is the term's share of the document times `ln(documents / those with it)`.
     pub fn tf_idf(input: &Path, output: &Path) -> Vec<(String, (String, f64))> {
         let occurrences = read_lines(input)
             .with_file()
