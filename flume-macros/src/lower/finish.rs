@@ -30,11 +30,17 @@ impl Lowering<'_> {
         if self.errors.count() > errors || self.gave_up {
             return None;
         }
+        if self.has_too_many_copies(span) {
+            return None;
+        }
         self.settle_alignments();
         for (region, (graph, _)) in std::mem::take(&mut self.finished) {
             match plan::plan(graph, &settings.skipped, &mut self.program.ops.len()) {
                 Ok(plan) => {
                     self.add_cuts(region, &plan);
+                    if self.nests_too_deeply(&plan, &settings.skipped) {
+                        return None;
+                    }
                     self.program.regions[region].plan = Some(plan);
                 }
                 Err(fault) => {

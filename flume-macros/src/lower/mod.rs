@@ -19,6 +19,7 @@ mod keyed;
 mod plain;
 pub mod program;
 mod regions;
+mod size;
 mod statements;
 mod uses;
 mod variables;

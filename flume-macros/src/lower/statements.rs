@@ -17,7 +17,12 @@ impl Lowering<'_> {
     /// Lowers a block's statements, and returns what its last expression means.
     pub(super) fn statements(&mut self, statements: &[Stmt], wants_value: bool) -> Meaning {
         let Some((last, rest)) = statements.split_last() else { return Meaning::Nothing };
-        rest.iter().for_each(|statement| self.statement(statement));
+        for statement in rest {
+            self.statement(statement);
+            if self.is_too_long(statement) {
+                return Meaning::Mistake;
+            }
+        }
         match last {
             Stmt::Expr(tail, None) if wants_value => self.meaning(tail),
             Stmt::Macro(tail) if wants_value && tail.semi_token.is_none() => {

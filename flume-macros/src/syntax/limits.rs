@@ -6,6 +6,10 @@ use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 const MAX_DEPTH: usize = 1000;
 /// What the parser recurses into costs more stack: brackets, prefixes, closures and generics.
 const NESTING: usize = 10;
+/// Each `else if` lies inside the one before it.
+const ARM: usize = 4;
+/// Keywords that an expression follows, with no bracket around it.
+const PREFIXES: [&str; 8] = ["if", "match", "while", "in", "return", "break", "yield", "become"];
 
 pub fn check(tokens: TokenStream) -> syn::Result<()> {
     let mut pending = vec![(tokens, 0)];
@@ -13,6 +17,7 @@ pub fn check(tokens: TokenStream) -> syn::Result<()> {
         let mut depth = outer;
         let (mut after_operand, mut in_operator, mut after_block) = (false, false, false);
         let mut angles: usize = 0;
+        let mut previous: Option<TokenTree> = None;
         for token in tokens {
             let continues = std::mem::take(&mut in_operator);
             match &token {
@@ -20,6 +25,10 @@ pub fn check(tokens: TokenStream) -> syn::Result<()> {
                     ';' => (depth, angles) = (outer, 0),
                     ',' => depth = outer + angles * NESTING,
                     ':' | '\'' | '#' => {}
+                    '>' if matches!(&previous, Some(TokenTree::Punct(p)) if p.as_char() == '-') => {
+                        depth += NESTING
+                    }
+                    '@' => depth += NESTING,
                     '>' if angles > 0 => {
                         (depth, angles) = (depth - NESTING.min(depth - outer), angles - 1)
                     }
@@ -35,14 +44,27 @@ pub fn check(tokens: TokenStream) -> syn::Result<()> {
                     _ => depth += NESTING,
                 },
                 TokenTree::Group(group) => {
-                    depth += usize::from(after_operand && group.delimiter() == Delimiter::Bracket);
+                    depth += usize::from(match group.delimiter() {
+                        Delimiter::Bracket => after_operand,
+                        Delimiter::Parenthesis => matches!(previous, Some(TokenTree::Group(_))),
+                        Delimiter::Brace | Delimiter::None => false,
+                    });
                     // A call's arguments hang below the rest of its chain, not below its start.
                     pending.push((group.stream(), outer.max(depth / 2) + NESTING));
                 }
-                TokenTree::Ident(word) if word == "else" || word == "as" => depth += 1,
-                TokenTree::Ident(word) if word == "return" || word == "break" => depth += NESTING,
-                TokenTree::Ident(_) if after_block => (depth, angles) = (outer, 0),
-                TokenTree::Ident(_) | TokenTree::Literal(_) => {}
+                TokenTree::Ident(word) if word == "as" => depth += 1,
+                TokenTree::Ident(word) if word == "else" => depth += ARM,
+                TokenTree::Ident(_) if matches!(&previous, Some(TokenTree::Ident(p)) if p == "else") =>
+                    {}
+                TokenTree::Ident(word) => {
+                    if after_block {
+                        (depth, angles) = (outer, 0);
+                    }
+                    if PREFIXES.iter().any(|prefix| word == prefix) {
+                        depth += NESTING;
+                    }
+                }
+                TokenTree::Literal(_) => {}
             }
             after_operand = !matches!(token, TokenTree::Punct(_));
             after_block =
@@ -55,6 +77,7 @@ pub fn check(tokens: TokenStream) -> syn::Result<()> {
                 );
                 return Err(syn::Error::new(token.span(), message));
             }
+            previous = Some(token);
         }
     }
     Ok(())
