@@ -1,5 +1,8 @@
 //! Takes each function of a block through the phases, transforms before their callers.
 
+#[cfg(test)]
+mod any_input;
+
 use std::rc::Rc;
 
 use proc_macro2::{Span, TokenStream};

@@ -9,6 +9,8 @@ pub mod passes;
 mod random_graphs;
 mod schedule;
 mod sharing;
+#[cfg(test)]
+mod sketch;
 
 pub use schedule::Step;
 

@@ -105,3 +105,51 @@ pub fn share_roots(graph: &mut Graph, clusters: &mut Clusters, accept: fn(usize)
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::sketch::Sketch;
+
+    fn stages(mut s: Sketch, siblings: bool) -> Vec<String> {
+        let mut next_op = s.graph.nodes.len();
+        let clusters = run(&mut s.graph, siblings, &mut next_op);
+        s.stages(&clusters)
+    }
+
+    fn siblings() -> Sketch {
+        let mut s = Sketch::default();
+        let file = s.file("a");
+        let (f, g) = (s.map("f", file), s.map("g", file));
+        s.sink("x", f);
+        s.sink("y", g);
+        s
+    }
+
+    /// Scales a collection by a value that is computed from it.
+    fn scaled(start: fn(&mut Sketch) -> Port) -> Sketch {
+        let mut s = Sketch::default();
+        let input = start(&mut s);
+        let (most, scale) = (s.value(input), s.map("scale", input));
+        s.node(scale).needs.push(most);
+        s.sink("out", scale);
+        s
+    }
+
+    #[test]
+    fn siblings_share_one_read() {
+        assert_eq!(stages(siblings(), true), ["a f g x y"]);
+        assert_eq!(stages(siblings(), false), ["a f x", "a g y"]);
+    }
+
+    #[test]
+    fn a_file_that_waits_is_read_again() {
+        assert_eq!(stages(scaled(|s| s.file("a")), true), ["a aggregate", "a scale out"]);
+    }
+
+    #[test]
+    fn anything_else_that_waits_is_stored() {
+        let stored = ["a aggregate store", "load scale out"];
+        assert_eq!(stages(scaled(|s| s.stream("a")), true), stored);
+    }
+}

@@ -70,3 +70,42 @@ pub fn group_stages(stages: &[StageSummary], relate: bool) -> Vec<Vec<usize>> {
     };
     leaders.filter(|&id| clusters.leader(id) == id).map(members).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::passes::fuse;
+    use crate::plan::sketch::Sketch;
+
+    fn stage(reduces: Option<usize>, writes: &[usize], after: &[usize]) -> StageSummary {
+        let (writes, after) = (writes.to_vec(), after.iter().copied().collect());
+        StageSummary { reduces, writes, after, ..StageSummary::default() }
+    }
+
+    #[test]
+    fn groups_of_one_input_read_it_once() {
+        let mut s = Sketch::default();
+        let file = s.file("a");
+        s.group("G1", &[file]);
+        s.group("G2", &[file]);
+        let mut clusters = fuse::run(&mut s.graph, true, &mut 100);
+        assert_eq!(s.stages(&clusters), ["G1", "G2", "a shuffle", "a shuffle"]);
+        share_inputs(&mut s.graph, &mut clusters);
+        assert_eq!(s.stages(&clusters), ["G1", "G2", "a shuffle shuffle"]);
+    }
+
+    #[test]
+    fn related_groups_are_one_mscr() {
+        let stages =
+            [stage(None, &[1, 2], &[]), stage(Some(1), &[], &[0]), stage(Some(2), &[], &[0])];
+        assert_eq!(group_stages(&stages, true), [[0, 1, 2]]);
+        assert_eq!(group_stages(&stages, false), [vec![0, 1], vec![2]]);
+    }
+
+    #[test]
+    fn a_related_group_that_follows_another_stays_apart() {
+        let stages =
+            [stage(None, &[1, 2], &[]), stage(Some(1), &[2], &[0]), stage(Some(2), &[], &[0, 1])];
+        assert_eq!(group_stages(&stages, true), [vec![0, 1], vec![2]]);
+    }
+}

@@ -1,8 +1,12 @@
 //! Runs a combiner before the shuffle too, when it is its group's only consumer.
 
-use crate::plan::graph::{Graph, Kind};
+use crate::plan::graph::{Graph, Kind, NodeId, OpId, reachable};
 
 pub fn run(graph: &mut Graph) {
+    let (copies, mut predecessors) = (graph.copies(), graph.predecessors());
+    let nodes_of = |ops: &[OpId]| -> Vec<NodeId> {
+        ops.iter().filter_map(|op| copies.get(op)).flatten().copied().collect()
+    };
     for (group, readers) in graph.consumers().into_iter().enumerate() {
         let [(reader, _)] = readers[..] else { continue };
         let (group, combiner) = (graph.nodes[group].clone(), graph.nodes[reader].clone());
@@ -11,30 +15,71 @@ pub fn run(graph: &mut Graph) {
         }
         // A combiner that waits for a value would hold back the map side, and whatever is fused
         // with it would have to be stored.
-        if waits_for_records(graph, &combiner.needs, &group.needs) {
+        let needed = nodes_of(&combiner.needs);
+        if waits_for_records(graph, &predecessors, &needed, &nodes_of(&group.needs)) {
             continue;
         }
         graph.lifted.insert(group.op, combiner.op);
-        for node in &mut graph.nodes {
+        for (node, before) in graph.nodes.iter_mut().zip(&mut predecessors) {
             if node.op == group.op || node.feeds.contains(&group.op) {
                 node.needs.extend(&combiner.needs);
+                before.extend(&needed);
             }
         }
     }
 }
 
-/// Whether `needs` lead to a data node that the shuffle's `writers` do not already follow.
-fn waits_for_records(graph: &Graph, needs: &[usize], writers: &[usize]) -> bool {
-    let nodes_of = |ops: &[usize]| -> Vec<usize> {
-        graph.live().filter(|(_, node)| ops.contains(&node.op)).map(|(id, _)| id).collect()
-    };
-    let predecessors = graph.predecessors();
-    let awaited = crate::plan::graph::reachable(&predecessors, nodes_of(needs));
-    let is_write = |id: usize| graph.nodes[id].is_data() && awaited[id];
-    if !(0..awaited.len()).any(is_write) {
-        return false;
+/// Whether `needed` lead to a data node that the shuffle's `writers` do not already follow.
+fn waits_for_records(
+    graph: &Graph,
+    predecessors: &[Vec<NodeId>],
+    needed: &[NodeId],
+    writers: &[NodeId],
+) -> bool {
+    let awaited = reachable(predecessors, needed.iter().copied());
+    let writes: Vec<NodeId> =
+        (0..awaited.len()).filter(|&id| awaited[id] && graph.nodes[id].is_data()).collect();
+    !writes.is_empty() && {
+        let already =
+            reachable(predecessors, writers.iter().flat_map(|&id| predecessors[id].clone()));
+        writes.iter().any(|&id| !already[id])
     }
-    let before_writers = nodes_of(writers).into_iter().flat_map(|id| predecessors[id].clone());
-    let already = crate::plan::graph::reachable(&predecessors, before_writers);
-    (0..awaited.len()).any(|id| is_write(id) && !already[id])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::graph::Port;
+    use crate::plan::sketch::Sketch;
+
+    /// Whether the combiner is lifted once `change` has had the file, the group and the combiner.
+    fn is_lifted(change: fn(&mut Sketch, [Port; 3])) -> bool {
+        let mut s = Sketch::default();
+        let file = s.file("a");
+        let group = s.group("G", &[file]);
+        let combined = s.combine("C", group);
+        s.sink("out", combined);
+        change(&mut s, [file, group, combined]);
+        run(&mut s.graph);
+        s.graph.lifted.get(&group.node) == Some(&combined.node)
+    }
+
+    #[test]
+    fn a_groups_only_consumer_is_lifted() {
+        assert!(is_lifted(|_, _| {}));
+    }
+
+    #[test]
+    fn other_readers_keep_their_values() {
+        assert!(!is_lifted(|s, [_, group, _]| _ = s.sink("lengths", group)));
+        assert!(!is_lifted(|s, [_, group, _]| s.node(group).escapes = true));
+    }
+
+    #[test]
+    fn a_combiner_that_waits_for_a_value_stays() {
+        assert!(!is_lifted(|s, [file, _, combined]| {
+            let total = s.value(file);
+            s.node(combined).needs.push(total);
+        }));
+    }
 }

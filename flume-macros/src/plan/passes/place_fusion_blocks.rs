@@ -34,3 +34,32 @@ pub fn run(graph: &mut Graph) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::plan::sketch::Sketch;
+
+    /// Which of the steps between a combiner and the next group lie past the block.
+    fn past_block(ratios: [f64; 3]) -> [bool; 3] {
+        let mut s = Sketch::default();
+        let file = s.file("a");
+        let group = s.group("G1", &[file]);
+        let mut last = s.combine("C", group);
+        let steps = ratios.map(|ratio| {
+            last = s.map("step", last);
+            s.node(last).ratio = ratio;
+            last
+        });
+        s.group("G2", &[last]);
+        run(&mut s.graph);
+        steps.map(|step| s.node(step).past_block)
+    }
+
+    #[test]
+    fn the_block_follows_the_smallest_collection() {
+        assert_eq!(past_block([0.1, 5.0, 1.0]), [false, true, true]);
+        assert_eq!(past_block([5.0, 1.0, 0.1]), [false, false, false]);
+        assert_eq!(past_block([5.0, 1.0, 1.0]), [true, true, true]);
+    }
+}
