@@ -77,6 +77,10 @@ pipeline! {
         (short.distinct().collect(), count_by(all, |word| word.len()).collect())
     }
 
+    fn nested(input: &Path) -> u64 {
+        text::keep(words(read_lines(input), 1).map(str::len), |length| *length == 2).len()
+    }
+
     fn loaded(input: &Path) -> u64 {
         let all = load(input, 1);
         all.map(str::len).len()
@@ -134,7 +138,7 @@ fn imported_transforms_fuse_and_keep_their_names() {
     let input = folder.file("in", "a bb!\nbb ccc\n");
     let (short, lengths) = vocabulary(&input).run().unwrap();
     assert_eq!((short, sorted(lengths)), (vec!["bb".to_owned()], vec![(2, 2), (3, 1)]));
-    assert_eq!(loaded(&input).run().unwrap(), 4);
+    assert_eq!((loaded(&input).run().unwrap(), nested(&input).run().unwrap()), (4, 2));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use syn::{Expr, ExprMethodCall, Ident};
 
 use super::{Collection, Lowering, Meaning};
 use crate::syntax::expression;
-use crate::syntax::names::{Hook, Scope};
+use crate::syntax::names::Scope;
 use crate::syntax::operators::{self, Family, Operator};
 use crate::syntax::{bare, callee, generated, name_of, path_text};
 

@@ -34,6 +34,19 @@ struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
 impl Hook for Lifter<'_, '_> {
     fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
         let lifts = scope.closures == 0 && self.0.is_pipeline(expr, scope);
+        // What a transform gives is known only once it is imported, so a call on it may be one too.
+        if let (false, 0, Expr::Call(call)) = (lifts, scope.closures, &*expr)
+            && call.args.iter().any(|argument| self.0.is_pipeline(argument, scope))
+        {
+            let errors = self.0.errors.count();
+            let mut call = call.clone();
+            call.args.iter_mut().for_each(|argument| *argument = self.0.plain(argument));
+            if self.0.errors.count() > errors {
+                self.0.errors.wanted.extend(callee(&call).cloned());
+            }
+            *expr = Expr::Call(call);
+            return true;
+        }
         if lifts {
             let meaning = self.0.meaning(expr);
             *expr = self.0.plain_meaning(meaning, expr);
