@@ -14,6 +14,8 @@ mod parquet;
 pub(crate) mod paths;
 mod reject;
 mod settings;
+#[cfg(test)]
+mod testing;
 mod text;
 mod tiling;
 

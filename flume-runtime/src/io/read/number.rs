@@ -107,3 +107,36 @@ pub(super) fn any_float<F: Float>(text: &str) -> Option<F> {
 pub(super) fn is_decimal<T>() -> bool {
     std::any::type_name::<T>().ends_with("Decimal")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::io::read::testing::for_each_seed;
+
+    #[test]
+    fn every_number_taken_is_the_one_that_the_standard_library_reads() {
+        for_each_seed(20_000, |random| {
+            let mut text = String::from(if random.bool() { "-" } else { "" });
+            for _ in 0..random.usize(1..20) {
+                text.push(if random.u8(..10) == 0 { '.' } else { random.digit(10) });
+            }
+            let padded = format!("{text}{}{:32}", random.char(..), "");
+            let (padded, taken) = (padded.as_bytes(), |length| &padded[..length]);
+            if let Some((value, length)) = signed(padded) {
+                assert_eq!(Ok(value), taken(length).parse());
+            }
+            if let Some((value, length)) = decimal::<f64>(padded, b'.') {
+                assert_eq!(Ok(value.to_bits()), taken(length).parse().map(f64::to_bits));
+            }
+            if let Some((value, length)) = decimal::<f32>(padded, b'.') {
+                assert_eq!(Ok(value.to_bits()), taken(length).parse().map(f32::to_bits));
+            }
+        });
+    }
+
+    #[test]
+    fn the_usual_spellings_are_taken() {
+        assert_eq!(signed(b"-1234567890,        "), Some((-1_234_567_890, 11)));
+        assert_eq!(decimal(b"40,372813;          ", b','), Some((40.372_813_f64, 9)));
+    }
+}

@@ -10,6 +10,8 @@ use crate::Options;
 
 /// With its index, a split of this size stays in a core's own cache.
 const DEFAULT_SPLIT: u64 = 512 << 10;
+/// Each split of an object is a request, which takes as long as many megabytes do.
+const REMOTE_SPLIT: u64 = 8 << 20;
 /// A split is read into memory whole, so a larger setting is cut down to this.
 const MAX_SPLIT: u64 = 16 << 20;
 const MAX_FILES_PER_TASK: u64 = 128;
@@ -17,7 +19,9 @@ const MAX_FILES_PER_TASK: u64 = 128;
 /// The split size to use for `files`: the option, or one that gives every thread several.
 pub(super) fn split_size(options: &Options, files: &[InputFile], least: u64) -> u64 {
     let total: u64 = files.iter().map(|file| file.len).sum();
-    let fair = (total / 8 / options.threads as u64).clamp(least, DEFAULT_SPLIT);
+    let is_remote = files.iter().any(|file| crate::io::s3::split(&file.path).is_some());
+    let most = if is_remote { REMOTE_SPLIT } else { DEFAULT_SPLIT };
+    let fair = (total / 8 / options.threads as u64).clamp(least, most);
     options.split_size.unwrap_or(fair).min(MAX_SPLIT)
 }
 

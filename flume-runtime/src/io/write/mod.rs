@@ -7,7 +7,7 @@
 mod batches;
 mod commit;
 mod compression;
-mod csv;
+pub(crate) mod csv;
 mod custom;
 mod delivery;
 mod fault;

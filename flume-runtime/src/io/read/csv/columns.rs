@@ -1,5 +1,7 @@
 //! Which column of a file feeds which field.
 
+use std::ops::Range;
+
 use super::shape::{Kind, Shape};
 use crate::io::read::fault::excerpt;
 
@@ -9,11 +11,23 @@ const NAMES_LISTED: usize = 200;
 pub(crate) struct Columns {
     /// The header's cells. With no header there are none, and a row may have any length.
     pub(super) names: Vec<String>,
-    /// The keys that the record is given, and the column of each.
-    pub(super) keys: Vec<String>,
-    pub(super) sources: Vec<usize>,
-    /// Whether `sources` has a column for each field of a struct, in order.
-    pub(super) is_sequence: bool,
+    pub(super) bound: Vec<Binding>,
+    /// The column of each field of a struct, in order, if it can be read so. Else empty.
+    pub(super) sequence: Vec<usize>,
+}
+
+/// A key that the record is given, and the columns of its value.
+pub(super) struct Binding {
+    pub(super) key: String,
+    pub(super) columns: Range<usize>,
+    /// For a nested struct, how many dots come before the names of its fields.
+    pub(super) dots: Option<usize>,
+}
+
+/// Whether `name` is that of a part of `field`, as `address.city` and `pair.1` are.
+pub(super) fn is_part(name: &str, field: &str) -> bool {
+    let parts = name.trim().split_at_checked(field.len());
+    parts.is_some_and(|(start, rest)| rest.starts_with('.') && same_name(start, field))
 }
 
 /// Whether two names are the same, but for case and surrounding space.
@@ -31,12 +45,23 @@ impl Columns {
         match &shape.kind {
             Kind::Struct(fields) => {
                 for field in fields {
-                    if let Some(column) = columns.find(field, fields)? {
-                        columns.keys.push(field.clone());
-                        columns.sources.push(column);
-                    }
+                    let whole = columns.find(field, fields)?;
+                    let is_part = |name: &String| is_part(name, field) && !fields.contains(name);
+                    let Some(first) = whole.or(columns.names.iter().position(is_part)) else {
+                        continue;
+                    };
+                    let parts = columns.names[first + 1..].iter().take_while(|name| is_part(name));
+                    columns.bound.push(Binding {
+                        key: field.clone(),
+                        columns: first..first + 1 + parts.count(),
+                        dots: whole.is_none().then(|| field.split('.').count()),
+                    });
                 }
-                columns.is_sequence = shape.takes_sequence && columns.keys.len() == fields.len();
+                let is_plain = |field: &&Binding| field.columns.len() == 1 && field.dots.is_none();
+                let plain = columns.bound.iter().filter(is_plain);
+                if shape.takes_sequence && plain.clone().count() == fields.len() {
+                    columns.sequence = plain.map(|field| field.columns.start).collect();
+                }
             }
             Kind::Map => {
                 let mut seen = std::collections::HashSet::new();
@@ -47,8 +72,12 @@ impl Columns {
                         excerpt(name, 60)
                     ));
                 }
-                columns.keys = columns.names.iter().map(|name| name.trim().to_owned()).collect();
-                columns.sources = (0..columns.names.len()).collect();
+                let bound = columns.names.iter().enumerate().map(|(column, name)| Binding {
+                    key: name.trim().to_owned(),
+                    columns: column..column + 1,
+                    dots: None,
+                });
+                columns.bound = bound.collect();
             }
             Kind::Tuple(_) | Kind::List => {}
         }
@@ -61,7 +90,10 @@ impl Columns {
         let is_exact = alike.clone().any(|(_, name)| name == field);
         let mut found = alike.filter(|(column, name)| match is_exact {
             true => *name == field,
-            false => !fields.contains(name) && !self.sources.contains(column),
+            false => {
+                !fields.contains(name)
+                    && !self.bound.iter().any(|other| other.columns.start == *column)
+            }
         });
         match (found.next(), found.next()) {
             (Some((first, _)), Some((second, _))) => Err(format!(

@@ -1,7 +1,7 @@
 //! Finds a file's header and separator, from the names or the number of the record's fields.
 
 use super::cell::unquote;
-use super::columns::{Columns, list, same_name};
+use super::columns::{Columns, is_part, list, same_name};
 use super::shape::Kind;
 use super::{Dialect, Header, can_delimit};
 use crate::io::read::text::{Flaw, Framing, Head, Layout, NOT_UTF8, State};
@@ -186,7 +186,9 @@ fn by_names(
         for &delimiter in delimiters {
             for (index, row) in rows(head, delimiter, last_start).take(depth).enumerate() {
                 searched = searched.max(index + 1);
-                let is_found = |field: &&String| row.cells.iter().any(|c| same_name(c, field));
+                let is_found = |field: &&String| {
+                    row.cells.iter().any(|c| same_name(c, field) || is_part(c, field))
+                };
                 let (score, start) = (fields.iter().filter(is_found).count(), row.start);
                 found.push((score, row));
                 if score == fields.len() {

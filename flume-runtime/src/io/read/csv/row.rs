@@ -1,11 +1,15 @@
 //! Deserializes one row: a struct or map by its header, and anything else by position.
 
+use std::any::type_name;
+
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
 use super::cell::Cell;
+use super::columns::Binding;
 use super::reader::CsvReader;
 use crate::io::read::fault::Fault;
+use crate::io::write::csv::width_of_none;
 
 /// Forwards every request for a plain value to the deserializer `$cell`.
 macro_rules! one_cell {
@@ -31,20 +35,30 @@ macro_rules! one_cell {
 }
 pub(super) use one_cell;
 
+/// A row, or the columns of it that one field spans.
 pub(super) struct Row<'r> {
     reader: &'r CsvReader<'r>,
-    /// The offset of each cell, and of the next row.
+    /// The offset of each cell, and of what follows the last.
     starts: &'r [u32],
-    /// How many cells have been read by position.
+    /// The first column that has not been read.
     pub(super) used: usize,
-    /// Whether nothing has been read, so that a struct would be the whole record.
-    is_whole: bool,
+    scope: Scope,
+}
+
+/// How a struct or a map would find its fields here.
+#[derive(Clone, Copy, PartialEq)]
+enum Scope {
+    /// It is the whole record, whose columns have been bound.
+    Record,
+    /// By what follows this many dots in the columns' names, as `city` does in `address.city`.
+    Nested(usize),
+    Position,
 }
 
 impl<'r> Row<'r> {
     #[inline(always)]
     pub(super) fn new(reader: &'r CsvReader<'r>, starts: &'r [u32]) -> Self {
-        Self { reader, starts, used: 0, is_whole: true }
+        Self { reader, starts, used: 0, scope: Scope::Record }
     }
 
     #[inline(always)]
@@ -63,20 +77,29 @@ impl<'r> Row<'r> {
         if self.used == self.width() {
             return Err(too_short(self.used));
         }
+        if let Scope::Nested(_) = self.scope {
+            return Err(Fault::new("the field is one value, but this column is named as a part"));
+        }
         self.used += 1;
         Ok(self.cell(self.used - 1))
     }
 
+    /// Takes all the columns that are left.
     #[inline(always)]
-    fn by_name(&mut self) -> ByName<'r> {
-        let columns = self.reader.columns();
+    fn rest(&mut self) -> Self {
+        let rest = Self { ..*self };
         self.used = self.width();
-        ByName { row: Self { ..*self }, keys: &columns.keys, sources: &columns.sources }
+        rest
     }
 
     #[inline(always)]
     fn has_names(&self) -> bool {
-        self.is_whole && !self.reader.columns().names.is_empty()
+        self.scope != Scope::Position && !self.reader.columns().names.is_empty()
+    }
+
+    #[inline(always)]
+    fn by_name(&mut self) -> ByName<'r> {
+        ByName { bound: &self.reader.columns().bound, row: self.rest(), value: None }
     }
 }
 
@@ -100,11 +123,19 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.is_whole = false;
-        if self.take()?.is_null() {
+        let kind = type_name::<V::Value>();
+        let end = match self.scope {
+            Scope::Nested(_) => self.width(),
+            _ if kind.starts_with("core::option::Option<(") => self.used + width_of_none(kind),
+            _ => self.used + 1,
+        };
+        if end <= self.width() && (self.used..end).all(|column| self.cell(column).is_null()) {
+            self.used = end;
             return visitor.visit_none();
         }
-        self.used -= 1;
+        if self.scope == Scope::Record {
+            self.scope = Scope::Position;
+        }
         visitor.visit_some(self)
     }
 
@@ -119,13 +150,13 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
 
     #[inline(always)]
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.is_whole = false;
+        self.scope = Scope::Position;
         visitor.visit_seq(ByPosition { row: self, is_fixed: false })
     }
 
     #[inline(always)]
     fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
-        self.is_whole = false;
+        self.scope = Scope::Position;
         visitor.visit_seq(ByPosition { row: self, is_fixed: true })
     }
 
@@ -156,8 +187,9 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        if self.is_whole && self.reader.columns().is_sequence {
-            visitor.visit_seq(self.by_name())
+        let columns = self.reader.columns();
+        if self.scope == Scope::Record && !columns.sequence.is_empty() {
+            visitor.visit_seq(InOrder { row: self.rest(), columns: &columns.sequence })
         } else if self.has_names() {
             visitor.visit_map(self.by_name())
         } else {
@@ -190,14 +222,13 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
     }
 }
 
-/// The columns that the record has fields for.
-struct ByName<'r> {
+/// The column of each of a struct's fields.
+struct InOrder<'r> {
     row: Row<'r>,
-    keys: &'r [String],
-    sources: &'r [usize],
+    columns: &'r [usize],
 }
 
-impl<'de> SeqAccess<'de> for ByName<'de> {
+impl<'de> SeqAccess<'de> for InOrder<'de> {
     type Error = Fault;
 
     #[inline(always)]
@@ -205,7 +236,7 @@ impl<'de> SeqAccess<'de> for ByName<'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        let Some(&column) = self.sources.split_off_first() else { return Ok(None) };
+        let Some(&column) = self.columns.split_off_first() else { return Ok(None) };
         match seed.deserialize(self.row.cell(column)) {
             Ok(value) => Ok(Some(value)),
             Err(fault) => Err(fault.in_column(column)),
@@ -219,6 +250,34 @@ impl<'de> SeqAccess<'de> for ByName<'de> {
     }
 }
 
+/// The fields that have columns, for a struct that lacks some or has others nested, or for a map.
+struct ByName<'r> {
+    row: Row<'r>,
+    bound: &'r [Binding],
+    value: Option<Row<'r>>,
+}
+
+impl<'r> ByName<'r> {
+    #[inline]
+    fn advance(&mut self) -> Option<&'r str> {
+        let (key, columns, scope) = if let Scope::Nested(dots) = self.row.scope {
+            let (names, first) = (&self.row.reader.columns().names, self.row.used);
+            let part = |name: &'r String, dots| name.trim().split('.').nth(dots);
+            let key = part(names[..self.row.width()].get(first)?, dots).unwrap_or_default();
+            let others = names[first + 1..self.row.width()].iter();
+            self.row.used += 1 + others.take_while(|name| part(name, dots) == Some(key)).count();
+            let scope = part(&names[first], dots + 1).map(|_| Scope::Nested(dots + 1));
+            (key, first..self.row.used, scope)
+        } else {
+            let binding = self.bound.split_off_first()?;
+            (binding.key.as_str(), binding.columns.clone(), binding.dots.map(Scope::Nested))
+        };
+        let (starts, scope) = (&self.row.starts[..=columns.end], scope.unwrap_or(Scope::Position));
+        self.value = Some(Row { reader: self.row.reader, starts, used: columns.start, scope });
+        Some(key)
+    }
+}
+
 impl<'de> MapAccess<'de> for ByName<'de> {
     type Error = Fault;
 
@@ -227,12 +286,15 @@ impl<'de> MapAccess<'de> for ByName<'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        let key = self.keys.split_off_first();
+        let key = self.advance();
         key.map(|key| seed.deserialize(BorrowedStrDeserializer::new(key))).transpose()
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        self.next_element_seed(seed)?.ok_or_else(|| Fault::new("a value was read before its key"))
+        let mut value =
+            self.value.take().ok_or_else(|| Fault::new("a value came before its key"))?;
+        let column = value.used;
+        seed.deserialize(&mut value).map_err(|fault| fault.in_column(column))
     }
 }

@@ -3,6 +3,8 @@
 mod cells;
 mod row;
 
+pub(crate) use row::width_of_none;
+
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;

@@ -106,7 +106,7 @@ impl Naming<'_> {
 
 /// How many columns the `Some` of this `Option` fills, if it holds a tuple. A wrong answer makes
 /// the record's columns differ from the others', which is reported.
-fn width_of_none(kind: &str) -> usize {
+pub(crate) fn width_of_none(kind: &str) -> usize {
     let (mut width, mut hidden, mut rest) = (1, 0_usize, kind);
     while let Some(at) = rest.find(['<', '>', ',']) {
         match rest.as_bytes()[at] {
