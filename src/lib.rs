@@ -13,4 +13,5 @@ pages! {
     migrating: "../docs/migrating.md",
     operators: "../docs/operators.md",
     outputs: "../docs/outputs.md",
+    running: "../docs/running.md",
 }
