@@ -9,6 +9,8 @@ macro_rules! pages {
 }
 
 pages! {
+    architecture: "../docs/architecture.md",
+    formats: "../docs/formats.md",
     guide: "../docs/guide.md",
     migrating: "../docs/migrating.md",
     operators: "../docs/operators.md",
