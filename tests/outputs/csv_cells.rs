@@ -1,0 +1,121 @@
+//! How records become the cells of a CSV file.
+
+use std::collections::BTreeMap;
+
+use flume_runtime::pipeline;
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use crate::folder::{Folder, assert_fails};
+
+/// The text of the file that `write_csv` makes of the rows, with the options.
+macro_rules! written {
+    ($rows:expr $(, $($options:tt)*)?) => {{
+        let folder = Folder::new();
+        let (rows, path) = ($rows, folder.path("out.csv"));
+        let job = pipeline! { from_iter(rows).write_csv(&path)$($($options)*)?; };
+        job.run().map(|()| folder.read("out.csv"))
+    }};
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Sale {
+    #[serde(alias = "store")]
+    shop: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    #[serde(rename = "Price", alias = "cost")]
+    price: f64,
+}
+
+fn sale(shop: &str, note: Option<&str>, price: f64) -> Sale {
+    Sale { shop: shop.into(), note: note.map(Into::into), price }
+}
+
+#[test]
+fn a_struct_names_its_columns_even_with_no_rows() {
+    let rows = [sale("a", None, 1.0), sale("b", Some(""), 0.25)];
+    assert_eq!(written!(rows.clone()).unwrap(), "shop,note,Price\na,,1.0\nb,\"\",0.25\n");
+    assert_eq!(written!(rows, .no_header()).unwrap(), "a,,1.0\nb,\"\",0.25\n");
+    assert_eq!(written!(Vec::<Sale>::new()).unwrap(), "shop,note,Price\n");
+    assert_eq!(written!(Vec::<(u8, u8)>::new(), .header(["a", "b,c"])).unwrap(), "a,\"b,c\"\n");
+}
+
+#[test]
+fn nested_tuples_are_flat_and_a_missing_one_keeps_its_width() {
+    let rows = [("a", (1, None)), ("b", (2, Some((true, Some('x'), String::from("y")))))];
+    assert_eq!(written!(rows).unwrap(), "a,1,,,\nb,2,true,x,y\n");
+}
+
+#[test]
+fn flattened_and_nested_fields_are_named() {
+    #[derive(Serialize)]
+    struct Outer {
+        #[serde(flatten)]
+        sale: Sale,
+        at: (u8, u8),
+        extra: BTreeMap<&'static str, u8>,
+    }
+    let row = Outer { sale: sale("a", Some("n"), 2.0), at: (3, 4), extra: [("k", 5)].into() };
+    assert_eq!(written!([row]).unwrap(), "shop,note,Price,at,at.1,extra.k\na,n,2.0,3,4,5\n");
+}
+
+#[test]
+fn records_that_would_not_line_up_are_refused() {
+    assert_fails(written!([(1, 2)], .header(["a"])), "names 1 columns, and a record has 2");
+    let maps = [BTreeMap::from([("a", 1)]), BTreeMap::from([("b", 1)])];
+    assert_fails(written!(maps), "the columns a and another the columns b");
+    assert_fails(written!([(1, None), (2, Some(sale("a", None, 1.0)))]), "2 columns");
+    assert_fails(written!([Ok::<u8, u8>(1)]), "`Result::Ok` holds data");
+    assert_eq!(written!([vec![1], vec![2, 3]]).unwrap(), "1\n2,3\n");
+}
+
+#[test]
+fn options_change_the_spelling() {
+    let rows = [(Some("NA"), 1.5, Decimal::new(-250, 2)), (None, 2.0, Decimal::ONE)];
+    let text = written!(rows, .null("NA").decimal_comma());
+    assert_eq!(text.unwrap(), "\"NA\";1,5;-2,50\nNA;2,0;1\n");
+    assert_eq!(written!([(1.5, "a")], .decimal_comma().delimiter(b',')).unwrap(), "\"1,5\",a\n");
+    assert_eq!(written!([("a,b", "c\td")], .delimiter(b'\t')).unwrap(), "a,b\t\"c\td\"\n");
+    assert_fails(written!([1], .delimiter(b'"')), "cannot be the `.delimiter(..)`");
+}
+
+#[test]
+fn formulas_stay_text_for_a_spreadsheet_only() {
+    let rows = [("=1+1", "@a,b", -1, Decimal::NEGATIVE_ONE)];
+    assert_eq!(written!(rows).unwrap(), "=1+1,\"@a,b\",-1,-1\n");
+    let text = written!(rows, .for_spreadsheet().header(["+a", "b", "c", "d"]));
+    assert_eq!(text.unwrap(), "'+a,b,c,d\n'=1+1,\"'@a,b\",-1,-1\n");
+}
+
+#[test]
+fn any_text_and_float_reads_back_equal() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let alphabet = ['a', ',', '"', '\n', '\r', ' ', 'é', '\u{feff}', ';', '\\'];
+    let mut text = || (0..random.usize(..5)).map(|_| random.choice(alphabet).unwrap()).collect();
+    let rows: Vec<Sale> = (0..2000_u32)
+        .map(|n| Sale {
+            shop: text(),
+            note: (n % 3 > 0).then(&mut text),
+            price: 1.0 / f64::from(n),
+        })
+        .collect();
+    let folder = Folder::new();
+    let path = folder.write("rows.csv", &written!(rows.clone()).unwrap());
+
+    assert_eq!(pipeline! { read_csv::<Sale>(&path).collect() }.run().unwrap(), rows);
+    let theirs = csv::Reader::from_path(&path).unwrap().into_deserialize();
+    let theirs: Vec<(String, String, f64)> = theirs.map(Result::unwrap).collect();
+    let expected = rows.into_iter().map(|row| (row.shop, row.note.unwrap_or_default(), row.price));
+    assert_eq!(theirs, expected.collect::<Vec<_>>());
+}
+
+#[test]
+fn one_column_of_empty_text_and_none_reads_back_equal() {
+    let rows = [Some(String::new()), None, Some("a".to_owned()), None];
+    let folder = Folder::new();
+    let path = folder.write("rows.csv", &written!(rows.clone()).unwrap());
+    assert_eq!(folder.read("rows.csv"), "\"\"\n\na\n\n");
+    let back = pipeline! { read_csv::<Option<String>>(&path).no_header().collect() };
+    assert_eq!(back.run().unwrap(), rows);
+}

@@ -1,0 +1,8 @@
+//! Sinks and the commit, through `pipeline!`.
+
+mod commit;
+mod csv_cells;
+mod custom;
+mod directories;
+mod folder;
+mod text;

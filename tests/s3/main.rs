@@ -1,0 +1,196 @@
+//! Sources and sinks on the S3 server of `cluster/test-cluster`.
+
+#[path = "../outputs/folder.rs"]
+#[allow(dead_code)]
+mod folder;
+mod proxy;
+
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use flume_runtime::{Options, pipeline};
+
+use crate::folder::assert_fails;
+
+/// The server's address. These tests talk to loopback only.
+fn server() -> String {
+    let url = std::env::var("AWS_ENDPOINT").expect("`cluster/test-cluster env` should be set");
+    assert!(url.starts_with("http://127.0.0.1:"));
+    url["http://".len()..].to_owned()
+}
+
+fn new_root() -> String {
+    server();
+    format!("s3://{}/{:x}", std::env::var("FLUME_TEST_BUCKET").unwrap(), fastrand::u64(..))
+}
+
+pipeline! {
+    fn numbers(count: u32, output: &str) {
+        from_iter(0..count).write_lines(output);
+    }
+
+    fn by_rest(count: u32, folders: u32, output: &str) {
+        from_iter(0..count).write_lines(output).partition_by(|n| format!("rest={}", n % folders));
+    }
+
+    fn lines(input: &str) -> Vec<String> {
+        read_lines(input).allow_empty().collect()
+    }
+
+    fn two_outputs(root: &str, version: u32) {
+        let rows = from_iter([version, version + 1]);
+        rows.write_lines(format!("{root}/parts/")).partition_by(|n| *n);
+        rows.write_lines(format!("{root}/one.txt"));
+    }
+}
+
+fn read(input: &str) -> String {
+    lines(input).run().unwrap().join(" ")
+}
+
+/// The number of objects that a glob matches.
+fn count(glob: &str) -> u64 {
+    pipeline! { read_files(glob).allow_empty().len() }.run().unwrap()
+}
+
+#[test]
+fn every_format_is_written_and_read() {
+    let root = new_root();
+    let rows: Vec<_> = (0..5000_u32).map(|n| (n, format!("a \"{n}\"\nb"))).collect();
+    let write = pipeline! {
+        let rows = from_iter(rows.clone());
+        rows.write_csv(format!("{root}/a b+%.csv"));
+        rows.write_jsonl(format!("{root}/a.jsonl.gz"));
+        rows.write_parquet(format!("{root}/parquet/"));
+    };
+    write.run().unwrap();
+    let read = pipeline! {
+        let csv = read_csv::<(u32, String)>(format!("{root}/a b+%.csv")).no_header().collect();
+        let jsonl = read_jsonl::<(u32, String)>(format!("{root}/*.gz")).collect();
+        let parquet = read_parquet::<(u32, String)>(format!("{root}/parquet")).collect();
+        [csv, jsonl, parquet]
+    };
+    let read = read.run_with(&Options::new().split_size(20_000)).unwrap().value;
+    assert!(read.iter().all(|read| *read == rows));
+    assert_eq!(count(&format!("{root}/parquet/_SUCCESS")), 1);
+    assert_eq!(
+        count(&format!("{root}/.flume-staging")) + count(&format!("{root}/parquet/.flume-staging")),
+        0
+    );
+}
+
+#[test]
+fn a_large_object_goes_up_in_parts_and_comes_down_in_ranges() {
+    let root = new_root();
+    for path in [format!("{root}/large.txt"), format!("{root}/large/")] {
+        pipeline! { from_iter(0..20_000).map(|n| format!("{n:01000}")).write_lines(&path); }
+            .run()
+            .unwrap();
+        let read = pipeline! { read_lines(&path).try_map(|line| line.parse::<u32>()).collect() };
+        let read = read.run_with(&Options::new().split_size("3MB")).unwrap().value;
+        assert!(read.into_iter().eq(0..20_000));
+    }
+}
+
+#[test]
+fn globs_and_folders_go_past_one_page_of_a_listing() {
+    let root = new_root();
+    by_rest(1010, 1010, &format!("{root}/out/")).run().unwrap();
+    assert_eq!(lines(&format!("{root}/out/")).run().unwrap().len(), 1010);
+    assert_eq!(read(&format!("{root}/out/rest=100[89]/*.txt")), "1008 1009");
+    assert_eq!(read(&format!("{root}/**/rest=?")), "0 1 2 3 4 5 6 7 8 9");
+    assert_eq!(read(&format!("{root}/ou")), "");
+
+    by_rest(4, 2, &format!("{root}/out/")).run().unwrap();
+    assert_eq!(read(&format!("{root}/out/*")), "0 2 1 3");
+    assert_eq!(count(&format!("{root}/out/*")), 2);
+}
+
+#[test]
+fn paths_are_refused_as_on_a_disk() {
+    let root = new_root();
+    numbers(0, &format!("{root}/data[1].txt")).run().unwrap();
+    assert_eq!(count(&format!("{root}/data[1].txt")), 1);
+    assert_fails(numbers(1, &format!("{root}/")).run(), "it holds data[1].txt");
+    let copy = pipeline! { read_lines(&root).write_lines(format!("{root}/data[1].txt")); };
+    assert_fails(copy.run(), "an input");
+    assert_fails(pipeline! { read_lines(format!("{root}/none")).len() }.run(), "no such file");
+    assert_fails(numbers(1, "s3://flume-no-such-bucket/a.txt").run(), "NoSuchBucket");
+}
+
+#[test]
+fn an_object_that_is_replaced_during_the_job_fails_it() {
+    let path = format!("{}/in.txt", new_root());
+    numbers(200_000, &path).run().unwrap();
+    let job = pipeline! {
+        read_lines(&path).filter(|line| *line == "0").try_map(|_| numbers(200_001, &path).run()).len()
+    };
+    assert_fails(job.run_with(&Options::new().threads(1).split_size("100KB")), "was replaced");
+}
+
+/// Runs `two_outputs` for version 2 in a process with other settings, and gives its error.
+fn in_child(root: &str, variables: &[(&str, &str)]) -> Option<String> {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
+    let output = command.env("S3_CHILD", root).envs(variables.iter().copied()).output().unwrap();
+    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
+}
+
+fn serve_as_child() -> bool {
+    std::env::var("S3_CHILD").map(|root| two_outputs(&root, 2).run().unwrap()).is_ok()
+}
+
+#[test]
+fn a_wrong_secret_is_an_error_that_shows_no_credential() {
+    if serve_as_child() {
+        return;
+    }
+    let error = in_child(&new_root(), &[("AWS_SECRET_ACCESS_KEY", "not-the-secret")]).unwrap();
+    assert!(error.contains("SignatureDoesNotMatch"), "{error}");
+    assert!(
+        !error.contains("not-the-secret")
+            && !error.contains(&std::env::var("AWS_ACCESS_KEY_ID").unwrap())
+    );
+}
+
+#[test]
+fn a_refusal_at_any_request_leaves_whole_outputs() {
+    if serve_as_child() {
+        return;
+    }
+    // Replaces version 1 by 2 while the requests that `refuses` picks get `status`.
+    let replace = |status, refuses: Box<dyn Fn(usize) -> bool + Send>| {
+        let (root, seen) = (new_root(), Arc::new(AtomicUsize::new(0)));
+        two_outputs(&root, 1).run().unwrap();
+        let counter = Arc::clone(&seen);
+        let rule = move |_: &str| refuses(counter.fetch_add(1, Ordering::SeqCst)).then_some(status);
+        *proxy::RULE.lock().unwrap() = Some(Box::new(rule));
+        let failed = in_child(&root, &[("AWS_ENDPOINT", &proxy::ENDPOINT)]).is_some();
+        (root, failed, seen.load(Ordering::SeqCst))
+    };
+    let state = |root: &str| {
+        let marker = count(&format!("{root}/parts/_SUCCESS"));
+        (read(&format!("{root}/parts")), read(&format!("{root}/one.txt")), marker)
+    };
+    let [old, new] = ["1 2", "2 3"].map(|rows| (rows.to_owned(), rows.to_owned(), 1));
+
+    let (root, failed, _) = replace(503, Box::new(|index| index % 9 == 4));
+    assert!(!failed && state(&root) == new, "a busy server is asked again");
+
+    let (requests, mut refused_reads) = (0..replace(403, Box::new(|_| false)).2, 0);
+    for at in requests {
+        let (root, failed, _) = replace(403, Box::new(move |index| index == at));
+        assert_eq!(state(&root), if failed { &old } else { &new }.clone(), "request {at}");
+
+        // With nothing getting through, the job is as good as killed.
+        let (root, ..) = replace(403, Box::new(move |index| index >= at));
+        match lines(&format!("{root}/parts")).run() {
+            Ok(rows) => assert!([&old.0, &new.0].contains(&&rows.join(" ")), "request {at}"),
+            Err(error) => refused_reads += usize::from(error.to_string().contains("_INCOMPLETE")),
+        }
+        two_outputs(&root, 2).run().unwrap();
+        assert_eq!(state(&root), new);
+    }
+    assert!(refused_reads > 0);
+}
