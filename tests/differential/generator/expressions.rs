@@ -1,0 +1,171 @@
+//! Writes expressions by filling in templates.
+
+use crate::scope::{COLLECTIONS, Generator, KEYS, Kind, Term};
+use crate::steps::{Effect, STEPS, Step, VALUES};
+
+/// Past this estimate a collection is cut down before anything multiplies it.
+const MANY_ROWS: usize = 4000;
+
+impl Generator {
+    /// Returns the text, and the rows of all the collections that it mentions.
+    pub fn fill(&mut self, template: &str, input: &Term) -> (String, usize) {
+        let (mut text, mut rows) = (String::new(), 0);
+        let mut characters = template.chars();
+        while let Some(character) = characters.next() {
+            let hole = if character == '$' { characters.next() } else { None };
+            let term = match hole {
+                None if character == '@' => input.clone(),
+                None => Term::new(character, Kind::Scalar, 0),
+                Some('N') => self.operand(Kind::Numbers),
+                Some('P') => self.operand(Kind::Pairs),
+                Some('S') => self.operand(Kind::Strings),
+                Some('W') => self.operand(Kind::Words),
+                Some('J') => self.join_side(input),
+                Some(hole) => Term::new(self.plain_hole(hole), Kind::Scalar, 0),
+            };
+            text += &term.text;
+            rows += term.rows;
+        }
+        (text, rows)
+    }
+
+    pub fn plain(&mut self, template: &str) -> String {
+        self.fill(template, &Term::new("", Kind::Scalar, 0)).0
+    }
+
+    fn plain_hole(&mut self, hole: char) -> String {
+        let kind = match hole {
+            'k' => return self.pick(&[2, 3, 5, 7, 13, 31, KEYS]).to_string(),
+            'm' => return self.pick(&["", "move "]).to_owned(),
+            's' => Kind::Scalar,
+            _ => Kind::Lookup,
+        };
+        let found = self.find(|variable| variable.term.kind == kind);
+        found.map_or_else(|| "[1, 2, 3]".to_owned(), |index| self.read(index).text)
+    }
+
+    /// Its rows are those that the join adds to `input`'s.
+    fn join_side(&mut self, input: &Term) -> Term {
+        let side = if self.chance(25) { input.clone() } else { self.operand(Kind::Pairs) };
+        match input.rows * side.rows / 2 {
+            rows @ ..MANY_ROWS => Term { rows, ..side },
+            _ => self.shrink(&side),
+        }
+    }
+
+    pub fn shrink(&mut self, term: &Term) -> Term {
+        let template = match term.kind {
+            Kind::Numbers => "@.map(|x| x % 101).distinct()",
+            Kind::Pairs => "@.reduce_by_key(|a, b| (a + b) % 1000)",
+            _ => "@/*.owned()*/.sort().take(101)",
+        };
+        let kind = if term.kind == Kind::Words { Kind::Strings } else { term.kind };
+        Term::new(self.fill(template, term).0, kind, KEYS)
+    }
+
+    fn apply(&mut self, input: &Term, (_, kind, effect, template): Step) -> Term {
+        let (text, rows) = self.fill(template, input);
+        let (rows, ordered) = match effect {
+            Effect::Keeps => (rows, input.ordered),
+            Effect::Grows => (rows * 2, input.ordered),
+            Effect::Sorts => (rows, true),
+            Effect::Shuffles | Effect::Joins => (rows, false),
+            Effect::Reduces => (rows.min(KEYS), false),
+        };
+        Term { text, kind, rows, ordered }
+    }
+
+    pub fn convert(&mut self, mut term: Term, kind: Kind) -> Term {
+        while term.kind != kind {
+            let between = |to| STEPS.iter().find(|step| (step.0, step.1) == (term.kind, to));
+            let detour = match (term.kind, kind) {
+                (Kind::Groups, _) | (Kind::Numbers, Kind::Groups) => Kind::Pairs,
+                (Kind::Numbers, _) => Kind::Strings,
+                _ => Kind::Numbers,
+            };
+            let step = between(kind).or(between(detour)).expect("every kind leads to numbers");
+            term = self.apply(&term, *step);
+        }
+        term
+    }
+
+    pub fn source(&mut self) -> Term {
+        let term = if self.in_job && self.chance(40) {
+            Term::new("read_lines(lines)", Kind::Words, 60)
+        } else {
+            let rows = self.pick(&[0, 1, 9, 30, 30, 60, 60, 200, 2500]);
+            let text = self.plain(&format!("from_iter(numbers({rows}, $s))"));
+            Term::new(text, Kind::Numbers, rows)
+        };
+        Term { ordered: true, ..term }
+    }
+
+    /// A variable, if possible of this kind, or now and then a new source.
+    pub fn operand(&mut self, kind: Kind) -> Term {
+        let exact = self.find(|variable| variable.term.kind == kind).filter(|_| self.chance(80));
+        let term = exact.map(|index| self.read(index)).unwrap_or_else(|| self.start());
+        self.convert(term, kind)
+    }
+
+    fn start(&mut self) -> Term {
+        match self.find(|variable| COLLECTIONS.contains(&variable.term.kind)) {
+            Some(index) if self.chance(92) => self.read(index),
+            _ => self.source(),
+        }
+    }
+
+    /// Applies up to `most` random steps or transforms.
+    pub fn extend(&mut self, mut term: Term, most: u32) -> Term {
+        for _ in 0..self.rng.u32(1..=most) {
+            if term.rows > MANY_ROWS && term.kind != Kind::Groups {
+                term = self.shrink(&term);
+            } else if !self.transforms.is_empty() && self.chance(15) {
+                let transform = self.rng.u32(..self.transforms.len() as u32);
+                let term_of_numbers = self.convert(term, Kind::Numbers);
+                let (text, rows) = self.fill(&format!("step{transform}(@, $s)"), &term_of_numbers);
+                term = Term::new(text, Kind::Pairs, rows * 4 + KEYS);
+            } else {
+                // A step that names its input twice is a diamond only if the input is a variable.
+                let is_name = !term.text.contains('(');
+                let fits = |step: &&Step| {
+                    step.0 == term.kind && (is_name || step.3.matches('@').count() == 1)
+                };
+                let step = self.pick(&STEPS.iter().filter(fits).collect::<Vec<_>>());
+                term = self.apply(&term, *step);
+            }
+        }
+        term
+    }
+
+    pub fn chain(&mut self) -> Term {
+        let start = self.start();
+        self.extend(start, 2)
+    }
+
+    /// A scalar that depends on a collection.
+    pub fn value(&mut self) -> String {
+        let (template, numbers) = (self.pick(VALUES), self.operand(Kind::Numbers));
+        self.fill(template, &numbers).0
+    }
+
+    /// A scalar that depends on every element of `term`, and on their order if that is promised.
+    pub fn digest(&mut self, term: Term) -> String {
+        let term = if term.kind == Kind::Groups { self.convert(term, Kind::Pairs) } else { term };
+        match term.text {
+            text if term.ordered => format!("hash(&{text}.collect())"),
+            text if self.chance(50) => format!("hash_unordered(&{text}.collect())"),
+            text => format!("{text}.map(|x| hash(&x)).sum()"),
+        }
+    }
+
+    /// One collection of this kind that reads all of `terms`.
+    pub fn merge(&mut self, terms: Vec<Term>, kind: Kind) -> Term {
+        let terms: Vec<Term> = terms.into_iter().map(|term| self.convert(term, kind)).collect();
+        let texts: Vec<&str> = terms.iter().map(|term| &term.text[..]).collect();
+        let text = match texts[..] {
+            [only] => only.to_owned(),
+            _ => format!("flatten([{}])", texts.join(", ")),
+        };
+        Term::new(text, kind, terms.iter().map(|term| term.rows).sum())
+    }
+}

@@ -1,0 +1,114 @@
+//! What the generator knows of the program so far.
+
+use fastrand::Rng;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// A collection of `u64`.
+    Numbers,
+    /// A collection of `(u64, u64)` with at most `KEYS` keys.
+    Pairs,
+    /// What `group_by_key()` makes of pairs.
+    Groups,
+    /// A collection of `String`.
+    Strings,
+    /// A collection of `&str`.
+    Words,
+    /// A plain `u64`, or a deferred one.
+    Scalar,
+    /// A `Vec<u64>` or `HashSet<u64>`.
+    Lookup,
+}
+
+pub const KEYS: usize = 101;
+pub const COLLECTIONS: [Kind; 5] =
+    [Kind::Numbers, Kind::Pairs, Kind::Groups, Kind::Strings, Kind::Words];
+
+/// An expression.
+#[derive(Clone)]
+pub struct Term {
+    pub text: String,
+    pub kind: Kind,
+    /// An estimate, which keeps joins and loops from growing without bound.
+    pub rows: usize,
+    /// Whether the language promises the order of its elements.
+    pub ordered: bool,
+}
+
+impl Term {
+    pub fn new(text: impl Into<String>, kind: Kind, rows: usize) -> Self {
+        Self { text: text.into(), kind, rows, ordered: false }
+    }
+}
+
+pub struct Variable {
+    pub term: Term,
+    pub mutable: bool,
+    /// A collection that nothing reads is a plan error.
+    pub unread: bool,
+}
+
+pub struct Generator {
+    pub rng: Rng,
+    pub scope: Vec<Variable>,
+    /// The transforms written so far, each of which later functions may call.
+    pub transforms: Vec<String>,
+    /// How many blocks enclose the next statement, and how many of them are loops.
+    pub depth: usize,
+    pub loops: usize,
+    pub in_job: bool,
+    names: usize,
+}
+
+impl Generator {
+    pub fn new(seed: u64) -> Self {
+        let (rng, scope, transforms) = (Rng::with_seed(seed), Vec::new(), Vec::new());
+        Self { rng, scope, transforms, depth: 0, loops: 0, in_job: false, names: 0 }
+    }
+
+    pub fn chance(&mut self, percent: u32) -> bool {
+        self.rng.u32(..100) < percent
+    }
+
+    pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.u32(..choices.len() as u32) as usize]
+    }
+
+    pub fn name(&mut self, prefix: &str) -> String {
+        self.names += 1;
+        format!("{prefix}{}", self.names)
+    }
+
+    pub fn declare(&mut self, name: &str, like: &Term, mutable: bool) {
+        let term = Term { text: name.to_owned(), ..*like };
+        self.scope.push(Variable { term, mutable, unread: true });
+    }
+
+    pub fn declare_scalar(&mut self, name: &str, mutable: bool) {
+        self.declare(name, &Term::new("", Kind::Scalar, 0), mutable);
+    }
+
+    /// A variable that `accept` takes and that nothing shadows. Unread ones are likelier.
+    pub fn find(&mut self, accept: impl Fn(&Variable) -> bool) -> Option<usize> {
+        let mut choices = Vec::new();
+        for (index, variable) in self.scope.iter().enumerate().filter(|(_, v)| accept(v)) {
+            if self.scope[index + 1..].iter().all(|later| later.term.text != variable.term.text) {
+                choices.extend(std::iter::repeat_n(index, if variable.unread { 3 } else { 1 }));
+            }
+        }
+        (!choices.is_empty()).then(|| self.pick(&choices))
+    }
+
+    pub fn read(&mut self, index: usize) -> Term {
+        self.scope[index].unread = false;
+        self.scope[index].term.clone()
+    }
+
+    /// Reads every collection from `start` on that nothing has read.
+    pub fn leftovers(&mut self, start: usize) -> Vec<Term> {
+        let is_left = |v: &Variable| v.unread && COLLECTIONS.contains(&v.term.kind);
+        let left: Vec<usize> =
+            (start..self.scope.len()).filter(|&i| is_left(&self.scope[i])).collect();
+        left.into_iter().map(|index| self.read(index)).collect()
+    }
+}

@@ -1,0 +1,123 @@
+//! The operators that programs are made of, as templates.
+//!
+//! `@` is the input. `$s` is a scalar in scope, `$l` a lookup, `$k` a small modulus, and `$m`
+//! sometimes `move`. `$N`, `$P`, `$S` and `$W` are other collections, by their kind's initial, and
+//! `$J` is pairs few enough to join. Only the model sees the text inside `/* */`: it stands for
+//! what the macro can tell from syntax or types and a plain method cannot.
+
+use crate::scope::Kind::{self, Groups, Numbers, Pairs, Strings, Words};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Keeps the order, and gives no more rows than it takes.
+    Keeps,
+    /// Keeps the order, and may double the rows.
+    Grows,
+    Sorts,
+    Shuffles,
+    /// Gives at most one row for each key.
+    Reduces,
+    Joins,
+}
+
+use Effect::{Grows, Joins, Keeps, Reduces, Shuffles, Sorts};
+
+pub type Step = (Kind, Kind, Effect, &'static str);
+
+/// The first step listed between two kinds is the one that converts.
+#[rustfmt::skip]
+pub const STEPS: &[Step] = &[
+    (Numbers, Pairs, Keeps, "@.key_by(|x| x % $k)"),
+    (Numbers, Strings, Keeps, r#"@.map(|x| format!("w{} {$s}", x % $k))"#),
+    (Numbers, Numbers, Keeps, "@.map($m|x| mix(x, $s))"),
+    (Numbers, Numbers, Keeps, "@.map(scramble)"),
+    (Numbers, Numbers, Keeps, "@.map(|p| mix(p, $s))"),
+    (Numbers, Numbers, Keeps, "@.inspect(|_| count_call())"),
+    (Numbers, Numbers, Keeps, "@.filter($m|x| (x + $s) % 4 != 0)"),
+    (Numbers, Numbers, Keeps, "@.filter(|x| !$l.contains(x)).size_ratio(0.5)"),
+    (Numbers, Numbers, Keeps, "@.filter_map(|x| { if x % 5 == 0 { return None; } Some(mix(x, $s)) })"),
+    (Numbers, Numbers, Grows, "@.flat_map(|x| (0..x % 3).map(move |i| mix(x, i)))"),
+    (Numbers, Numbers, Grows, "@.parallel_do(|x, emit| { emit(x); if x % 2 == 0 { emit(mix(x, $s)); } })"),
+    (Numbers, Numbers, Shuffles, "flatten([@, $N])"),
+    (Numbers, Numbers, Shuffles, "flatten([$N, @, $N])"),
+    (Numbers, Numbers, Shuffles, "flatten([@, @])"),
+    (Numbers, Numbers, Shuffles, "flatten([@.map(scramble), @.filter(|x| x % 2 == 0)])"),
+    (Numbers, Numbers, Shuffles, "@.distinct()"),
+    (Numbers, Numbers, Shuffles, "@.reshuffle()"),
+    (Numbers, Numbers, Sorts, "@.sort()"),
+    (Numbers, Numbers, Sorts, "@.sort_by(|a, b| b.cmp(a)).take($k)"),
+    (Numbers, Numbers, Sorts, "@.sort_by_key(|x| (mix(*x, $s), *x))"),
+    (Numbers, Pairs, Keeps, "@.map(|x| (x % $k, mix(x, $s)))"),
+    (Numbers, Pairs, Reduces, "@.map(|x| x % $k).count()"),
+    (Pairs, Numbers, Keeps, "@.map(|(k, v)| mix(k, v))"),
+    (Pairs, Groups, Reduces, "@.group_by_key()"),
+    (Pairs, Groups, Reduces, "@.map(|(k, v)| (v % $k, k)).group_by_key()"),
+    (Pairs, Numbers, Keeps, "@.values()"),
+    (Pairs, Numbers, Keeps, "@.keys()"),
+    (Pairs, Pairs, Keeps, "@.map_values($m|v| mix(v, $s))"),
+    (Pairs, Pairs, Keeps, "@.map(|(k, v)| (v % $k, k))"),
+    (Pairs, Pairs, Keeps, "@.filter(|(k, v)| (k + v + $s) % 3 != 0)"),
+    (Pairs, Pairs, Keeps, "@.inspect(|_| count_call())"),
+    (Pairs, Pairs, Shuffles, "flatten([@, $P])"),
+    (Pairs, Pairs, Shuffles, "flatten([@, @])"),
+    (Pairs, Pairs, Sorts, "@.sort()"),
+    (Pairs, Pairs, Reduces, "@.reduce_by_key(|a, b| a + b)"),
+    (Pairs, Pairs, Reduces, "@.reduce_by_key(|a, b| (a + b) % ($s + 50))"),
+    (Pairs, Numbers, Reduces, "@.distinct_by_key(|(k, _)| *k).keys()"),
+    (Pairs, Pairs, Joins, "@.join($J).map_values(|(a, b)| mix(a, b))"),
+    (Pairs, Pairs, Joins, "@.left_join($J).map(|(k, row)| (k, hash(&row) % 1000))"),
+    (Pairs, Pairs, Joins, "@.full_join($J).map_values(|row| mix(hash(&row), $s))"),
+    (Pairs, Pairs, Shuffles, "@.join(@.reduce_by_key(u64::max)).map_values(|(a, b)| b - a)"),
+    (Pairs, Pairs, Shuffles, "@.semi_join($N)"),
+    (Pairs, Pairs, Shuffles, "@.anti_join($P.keys())"),
+    (Pairs, Pairs, Reduces, "@.cogroup($P).map(|(k, (a, b))| (k, mix(a.sum(), b.len() as u64)))"),
+    (Pairs, Pairs, Reduces, "@.cogroup/*_3*/($P, @).map_values(|(a, b, c)| mix(a.chain(b).sum(), c.len() as u64 + $s))"),
+    (Groups, Pairs, Keeps, "@.map(|(k, values)| (k, mix(values.len() as u64, values.sum())))"),
+    (Groups, Pairs, Keeps, "@.combine_values(|a, b| a + b)"),
+    (Groups, Pairs, Keeps, "@.combine_values(|a, b| (a + b) % ($s + 50))"),
+    (Groups, Pairs, Keeps, "@.aggregate_values(agg::Sum)"),
+    (Groups, Pairs, Keeps, "@.aggregate_values(agg::Count)"),
+    (Groups, Pairs, Keeps, "@.map_values(|values| values.map(|v| mix(v, $s)).sum::<u64>())"),
+    (Groups, Pairs, Keeps, "@.sort_values().map_values(|values| values.fold($s, mix))"),
+    (Groups, Numbers, Grows, "@.flat_map(|(k, values)| [values.clone().min(), values.max(), Some(k)]).filter_map(|x| x)"),
+    (Strings, Numbers, Keeps, "@.map(|text| hash(&text) % 1000)"),
+    (Strings, Words, Grows, "@.flat_map_ref(|text| text.split(' '))"),
+    (Strings, Words, Keeps, "@.map_ref(|text| text.trim_start_matches('w'))"),
+    (Strings, Strings, Keeps, r#"@.map(|text| text + &$s.to_string())"#),
+    (Strings, Strings, Shuffles, "flatten([@, $S])"),
+    (Strings, Strings, Shuffles, "flatten([$W/*.owned()*/, @])"),
+    (Strings, Strings, Sorts, "@.sort()"),
+    (Words, Numbers, Keeps, "@.map(|word| hash(&word) % 1000)"),
+    (Words, Words, Grows, "@.flat_map(|line| line.split_whitespace())"),
+    (Words, Words, Keeps, "@.filter(|word| (hash(word) + $s) % 4 != 0)"),
+    (Words, Words, Shuffles, "flatten([@, $W])"),
+    (Words, Strings, Keeps, "@.map(|word| word.to_uppercase())"),
+    (Words, Strings, Shuffles, "@/*.owned()*/.distinct()"),
+    (Words, Strings, Sorts, "@/*.owned()*/.sort()"),
+    (Words, Pairs, Shuffles, "@/*.owned()*/.count().map(|(word, n)| (hash::<String>(&word) % $k, n))"),
+    (Words, Strings, Shuffles, "@.map(|word| (word, 1_u64))/*.owned_keys()*/.semi_join($S).keys()"),
+];
+
+/// Operators with several outputs, and those outputs' kinds.
+#[rustfmt::skip]
+pub const SPLITS: &[(Kind, &[Kind], &str)] = &[
+    (Numbers, &[Numbers, Numbers], "@.partition(|x| (x + $s) % 3 == 0)"),
+    (Pairs, &[Pairs, Pairs], "@.partition(|(_, v)| $l.contains(v))"),
+    (Words, &[Words, Words], "@.partition(|word| word.len() % 2 == 0)"),
+    (Numbers, &[Numbers, Pairs], "@.map(|x| if x % 2 == 0 { Ok(x) } else { Err((x % $k, x)) }).split_results()"),
+    (Pairs, &[Numbers, Pairs], "@.parallel_do/*_2*/(|(k, v), a, b| { if v % 3 != 0 { a(mix(v, $s)); } b((k / 2, v)); })"),
+    (Numbers, &[Numbers, Strings, Numbers], "@.parallel_do/*_3*/(|x, a, b, c| { count_call(); if x % 2 == 0 { a(x) } else { b(x.to_string()) } c(x / 2); })"),
+];
+
+/// Ways to make a scalar of numbers.
+pub const VALUES: &[&str] = &[
+    "@.len()",
+    "@.sum()",
+    "@.sum()",
+    "@.max().unwrap_or(7)",
+    "@.min().map_or($s, scramble)",
+    "@.reduce(|a, b| a ^ b).unwrap_or_default()",
+    "@.aggregate(agg::Count)",
+    "hash(&@.top(3)) % 1000",
+    "hash(&@.top_by_key(2, |x| (mix(*x, $s), *x))) % 1000",
+];
