@@ -16,4 +16,5 @@ pages! {
     operators: "../docs/operators.md",
     outputs: "../docs/outputs.md",
     running: "../docs/running.md",
+    readme: "../README.md",
 }
