@@ -9,8 +9,10 @@ fn skewed(n: u64) -> u64 {
     if n.is_multiple_of(2) { 0 } else { n % 1_000 }
 }
 
+/// The first pass is on another thread.
 fn two_passes(values: Values<u64>) -> (usize, u64, Option<u64>) {
-    (values.len(), values.clone().sum(), values.max())
+    let copy = values.clone();
+    (values.len(), std::thread::spawn(|| copy.sum()).join().unwrap(), values.max())
 }
 
 pipeline! {

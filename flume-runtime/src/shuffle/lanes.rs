@@ -1,11 +1,12 @@
 //! Gathers records into blocks, for several destinations at once.
 
 use super::dataset::Slot;
+use super::hints::Beside;
 use crate::stage::Worker;
 use crate::{Error, Result};
 
 /// Short records are copied as this many bytes, which takes no call and no branch on the length.
-const STRIDE: usize = 48;
+const STRIDE: usize = 64;
 const MIN_BLOCK: usize = 256;
 
 /// Takes a lane's number, a full block and its count of frames.
@@ -44,6 +45,8 @@ impl Lanes {
     ) -> Result<()> {
         let lane = &mut self.lanes[index];
         let (used, room) = (lane.bytes.len(), lane.bytes.capacity() - lane.bytes.len());
+        // There are too many lanes for the processor to see that each is written in order.
+        Beside::of(&lane.bytes).prefetch(used + 2 * STRIDE);
         match source.first_chunk::<STRIDE>() {
             Some(stride) if length <= STRIDE && room >= STRIDE => {
                 lane.bytes.extend_from_slice(stride);

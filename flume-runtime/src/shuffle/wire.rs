@@ -77,6 +77,16 @@ pub trait Decode<S>: Encode<S> + Sized + 'static {
     /// Takes one value off the front of `input`.
     fn decode(input: &mut &[u8]) -> Result<Self>;
 
+    /// Takes `count` values off the front of `input`.
+    #[inline]
+    fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+        let mut items = Vec::with_capacity(count.min(input.len()));
+        for _ in 0..count {
+            items.push(Self::decode(input)?);
+        }
+        Ok(items)
+    }
+
     /// Reads the value that `bytes` hold.
     #[inline]
     fn from_bytes(mut bytes: &[u8]) -> Result<Self> {
@@ -113,7 +123,18 @@ macro_rules! decode {
 macro_rules! numbers {
     ($($type:ty),*) => {
         encode!($([] $type: Leaf, true, |number, out| out.put_array(number.to_le_bytes());)*);
-        decode!($([] $type: Leaf, |input| frame::take_array(input).map(Self::from_le_bytes).ok_or_else(damaged);)*);
+        $(impl Decode<Leaf> for $type {
+            #[inline]
+            fn decode(input: &mut &[u8]) -> Result<Self> {
+                frame::take_array(input).map(Self::from_le_bytes).ok_or_else(damaged)
+            }
+
+            #[inline]
+            fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+                let bytes = input.split_off(..count.saturating_mul(size_of::<Self>())).ok_or_else(damaged)?;
+                Ok(bytes.as_chunks().0.iter().map(|number| Self::from_le_bytes(*number)).collect())
+            }
+        })*
     };
 }
 numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
@@ -152,11 +173,7 @@ decode! {
     };
     [S, T: Decode<S>] Vec<T>: List<S>, |input| {
         let length = frame::take_length(input).ok_or_else(damaged)?;
-        let mut items = Vec::with_capacity(length.min(input.len()));
-        for _ in 0..length {
-            items.push(T::decode(input)?);
-        }
-        Ok(items)
+        T::decode_many(input, length)
     };
 }
 

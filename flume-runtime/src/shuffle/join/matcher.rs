@@ -144,11 +144,11 @@ impl Matcher {
         let share = w.context().storage.share();
         let smaller = usize::from(tasks::size(&piece.sides[1]) <= tasks::size(&piece.sides[0]));
         if let Some(side) = self.use_kept_index(w, &piece)? {
-            self.decide(w, "indexed the side that a loop does not change only once");
+            self.decide(w, "indexed a side only once, because it is read again");
             self.indexed_side = side;
         } else if piece.single_key
             && tasks::size(&piece.sides[smaller]) > share / 4
-            && piece.sides[smaller].len() > 1
+            && piece.sides[if self.wants.pairs { smaller } else { 1 }].len() > 1
         {
             self.decide(w, "joined a key that was larger than memory in parts");
             self.halve(piece, smaller);

@@ -51,7 +51,7 @@ impl Block {
     /// Replaces the contents of `buffer` with the bytes.
     pub(crate) fn copy_to(&self, buffer: &mut Vec<u8>) -> Result<()> {
         match &self.body {
-            Body::Memory(held) => held.bytes.clone_into(buffer),
+            Body::Memory(held) => held.bytes[..].clone_into(buffer),
             Body::Disk(..) => _ = self.read(buffer)?,
         }
         Ok(())

@@ -2,7 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use bytes::BytesMut;
+
+use crate::shuffle::hints::prefer_huge_pages;
 use crate::shuffle::lock;
+
+const SLAB: usize = 16 << 20;
 
 pub(super) struct Pool {
     page_size: usize,
@@ -13,12 +18,22 @@ struct State {
     budget: usize,
     claimed: usize,
     /// Pages of dropped blocks. They stay claimed, and reusing one costs no page fault.
-    spare: Vec<Vec<u8>>,
+    spare: Vec<BytesMut>,
+    /// What is left of the last slab.
+    slab: BytesMut,
 }
 
 impl Pool {
     pub(super) fn new(budget: usize, page_size: usize) -> Self {
-        Self { page_size, state: Mutex::new(State { budget, claimed: 0, spare: Vec::new() }) }
+        Self {
+            page_size,
+            state: Mutex::new(State {
+                budget,
+                claimed: 0,
+                spare: Vec::new(),
+                slab: BytesMut::new(),
+            }),
+        }
     }
 
     pub(super) fn page_size(&self) -> usize {
@@ -54,10 +69,29 @@ impl Pool {
             Some(page) => {
                 Held { bytes: page, charge: Reservation { pool: Arc::clone(self), bytes: size } }
             }
-            None => Held { charge: self.reserve(size)?, bytes: Vec::with_capacity(size) },
+            None => Held { charge: self.reserve(size)?, bytes: self.allocate(size) },
         };
         held.bytes.extend_from_slice(bytes);
         Some(held)
+    }
+
+    /// Pages are cut from large slabs, which spares most of the page faults. A slab is freed only
+    /// as a whole, so they are neither for small jobs nor for a budget that is getting tight.
+    fn allocate(&self, size: usize) -> BytesMut {
+        let mut state = lock(&self.state);
+        if size != self.page_size
+            || state.claimed < SLAB / 4
+            || state.claimed + SLAB > state.budget / 4
+        {
+            drop(state);
+            return BytesMut::with_capacity(size);
+        }
+        if state.slab.capacity() < size {
+            state.slab = BytesMut::with_capacity(SLAB);
+            prefer_huge_pages(state.slab.spare_capacity_mut());
+        }
+        let rest = state.slab.split_off(size);
+        std::mem::replace(&mut state.slab, rest)
     }
 }
 
@@ -85,7 +119,7 @@ impl Drop for Reservation {
 
 /// Bytes that are charged to the pool.
 pub(super) struct Held {
-    pub(super) bytes: Vec<u8>,
+    pub(super) bytes: BytesMut,
     charge: Reservation,
 }
 
@@ -97,5 +131,33 @@ impl Drop for Held {
             self.charge.bytes = 0;
             state.spare.push(std::mem::take(&mut self.bytes));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_keep_their_bytes_and_give_the_budget_back() {
+        let (budget, page) = (8 * SLAB, 1 << 20);
+        let pool = Arc::new(Pool::new(budget, page));
+        let held: Vec<Held> = (0..=u8::MAX).map_while(|n| pool.hold(&vec![n; page - 1])).collect();
+        assert_eq!(held.len(), budget / page);
+        assert!(held.iter().zip(0..).all(|(held, n)| held.bytes == vec![n; page - 1]));
+        assert!(pool.reserve(1).is_none());
+
+        drop(held);
+        assert!(pool.reserve(budget).is_some());
+    }
+
+    #[test]
+    fn an_overdraft_is_repaid_by_the_next_page_that_is_dropped() {
+        let pool = Arc::new(Pool::new(8, 8));
+        let (page, mut account) = (pool.hold(&[0; 8]), pool.open_account());
+        account.grow(1);
+        assert!(pool.is_overdrawn());
+        drop(page);
+        assert!(!pool.is_overdrawn() && pool.hold(&[0; 8]).is_none());
     }
 }

@@ -88,11 +88,14 @@ mod tests {
     use super::*;
     use crate::shuffle::storage::Pool;
 
+    fn create(folder: &Path) -> SpillFile {
+        SpillFile::create(folder, Arc::new(Pool::new(0, 1)).open_account()).unwrap()
+    }
+
     #[test]
     fn a_changed_byte_is_noticed_and_the_folder_stays_empty() {
         let folder = tempfile::tempdir().unwrap();
-        let spill =
-            SpillFile::create(folder.path(), Arc::new(Pool::new(0, 1)).open_account()).unwrap();
+        let spill = create(folder.path());
         let (first, second) = (spill.append(b"first").unwrap(), spill.append(b"other").unwrap());
         assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 
@@ -101,5 +104,15 @@ mod tests {
         assert!(spill.read(first, &mut bytes).unwrap_err().to_string().contains("checksum"));
         spill.read(second, &mut bytes).unwrap();
         assert_eq!(&bytes, b"other");
+    }
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_full_disk_is_an_error_that_says_what_to_do() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut spill = create(folder.path());
+        spill.file = File::options().write(true).open("/dev/full").unwrap();
+        let message = spill.append(b"bytes").err().unwrap().to_string();
+        assert!(message.contains("os error 28") && message.contains("FLUME_TEMP_DIR"), "{message}");
     }
 }
