@@ -1,7 +1,8 @@
 """Run jobs that shuffle many times their memory budget, at two sizes ten times apart.
 
 The jobs are in examples/stress, and each checks its own result. The exit status is 1 if peak
-memory passes 1.5 times the budget, or the larger input takes over 12 times as long.
+memory passes 1.5 times the budget, or if the larger input takes over 12 times as long or, beyond
+the allocator's noise, more memory.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from measure import HERE, TARGET, Command, Sample, build, measure, print_header,
 CASES = ["count", "group", "join", "sort", "hot_key"]
 MEMORY_LIMIT = 1.5
 TIME_LIMIT = 12
+MEMORY_NOISE = 1.1
 
 
 def main() -> None:
@@ -40,7 +42,8 @@ def main() -> None:
         cells = [cell for s in samples for cell in (f"{s.seconds:.1f}", f"{s.rss_mib:.0f}")]
         print_row(case, *cells, f"{ratio:.1f}x")
         peak_bytes = max(small.rss_mib, large.rss_mib) * 2**20
-        if peak_bytes > MEMORY_LIMIT * arguments.megabytes * 10**6 or ratio > TIME_LIMIT:
+        over_budget = peak_bytes > MEMORY_LIMIT * arguments.megabytes * 10**6
+        if over_budget or ratio > TIME_LIMIT or large.rss_mib > MEMORY_NOISE * small.rss_mib:
             missed.append(case)
     if missed:
         sys.exit(f"over a limit: {', '.join(missed)}")

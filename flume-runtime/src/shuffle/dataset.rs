@@ -188,7 +188,7 @@ impl Dataset {
     ) -> Result<()> {
         match self.0.forward.get() {
             Some(forward) => forward(slot, bytes)?,
-            None => self.insert(slot, self.spool().keep_frames(w, bytes, frames)?),
+            None => self.insert(slot, self.spool().keep(w, bytes, frames)?),
         }
         self.make_way(&w.context().storage)
     }

@@ -23,7 +23,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use dataset::Dataset;
 pub(crate) use dataset::{BLOCK_FORMAT, Slot};
-pub(crate) use storage::{Block, Reservation, Spool, Storage};
+pub(crate) use storage::{Block, Storage};
 pub use values::Values;
 
 pub(crate) mod generated {

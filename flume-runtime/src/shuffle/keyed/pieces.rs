@@ -114,7 +114,7 @@ impl Pieces {
         let mut lanes = Lanes::new(w, children.len(), share / 4);
         for (side, blocks) in piece.sides.into_iter().enumerate() {
             let mut emit = |way: usize, block: &[u8], frames| {
-                children[way].sides[side].push(spool.keep_frames(w, block, frames)?);
+                children[way].sides[side].push(spool.keep(w, block, frames)?);
                 Ok(())
             };
             for block in blocks.into_iter().take_while(|_| !w.stopped()) {

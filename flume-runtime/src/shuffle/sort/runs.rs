@@ -158,7 +158,7 @@ impl<'a, 'w> RunWriter<'a, 'w> {
 
     fn flush(&mut self) -> Result<()> {
         if self.frames > 0 {
-            self.blocks.push(self.spool.keep_frames(
+            self.blocks.push(self.spool.keep(
                 self.w,
                 &self.buffer,
                 std::mem::take(&mut self.frames),

@@ -64,11 +64,7 @@ pub(crate) struct Spool(Mutex<Option<Arc<SpillFile>>>);
 
 impl Spool {
     /// Copies `bytes` into a block, and reports them if they spill.
-    pub(crate) fn keep(&self, w: &Worker<'_>, bytes: &[u8]) -> Result<Block> {
-        self.keep_frames(w, bytes, 0)
-    }
-
-    pub(in crate::shuffle) fn keep_frames(
+    pub(in crate::shuffle) fn keep(
         &self,
         w: &Worker<'_>,
         bytes: &[u8],
