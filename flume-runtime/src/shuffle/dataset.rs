@@ -172,6 +172,7 @@ impl Dataset {
     }
 
     /// Hands every later block to `forward`, on the thread that made it, and keeps none.
+    #[cfg(feature = "spark")]
     pub(crate) fn forward_to(
         &self,
         forward: impl Fn(Slot, &[u8]) -> Result<()> + Send + Sync + 'static,

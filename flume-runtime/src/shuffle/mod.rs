@@ -23,7 +23,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use dataset::Dataset;
 pub(crate) use dataset::{BLOCK_FORMAT, Slot};
-pub(crate) use storage::{Block, Storage};
+#[cfg(feature = "spark")]
+pub(crate) use storage::Block;
+pub(crate) use storage::Storage;
 pub use values::Values;
 
 pub(crate) mod generated {
