@@ -29,6 +29,7 @@ fn saved_forms_read_as_the_clean_file() {
         "city\tpeople\nKöln\t1\nOslo\t2\n".into(),
         "city|people\nKöln|1\nOslo|2\n".into(),
         "sep=:\r\ncity:people\r\nKöln:1\r\nOslo:2\r\n".into(),
+        "people, city\n1, Köln\n2, \"Oslo\"\n".into(),
         "City , PEOPLE\nKöln, 1\nOslo,2 \n".into(),
         "Towns, by size\n\n;\ncity;people\nKöln;1\nOslo;2\n".into(),
         "City\n\ncity,people\nKöln,1\n\n \nOslo,2\n,\n".into(),

@@ -17,26 +17,36 @@ const fn each_byte(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
 }
 
-/// Up to eight leading digits.
+/// How many bytes of `word`, from its lowest, are digits.
 #[inline(always)]
-fn word_of_digits(text: &[u8]) -> Option<(u64, usize)> {
-    let word = u64::from_le_bytes(*text.first_chunk()?) ^ each_byte(b'0');
-    let others = (word.wrapping_add(each_byte(0x76)) | word) & each_byte(0x80);
-    let length = others.trailing_zeros() / 8;
+fn count_digits(word: u64) -> u32 {
+    let word = word ^ each_byte(b'0');
+    ((word.wrapping_add(each_byte(0x76)) | word) & each_byte(0x80)).trailing_zeros() / 8
+}
+
+#[inline(always)]
+fn word_at(text: &[u8], offset: usize) -> Option<u64> {
+    text.get(offset..)?.first_chunk().copied().map(u64::from_le_bytes)
+}
+
+/// The value and number of the leading digits of `word`.
+#[inline(always)]
+fn word_of_digits(word: u64) -> (u64, usize) {
+    let length = count_digits(word);
     // The shift puts zeros before the digits. Then neighbours merge: in twos, fours and eights.
-    let word = word.unbounded_shl(64 - length * 8);
+    let word = (word & each_byte(0x0f)).unbounded_shl(64 - length * 8);
     let word = (word.wrapping_mul(1 + (10 << 8)) >> 8) & 0x00ff_00ff_00ff_00ff;
     let word = (word.wrapping_mul(1 + (100 << 16)) >> 16) & 0x0000_ffff_0000_ffff;
-    Some((word.wrapping_mul(1 + (10_000 << 32)) >> 32, length as usize))
+    (word.wrapping_mul(1 + (10_000 << 32)) >> 32, length as usize)
 }
 
 /// From 1 to 16 leading digits. More may follow.
 #[inline(always)]
 pub(super) fn digits(text: &[u8]) -> Option<(u64, usize)> {
-    match word_of_digits(text)? {
+    match word_of_digits(word_at(text, 0)?) {
         (_, 0) => None,
         (high, 8) => {
-            let (low, length) = word_of_digits(&text[8..])?;
+            let (low, length) = word_of_digits(word_at(text, 8)?);
             Some((high * POWERS_OF_TEN[length] + low, 8 + length))
         }
         short => Some(short),
@@ -83,6 +93,24 @@ float!(f32: 7, f64: 15);
 /// Digits with an optional minus sign and fraction. One division of exact values rounds correctly.
 #[inline(always)]
 pub(super) fn decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
+    let sign = usize::from(*text.first()? == b'-');
+    let bytes: &[u8; 16] = text[sign..].first_chunk()?;
+    // Up to eight digits become one word, with those after the point moved down over it.
+    let (word, moved) = (word_at(bytes, 0)?, word_at(bytes, 1)?);
+    let whole = count_digits(word);
+    let has_point = bytes[whole as usize] == point;
+    let fraction = if has_point { u64::MAX.unbounded_shl(whole * 8) } else { 0 };
+    let (value, count) = word_of_digits(word & !fraction | moved & fraction);
+    let (places, length) = (count - whole as usize, count + usize::from(has_point));
+    let is_short = count <= F::EXACT_DIGITS && !bytes[length].is_ascii_digit();
+    if whole == 0 || places < usize::from(has_point) || !is_short {
+        return long_decimal(text, point);
+    }
+    Some((F::quotient(sign == 1, value, POWERS_OF_TEN[places]), sign + length))
+}
+
+#[inline(never)]
+fn long_decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
     let sign = usize::from(*text.first()? == b'-');
     let (whole, whole_length) = digits(&text[sign..])?;
     let (fraction, places) = match text.get(sign + whole_length..)? {

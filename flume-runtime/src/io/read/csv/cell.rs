@@ -61,7 +61,7 @@ impl<'r> Cell<'r> {
     pub(super) fn text(self) -> &'r str {
         let raw = self.raw();
         match raw.as_bytes() {
-            [b'"', ..] | [.., b'\r'] => self.decoded(),
+            [b'"' | b' ', ..] | [.., b'\r'] => self.decoded(),
             _ => raw,
         }
     }
@@ -69,16 +69,24 @@ impl<'r> Cell<'r> {
     #[inline(never)]
     fn decoded(self) -> &'r str {
         let ends_line = self.reader.text().as_bytes()[self.end as usize] == b'\n';
-        match unquote(if ends_line { self.raw().trim_end_matches('\r') } else { self.raw() }) {
+        let raw = if ends_line { self.raw().trim_end_matches('\r') } else { self.raw() };
+        let unspaced = raw.strip_prefix(' ').filter(|_| self.reader.follows_space(self));
+        match unquote(unspaced.unwrap_or(raw)) {
             Cow::Borrowed(text) => text,
             Cow::Owned(text) => self.reader.keep(&text),
         }
     }
 
-    /// The value that `parse` finds, if it takes the whole cell.
+    /// The block from this cell on.
     #[inline(always)]
-    fn whole<T>(self, parse: impl Fn(&[u8]) -> Option<(T, usize)>) -> Option<T> {
-        let (value, length) = parse(self.reader.text().as_bytes().get(self.start as usize..)?)?;
+    fn onward(self) -> &'r [u8] {
+        &self.reader.text().as_bytes()[self.start as usize..]
+    }
+
+    /// The value that was parsed, if it took the whole cell.
+    #[inline(always)]
+    fn whole<T>(self, parsed: Option<(T, usize)>) -> Option<T> {
+        let (value, length) = parsed?;
         (length == (self.end - self.start) as usize).then_some(value)
     }
 
@@ -95,13 +103,15 @@ impl<'r> Cell<'r> {
 
     #[inline(never)]
     fn unusual_integer<T: FromStr + TryFrom<i64>>(self) -> Result<T, Fault> {
-        let quick = self.inner().whole(number::signed).and_then(|value| value.try_into().ok());
+        let inner = self.inner();
+        let quick =
+            inner.whole(number::signed(inner.onward())).and_then(|value| value.try_into().ok());
         quick.or_else(|| self.text().trim().parse().ok()).ok_or_else(|| self.not(type_name::<T>()))
     }
 
     #[inline(always)]
     fn float<F: Float>(self) -> Result<F, Fault> {
-        match self.whole(|text| number::decimal(text, self.reader.decimal_point)) {
+        match self.whole(number::decimal(self.onward(), self.reader.decimal_point)) {
             Some(value) => Ok(value),
             None => self.unusual_float(),
         }
@@ -109,7 +119,8 @@ impl<'r> Cell<'r> {
 
     #[inline(never)]
     fn unusual_float<F: Float>(self) -> Result<F, Fault> {
-        let quick = self.inner().whole(|text| number::decimal(text, self.reader.decimal_point));
+        let inner = self.inner();
+        let quick = inner.whole(number::decimal(inner.onward(), self.reader.decimal_point));
         quick
             .or_else(|| number::any_float(self.with_point()?))
             .ok_or_else(|| self.not(type_name::<F>()))
@@ -137,8 +148,8 @@ impl<'r> Cell<'r> {
     /// Whether an `Option` reads this as `None`.
     #[inline(always)]
     pub(super) fn is_null(self) -> bool {
-        let is_line_ending = self.reader.text().as_bytes()[self.start as usize] == b'\r';
-        let may_be = is_line_ending || self.reader.has_other_nulls();
+        let is_space = matches!(self.onward(), [b'\r' | b' ', ..]);
+        let may_be = is_space || self.reader.has_other_nulls();
         self.start == self.end || may_be && self.reader.is_null(self)
     }
 
@@ -179,7 +190,7 @@ macro_rules! integers {
     ($parse:path: $($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-            visitor.$visit(match self.whole($parse).and_then(|value| value.try_into().ok()) {
+            visitor.$visit(match self.whole($parse(self.onward())).and_then(|value| value.try_into().ok()) {
                 Some(value) => value,
                 None => self.unusual_integer()?,
             })

@@ -11,6 +11,8 @@ const NAMES_LISTED: usize = 200;
 pub(crate) struct Columns {
     /// The header's cells. With no header there are none, and a row may have any length.
     pub(super) names: Vec<String>,
+    /// Whether the header has a space after every separator, as in `a, b, c`.
+    pub(super) is_spaced: bool,
     pub(super) bound: Vec<Binding>,
     /// The column of each field of a struct, in order, if it can be read so. Else empty.
     pub(super) sequence: Vec<usize>,
@@ -41,7 +43,8 @@ pub(super) fn same_name(a: &str, b: &str) -> bool {
 
 impl Columns {
     pub(super) fn bind(names: Vec<String>, shape: &Shape) -> Result<Self, String> {
-        let mut columns = Self { names, ..Self::default() };
+        let is_spaced = names.len() > 1 && names.iter().skip(1).all(|name| name.starts_with(' '));
+        let mut columns = Self { names, is_spaced, ..Self::default() };
         match &shape.kind {
             Kind::Struct(fields) => {
                 for field in fields {

@@ -263,7 +263,7 @@ impl<'s> CsvReader<'s> {
         } else if is_placeholder {
             format!("; if that means no value, use an `Option` and add `.null({text:?})`")
         } else if !self.dialect.decimal_comma && is_number_with(',') {
-            "; if the comma marks decimals, add `.decimal_comma()`".to_owned()
+            "; if the comma marks decimals and not thousands, add `.decimal_comma()`".to_owned()
         } else if self.dialect.decimal_comma && is_number_with('.') {
             "; under `.decimal_comma()` a number has no point".to_owned()
         } else {
@@ -279,6 +279,11 @@ impl<'s> CsvReader<'s> {
     #[inline(always)]
     pub(super) fn has_other_nulls(&self) -> bool {
         self.has_other_nulls.get()
+    }
+
+    /// Whether a space that starts `cell` is part of the separator before it.
+    pub(super) fn follows_space(&self, cell: Cell<'_>) -> bool {
+        self.columns().is_spaced && cell.start as usize != self.bytes().start
     }
 
     pub(super) fn is_null(&self, cell: Cell<'_>) -> bool {

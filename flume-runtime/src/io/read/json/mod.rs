@@ -19,7 +19,7 @@ use super::paths::Paths;
 use super::settings::{Request, options};
 use super::text::{Blocks, Format, MAX_RECORD_SIZE, TextFiles, text_source};
 use crate::stage::{Failure, Run, Worker};
-use parser::Parser;
+use parser::{KeyLengths, Parser};
 
 const MAX_DEPTH: usize = 128;
 /// A worker's stack has room for this many levels, even in a debug build.
@@ -77,6 +77,7 @@ impl JsonlSource {
             last: Cell::new(0),
             next: Cell::new(0),
             decoded: Bump::new(),
+            key_lengths: [const { Cell::new(0) }; _],
         }
     }
 }
@@ -90,6 +91,7 @@ pub struct JsonlReader<'s> {
     next: Cell<usize>,
     /// The strings of this block that have escapes.
     decoded: Bump,
+    key_lengths: KeyLengths,
 }
 
 impl JsonlReader<'_> {
@@ -133,8 +135,7 @@ impl JsonlReader<'_> {
             if block.has_damage() && block.is_damaged(self.skip_line()) {
                 return self.blocks.reject_damaged(self.skip_line(), worker).map(Err);
             }
-            let mut parser =
-                Parser::new(block.text(), self.last.get(), self.max_depth, &self.decoded);
+            let mut parser = Parser::new(self);
             if parser.peek() == b'\n' {
                 self.next.set(parser.offset + 1);
                 continue;

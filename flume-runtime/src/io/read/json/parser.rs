@@ -3,22 +3,40 @@
 //! No token holds a line feed, so the parser stops at the end of the line without looking for it
 //! first. The text ends in a line feed and padding.
 
+use std::cell::Cell;
+
 use bumpalo::Bump;
 
+use super::JsonlReader;
 use super::string::{escape, first_special};
 use crate::io::read::fault::{Fault, excerpt};
+
+const KEYS_GUESSED: usize = 64;
+
+/// The length of each key of the last record, which the next one is likely to repeat.
+pub(super) type KeyLengths = [Cell<u8>; KEYS_GUESSED];
 
 pub(super) struct Parser<'r> {
     text: &'r str,
     pub(super) offset: usize,
     levels_left: usize,
     decoded: &'r Bump,
+    key_lengths: &'r KeyLengths,
+    keys_read: usize,
 }
 
 impl<'r> Parser<'r> {
+    /// Starts at the reader's last line.
     #[inline(always)]
-    pub(super) fn new(text: &'r str, offset: usize, max_depth: usize, decoded: &'r Bump) -> Self {
-        Self { text, offset, levels_left: max_depth, decoded }
+    pub(super) fn new(reader: &'r JsonlReader<'_>) -> Self {
+        Self {
+            text: reader.blocks.block.text(),
+            offset: reader.last.get(),
+            levels_left: reader.max_depth,
+            decoded: &reader.decoded,
+            key_lengths: &reader.key_lengths,
+            keys_read: 0,
+        }
     }
 
     #[inline(always)]
@@ -114,7 +132,18 @@ impl<'r> Parser<'r> {
     #[inline(always)]
     pub(super) fn key(&mut self) -> Result<&'r str, Fault> {
         self.expect(b'"', "a key in double quotes")?;
+        let guess = &self.key_lengths[self.keys_read % KEYS_GUESSED];
+        self.keys_read += 1;
+        // If the guess holds, the processor can go on to the value while it is still being checked.
+        let (start, length) = (self.offset, usize::from(guess.get() % 16));
+        let bytes: &[u8; 17] = self.rest().first_chunk().expect("a block is padded");
+        let [chunk @ .., _] = bytes;
+        if bytes[length..length + 2] == *b"\":" && first_special(chunk) >= length {
+            self.offset += length + 2;
+            return Ok(&self.text[start..start + length]);
+        }
         let key = self.string()?;
+        guess.set(key.len() as u8);
         self.expect(b':', "`:`")?;
         Ok(key)
     }

@@ -73,7 +73,7 @@ macro_rules! floats {
     ($($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            match self.usual_number(|text| number::decimal(text, b'.')) {
+            match self.usual_number(#[inline(always)] |text| number::decimal(text, b'.')) {
                 Some(value) => visitor.$visit(value),
                 None if self.is_at_number() => visitor.$visit(float(self.number()?)?),
                 None => self.deserialize_any(visitor),

@@ -7,6 +7,7 @@ use super::{Framing, State};
 
 /// Zeros after the records, so that a parser may load a whole vector at any of their bytes.
 const PADDING: usize = 64;
+const CACHE_LINE: usize = 64;
 const LEAST_READ: usize = 2 << 10;
 
 #[derive(Default)]
@@ -31,6 +32,14 @@ impl Block {
     /// What has been appended.
     pub(super) fn bytes(&self) -> &[u8] {
         &self.buffer[..self.filled]
+    }
+
+    /// Starts an empty block with a gap, whose length it returns, so that the `size` bytes to
+    /// come lie in cache lines as they do in their file. The kernel copies several times faster so.
+    pub(super) fn align(&mut self, size: usize, file_offset: u64) -> usize {
+        let address = self.room(0..size + 2 * CACHE_LINE + PADDING).as_ptr().addr();
+        self.filled = (file_offset as usize).wrapping_sub(address) % CACHE_LINE;
+        self.filled
     }
 
     /// Gives `read` room for `most` bytes, and keeps as many as it reports.

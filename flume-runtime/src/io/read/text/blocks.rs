@@ -195,7 +195,8 @@ impl<'s> Blocks<'s> {
         let (known, line) = match (self.line.get(), &self.ranged) {
             (Some(known), _) => known,
             (None, Some(file)) => {
-                let lines = file.lines_before(self.offset + start as u64, &self.shared.landmarks);
+                let lines = file
+                    .lines_before(self.offset.wrapping_add(start as u64), &self.shared.landmarks);
                 (start, 1 + lines.map_err(|cause| self.input().unreadable(cause))?)
             }
             (None, None) => (start, 1),

@@ -88,7 +88,8 @@ impl Ranged {
         Ok(count)
     }
 
-    /// Puts the records of `piece` in the empty `block`, and returns the block's offset.
+    /// Puts the records of `piece` in the empty `block`, and returns the block's offset, which
+    /// may have wrapped below zero.
     pub(super) fn read(
         &self,
         piece: Piece,
@@ -106,8 +107,9 @@ impl Ranged {
         let mut read = |buffer: &mut [u8]| {
             self.read_at(buffer, offset).inspect(|&count| offset += count as u64)
         };
+        let gap = block.align(size + OVERHANG as usize, start);
         block.append(size + OVERHANG as usize, &mut read)?;
-        let split = &block.bytes()[..size];
+        let split = &block.bytes()[gap..gap + size];
 
         let (mut state, mut end_state) = (State::MayOpen, State::MayOpen);
         if framing.delimiter.is_some() {
@@ -122,10 +124,10 @@ impl Ranged {
         let first =
             if start == data_start { Some(0) } else { framing.record_end(&mut state, split) };
         if let Some(first) = first {
-            let end = block.complete_record(framing, (size, end_state), limit, &mut read)?;
-            block.seal(first..end, framing.newline);
+            let end = block.complete_record(framing, (gap + size, end_state), limit, &mut read)?;
+            block.seal(gap + first..end, framing.newline);
         }
-        Ok(start)
+        Ok(start.wrapping_sub(gap as u64))
     }
 
     /// Proves the state at `offset` by looking back until what came earlier cannot matter.
