@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import duckdb
+
 from workloads import RESULTS, SCHEMAS, csv_input
 
 PAGERANK_STEP = """

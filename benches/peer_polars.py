@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 from polars import col
+
 from workloads import RESULTS, SCHEMAS, csv_input
 
 TYPES = {

@@ -21,7 +21,9 @@ QUERIES = {
     "sessions": f"""
         SELECT user, 1 + count_if(gap > {SESSION_GAP}) AS sessions, count(*) AS events,
             sum(bytes) AS bytes
-        FROM (SELECT user, bytes, ts - lag(ts) OVER (PARTITION BY user ORDER BY ts) AS gap FROM input)
+        FROM (
+            SELECT user, bytes, ts - lag(ts) OVER (PARTITION BY user ORDER BY ts) AS gap FROM input
+        )
         GROUP BY user""",
 }
 

@@ -148,7 +148,7 @@ pipeline! {
         }
         let texts = from_iter(weights.iter()).map(|weight| format!("{label}{weight} of {total}"));
         let best = rows.map(|row| row.number).aggregate(MaxBy(|n: &u64| (n % scale, *n)));
-        (chosen.sum(), texts.collect(), best.unwrap_or(0))
+        (chosen.sum(), texts.collect(), best)
     }
 
     fn ending_in(keys: PCollection<&str>, suffix: &str) -> PTable<String, u64> {

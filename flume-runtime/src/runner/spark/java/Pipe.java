@@ -19,7 +19,8 @@ final class Pipe
   /** These travel inside the task, because Spark's settings reach its logs and its web pages. */
   private static final String[] FORWARDED = {
     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION",
-    "AWS_DEFAULT_REGION", "AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ALLOW_HTTP"
+    "AWS_DEFAULT_REGION", "AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ALLOW_HTTP",
+    "AWS_SKIP_SIGNATURE", "FLUME_S3_INSTANCE_CREDENTIALS"
   };
 
   private final String program;
