@@ -10,6 +10,7 @@ macro_rules! pages {
 
 pages! {
     architecture: "../docs/architecture.md",
+    clusters: "../docs/clusters.md",
     formats: "../docs/formats.md",
     guide: "../docs/guide.md",
     migrating: "../docs/migrating.md",

@@ -25,6 +25,8 @@ pub struct Options {
     pub(crate) threads: usize,
     pub(crate) memory: u64,
     pub(crate) is_memory_set: bool,
+    /// In a Spark worker, how many tasks its stage has.
+    pub(crate) processes: usize,
     pub(crate) temp_dir: PathBuf,
     /// `None` lets each reader choose.
     pub(crate) split_size: Option<u64>,
@@ -79,6 +81,7 @@ impl Default for Options {
             threads: MACHINE.0,
             memory: MACHINE.1,
             is_memory_set: false,
+            processes: 1,
             temp_dir: std::env::temp_dir(),
             split_size: None,
             explain: None,

@@ -152,4 +152,5 @@ fn a_killed_driver_leaves_no_process() {
     driver.kill().unwrap();
     driver.wait().unwrap();
     wait_until("the JVM and the worker end", || !is_running(jvm.trim()) && !is_running(&worker));
+    assert!(!names_in(folder.path()).iter().any(|name| name.starts_with("flume-spark-")));
 }

@@ -139,7 +139,7 @@ pipeline! {
         let scale = total / 1000;
         let weigh = |n: u64| n * weights[n as usize % weights.len()] + scale + u64::from(salt[0]);
         let weighed = rows.filter(|row| is_wanted(row.key)).map(|row| {
-            println!("what a closure prints is no block");
+            if row.number < 20 { println!("what a closure prints is no block"); }
             weigh(row.number) + sizes[row.key] + u64::from(driver)
         });
         let mut chosen = weighed;

@@ -2,10 +2,26 @@
 //!
 //! This binary is also the worker, so it has a `main` of its own. Arguments filter by name.
 
+mod examples;
 mod faults;
 mod language;
 mod refusals;
 mod support;
+
+#[path = "../../examples/k_means/job.rs"]
+mod k_means;
+#[path = "../../examples/pagerank/job.rs"]
+mod pagerank;
+#[path = "../../examples/reconcile/job.rs"]
+mod reconcile;
+#[path = "../../examples/sessions/job.rs"]
+mod sessions;
+#[path = "../../examples/site_data/job.rs"]
+mod site_data;
+#[path = "../../examples/tf_idf/job.rs"]
+mod tf_idf;
+#[path = "../../examples/word_count/job.rs"]
+mod word_count;
 
 use std::process::ExitCode;
 
@@ -34,7 +50,8 @@ fn main() -> ExitCode {
 fn run_tests(arguments: &[String]) -> ExitCode {
     let filters: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
     let (mut passed, mut failed) = (0, 0);
-    for (name, test) in [refusals::TESTS, language::TESTS, faults::TESTS].concat() {
+    for (name, test) in [refusals::TESTS, language::TESTS, faults::TESTS, examples::TESTS].concat()
+    {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(*filter)) {
             let is_ok = std::panic::catch_unwind(test).is_ok();
             println!("test {name} ... {}", if is_ok { "ok" } else { "FAILED" });

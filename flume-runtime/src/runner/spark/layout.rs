@@ -16,8 +16,10 @@ const TASK_BYTES: u64 = 256 << 20;
 const MAX_SOURCE_TASKS: u64 = 8192;
 const MAX_RANGES: u64 = 4096;
 /// A reducer works through its range a partition at a time, which keeps its tables small.
-const MIN_PARTITIONS_PER_RANGE: u32 = 4;
+const PARTITIONS_PER_RANGE: u32 = 4;
 const MIN_PARTITIONS: u32 = 256;
+/// A worker has a buffer for each, and many small buffers make many small blocks.
+const MAX_PARTITIONS: u32 = 4096;
 
 /// How keys are divided. All the keyed datasets that exist at one time agree on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,10 +31,9 @@ pub(super) struct Division {
 impl Division {
     pub(super) fn new(input_bytes: u64, cores: u32) -> Self {
         let ranges = (input_bytes.div_ceil(TASK_BYTES).min(MAX_RANGES) as u32).max(cores);
-        Self {
-            ranges,
-            partitions: ranges * MIN_PARTITIONS.div_ceil(ranges).max(MIN_PARTITIONS_PER_RANGE),
-        }
+        let most = (MAX_PARTITIONS / ranges).max(1);
+        let each = MIN_PARTITIONS.div_ceil(ranges).max(PARTITIONS_PER_RANGE).min(most);
+        Self { ranges, partitions: ranges * each }
     }
 }
 
@@ -136,7 +137,7 @@ mod tests {
     #[test]
     fn counts_follow_the_input_size() {
         assert_eq!(Division::new(1000, 2), Division { ranges: 2, partitions: 256 });
-        assert_eq!(Division::new(10 * TB, 1600), Division { ranges: 4096, partitions: 16384 });
+        assert_eq!(Division::new(10 * TB, 1600), Division { ranges: 4096, partitions: 4096 });
         assert_eq!(source_tasks(5, 1000, 2), [0..2, 2..5]);
         assert_eq!(source_tasks(1 << 20, 10 * TB, 1600).len(), 8192);
         assert_eq!(source_tasks(0, 0, 2).len(), 1);

@@ -101,7 +101,9 @@ fn run_task(task: u32) -> Result<()> {
     let order: &'static Order = Box::leak(codec::deserialize(&order)?);
     // A machine that lacks the folder can still run a job whose paths are absolute.
     _ = order.directory.as_ref().map(std::env::set_current_dir);
-    let context = Arc::new(Context::new(Options::new().threads(1).memory(order.memory))?);
+    let mut options = Options::new().runner("spark").threads(1).memory(order.memory);
+    options.processes = order.layout.tasks as usize;
+    let context = Arc::new(Context::new(options)?);
     context.storage.set_partitions(order.layout.division.partitions);
     context.storage.require_bytes();
 

@@ -14,6 +14,8 @@ use crate::stage::{Blame, Failure, Run, Worker};
 use crate::typing::{Own, Witness};
 
 const MAX_SAMPLES: usize = 4096;
+/// What the driver holds, however many processes take samples.
+const MAX_SAMPLES_IN_ALL: usize = 1 << 18;
 const MIN_SAMPLES_PER_RANGE: usize = 4;
 
 /// Keeps the rows of a sort until their ranges are known.
@@ -43,6 +45,7 @@ impl<T: Decode<S>, S> Stash<T, S> {
                 rows: Vec::new(),
                 bytes: 0,
                 memory: Outlet::share(w) / 4,
+                limit: (MAX_SAMPLES_IN_ALL / w.context().options.processes).clamp(2, MAX_SAMPLES),
                 stride: 1,
                 passed: 0,
             },
@@ -82,6 +85,7 @@ struct Sample {
     rows: Vec<(u64, Vec<u8>)>,
     bytes: usize,
     memory: usize,
+    limit: usize,
     stride: u64,
     passed: u64,
 }
@@ -98,7 +102,7 @@ impl Sample {
     fn take(&mut self, row: &[u8]) {
         self.rows.push((std::mem::take(&mut self.passed), row.to_vec()));
         self.bytes += row.len();
-        if self.rows.len() >= MAX_SAMPLES || self.bytes > self.memory {
+        if self.rows.len() >= self.limit || self.bytes > self.memory {
             let weight = |rows: &[(u64, Vec<u8>)]| rows.iter().map(|row| row.0).sum::<u64>();
             let thinned =
                 self.rows.chunks_mut(2).map(|pair| (weight(pair), std::mem::take(&mut pair[0].1)));

@@ -75,6 +75,10 @@ public final class Driver {
   }
 
   private void start(String workerPath, long workerMib) {
+    File file = new File(workerPath);
+    // The Rust process cannot remove its folder if it is killed.
+    file.getParentFile().deleteOnExit();
+    Arrays.stream(file.getParentFile().listFiles()).forEach(File::deleteOnExit);
     SparkConf conf = new SparkConf();
     // Java serialization keeps every block that it has written, and runs out of heap.
     conf.set("spark.serializer", "org.apache.spark.serializer.KryoSerializer");
@@ -86,7 +90,6 @@ public final class Driver {
     long overhead = 384 + conf.getInt("spark.executor.cores", 1) * workerMib * 3 / 2;
     conf.setIfMissing("spark.executor.memoryOverhead", overhead + "m");
     spark = new JavaSparkContext(conf);
-    File file = new File(workerPath);
     worker = file.getName();
     spark.addFile(file.toURI().toString());
     // Waits for executors, so that the count of cores means something.
