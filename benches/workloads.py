@@ -34,6 +34,13 @@ RESULTS: dict[str, list[Result]] = {
     ],
     "pagerank": [Result("pagerank", "node", floats="rank")],
 }
+# SiteData has no peers: passes.py compares Flume's variants of it.
+CHECKED = RESULTS | {
+    "site_data": [
+        Result("owners", "host owner"),
+        Result("profiles", "host owner most_linked_page", "visits seconds"),
+    ]
+}
 
 _LAYOUTS = {
     "groupby": "id1:text id2:text id3:text id4:int id5:int id6:int v1:int v2:int v3:double",

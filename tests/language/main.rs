@@ -4,6 +4,7 @@
 
 mod borrowing;
 mod control;
+mod limits;
 mod operators;
 mod plans;
 mod results;
