@@ -1,6 +1,7 @@
 //! The language, through the real macro. Expansions must not trip even pedantic lints.
 
 #![deny(clippy::pedantic)]
+#![allow(clippy::redundant_closure_for_method_calls, reason = "closures are what is being tested")]
 
 mod borrowing;
 mod control;

@@ -187,6 +187,7 @@ pub enum Join {
     Anti,
 }
 
+#[allow(clippy::large_enum_variant, reason = "there is one for each operator in a job")]
 pub enum Element {
     Map {
         function: Code,

@@ -15,7 +15,9 @@ use crate::typing::shape::{
 };
 
 /// Names an owned type and its shape.
-pub struct Wire<T, S>(PhantomData<fn(T, S) -> (T, S)>);
+pub struct Wire<T, S>(PhantomData<Invariant<(T, S)>>);
+
+type Invariant<T> = fn(T) -> T;
 
 impl<T, S> Clone for Wire<T, S> {
     fn clone(&self) -> Self {

@@ -97,7 +97,8 @@ impl<'s, 'a> Batch<'s, 'a> {
         if draws_on_a_limit(&stage, &parcels) && selections.len() > 1 {
             selections = vec![selections.concat()];
             if let Reads::Splits(splits) = &mut reads {
-                *splits = vec![splits[0].start..splits[splits.len() - 1].end];
+                let all = splits[0].start..splits[splits.len() - 1].end;
+                *splits = vec![all];
             }
         }
         let (session, monitor) = (&mut *self.session, &self.run.context.monitor);

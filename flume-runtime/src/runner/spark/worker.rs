@@ -22,11 +22,14 @@ use crate::{Error, ErrorKind, Options, Result};
 
 const PIPE_BUFFER: usize = 64 << 10;
 
+/// Runs a stage's body over this process's tasks.
+type RunTask<'a> = dyn Fn(&dyn Fn(&Worker<'_>)) + 'a;
+
 /// What generated code has in a worker: the variables, and the task to run with them.
 pub struct Remote<'a> {
     parcels: &'static [Parcel],
     frame: Frame,
-    run: &'a dyn Fn(&dyn Fn(&Worker<'_>)),
+    run: &'a RunTask<'a>,
 }
 
 impl Remote<'_> {

@@ -10,6 +10,9 @@ use crate::shuffle::storage::{Block, Reservation};
 use crate::shuffle::{frame, lock, tasks};
 use crate::stage::Worker;
 
+/// An encoded value from the left and one from the right, where there is one.
+type Sides<'a> = [Option<&'a [u8]>; 2];
+
 /// About what an index needs for each frame, beside its bytes, when keys do not repeat.
 const FRAME_OVERHEAD: u64 = 32;
 
@@ -76,7 +79,7 @@ impl Matcher {
 
     /// A key, and its values from the left and the right.
     #[inline(always)]
-    pub(super) fn next(&mut self) -> Option<(&[u8], [Option<&[u8]>; 2])> {
+    pub(super) fn next(&mut self) -> Option<(&[u8], Sides<'_>)> {
         let partner = if self.partners.is_empty() && !self.advance()? {
             None
         } else {
