@@ -1,8 +1,8 @@
 package flume;
 
-import java.io.Serializable;
 import java.util.HashMap;
 import java.util.Map;
+import org.apache.spark.HashPartitioner;
 import org.apache.spark.Partition;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.rdd.PartitionCoalescer;
@@ -10,8 +10,12 @@ import org.apache.spark.rdd.PartitionGroup;
 import org.apache.spark.rdd.RDD;
 import scala.Option;
 
-/** Gives each task its ranges of slots from several parts, without moving a block. */
-final class Selection implements PartitionCoalescer, Serializable {
+/**
+ * Gives each task its ranges of slots from several parts, without moving a block.
+ *
+ * <p>The superclass only supplies scala.Serializable, which Spark 3 demands and Spark 4 lacks.
+ */
+final class Selection extends HashPartitioner implements PartitionCoalescer {
   private static final long serialVersionUID = 1;
 
   private final transient int[][] tasks;
@@ -19,6 +23,7 @@ final class Selection implements PartitionCoalescer, Serializable {
   private final transient Map<Integer, Integer> offsets = new HashMap<>();
 
   private Selection(int[][] tasks) {
+    super(1);
     this.tasks = tasks;
   }
 
