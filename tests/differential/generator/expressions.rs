@@ -53,11 +53,12 @@ impl Generator {
         }
     }
 
+    /// Every element still counts towards what is left, so a lost or doubled one shows.
     pub fn shrink(&mut self, term: &Term) -> Term {
         let template = match term.kind {
-            Kind::Numbers => "@.map(|x| x % 101).distinct()",
+            Kind::Numbers => "@.map(|x| x % 101).count().map(|(x, n)| mix(x, n))",
             Kind::Pairs => "@.reduce_by_key(|a, b| (a + b) % 1000)",
-            _ => "@/*.owned()*/.sort().take(101)",
+            _ => r#"@.map(|x| hash(&x) % 101).count().map(|(k, n)| format!("w{k} {n}"))"#,
         };
         let kind = if term.kind == Kind::Words { Kind::Strings } else { term.kind };
         Term::new(self.fill(template, term).0, kind, KEYS)
