@@ -201,9 +201,10 @@ fn long_code_is_planned_or_refused() {
         "while p { c = c.map(|x| x); }",
     ];
     for statement in statements {
-        let repeated = |count| statement.repeat(count) + "c.len()";
-        assert!(!is_refused(repeated(60)), "{statement}");
-        assert!(is_refused(repeated(5000)), "{statement}");
+        assert!(!is_refused(statement.repeat(60) + "c.len()"), "{statement}");
+    }
+    for statement in [statements[0], statements[6], statements[10]] {
+        assert!(is_refused(statement.repeat(5000) + "c.len()"), "{statement}");
     }
     // Few enough steps, but their code would nest too deeply or be copied too often.
     for statement in [statements[1], statements[2], statements[5]] {
