@@ -17,7 +17,7 @@ const MAX_THREADS: usize = 4096;
 ///
 /// ```
 /// let options = flume_runtime::Options::from_env()?.threads(4).memory("256MB");
-/// # flume_runtime::Result::Ok(())
+/// # Ok::<(), flume_runtime::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
