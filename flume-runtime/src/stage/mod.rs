@@ -35,7 +35,7 @@ pub trait Splits: Sync {
     /// How many tasks there are, or `None` if the reader calls [`Worker::end_input`] at the end.
     fn task_count(&self) -> Option<u64>;
 
-    /// The total that readers will report to [`Worker::advance`], if it is known.
+    /// The total that readers will report to `Worker::advance`, if it is known.
     fn bytes(&self) -> Option<u64>;
 
     /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
@@ -62,7 +62,7 @@ pub struct Stage<'a> {
     pub id: u32,
     /// What it reads. It starts once every stage that writes these datasets has finished.
     pub input: Input<'a>,
-    /// What it writes, as [`Worker::output`] numbers them.
+    /// What it writes, as `Worker::output` numbers them.
     pub outputs: Vec<Dataset>,
     /// The other sides of the joins that it feeds. It does not wait for them.
     pub peers: Vec<Dataset>,
