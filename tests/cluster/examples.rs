@@ -48,7 +48,7 @@ const EXAMPLES: [Example; 7] = [
 
 pipeline! {
     fn lines_under(folder: &Path) -> Vec<String> {
-        read_lines(folder).allow_empty().sort().collect()
+        read_lines(folder).allow_empty().collect()
     }
 
     /// The command lines of the worker and its executor, and whether the worker has the key.
@@ -76,10 +76,13 @@ fn sample_data() -> PathBuf {
 /// The result and the lines written, less the inputs' folder and the last digits of floats.
 fn effects(example: Example, data: &Path, out: &Path, options: &Options) -> String {
     let result = example(data, out, options).unwrap();
-    let mut lines = lines_under(out).run_with(&local()).unwrap().value;
+    let folder = data.to_str().unwrap();
+    let lines = lines_under(out).run_with(&local()).unwrap().value;
+    let mut lines: Vec<String> = lines.iter().map(|line| line.replace(folder, "")).collect();
+    lines.sort();
     // Each part file has a header.
     lines.dedup();
-    let text = format!("{result}\n{}\n", lines.join("\n")).replace(data.to_str().unwrap(), "");
+    let text = format!("{result}\n{}\n", lines.join("\n")).replace(folder, "");
     let round = |piece: &str| {
         let (number, rest) = piece.split_at(piece.floor_char_boundary(piece.len() - 1));
         number.parse::<f64>().map_or(piece.to_owned(), |number| format!("{number:.6}{rest}"))
