@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import HERE, TARGET, Command, Sample, build, measure, print_header, print_row
 
-CASES = ["count", "group", "join", "sort", "hot_key"]
+CASES = ["count", "group", "join", "sort", "hot_key", "fan_out"]
 MEMORY_LIMIT = 1.5
 TIME_LIMIT = 12
 MEMORY_NOISE = 1.1

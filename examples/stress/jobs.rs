@@ -62,6 +62,17 @@ pipeline! {
             .write_lines(output);
     }
 
+    /// One row emits all the others.
+    pub fn fan_out(rows: Rows) -> Option<Tally> {
+        from_iter([rows.count])
+            .parallel_do(|count, emit| (0..count).for_each(|n| emit((n % rows.keys(), n))))
+            .group_by_key()
+            .map(|(key, values)| {
+                tally(values.len() as u64 == REPEATS && values.map(|n| n % rows.keys()).all(|k| k == key))
+            })
+            .reduce(add)
+    }
+
     /// One key has all the rows, and they are sorted.
     pub fn hot_key(rows: Rows) -> Option<Tally> {
         from_iter(rows.batches())

@@ -13,7 +13,7 @@ use flume_runtime::{BoxError, Options, Outcome, Report};
 use jobs::Tally;
 use rows::{REPEATS, Rows};
 
-const USAGE: &str = "usage: stress count|group|join|sort|hot_key GIGABYTES OUT_DIR";
+const USAGE: &str = "usage: stress count|group|join|sort|hot_key|fan_out GIGABYTES OUT_DIR";
 /// The keys alone then come to a gigabyte.
 const ROWS_PER_GIGABYTE: f64 = 20e6;
 
@@ -27,6 +27,11 @@ fn main() -> Result<(), BoxError> {
         "group" => all_right(jobs::group(rows).run_with(&options)?, rows.keys())?,
         "join" => all_right(jobs::join(rows).run_with(&options)?, rows.count)?,
         "hot_key" => all_right(jobs::hot_key(rows).run_with(&options)?, 1)?,
+        "fan_out" => {
+            // Its rows are a fifth the size of the others, so a gigabyte is 10^8 of them.
+            let rows = Rows::about(rows.count * 5);
+            all_right(jobs::fan_out(rows).run_with(&options)?, rows.keys())?
+        }
         "sort" => {
             std::fs::create_dir_all(folder)?;
             let output = format!("{folder}/sorted.txt");
