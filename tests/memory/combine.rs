@@ -14,6 +14,12 @@ fn word(n: u64) -> String {
     if id == 1 { String::new() } else { format!("{id}{}", "\u{e9}".repeat(padding as usize)) }
 }
 
+/// Most are close together, with gaps between them, and a few are far from the rest.
+fn id(n: u64) -> i64 {
+    let near = 5_000_000_000 + (scramble(n) % 30_000 * 2).cast_signed();
+    if n.is_multiple_of(200) { -near } else { near }
+}
+
 pipeline! {
     fn count_words(rows: u64) -> Vec<(String, u64)> {
         from_iter(0..rows).map(word).map_ref(|word| word.as_str()).count().sort().collect()
@@ -36,6 +42,10 @@ pipeline! {
             .aggregate_values(Top(40))
             .sort()
             .collect()
+    }
+
+    fn sum_by_id(rows: u64) -> Vec<(i64, u64)> {
+        from_iter(0..rows).map(|n| (id(n), n)).reduce_by_key(|a, b| a + b).sort().collect()
     }
 
     fn count_distinct(rows: u64) -> u64 {
@@ -69,6 +79,15 @@ fn accumulators_that_grow_on_the_heap_count_against_the_budget() {
     let expected = (0..keys).map(greatest).collect();
     let report = check(&expected, |options| greatest_of_each(rows, keys).run_with(options));
     assert!(report.bytes_shuffled() > rows * 8, "{}", report.bytes_shuffled());
+}
+
+#[test]
+fn dense_ids_are_combined_without_hashing() {
+    let (rows, mut expected) = (100_000, BTreeMap::new());
+    (0..rows).for_each(|n| *expected.entry(id(n)).or_insert(0) += n);
+    let outcome = sum_by_id(rows).run_with(&ample().threads(1)).unwrap();
+    assert!(outcome.value == sorted(expected));
+    assert_decided(&outcome.report, "dense numbers");
 }
 
 #[test]

@@ -104,6 +104,13 @@ pub(super) fn next<'a>(block: &'a [u8], at: &mut usize) -> &'a [u8] {
     &block[start..end]
 }
 
+/// Appends the frame at `at` to `out`. `at` moves past it.
+#[inline(always)]
+pub(super) fn copy_next(block: &[u8], at: &mut usize, out: &mut Vec<u8>) {
+    let end = bounds(block, *at).1;
+    out.extend_from_slice(&block[std::mem::replace(at, end)..end]);
+}
+
 /// Counts the frames of a block that came from outside this process.
 pub(super) fn count(mut block: &[u8]) -> Result<usize> {
     let mut frames = 0;

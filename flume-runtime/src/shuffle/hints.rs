@@ -21,6 +21,11 @@ impl Beside {
         Self { stride: self.stride * count, ..self }
     }
 
+    /// The items after the first `count`.
+    pub(super) fn skip(self, count: usize) -> Self {
+        Self { start: self.start.wrapping_add(count.wrapping_mul(self.stride)), ..self }
+    }
+
     /// Starts to load an item. An index out of range does no harm.
     #[inline(always)]
     pub(super) fn prefetch(self, index: usize) {

@@ -4,11 +4,12 @@ use std::hash::Hash;
 use std::mem::needs_drop;
 
 use super::growth::Growth;
+use super::numbering::Numbering;
 use super::payoff::{Payoff, Verdict};
 use crate::agg::Aggregator;
 use crate::shuffle::frame;
 use crate::shuffle::hints::{Beside, reserve_for_random_use};
-use crate::shuffle::keyed::{KeyKind, KeyTable, Router, put_key};
+use crate::shuffle::keyed::{KeyKind, Router, put_key};
 use crate::shuffle::lanes::{Outlet, or_fail};
 use crate::shuffle::wire::{Decode, Encode, GroupKey, Wire};
 use crate::stage::{Blame, Worker};
@@ -22,7 +23,7 @@ pub struct Combiner<K, KS, V, A, AS> {
     keys: Vec<u8>,
     values: Vec<V>,
     ids: Vec<u32>,
-    table: KeyTable,
+    numbering: Numbering,
     accumulators: Vec<A>,
     memory: usize,
     growth: Growth,
@@ -49,7 +50,7 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
             keys: Vec::new(),
             values: Vec::new(),
             ids: Vec::new(),
-            table: KeyTable::new(KeyKind::of::<K, KS>()),
+            numbering: Numbering::new(KeyKind::of::<K, KS>()),
             accumulators: Vec::new(),
             memory: Outlet::share(w) / 2,
             growth: Growth::default(),
@@ -113,10 +114,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     }
 
     fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
-        self.ids.clear();
-        self.table.insert_keys(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
-        reserve_for_random_use(&mut self.accumulators, self.table.len());
-        while self.accumulators.len() < self.table.len() {
+        self.numbering.number(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
+        reserve_for_random_use(&mut self.accumulators, self.numbering.places());
+        while self.accumulators.len() < self.numbering.places() {
             self.accumulators.push(aggregator.create());
         }
         let sample = if needs_drop::<A>() { self.growth.pick(self.ids.len()) } else { None };
@@ -146,9 +146,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     }
 
     fn review(&mut self, w: &Worker<'_>, rows: usize) {
-        let keys = self.table.len();
+        let keys = self.numbering.hashed_keys();
         let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
-        let full = self.table.memory(Self::BATCH, size_of::<A>()) + heap > self.memory;
+        let full = self.numbering.memory(Self::BATCH, size_of::<A>()) + heap > self.memory;
         let verdict = if std::mem::take(&mut self.untried) {
             Verdict::Empty
         } else {
@@ -160,9 +160,17 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
                 "stopped combining before the shuffle: keys seldom repeat",
             );
         }
-        if verdict != Verdict::Keep {
+        // A range has an accumulator in every place, used or not, so those must hold no heap.
+        let range = (verdict == Verdict::Keep && !needs_drop::<A>())
+            .then(|| self.numbering.find_range(self.memory / 2, size_of::<A>()))
+            .flatten();
+        if range.is_some() {
+            w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
+        }
+        if verdict != Verdict::Keep || range.is_some() {
             self.ship_table(w);
-            self.table.reset(keys);
+            self.numbering.reset(range);
+            self.payoff.restart();
             self.growth.reset();
         }
     }
@@ -173,30 +181,25 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         for value in self.values.drain(..) {
             let mut accumulator = aggregator.create();
             aggregator.add(&mut accumulator, value);
-            ship(w, &mut self.router, &self.keys, &mut at, &accumulator);
+            frame::copy_next(&self.keys, &mut at, &mut self.router.batch);
+            ship(w, &mut self.router, &accumulator);
         }
     }
 
     fn ship_table(&mut self, w: &Worker<'_>) {
         let mut at = 0;
-        for accumulator in self.accumulators.drain(..) {
-            ship(w, &mut self.router, self.table.keys(), &mut at, &accumulator);
+        for (place, accumulator) in self.accumulators.drain(..).enumerate() {
+            if self.numbering.put_key(place, &mut at, &mut self.router.batch) {
+                ship(w, &mut self.router, &accumulator);
+            }
         }
         self.router.route(w);
     }
 }
 
-/// Ships `accumulator` under the key whose frame is at `at`, which moves past it.
+/// Ships `accumulator` under the key that ends the router's batch.
 #[inline(always)]
-fn ship<A: Encode<AS>, AS>(
-    w: &Worker<'_>,
-    router: &mut Router,
-    keys: &[u8],
-    at: &mut usize,
-    accumulator: &A,
-) {
-    let end = frame::bounds(keys, *at).1;
-    router.batch.extend_from_slice(&keys[std::mem::replace(at, end)..end]);
+fn ship<A: Encode<AS>, AS>(w: &Worker<'_>, router: &mut Router, accumulator: &A) {
     let outcome = accumulator.put_frame(&mut router.batch);
     router.appended(w, outcome);
 }

@@ -3,7 +3,9 @@
 
 mod combined;
 mod combiner;
+mod dense;
 mod growth;
+mod numbering;
 mod payoff;
 
 pub use combined::Combined;

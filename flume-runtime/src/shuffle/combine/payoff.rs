@@ -34,6 +34,11 @@ impl Payoff {
         paused
     }
 
+    /// The table has been emptied.
+    pub(super) fn restart(&mut self) {
+        (self.rows, self.window) = (0, (0, 0));
+    }
+
     /// Judges a table that has `keys` after a batch of `rows`, and is `full` or not.
     pub(super) fn judge(&mut self, rows: usize, keys: usize, full: bool) -> Verdict {
         self.rows += rows;
