@@ -1,8 +1,8 @@
 //! Stops jobs from another thread.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use crate::stage::Context;
+use crate::stage::{Context, lock};
 use crate::{Error, ErrorKind};
 
 /// Cancels the runs whose [`Options`](crate::Options) hold it. Clones share one state.
@@ -61,7 +61,7 @@ impl CancelHandle {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 }
 

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::join::KeptIndex;
 use super::keyed::Filter;
 use super::storage::{Block, Spool, Storage};
-use super::{frame, lock, tasks};
+use super::{frame, tasks};
 use crate::Result;
 use crate::checkpoint::Lineage;
-use crate::stage::{Run, Worker};
+use crate::stage::{Run, Worker, lock};
 
 /// Changes whenever exported blocks would be read differently.
 pub(crate) const BLOCK_FORMAT: u32 = 1;

@@ -19,8 +19,6 @@ mod tasks;
 mod values;
 mod wire;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 pub use dataset::Dataset;
 pub(crate) use dataset::{BLOCK_FORMAT, Slot};
 #[cfg(feature = "spark")]
@@ -38,9 +36,4 @@ pub(crate) mod generated {
     pub use super::spread::{Gather, Spread};
     pub use super::store::{Load, Loadable, Storable, Store};
     pub use super::wire::{Decode, Encode, GroupKey, Wire};
-}
-
-/// No user code runs under these locks, so a panic elsewhere leaves what they guard whole.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

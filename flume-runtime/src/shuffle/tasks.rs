@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use super::dataset::{Dataset, Slot};
-use super::lock;
 use super::storage::Block;
-use crate::stage::Worker;
+use crate::stage::{Worker, lock};
 
 /// Enough for the threads to finish together, even when there are few records and each is slow.
 const TASKS_PER_THREAD: usize = 8;

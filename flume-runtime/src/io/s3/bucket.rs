@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, LazyLock, Mutex, mpsc};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -15,6 +15,7 @@ use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 
 use super::settings::Settings;
+use crate::stage::lock;
 
 /// The size of an upload's parts, unless that would take more than the 10,000 that S3 allows.
 const PART_SIZE: u64 = 8 << 20;
@@ -63,7 +64,7 @@ impl Bucket {
             return Err(io::Error::other(format!("{name:?} is not the name of a bucket")));
         }
         let settings = Arc::new(Settings::from_env());
-        let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = lock(&CLIENTS);
         if clients.get(name).is_none_or(|known| known.settings != settings) {
             clients.insert(name.to_owned(), Self { store: settings.client(name)?, settings });
         }

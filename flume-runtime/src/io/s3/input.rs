@@ -2,12 +2,13 @@
 
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use bytes::Bytes;
 
 use super::{Bucket, INCOMPLETE, Object};
 use crate::io::read::access::InputFile;
+use crate::stage::lock;
 
 /// A request takes as long as megabytes of data, so reading in order fetches ever further ahead.
 const FIRST_FETCH: usize = 256 << 10;
@@ -103,7 +104,7 @@ impl OpenObject {
     }
 
     pub(crate) fn read_at(&self, mut buffer: &mut [u8], mut offset: u64) -> io::Result<()> {
-        let fetched = || self.fetched.lock().unwrap_or_else(PoisonError::into_inner);
+        let fetched = || lock(&self.fetched);
         let (mut start, mut bytes) = fetched().clone();
         while !buffer.is_empty() {
             let end = start + bytes.len() as u64;

@@ -7,8 +7,8 @@ use super::kinds::Wants;
 use crate::Result;
 use crate::shuffle::keyed::{ABSENT, Index, KeyKind, Piece, Pieces};
 use crate::shuffle::storage::{Block, Reservation};
-use crate::shuffle::{frame, lock, tasks};
-use crate::stage::Worker;
+use crate::shuffle::{frame, tasks};
+use crate::stage::{Worker, lock};
 
 /// An encoded value from the left and one from the right, where there is one.
 type Sides<'a> = [Option<&'a [u8]>; 2];
@@ -119,6 +119,9 @@ impl Matcher {
             if let Some(block) = self.streamed.pop() {
                 block.copy_to(&mut self.block)?;
                 self.index.find_records(&self.block, &mut self.ids);
+                if self.wants.pairs {
+                    self.index.prefetch_values(&self.ids);
+                }
                 if !self.met.is_empty() {
                     let found = self.ids.iter().filter(|id| **id != ABSENT);
                     found.for_each(|id| self.met[*id as usize] = true);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::bucket::ABSENT;
 use super::key::KeyKind;
 use super::table::KeyTable;
 use crate::Result;
@@ -107,6 +108,16 @@ impl Index {
     /// Appends the number of each record's key to `ids`, or `ABSENT`.
     pub(in crate::shuffle) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>) {
         self.table.find_records(records, ids, Beside::of(&self.spans).in_runs_of(self.sides));
+    }
+
+    /// Starts to load the values of these keys, which would otherwise miss one by one.
+    pub(in crate::shuffle) fn prefetch_values(&self, ids: &[u32]) {
+        let values = Beside::of(&self.values);
+        for id in ids.iter().filter(|id| **id != ABSENT) {
+            let bytes = self.span(*id as usize, 0).0;
+            values.prefetch(bytes.start);
+            values.prefetch(bytes.end.wrapping_sub(1));
+        }
     }
 
     /// Where in `values` a key's values on one side are, and how many there are.

@@ -6,8 +6,7 @@ use super::Storage;
 use super::pool::Held;
 use super::spill::{Extent, SpillFile};
 use crate::Result;
-use crate::shuffle::lock;
-use crate::stage::Worker;
+use crate::stage::{Worker, lock};
 
 /// Bytes that are freed when the last clone is dropped.
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use bytes::BytesMut;
 
 use crate::shuffle::hints::prefer_huge_pages;
-use crate::shuffle::lock;
+use crate::stage::lock;
 
 const SLAB: usize = 16 << 20;
 

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Block, Reservation};
-use crate::shuffle::lock;
+use crate::stage::lock;
 use crate::{Error, Result};
 
 pub(super) struct SpillFile {

@@ -1,7 +1,7 @@
 //! One Parquet file: its footer, and the columns of a row group.
 
 use std::io::{self, Read};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use parquet::column::reader::get_column_reader;
@@ -14,7 +14,7 @@ use super::column::Column;
 use super::leaf::Leaf;
 use super::value::field_for;
 use crate::io::read::access::{Handle, InputFile};
-use crate::stage::Blame;
+use crate::stage::{Blame, lock};
 use crate::{Error, ErrorKind};
 
 /// How much of a column chunk is read at once.
@@ -132,7 +132,7 @@ impl ChunkReader for Ranges {
         let end = start.checked_add(len as u64).filter(|&end| end <= self.end);
         let end =
             end.ok_or_else(|| ParquetError::General("a page lies outside its column".into()))?;
-        let (held_from, held) = &mut *self.window.lock().unwrap_or_else(PoisonError::into_inner);
+        let (held_from, held) = &mut *lock(&self.window);
         if start < *held_from || end > *held_from + held.len() as u64 {
             let mut bytes = vec![0; (self.end.min(start + WINDOW).max(end) - start) as usize];
             self.handle.read_at(&mut bytes, start)?;

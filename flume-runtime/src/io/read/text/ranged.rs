@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use memchr::memchr_iter;
 
@@ -12,6 +12,7 @@ use super::{Block, Layout, State, TextFiles};
 use crate::Result;
 use crate::io::read::access::Handle;
 use crate::io::read::tiling::Piece;
+use crate::stage::lock;
 
 /// Read with a split, in the hope that its last record ends there.
 const OVERHANG: u64 = 2 << 10;
@@ -32,10 +33,6 @@ struct Stretch {
     start: u64,
     transition: Transition,
     has_quote: bool,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Landmarks {

@@ -11,7 +11,7 @@ use memchr::memchr_iter;
 use super::{Block, Layout, State, TextFiles, transcode};
 use crate::Result;
 use crate::io::read::access::InputFile;
-use crate::stage::Worker;
+use crate::stage::{Worker, lock};
 
 const READ_SIZE: usize = 64 << 10;
 /// How long a waiting task goes without looking for a failure elsewhere.
@@ -107,14 +107,14 @@ pub(super) struct Relay {
 
 impl Relay {
     pub(super) fn pass(&self, stream: Stream, worker: &Worker<'_>) {
-        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = lock(&self.waiting);
         waiting.insert(worker.task() + 1, stream);
         self.passed.notify_all();
     }
 
     /// Waits for the task before this one, unless nothing needs the rest of the input.
     pub(super) fn receive(&self, worker: &Worker<'_>) -> Option<Stream> {
-        let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut waiting = lock(&self.waiting);
         loop {
             let stream = waiting.remove(&worker.task());
             if stream.is_some() || worker.stopped() || worker.input_has_ended() {
