@@ -5,6 +5,7 @@
 
 mod borrowing;
 mod control;
+mod kept;
 mod limits;
 mod operators;
 mod plans;

@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{ReturnType, Visibility};
 
-use super::{Emitter, Form, Planned, number, numbered};
+use super::{Emitter, Form, Planned, erasure, number, numbered};
 use crate::lower::Transform;
 use crate::lower::interface::Parameter;
 use crate::lower::program::Origin;
@@ -85,22 +85,27 @@ pub fn transform(
     let Function { attributes, visibility, signature, .. } = function;
     let (name, span) = (&signature.ident, generated(signature.ident.span()));
     let attributes = attributes.iter().filter(|attribute| !attribute.path().is_ident("doc"));
-    let Some(Transform { program, exported, generics, parameters, results }) = lowered else {
+    let Some(lowered) = lowered else {
         return quote_spanned!(span=> #[doc(hidden)] #[allow(dead_code)] #visibility fn #name() {});
     };
+    let Transform { program, exported, generics, closure_types, parameters, results } = lowered;
     let private = quote_spanned!(span=> #runtime::__private);
     let modes = &exported.interface.parameters;
     let mut generics = generics.clone();
-    let mut declared = Vec::new();
+    for ty in closure_types {
+        let predicates = &mut generics.make_where_clause().predicates;
+        predicates.push(syn::parse_quote_spanned!(span=> #ty: #private::Sync));
+    }
+    let (mut declared, mut passed) = (Vec::new(), Vec::new());
     for (position, ((name, ty), mode)) in parameters.iter().zip(modes).enumerate() {
         let (input, slot) =
             (numbered("input", position, span), numbered("parameter", position, span));
-        if *mode == Parameter::Function {
-            generics
-                .make_where_clause()
-                .predicates
-                .push(syn::parse_quote_spanned!(span=> #ty: #private::Sync));
-        }
+        passed.push(match mode {
+            Parameter::Collection => quote!(#input),
+            Parameter::Consumed => quote!(#slot),
+            _ => erasure::argument(lowered, position, &private, span)
+                .unwrap_or_else(|| quote!(#name)),
+        });
         declared.push(match mode {
             Parameter::Collection => quote_spanned!(span=> #input: #private::Option<#ty>),
             Parameter::Copied => quote_spanned!(span=> #name: #ty),
@@ -125,21 +130,32 @@ pub fn transform(
         emitter.parts(exported),
         &generics.where_clause,
     );
-    quote_spanned! {span=>
-        #(#attributes)*
-        #[doc(hidden)]
-        #[cfg_attr(not(debug_assertions), inline(always))]
-        #[allow(clippy::too_many_arguments, clippy::ptr_arg, clippy::implicit_hasher, clippy::needless_lifetimes, clippy::elidable_lifetime_names)]
-        #[allow(clippy::trivially_copy_pass_by_ref, clippy::ref_option, clippy::type_complexity, clippy::multiple_bound_locations)]
-        #visibility fn #name #generics(
+    let inline = quote_spanned!(span=> #[cfg_attr(not(debug_assertions), inline(always))]);
+    let signature = quote_spanned! {span=>
+        #generics(
             __part: usize,
             __at: #private::Offsets<'_>,
             __site: #private::Site<'_, '_>,
             #(#declared,)*
             __out: &mut dyn #private::FnMut(#event),
-        ) -> #private::Result<(), #private::Failure> #clause {
-            #prelude #outer #body
-        }
+        ) -> #private::Result<(), #private::Failure> #clause
+    };
+    let mut body = quote!(#prelude #outer #body);
+    if !closure_types.is_empty() {
+        let arguments = erasure::generic_arguments(lowered);
+        body = quote_spanned! {span=>
+            #inline
+            fn __parts #signature { #body }
+            __parts::<#arguments>(__part, __at, __site, #(#passed,)* __out)
+        };
+    }
+    quote_spanned! {span=>
+        #(#attributes)*
+        #[doc(hidden)]
+        #inline
+        #[allow(clippy::too_many_arguments, clippy::ptr_arg, clippy::implicit_hasher, clippy::needless_lifetimes, clippy::elidable_lifetime_names)]
+        #[allow(clippy::trivially_copy_pass_by_ref, clippy::ref_option, clippy::type_complexity, clippy::multiple_bound_locations)]
+        #visibility fn #name #signature { #body }
     }
 }
 

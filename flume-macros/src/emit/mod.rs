@@ -10,6 +10,7 @@ mod calls;
 mod definitions;
 mod driver;
 mod elements;
+mod erasure;
 mod facts;
 mod functions;
 mod parts;

@@ -90,7 +90,7 @@ impl Emitter<'_> {
         }
         let declared = self.visible[scope..].to_vec();
         for variable in declared {
-            if later.contains(&variable) && self.program.variables[variable].closure.is_none() {
+            if later.contains(&variable) && self.program.variables[variable].remade.is_none() {
                 let place = self.storage(variable, span);
                 code.extend(self.put(variable, &place));
             }
@@ -104,41 +104,47 @@ impl Emitter<'_> {
         let work = &self.program.ops[op].work;
         let code = self.program.code_of(work).into_iter();
         let captured = code.flat_map(|code| &code.captures).map(|capture| capture.variable);
-        let is_unshadowed = |&variable: &VarId| {
-            let ident = &self.program.variables[variable].ident;
-            self.visible.iter().all(|&other| self.program.variables[other].ident != *ident)
-        };
         let wanted: Vec<VarId> = match work {
             Work::Driver(Driver::Statement(statement)) => statement.mentions.clone(),
             Work::Driver(Driver::Let { .. } | Driver::Step { .. }) => {
-                captured.filter(is_unshadowed).collect()
+                captured.filter(|&variable| self.is_unshadowed(variable)).collect()
             }
             _ => Vec::new(),
         };
-        let mut tokens = TokenStream::new();
-        for variable in wanted {
-            let declared = &self.program.variables[variable];
-            if self.visible.contains(&variable) || declared.origin == Origin::Outer {
-                continue;
-            }
-            let span = crate::syntax::generated(declared.ident.span());
-            let value = match (self.parameter(variable), &declared.closure) {
-                (_, Some(closure)) => self.paste(closure),
-                (Some((position, _)), _) => {
-                    let slot = numbered("parameter", position, span);
-                    quote_spanned!(span=> #slot.take())
-                }
-                _ => {
-                    let (index, ty) = (number(variable), numbered("held", variable, span));
-                    quote_spanned!(span=> __frame.take(#index, #ty))
-                }
-            };
-            let (name, getter) = (&declared.ident, self.enter([variable]));
-            tokens.extend(
-                quote_spanned!(span=> #[allow(unused_mut)] let mut #name = #value; #getter),
-            );
+        wanted.into_iter().map(|variable| self.take_variable(variable)).collect()
+    }
+
+    fn take_variable(&mut self, variable: VarId) -> TokenStream {
+        let (declared, mut tokens) = (&self.program.variables[variable], TokenStream::new());
+        if self.visible.contains(&variable) || declared.origin == Origin::Outer {
+            return tokens;
         }
+        // Borrowed in place, its inputs would lock the frame for as long as it is in use.
+        for input in declared.remade.iter().flat_map(|code| &code.captures) {
+            if self.is_unshadowed(input.variable) {
+                tokens.extend(self.take_variable(input.variable));
+            }
+        }
+        let span = crate::syntax::generated(declared.ident.span());
+        let value = match (self.parameter(variable), &declared.remade) {
+            (_, Some(code)) => self.paste(code),
+            (Some((position, _)), _) => {
+                let slot = numbered("parameter", position, span);
+                quote_spanned!(span=> #slot.take())
+            }
+            _ => {
+                let (index, ty) = (number(variable), numbered("held", variable, span));
+                quote_spanned!(span=> __frame.take(#index, #ty))
+            }
+        };
+        let (name, getter) = (&declared.ident, self.enter([variable]));
+        tokens.extend(quote_spanned!(span=> #[allow(unused_mut)] let mut #name = #value; #getter));
         tokens
+    }
+
+    fn is_unshadowed(&self, variable: VarId) -> bool {
+        let ident = &self.program.variables[variable].ident;
+        self.visible.iter().all(|&other| self.program.variables[other].ident != *ident)
     }
 
     /// Keeps `value` as `variable` for later parts.

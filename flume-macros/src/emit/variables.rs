@@ -32,13 +32,16 @@ impl Hook for Replacer<'_> {
     }
 }
 
-/// Names that two variables have, or that a closure with other code pasted into it mentions.
+/// Names that two variables have, that a closure with other code pasted into it mentions, or that
+/// a variable is made again from.
 fn ambiguous_names(program: &Program) -> BTreeSet<Ident> {
     let (mut seen, mut ambiguous) = (BTreeSet::new(), BTreeSet::new());
     for variable in &program.variables {
         if !seen.insert(&variable.ident) {
             ambiguous.insert(variable.ident.clone());
         }
+        let inputs = variable.remade.iter().flat_map(|code| &code.captures);
+        ambiguous.extend(inputs.map(|input| program.variables[input.variable].ident.clone()));
     }
     let hosts = program.ops.iter().filter_map(|op| match &op.work {
         Work::Element(Element::ParallelDo { function, .. }) => {
@@ -119,8 +122,14 @@ impl<'p> Emitter<'p> {
         let declared = &self.program.variables[variable];
         let parameter = self.parameter(variable);
         if !self.visible.contains(&variable) {
-            if let Some(closure) = &declared.closure {
-                return self.paste(closure);
+            if let Some(code) = &declared.remade {
+                // It lands inside the user's code, which may bind the same names.
+                let (outside, variables) = (self.hidden.len(), &self.program.variables);
+                self.hidden
+                    .extend(code.captures.iter().map(|c| variables[c.variable].ident.clone()));
+                let value = self.paste(code);
+                self.hidden.truncate(outside);
+                return value;
             }
             self.used.insert(variable);
             let (index, ty) = (number(variable), numbered("held", variable, span));

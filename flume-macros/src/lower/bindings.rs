@@ -44,17 +44,8 @@ impl Lowering<'_> {
             }
             return self.bind(&local.pat, meaning, &init.expr, labels);
         };
-        let closure = (self.is_transform && matches!(expr, Expr::Closure(_)))
-            .then(|| self.code(expr.clone()));
-        let init = syn::LocalInit { expr: Box::new(expr), ..init.clone() };
-        let mut local = syn::Local { init: Some(init), ..local.clone() };
-        local.attrs.extend(closure.as_ref().map(|_| syn::parse_quote!(#[allow(unused_variables)])));
-        self.plain_statement(Stmt::Local(local.clone()));
-        if let (Pat::Ident(pattern), true) = (&local.pat, self.arms.is_empty())
-            && let Some(variable) = self.resolve(&pattern.ident)
-        {
-            self.program.variables[variable].closure = closure;
-        }
+        let init = syn::LocalInit { expr: Box::new(expr.clone()), ..init.clone() };
+        self.plain_local(syn::Local { init: Some(init), ..local.clone() }, &expr);
     }
 
     /// Operators from `first_label` on were made for this `let`, and take their names from it.

@@ -62,7 +62,9 @@ impl Lowering<'_> {
             });
             arguments.push(match &input {
                 Some(input) => input.as_ref().map(|input| Passed::Collection(input.ty)),
-                None => Some(self.pass(argument, parameter)),
+                None => {
+                    Some(self.pass(argument, parameter, interface.keeps_type.contains(&position)))
+                }
             });
             inputs.push(input.flatten());
         }
@@ -103,16 +105,18 @@ impl Lowering<'_> {
         self.splice(call, &inputs, typing, span)
     }
 
-    fn pass(&mut self, argument: &Expr, parameter: Parameter) -> Passed {
+    fn pass(&mut self, argument: &Expr, parameter: Parameter, keeps_type: bool) -> Passed {
         if parameter == Parameter::Function {
             return Passed::Inline(self.function(argument, None));
         }
         let (span, argument) = (generated(argument.span()), self.plain(argument));
+        let is_pasted = (is_cheap(&argument) || self.is_view(&argument))
+            && !(keeps_type && self.is_pasted_closure(&argument));
         let code = match (parameter, bare(&argument)) {
             (Parameter::Consumed, _) => {
                 return Passed::Given(self.evaluated(argument, Init::Given));
             }
-            (Parameter::Copied, cheap) if is_cheap(cheap) => self.code(argument),
+            (Parameter::Copied, _) if is_pasted => self.code(argument),
             (Parameter::Copied, Expr::Reference(reference)) => {
                 self.evaluated((*reference.expr).clone(), Init::Plain)
             }
@@ -120,9 +124,7 @@ impl Lowering<'_> {
                 let reference = self.evaluated(argument, Init::Plain).expr;
                 self.code(expression(quote_spanned!(span=> *#reference)))
             }
-            (_, cheap) if is_cheap(cheap) => {
-                self.code(expression(quote_spanned!(span=> &#argument)))
-            }
+            _ if is_pasted => self.code(expression(quote_spanned!(span=> &#argument))),
             _ => self.evaluated(argument, Init::Plain),
         };
         Passed::Inline(code)

@@ -19,13 +19,15 @@ use crate::syntax::expression;
 use crate::syntax::input::Settings;
 use crate::syntax::jumps::Returns;
 use crate::syntax::signature::{self, element_type, names_collection};
-use crate::syntax::{generated, names};
+use crate::syntax::{closure_types, generated, names};
 
 /// A transform, and the types of its function's parameters and results.
 pub struct Transform {
     pub program: Program,
     pub exported: Exported,
     pub generics: syn::Generics,
+    /// The generic parameters that stand for closures.
+    pub closure_types: Vec<Ident>,
     pub parameters: Vec<(Ident, Type)>,
     pub results: Vec<Type>,
 }
@@ -130,18 +132,14 @@ pub fn transform(
         } else {
             let is_unique =
                 matches!(&ty, Type::Reference(reference) if reference.mutability.is_some());
-            variables.push((
-                position,
-                lowering.bind_in_region(
-                    name.clone(),
-                    Origin::Parameter(position),
-                    mutable || is_unique,
-                ),
-            ));
+            let origin = Origin::Parameter(position);
+            let variable = lowering.bind_in_region(name.clone(), origin, mutable || is_unique);
+            lowering.histories[variable].is_view = !mutable && signature::is_shared(&ty);
+            variables.push((position, variable));
             modes.push(match &ty {
                 _ if mutable || is_unique => Parameter::Consumed,
-                Type::Reference(_) | Type::FnPtr(_) => Parameter::Copied,
-                ty if signature::is_function(ty, &generics) => Parameter::Function,
+                Type::FnPtr(_) => Parameter::Copied,
+                ty if signature::is_shared(ty) => Parameter::Copied,
                 _ => Parameter::Borrowed,
             });
         }
@@ -154,7 +152,25 @@ pub fn transform(
         lowering.results_of(meaning, &written, returns_tuple, &tail_of(body, span));
     lowering.close_region(None, span);
     lowering.report_unused();
+    let (mut shared, mut others) = (Vec::new(), results.iter().collect::<Vec<_>>());
+    for ((_, ty), mode) in parameters.iter().zip(&modes) {
+        let is_shared = matches!(mode, Parameter::Copied | Parameter::Borrowed);
+        (if is_shared { &mut shared } else { &mut others }).push(ty);
+    }
+    let closure_types = closure_types::take(&mut generics, &shared, &others);
+    let mut keeps_type = Vec::new();
     for (position, variable) in variables {
+        match parameters.get(position).and_then(|(_, ty)| signature::referent(ty)) {
+            Some(name) if closure_types.contains(&name) => {
+                if modes[position] == Parameter::Borrowed {
+                    modes[position] = Parameter::Function;
+                }
+            }
+            Some(name) if generics.type_params().any(|generic| generic.ident == name) => {
+                keeps_type.push(position);
+            }
+            _ => {}
+        }
         if modes[position] == Parameter::Borrowed && !lowering.histories[variable].users.is_empty()
         {
             modes[position] = Parameter::Consumed;
@@ -166,6 +182,7 @@ pub fn transform(
         turns_owned: (0..modes.len())
             .filter(|&position| signature::needs_owned(&parameters[position].1, &generics))
             .collect(),
+        keeps_type,
         parameters: modes,
         anonymous_generics: generics.params.len() - signature.generics.params.len(),
         results: returned,
@@ -173,7 +190,7 @@ pub fn transform(
         ..Interface::default()
     };
     let exported = exports::cut_into_parts(&mut program, interface);
-    Some(Transform { program, exported, generics, parameters, results })
+    Some(Transform { program, exported, generics, closure_types, parameters, results })
 }
 
 impl<'a> Lowering<'a> {

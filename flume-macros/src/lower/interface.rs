@@ -14,6 +14,8 @@ pub struct Interface {
     pub parameters: Vec<Parameter>,
     /// Positions of collections whose elements cannot borrow, because they are `DeserializeOwned`.
     pub turns_owned: Vec<usize>,
+    /// Positions of arguments that need one type in every call, which a pasted closure has not.
+    pub keeps_type: Vec<usize>,
     /// How many generic parameters stand for `impl Trait`.
     pub anonymous_generics: usize,
     pub results: Vec<Returned>,
@@ -29,7 +31,7 @@ pub struct Interface {
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Parameter {
     Collection,
-    /// A shared reference, passed as it is.
+    /// A shared reference or an `Option` of one, passed as it is.
     Copied,
     /// Passed by reference. A closure is pasted at each call, so it takes records that borrow.
     Function,

@@ -19,6 +19,7 @@ mod keyed;
 mod plain;
 pub mod program;
 mod regions;
+mod remade;
 mod size;
 mod statements;
 mod uses;
@@ -100,6 +101,8 @@ struct History {
     captors: Vec<OpId>,
     /// The aggregates that it is computed from.
     values: Vec<Label>,
+    /// Whether it is a transform's, and known to be a shared reference or made of them.
+    is_view: bool,
 }
 
 /// A region whose statements are being lowered.

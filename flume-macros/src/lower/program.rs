@@ -69,8 +69,8 @@ pub struct Variable {
     pub optional: bool,
     /// Declared without a value, which a later action assigns.
     pub deferred: bool,
-    /// Set for `let f = |..| ..` in a transform, whose parts make it again.
-    pub closure: Option<Code>,
+    /// Set for a closure or a view in a transform, whose parts make it again.
+    pub remade: Option<Code>,
     /// The driver code that gives it its first value.
     pub definition: Option<OpId>,
 }

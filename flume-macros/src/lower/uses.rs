@@ -105,13 +105,13 @@ impl Program {
         }
     }
 
-    /// The variables that `code` captures, and those behind any closure that is made again for it.
+    /// The variables that `code` captures, and those behind any that is made again for it.
     pub fn captured_by(&self, code: &Code) -> Vec<VarId> {
         let mut found: Vec<VarId> = code.captures.iter().map(|capture| capture.variable).collect();
         let mut next = 0;
         while let Some(&variable) = found.get(next) {
             next += 1;
-            for capture in self.variables[variable].closure.iter().flat_map(|code| &code.captures) {
+            for capture in self.variables[variable].remade.iter().flat_map(|code| &code.captures) {
                 if !found.contains(&capture.variable) {
                     found.push(capture.variable);
                 }
@@ -152,7 +152,7 @@ impl Program {
                 for &variable in &statement.mentions {
                     variables.push(variable);
                     variables.extend(
-                        self.variables[variable].closure.iter().flat_map(|c| self.captured_by(c)),
+                        self.variables[variable].remade.iter().flat_map(|c| self.captured_by(c)),
                     );
                 }
             }

@@ -19,7 +19,7 @@ const READERS: &str = "len is_empty iter get contains contains_key clone to_stri
 const WRITERS: &str = "push push_str pop insert remove clear extend truncate retain sort reverse \
     drain append iter_mut get_mut entry";
 
-fn listed(list: &str, word: &str) -> bool {
+pub(super) fn listed(list: &str, word: &str) -> bool {
     list.split_whitespace().any(|listed| listed == word)
 }
 
@@ -55,7 +55,7 @@ impl Lowering<'_> {
             mutable,
             optional: false,
             deferred: false,
-            closure: None,
+            remade: None,
             definition: None,
         };
         self.program.variables.push(variable);
@@ -131,6 +131,8 @@ impl Lowering<'_> {
             }
             // A variable that holds a closure must not be moved.
             path @ Expr::Path(_) => self.code(expression(quote_spanned!(span=> &#path))),
+            view @ Expr::Reference(_) if self.is_view(&view) => self.code(view),
+            view if self.is_view(&view) => self.code(expression(quote_spanned!(span=> &#view))),
             literal @ Expr::Lit(_) if parameters.is_some() => {
                 let (operator, wanted) = parameters.unwrap_or_default();
                 self.errors.on(&literal, format!("`{operator}` takes a closure here: `{wanted}`"));

@@ -1,5 +1,6 @@
 //! Tokens to items, and what can be learned from syntax alone.
 
+pub mod closure_types;
 pub mod control;
 pub mod errors;
 pub mod fallible;

@@ -64,6 +64,12 @@ pub fn name_anonymous_generics(ty: &mut Type, generics: &mut syn::Generics) {
     struct Namer<'a>(&'a mut syn::Generics);
     impl VisitMut for Namer<'_> {
         fn visit_type_mut(&mut self, ty: &mut Type) {
+            // Around a plain name, these parentheses would be a warning.
+            if let Type::Paren(inner) = ty
+                && matches!(*inner.elem, Type::ImplTrait(_))
+            {
+                *ty = (*inner.elem).clone();
+            }
             syn::visit_mut::visit_type_mut(self, ty);
             if let Type::ImplTrait(anonymous) = ty {
                 let (name, bounds) =
@@ -95,11 +101,31 @@ fn bounds<'a>(ty: &dyn ToTokens, generics: &'a syn::Generics) -> Vec<&'a syn::Pa
     traits.collect()
 }
 
-/// Whether `ty` is a generic parameter with an `Fn` bound.
-pub fn is_function(ty: &Type, generics: &syn::Generics) -> bool {
-    bounds(ty, generics)
-        .iter()
-        .any(|bound| matches!(bound.arguments, PathArguments::Parenthesized(_)))
+/// The name, if `ty` is one or a reference to one.
+pub fn referent(ty: &Type) -> Option<syn::Ident> {
+    match ty {
+        Type::Reference(reference) if !matches!(*reference.elem, Type::Reference(_)) => {
+            referent(&reference.elem)
+        }
+        Type::Paren(syn::TypeParen { elem, .. }) | Type::Group(syn::TypeGroup { elem, .. }) => {
+            referent(elem)
+        }
+        Type::Path(path) => path.path.get_ident().cloned(),
+        _ => None,
+    }
+}
+
+/// Whether `ty` is a shared reference, or an `Option` of one.
+pub fn is_shared(ty: &Type) -> bool {
+    match ty {
+        Type::Reference(reference) => reference.mutability.is_none(),
+        Type::Path(path) => path.path.segments.last().is_some_and(|last| {
+            let PathArguments::AngleBracketed(list) = &last.arguments else { return false };
+            last.ident == "Option"
+                && matches!(list.args.first(), Some(GenericArgument::Type(ty)) if is_shared(ty))
+        }),
+        _ => false,
+    }
 }
 
 /// Whether `element` holds a generic that cannot borrow, and nothing that is declared to.

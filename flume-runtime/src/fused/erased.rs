@@ -14,15 +14,9 @@ pub struct Erased<A: ?Sized = dyn Any> {
 /// One that the threads of a stage share.
 pub(super) type Shared = Erased<dyn Any + Send + Sync>;
 
-/// The closures that a transform is given are pasted at each call, so a type that is made from one
-/// differs from call to call.
 #[cold]
 fn mismatch<T>() -> ! {
-    panic!(
-        "a transform that takes closures cannot keep a `{}` between its stages, because that type \
-         holds a closure; make it in the job and pass it in",
-        std::any::type_name::<T>()
-    )
+    unreachable!("a transform's parts disagree on a `{}`", std::any::type_name::<T>())
 }
 
 impl<A: ?Sized> Erased<A> {
@@ -91,7 +85,7 @@ mod tests {
     }
 
     #[test]
-    #[should_panic(expected = "cannot keep a `u64`")]
+    #[should_panic(expected = "disagree on a `u64`")]
     fn refuses_another_type() {
         Shared::new(7_u8).get::<u64>();
     }
