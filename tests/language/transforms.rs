@@ -181,3 +181,43 @@ fn borrowed_elements_turn_owned_for_a_generic_that_has_to_be() {
     let folder = Folder::new();
     assert_eq!(repeated_lines(&folder.file("in", "a\nb\na\n")).run().unwrap(), ["a"]);
 }
+
+mod beside {
+    use flume_runtime::pipeline;
+
+    #[allow(clippy::wildcard_imports, reason = "a glob is what is being tested")]
+    use super::text::*;
+
+    pipeline! {
+        fn lengths(words: PCollection<&str>) -> PCollection<usize> {
+            words.map(str::len)
+        }
+    }
+
+    pipeline! {
+        use self::{lengths, load, words};
+
+        fn long_words(input: &std::path::Path) -> PCollection<&str> {
+            load(input, 3)
+        }
+
+        pub fn longest(input: &std::path::Path) -> Option<usize> {
+            lengths(long_words(input)).max()
+        }
+
+        pub fn letters(text: &str) -> usize {
+            lengths(words(from_iter([text]), 2)).sum()
+        }
+    }
+}
+
+#[test]
+fn use_self_finds_what_the_module_defines_or_imports() {
+    assert_eq!(beside::letters("a bb ccc").run().unwrap(), 5);
+}
+
+#[test]
+fn a_transform_returns_what_an_imported_one_reads() {
+    let folder = Folder::new();
+    assert_eq!(beside::longest(&folder.file("in", "a cccc\n")).run().unwrap(), Some(4));
+}

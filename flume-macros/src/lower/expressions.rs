@@ -8,7 +8,7 @@ use super::{Collection, Lowering, Meaning};
 use crate::syntax::expression;
 use crate::syntax::names::Scope;
 use crate::syntax::operators::{self, Family, Operator};
-use crate::syntax::{bare, callee, generated, name_of, path_text};
+use crate::syntax::{bare, callee, generated, imports, name_of, path_text};
 
 /// The start of a chain of method calls, and the calls in order.
 pub(super) fn chain(expr: &Expr) -> (&Expr, Vec<&ExprMethodCall>) {
@@ -117,6 +117,12 @@ impl Lowering<'_> {
         })
     }
 
+    pub(super) fn may_be_unknown_transform(&self, path: &syn::Path) -> bool {
+        let name = path_text(path);
+        let is_known = self.transforms.contains_key(&name) || operators::source(&name).is_some();
+        !is_known && !name.contains(char::is_uppercase)
+    }
+
     fn unknown_function(&mut self, call: &syn::ExprCall, whole: &Expr) -> Meaning {
         let name = callee(call).map(path_text).unwrap_or_default();
         self.errors.wanted.extend(callee(call).cloned());
@@ -127,8 +133,8 @@ impl Lowering<'_> {
                     format!("call it on the collection: `.{}", &operator.usage()[1..])
                 }
                 None => format!(
-                    "if it is a transform, import it inside this block with `use path::to::{name};`, \
-                     and otherwise pass it a value, such as `.collect()` gives"
+                    "pass it a value, such as `.collect()` gives; {}",
+                    callee(call).map(imports::advice).unwrap_or_default()
                 ),
             };
             self.errors.on(&call.func, format!("`{name}` cannot take a collection; {advice}"));
@@ -253,10 +259,16 @@ impl Lowering<'_> {
             Meaning::Mistake => {}
             other => {
                 self.give_up(&other);
-                if let Expr::Call(call) = bare(argument) {
-                    self.errors.wanted.extend(callee(call).cloned());
+                let mut advice = "`from_iter(..)` makes one of plain data".to_owned();
+                if let Expr::Call(call) = chain(argument).0
+                    && let Some(path) = callee(call)
+                    && self.may_be_unknown_transform(path)
+                {
+                    self.errors
+                        .wanted
+                        .extend(matches!(bare(argument), Expr::Call(_)).then(|| path.clone()));
+                    advice = format!("{advice}; {}", imports::advice(path));
                 }
-                let advice = "`from_iter(..)` makes one of plain data";
                 self.errors.on(argument, format!("`{operator}` takes a collection here; {advice}"));
             }
         }

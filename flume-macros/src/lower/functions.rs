@@ -9,6 +9,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, Pat, Signature, Stmt, Type};
 
 use super::exports::{self, Exported};
+use super::expressions::chain;
 use super::graph::Site;
 use super::interface::{Interface, Parameter, Returned};
 use super::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
@@ -19,7 +20,7 @@ use crate::syntax::expression;
 use crate::syntax::input::Settings;
 use crate::syntax::jumps::Returns;
 use crate::syntax::signature::{self, element_type, names_collection};
-use crate::syntax::{closure_types, generated, names};
+use crate::syntax::{callee, closure_types, generated, imports, names};
 
 /// A transform, and the types of its function's parameters and results.
 pub struct Transform {
@@ -68,7 +69,10 @@ pub fn job(
     lowering.report_unused();
     if !lowering.has_output && !lowering.gave_up && lowering.errors.count() == before {
         let advice = "this job has no output; write a collection to a sink, or make a value of it, as with `.collect()`";
-        let (span, message) = lowering.suspect.take().unwrap_or((span, advice.to_owned()));
+        let unknown = imports::operated_name(body)
+            .map(|path| (path.span(), format!("{advice}; {}", imports::advice(&path))));
+        let (span, message) =
+            lowering.suspect.take().or(unknown).unwrap_or((span, advice.to_owned()));
         lowering.errors.at(span, message);
     }
     lowering.finish(before, settings, span)
@@ -247,6 +251,19 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    fn refuse_plain_result(&mut self, ty: &Type, written: &Expr) {
+        let called = match chain(written).0 {
+            Expr::Call(call) => callee(call).filter(|path| self.may_be_unknown_transform(path)),
+            _ => None,
+        };
+        let advice = match called {
+            Some(path) => format!("change this type; {}", imports::advice(path)),
+            None => "remove a `;`, or change this type".to_owned(),
+        };
+        self.errors
+            .on(ty, format!("the transform ends in something that is not a collection; {advice}"));
+    }
+
     /// The element type, if `ty` is a collection.
     fn element_type(&mut self, ty: &Type) -> Option<Type> {
         let element = element_type(ty).or_else(|| {
@@ -306,18 +323,37 @@ impl<'a> Lowering<'a> {
                     self.mark_used(&collection);
                     let declared = self.ty();
                     self.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
-                    self.infer(Fact::Same("same_as_declared", declared, collection.ty), span, &[declared, collection.ty], &[]);
-                    let op = self.write(Write::Output { position, declared }, Site::hidden(span), &collection, &[]);
+                    self.infer(
+                        Fact::Same("same_as_declared", declared, collection.ty),
+                        span,
+                        &[declared, collection.ty],
+                        &[],
+                    );
+                    let op = self.write(
+                        Write::Output { position, declared },
+                        Site::hidden(span),
+                        &collection,
+                        &[],
+                    );
                     self.node_of(op).has_effect = true;
                     self.frame().effects.push(op);
-                    returned.push(Returned::Collection { ordered: collection.ordered, labels: collection.labels, ports: collection.ports });
+                    returned.push(Returned::Collection {
+                        ordered: collection.ordered,
+                        labels: collection.labels,
+                        ports: collection.ports,
+                    });
                 }
-                (other, Some(_)) if self.give_up(&other) => self.errors.on(ty, "the transform ends in something that is not a collection; remove a `;`, or change this type"),
+                (other, Some(_)) if self.give_up(&other) => self.refuse_plain_result(ty, written),
                 (_, Some(_)) => {}
                 (other, None) => {
                     let expr = self.plain_meaning(other, written);
                     let since = self.program.ops.len();
-                    let statement = Statement { tokens: quote!(#expr), yields: Some(Yield::Result(position)), since, ..Statement::default() };
+                    let statement = Statement {
+                        tokens: quote!(#expr),
+                        yields: Some(Yield::Result(position)),
+                        since,
+                        ..Statement::default()
+                    };
                     self.add_statement(statement, &names::mentions(&expr), false, span);
                     returned.push(Returned::Value);
                 }

@@ -11,9 +11,9 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Item, Path, Stmt, UseTree};
 
-use super::input::Input;
+use super::input::{Function, Input};
 use super::names::{self, Hook, Scope, Walker};
-use super::{bare, callee, name_of, operators, path_text};
+use super::{bare, callee, name_of, operators, path_text, signature};
 
 /// Operators whose names plain data has methods for too.
 const COMMON: [&str; 11] = [
@@ -44,6 +44,7 @@ impl Imports {
         let bodies: Vec<&[Stmt]> = match input {
             Input::Items { functions, others } => {
                 others.iter().for_each(|item| imports.visit_item(item));
+                imports.source_like.extend(functions.iter().flat_map(returned_calls));
                 functions.iter().filter_map(|function| function.body.as_deref()).collect()
             }
             Input::Expression(body, _) => body.as_deref().into_iter().collect(),
@@ -108,6 +109,25 @@ impl Visit<'_> for Imports {
     }
 }
 
+/// The calls whose results `function` returns as collections.
+fn returned_calls(function: &Function) -> Vec<Path> {
+    let Some(body @ [.., Stmt::Expr(tail, None)]) = function.body.as_deref() else {
+        return Vec::new();
+    };
+    let (types, _) = signature::results(&function.signature.output);
+    let results: Vec<&Expr> = match bare(tail) {
+        Expr::Tuple(tuple) => tuple.elems.iter().collect(),
+        whole => vec![whole; types.len()],
+    };
+    let mut collections = results
+        .into_iter()
+        .zip(&types)
+        .filter(|(_, ty)| signature::names_collection(ty))
+        .peekable();
+    let uses = collections.peek().map(|_| Uses::of(body)).unwrap_or_default();
+    collections.filter_map(|(result, _)| uses.origin(result)).collect()
+}
+
 /// `use self::name;` points at another block of the same module, and Rust would refuse it.
 pub fn is_own_module(item: &Item) -> bool {
     let Item::Use(syn::ItemUse { tree: UseTree::Path(path), .. }) = item else { return false };
@@ -115,6 +135,25 @@ pub fn is_own_module(item: &Item) -> bool {
     path.ident == "self"
         && (is_name(&path.tree)
             || matches!(&*path.tree, UseTree::Group(group) if group.items.iter().all(is_name)))
+}
+
+/// What to write if the function at `path` is a transform that the block does not know.
+///
+/// Asking a name for its interface is an error unless it is a transform, and that error would lose
+/// the whole block. So a name that the block does not import is never asked.
+pub fn advice(path: &Path) -> String {
+    let name = path_text(path);
+    format!(
+        "if `{name}` is a transform, import it by name inside this block: `use path::to::{name};`, \
+         or `use self::{name};` if this module defines or imports it"
+    )
+}
+
+/// The bare name of a function in `statements` whose result an operator is called on.
+pub fn operated_name(statements: &[Stmt]) -> Option<Path> {
+    let operated = Uses::of(statements).operated.into_iter();
+    let mut paths = operated.map(|(path, _)| path).filter(|path| path.segments.len() == 1);
+    paths.find(|path| !path_text(path).contains(char::is_uppercase))
 }
 
 /// The functions that `statements` call outside their closures.
