@@ -156,37 +156,27 @@ pub fn transform(
         lowering.results_of(meaning, &written, returns_tuple, &tail_of(body, span));
     lowering.close_region(None, span);
     lowering.report_unused();
-    let (mut shared, mut others) = (Vec::new(), results.iter().collect::<Vec<_>>());
-    for ((_, ty), mode) in parameters.iter().zip(&modes) {
-        let is_shared = matches!(mode, Parameter::Copied | Parameter::Borrowed);
-        (if is_shared { &mut shared } else { &mut others }).push(ty);
-    }
-    let closure_types = closure_types::take(&mut generics, &shared, &others);
-    let mut keeps_type = Vec::new();
+    let closure_types = find_closures(&mut generics, &parameters, &mut modes, &results);
     for (position, variable) in variables {
-        match parameters.get(position).and_then(|(_, ty)| signature::referent(ty)) {
-            Some(name) if closure_types.contains(&name) => {
-                if modes[position] == Parameter::Borrowed {
-                    modes[position] = Parameter::Function;
-                }
-            }
-            Some(name) if generics.type_params().any(|generic| generic.ident == name) => {
-                keeps_type.push(position);
-            }
-            _ => {}
-        }
         if modes[position] == Parameter::Borrowed && !lowering.histories[variable].users.is_empty()
         {
             modes[position] = Parameter::Consumed;
         }
     }
     let mut program = lowering.finish(before, settings, span)?;
+    let is_generic = |ty: &Type| {
+        signature::referent(ty).is_some_and(|name| {
+            !closure_types.contains(&name) && generics.type_params().any(|p| p.ident == name)
+        })
+    };
     let interface = Interface {
         name: signature.ident.to_string(),
         turns_owned: (0..modes.len())
             .filter(|&position| signature::needs_owned(&parameters[position].1, &generics))
             .collect(),
-        keeps_type,
+        keeps_type: (0..modes.len())
+            .filter(|&position| is_generic(&parameters[position].1))
+            .collect(),
         parameters: modes,
         anonymous_generics: generics.params.len() - signature.generics.params.len(),
         results: returned,
@@ -195,6 +185,28 @@ pub fn transform(
     };
     let exported = exports::cut_into_parts(&mut program, interface);
     Some(Transform { program, exported, generics, closure_types, parameters, results })
+}
+
+/// Marks the parameters that are closures, and returns their generic types.
+fn find_closures(
+    generics: &mut syn::Generics,
+    parameters: &[(Ident, Type)],
+    modes: &mut [Parameter],
+    results: &[Type],
+) -> Vec<Ident> {
+    let (mut shared, mut others) = (Vec::new(), results.iter().collect::<Vec<_>>());
+    for ((_, ty), mode) in parameters.iter().zip(&*modes) {
+        let is_shared = matches!(mode, Parameter::Copied | Parameter::Borrowed);
+        (if is_shared { &mut shared } else { &mut others }).push(ty);
+    }
+    let found = closure_types::take(generics, &shared, &others);
+    for ((_, ty), mode) in parameters.iter().zip(modes) {
+        let is_closure = signature::referent(ty).is_some_and(|name| found.contains(&name));
+        if is_closure && *mode == Parameter::Borrowed {
+            *mode = Parameter::Function;
+        }
+    }
+    found
 }
 
 impl<'a> Lowering<'a> {
