@@ -289,3 +289,23 @@ fn any_subset_of_the_checkpoints_gives_the_same_result() {
     }
     assert!(skipped > 40, "{skipped}");
 }
+
+#[test]
+fn an_aggregator_is_compared_by_its_settings() {
+    use flume_runtime::agg::{ApproxQuantiles, Top};
+    pipeline! {
+        fn job(input: &Path, n: usize) -> (Vec<u64>, Vec<f64>) {
+            let numbers = read_lines(input).try_map(|line| line.parse::<u64>());
+            let groups = numbers.map(|n| (0, n)).group_by_key();
+            let top = groups.aggregate_values(Top(n)).flat_map(|(_, top)| top).collect();
+            (top, numbers.map(|_| 1.0).aggregate(ApproxQuantiles([0.5])))
+        }
+    }
+    let folder = Folder::new();
+    let input = write_numbers(&folder, 5);
+    let run = |n| job(&input, n).run_with(&folder.options()).unwrap();
+    assert_eq!(run(2).value, (vec![4, 3], vec![1.0]));
+    let again = run(2);
+    assert_eq!((again.value, again.report.stages[0].runs), ((vec![4, 3], vec![1.0]), 0));
+    assert_eq!(run(1).value.0, [4]);
+}

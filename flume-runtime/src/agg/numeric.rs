@@ -3,11 +3,13 @@
 use std::any::{Any, type_name};
 use std::ops::Add;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Aggregator, or_panic};
 use crate::BoxError;
 
 /// The number of values, of any type, as a `u64`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Count;
 
 impl<V> Aggregator<V> for Count {
@@ -39,7 +41,7 @@ impl<V> Aggregator<V> for Count {
 ///
 /// An integer total that does not fit its type fails the job. A partial sum that does not fit is
 /// carried, so the order of the values never matters.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sum;
 
 impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
@@ -123,7 +125,7 @@ macro_rules! numbers {
 numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 
 /// The arithmetic mean, as an `f64`. The mean of nothing is NaN.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Mean;
 
 impl<V: Number> Aggregator<V> for Mean {

@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Aggregator, or_panic};
 use crate::BoxError;
 
@@ -21,11 +23,11 @@ pub fn total_order<T: PartialOrd + 'static>(a: &T, b: &T) -> Ordering {
 }
 
 /// The least value. Of an empty collection it is an error; `.min()` gives an `Option`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Min;
 
 /// The greatest value. Of an empty collection it is an error; `.max()` gives an `Option`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Max;
 
 /// The value with the least key, by a function `Fn(&V) -> K`. Of nothing it is an error.
@@ -111,7 +113,7 @@ fn empty(name: &str, instead: &str) -> BoxError {
 }
 
 /// The `n` greatest values, greatest first.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Top(pub usize);
 
 /// The `n` values with the greatest keys, greatest first, by a function `Fn(&V) -> K`.

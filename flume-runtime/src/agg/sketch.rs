@@ -16,7 +16,7 @@ const PRECISION: u8 = 14;
 /// About how many distinct values there are, as a `u64`.
 ///
 /// A HyperLogLog sketch of at most 16 KiB, with a standard error of 0.8%.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ApproxDistinct;
 
 pub struct DistinctSketch(HllUnion);
@@ -69,7 +69,7 @@ impl<'de> Deserialize<'de> for DistinctSketch {
 ///
 /// A t-digest, which is most exact near the ends; ranks 0 and 1 are the least and greatest values.
 /// It skips NaN and infinite values, and the quantiles of nothing are NaN.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ApproxQuantiles<R>(pub R);
 
 pub struct QuantileSketch(TDigestMut);
