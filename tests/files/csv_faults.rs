@@ -105,3 +105,22 @@ fn a_bad_option_is_named() {
     let rows = read!("in.csv", "", |path| read_csv::<Town>(path).encoding("klingon").len());
     assert_error(rows, &[".encoding(\"klingon\")"]);
 }
+
+#[test]
+fn an_optional_field_does_not_overlook_a_column_spelled_another_way() {
+    #[derive(Debug, Deserialize, PartialEq, Serialize)]
+    struct Person {
+        id: u8,
+        first_name: Option<String>,
+        #[serde(alias = "Last Name")]
+        last_name: Option<String>,
+    }
+    for name in ["First Name", "firstName", "first-name"] {
+        assert_error(
+            csv::<Person>(format!("id,{name}\n1,a\n")),
+            &["in.csv:1", &format!("alias = {name:?}")],
+        );
+    }
+    let expected = Person { id: 1, first_name: None, last_name: Some("b".to_owned()) };
+    assert_eq!(csv("id,Last Name\n1,b\n"), Ok(vec![expected]));
+}

@@ -60,6 +60,7 @@ impl Columns {
                         dots: whole.is_none().then(|| field.split('.').count()),
                     });
                 }
+                columns.refuse_near_miss(fields)?;
                 let is_plain = |field: &&Binding| field.columns.len() == 1 && field.dots.is_none();
                 let plain = columns.bound.iter().filter(is_plain);
                 if shape.takes_sequence && plain.clone().count() == fields.len() {
@@ -107,6 +108,25 @@ impl Columns {
             )),
             (found, _) => Ok(found.map(|(column, _)| column)),
         }
+    }
+
+    /// An optional `first_name` would silently be `None` in every row of a file that has `First Name`.
+    fn refuse_near_miss(&self, fields: &[String]) -> Result<(), String> {
+        let letters = |name: &str| name.trim().replace([' ', '_', '-'], "").to_lowercase();
+        let is_free = |&(column, name): &(usize, &String)| {
+            !name.starts_with('_') && !self.bound.iter().any(|b| b.columns.contains(&column))
+        };
+        for field in fields.iter().filter(|&field| self.bound.iter().all(|b| b.key != *field)) {
+            let mut free = self.names.iter().enumerate().filter(is_free);
+            if let Some((_, name)) = free.find(|(_, name)| letters(name) == letters(field)) {
+                let name = name.trim();
+                return Err(format!(
+                    "there is no column `{field}`, but there is `{name}`; add \
+                     `#[serde(alias = {name:?})]` to the field"
+                ));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn describe(&self, column: usize) -> String {
