@@ -116,3 +116,10 @@ fn nested_values_read_back_as_they_were_written() {
     assert_eq!(csv_rows::<Joined>(&joined_path).run().unwrap(), joined());
     assert_error(csv::<Town>("city,people.adult\na,1\n"), &["`people.adult`", "one value"]);
 }
+
+#[test]
+fn an_optional_struct_in_a_tuple_spans_its_columns() {
+    let rows = csv::<(Option<Town>, Option<Town>, Option<u8>)>("a,b,c,d,e\n,,y,2,\n,1,,,3\n");
+    let expected = vec![(None, Some(town("y", 2)), None), (Some(town("", 1)), None, Some(3))];
+    assert_eq!(rows, Ok(expected));
+}

@@ -48,6 +48,56 @@ fn nested_tuples_are_flat_and_a_missing_one_keeps_its_width() {
 }
 
 #[test]
+fn a_missing_struct_keeps_its_columns() {
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Visit {
+        day: chrono::NaiveDate,
+        sale: Option<Sale>,
+        next: Option<Box<Stop>>,
+    }
+    #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+    struct Stop {
+        at: (u8, u8),
+        sale: Option<Sale>,
+    }
+    let day = chrono::NaiveDate::default();
+    let rows = [
+        Visit { day, sale: None, next: None },
+        Visit {
+            day,
+            sale: Some(sale("a", None, 1.0)),
+            next: Some(Stop { at: (1, 2), sale: None }.into()),
+        },
+    ];
+    let text = written!(rows.clone()).unwrap();
+    assert_eq!(
+        text,
+        "day,sale.shop,sale.note,sale.Price,next.at,next.at.1,next.sale.shop,next.sale.note,next.sale.Price\n\
+         1970-01-01,,,,,,,,\n1970-01-01,a,,1.0,1,2,,,\n"
+    );
+    let folder = Folder::new();
+    let path = folder.write("rows.csv", &text);
+    assert_eq!(pipeline! { read_csv::<Visit>(&path).collect() }.run().unwrap(), rows);
+
+    let job = pipeline! {
+        let (days, sales) = (from_iter([("x", day), ("y", day)]), from_iter([("y", sale("a", None, 1.0))]));
+        days.left_join(sales).sort_by_key(|(key, _)| key.clone()).write_csv(&path).null("NA");
+    };
+    job.run().unwrap();
+    assert_eq!(folder.read("rows.csv"), "x,1970-01-01,NA,NA,NA\ny,1970-01-01,a,NA,1.0\n");
+}
+
+#[test]
+fn a_struct_that_holds_itself_is_written_while_it_does_not() {
+    #[derive(Serialize, Deserialize)]
+    struct Node {
+        id: u8,
+        next: Option<Box<Node>>,
+    }
+    assert_eq!(written!([Node { id: 1, next: None }]).unwrap(), "id,next\n1,\n");
+}
+
+#[test]
 fn flattened_and_nested_fields_are_named() {
     #[derive(Serialize)]
     struct Outer {
@@ -65,7 +115,9 @@ fn records_that_would_not_line_up_are_refused() {
     assert_fails(written!([(1, 2)], .header(["a"])), "names 1 columns, and a record has 2");
     let maps = [BTreeMap::from([("a", 1)]), BTreeMap::from([("b", 1)])];
     assert_fails(written!(maps), "the columns a and another the columns b");
-    assert_fails(written!([(1, None), (2, Some(sale("a", None, 1.0)))]), "2 columns");
+    #[derive(Serialize)]
+    struct OnlyWritten(u8, u8);
+    assert_fails(written!([(1, None), (2, Some(OnlyWritten(3, 4)))]), "2 columns");
     assert_fails(written!([Ok::<u8, u8>(1)]), "`Result::Ok` holds data");
     assert_eq!(written!([vec![1], vec![2, 3]]).unwrap(), "1\n2,3\n");
 }

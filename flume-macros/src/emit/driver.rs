@@ -238,8 +238,10 @@ impl Emitter<'_> {
                 let fields = quote_spanned!(span=> __flume::Probe(#record).__flume_fields());
                 match (kind, self.form) {
                     (SinkKind::Text, _) => quote_spanned!(span=> #builder.open(__run, #id)?),
-                    (SinkKind::Csv, _) => {
-                        quote_spanned!(span=> #builder.open(__run, #id, #fields)?)
+                    (SinkKind::Csv(shape), _) => {
+                        let shape = witness(*shape, span);
+                        let absent = quote_spanned!(span=> __flume::Probe((#record, #shape)).__flume_absent());
+                        quote_spanned!(span=> #builder.absent(#absent).open(__run, #id, #fields)?)
                     }
                     (SinkKind::Parquet, _) => {
                         quote_spanned!(span=> #builder.fields(#fields).open(__run, #id, #record)?)

@@ -82,7 +82,7 @@ impl Lowering<'_> {
         let (builder, kind) = match sink.name {
             "write_lines" => ("LinesSink", SinkKind::Text),
             "write_jsonl" => ("JsonlSink", SinkKind::Text),
-            "write_csv" => ("CsvSink", SinkKind::Csv),
+            "write_csv" => ("CsvSink", SinkKind::Csv(self.shape(input.ty, span))),
             "write_parquet" => ("ParquetSink", SinkKind::Parquet),
             _ => ("CustomSink", SinkKind::Custom),
         };

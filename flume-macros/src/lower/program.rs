@@ -393,7 +393,8 @@ pub enum Init {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SinkKind {
     Text,
-    Csv,
+    /// With the shape of its records.
+    Csv(Ty),
     Parquet,
     Custom,
 }

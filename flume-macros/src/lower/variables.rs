@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use syn::{Expr, Ident};
 
 use super::graph::Site;
-use super::program::{Capture, Code, Driver, Init, Origin, VarId, Variable};
+use super::program::{Capture, Code, Driver, Init, Origin, SinkKind, VarId, Variable};
 use super::{Binding, History, Lowering, Meaning};
 use crate::plan::graph::OpId;
 use crate::syntax::names::{self, Mention, Usage};
@@ -200,6 +200,7 @@ impl Lowering<'_> {
         let init = init(self.code(expr));
         let mut needs = self.users_before(&mentions);
         match init {
+            Init::Sink(_, SinkKind::Csv(shape), ty) => needs.extend(self.typers(&[ty, shape])),
             Init::Sink(_, _, ty) | Init::Source(_, Some(ty)) => needs.extend(self.typed_by[ty]),
             _ => {}
         }

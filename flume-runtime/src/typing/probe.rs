@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Witness;
+use crate::io::write::generated::{Absent, Columned};
 use crate::shuffle::generated::{Codec, Portable};
 use crate::stage::Captures;
 
@@ -34,6 +35,10 @@ pub trait NotSerializable: Sized {
     fn __flume_fields(self) -> Option<&'static [&'static str]> {
         None
     }
+
+    fn __flume_absent(self) -> Absent {
+        Absent::default()
+    }
 }
 
 impl<T> NotSerializable for Probe<T> {}
@@ -43,6 +48,14 @@ impl<'de, T: Deserialize<'de>> Probe<Witness<T>> {
     #[must_use]
     pub fn __flume_fields(self) -> Option<&'static [&'static str]> {
         crate::io::write::generated::field_names::<T>()
+    }
+}
+
+#[doc(hidden)]
+impl<S, T: Columned<S>> Probe<(Witness<T>, Witness<S>)> {
+    #[must_use]
+    pub fn __flume_absent(self) -> Absent {
+        Absent::of::<T, S>()
     }
 }
 

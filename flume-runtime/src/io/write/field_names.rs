@@ -52,7 +52,15 @@ struct Probe {
     field: Option<u64>,
 }
 
-fn stop<T>() -> Result<T, Error> {
+/// Which variant of a struct's own enum of fields `key` is. A hand-written visitor may take its keys
+/// as strings, which have no variants.
+pub(super) fn field_of_key<K>(key: &K) -> Option<u64> {
+    let mut hasher = DefaultHasher::new();
+    std::mem::discriminant(key).hash(&mut hasher);
+    std::any::type_name::<K>().contains("Field").then(|| hasher.finish())
+}
+
+pub(super) fn stop<T>() -> Result<T, Error> {
     Err(de::Error::custom("only the names are wanted"))
 }
 
@@ -87,10 +95,7 @@ impl<'de> de::MapAccess<'de> for Probe {
         seed: K,
     ) -> Result<Option<K::Value>, Error> {
         let key = seed.deserialize(StrDeserializer::new(self.name))?;
-        let mut hasher = DefaultHasher::new();
-        std::mem::discriminant(&key).hash(&mut hasher);
-        // A hand-written visitor may take its keys as strings, which have no variants.
-        self.field = std::any::type_name::<K::Value>().contains("Field").then(|| hasher.finish());
+        self.field = field_of_key(&key);
         stop()
     }
 

@@ -30,7 +30,7 @@ pub use custom::Sink;
 pub(crate) use manifest::Written;
 
 pub(crate) mod generated {
-    pub use super::csv::{CsvFile, CsvSink, CsvWriter};
+    pub use super::csv::{Absent, Columned, CsvFile, CsvSink, CsvWriter};
     pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
     pub use super::field_names::field_names;
     pub use super::lines::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};

@@ -9,7 +9,7 @@ use super::cell::Cell;
 use super::columns::Binding;
 use super::reader::CsvReader;
 use crate::io::read::fault::Fault;
-use crate::io::write::csv::width_of_none;
+use crate::io::write::csv::{width_of, width_of_none};
 
 /// Forwards every request for a plain value to the deserializer `$cell`.
 macro_rules! one_cell {
@@ -53,6 +53,8 @@ enum Scope {
     /// By what follows this many dots in the columns' names, as `city` does in `address.city`.
     Nested(usize),
     Position,
+    /// By position, once an `Option` has looked at all the columns.
+    Optional,
 }
 
 impl<'r> Row<'r> {
@@ -125,7 +127,7 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         let kind = type_name::<V::Value>();
         let end = match self.scope {
-            Scope::Nested(_) => self.width(),
+            Scope::Nested(_) | Scope::Optional => self.width(),
             _ if kind.starts_with("core::option::Option<(") => self.used + width_of_none(kind),
             _ => self.used + 1,
         };
@@ -133,7 +135,7 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
             self.used = end;
             return visitor.visit_none();
         }
-        if self.scope == Scope::Record {
+        if matches!(self.scope, Scope::Record | Scope::Optional) {
             self.scope = Scope::Position;
         }
         visitor.visit_some(self)
@@ -219,6 +221,24 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
             Ok(value) => Ok(Some(value)),
             Err(fault) => Err(fault.in_column(self.row.used.saturating_sub(1))),
         }
+    }
+
+    /// An empty cell may be only the first of an optional struct's.
+    #[inline(always)]
+    fn next_element<T: serde::Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
+        let row = &mut *self.row;
+        if type_name::<T>().starts_with("core::option::Option<")
+            && row.used < row.width()
+            && row.cell(row.used).is_null()
+            && let Some(starts) = row.starts.get(..=row.used + width_of::<T>())
+            && starts.len() > row.used + 2
+        {
+            let mut part = Row { starts, scope: Scope::Optional, ..*row };
+            let value = T::deserialize(&mut part);
+            row.used = part.used;
+            return value.map(Some).map_err(|fault| fault.in_column(row.used.saturating_sub(1)));
+        }
+        self.next_element_seed(std::marker::PhantomData)
     }
 }
 

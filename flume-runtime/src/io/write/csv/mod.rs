@@ -1,8 +1,11 @@
 //! `write_csv`.
 
+mod absent;
 mod cells;
 mod row;
 
+pub(crate) use absent::width_of;
+pub use absent::{Absent, Columned};
 pub(crate) use row::width_of_none;
 
 use std::fmt::Display;
@@ -21,6 +24,9 @@ use super::text::TextCodec;
 use crate::Result;
 use crate::stage::{Failure, Run, Worker};
 
+/// Records with the same columns differ in signature by which of their structs are `None`.
+const SIGNATURES_KEPT: usize = 16;
+
 #[derive(Clone, Serialize, Deserialize)]
 enum Header {
     /// The record's field names, if every column has one.
@@ -36,6 +42,7 @@ pub struct CsvSink {
     delimiter: Option<char>,
     dialect: Dialect,
     encoding: Option<String>,
+    absent: Absent,
 }
 
 impl CsvSink {
@@ -47,6 +54,7 @@ impl CsvSink {
             delimiter: None,
             dialect: Dialect::default(),
             encoding: None,
+            absent: Absent::default(),
         }
     }
 
@@ -101,6 +109,13 @@ impl CsvSink {
         self
     }
 
+    /// Says which columns each `None` in a record stands for.
+    #[must_use]
+    pub fn absent(mut self, absent: Absent) -> Self {
+        self.absent = absent;
+        self
+    }
+
     /// Checks the path and prepares its staging. `fields` head a file that gets no record.
     pub fn open(
         self,
@@ -112,7 +127,7 @@ impl CsvSink {
     }
 
     fn try_open(self, run: &Run, operator: u32, fields: Option<&[&str]>) -> Result<CsvFile> {
-        let Self { request, header, delimiter, mut dialect, encoding } = self;
+        let Self { request, header, delimiter, mut dialect, encoding, absent } = self;
         dialect.set_delimiter(delimiter).map_err(|reason| request.refuse(reason))?;
         let codec = TextCodec::new(&request, encoding.as_deref())?;
         let quoting = Quoting::new(dialect.clone());
@@ -122,7 +137,7 @@ impl CsvSink {
             Header::Absent => Vec::new(),
         };
         let target = codec.open(run, operator, &request, "csv", &line)?;
-        Ok(CsvFile { target, codec, dialect, header })
+        Ok(CsvFile { target, codec, dialect, header, absent })
     }
 }
 
@@ -133,6 +148,7 @@ pub struct CsvFile {
     codec: TextCodec,
     dialect: Dialect,
     header: Header,
+    absent: Absent,
 }
 
 impl CsvFile {
@@ -142,7 +158,8 @@ impl CsvFile {
         let batches = Batches::new(w, &self.target, self.codec.clone(), ordered);
         let rows = Rows {
             quoting: Quoting::new(self.dialect.clone()),
-            checked: None,
+            absent: self.absent.clone(),
+            checked: Vec::new(),
             header: self.header.clone(),
             codec: self.codec.clone(),
             pieces: Arc::clone(batches.pieces()),
@@ -191,8 +208,9 @@ impl Columns {
 /// Formats records, and sees to it that they line up under the header.
 struct Rows {
     quoting: Quoting,
-    /// The signature of the last record whose columns were compared with the first record's.
-    checked: Option<Signature>,
+    absent: Absent,
+    /// The signatures of the latest records whose columns were compared with the first record's.
+    checked: Vec<Signature>,
     header: Header,
     codec: TextCodec,
     pieces: Arc<Pieces>,
@@ -205,12 +223,13 @@ impl Rows {
         text: &mut Vec<u8>,
         record: &T,
     ) -> Result<(), Fault> {
-        let signature = Row::write(&self.quoting, text, record, None)?;
-        if self.checked != Some(signature) {
+        let signature = Row::write(&self.quoting, &self.absent, text, record, None)?;
+        if !self.checked.contains(&signature) {
             let mut columns = Columns::default();
-            Row::write(&self.quoting, &mut Vec::new(), record, Some(&mut columns))?;
+            Row::write(&self.quoting, &self.absent, &mut Vec::new(), record, Some(&mut columns))?;
             self.check(columns)?;
-            self.checked = Some(signature);
+            self.checked.truncate(SIGNATURES_KEPT - 1);
+            self.checked.insert(0, signature);
         }
         Ok(())
     }

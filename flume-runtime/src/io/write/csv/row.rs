@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
-use super::Columns;
 use super::cells::Quoting;
+use super::{Absent, Columns};
 use crate::io::write::fault::{Fault, column_name};
 
 /// A digest of a record's columns, far cheaper to keep than their names.
@@ -18,6 +18,7 @@ pub(super) struct Signature {
 
 pub(super) struct Row<'a> {
     quoting: &'a Quoting,
+    absent: &'a Absent,
     out: &'a mut Vec<u8>,
     signature: Signature,
     /// The type of the value being written. Serde does not say how wide a `None` is, or that
@@ -37,12 +38,14 @@ impl<'a> Row<'a> {
     #[inline]
     pub(super) fn write<T: Serialize + ?Sized>(
         quoting: &'a Quoting,
+        absent: &'a Absent,
         out: &'a mut Vec<u8>,
         record: &T,
         columns: Option<&'a mut Columns>,
     ) -> Result<Signature, Fault> {
         let naming = columns.map(|columns| Naming { columns, path: Vec::new() });
-        let mut row = Self { quoting, out, signature: Signature::default(), kind: "", naming };
+        let mut row =
+            Self { quoting, absent, out, signature: Signature::default(), kind: "", naming };
         row.value(record)?;
         if row.signature.cells > 0 {
             row.out.pop();
@@ -64,6 +67,13 @@ impl<'a> Row<'a> {
         if let Some(naming) = &mut self.naming {
             naming.add_column();
         }
+        Ok(())
+    }
+
+    fn empty_column(&mut self, path: &[String]) -> Result<(), Fault> {
+        path.iter().for_each(|field| self.enter(field, field.as_ptr().addr() as u64));
+        self.cell(Quoting::null)?;
+        path.iter().for_each(|_| self.leave());
         Ok(())
     }
 
@@ -179,6 +189,9 @@ impl Serializer for &mut Row<'_> {
 
     #[inline]
     fn serialize_none(self) -> Result<(), Fault> {
+        if let Some(columns) = self.absent.columns(self.kind) {
+            return columns.iter().try_for_each(|path| self.empty_column(path));
+        }
         let width = if self.kind.ends_with(")>") { width_of_none(self.kind) } else { 1 };
         (0..width).try_for_each(|_| self.cell(Quoting::null))
     }
