@@ -15,6 +15,7 @@ use crate::lower::{self, Transforms};
 use crate::syntax::errors::Errors;
 use crate::syntax::imports::{self, Imports};
 use crate::syntax::input::{Function, Input, Invocation, Settings};
+use crate::syntax::result;
 use crate::syntax::signature::is_transform;
 use crate::syntax::{operators, path_text};
 
@@ -106,9 +107,9 @@ impl Expansion {
         if operators::source(&signature.ident.to_string()).is_some() {
             self.errors.on(&signature.ident, "a source has this name; give the transform another");
         }
-        let body = body.as_deref().filter(|_| !is_recursive);
+        let body = body.as_deref().filter(|_| !is_recursive).map(result::ending_in_result);
         let lowered = body.and_then(|body| {
-            lower::transform(signature, body, settings, &self.transforms, &mut self.errors)
+            lower::transform(signature, &body, settings, &self.transforms, &mut self.errors)
         });
         let tokens = emit::transform(&self.runtime, function, lowered.as_ref());
         let interface = lowered.map_or_else(broken, |transform| transform.exported.interface);
@@ -120,6 +121,8 @@ impl Expansion {
     fn job(&mut self, function: &Function) -> TokenStream {
         let Function { signature, settings, body, .. } = function;
         let inputs: Vec<_> = signature.inputs.iter().cloned().collect();
+        let mut body = body.as_deref().map(result::ending_in_result);
+        body.iter_mut().for_each(|body| result::collect_as_declared(body, &signature.output));
         let planned = self.plan(
             &signature.ident.to_string(),
             signature.ident.span(),
@@ -133,7 +136,8 @@ impl Expansion {
     fn expression(&mut self, body: Option<&[Stmt]>, settings: &Settings) -> TokenStream {
         let span =
             body.and_then(<[Stmt]>::last).map_or_else(Span::call_site, syn::spanned::Spanned::span);
-        let planned = self.plan("pipeline", span, &[], body, settings);
+        let body = body.map(result::ending_in_result);
+        let planned = self.plan("pipeline", span, &[], body.as_deref(), settings);
         emit::expression(&self.runtime, planned.as_ref())
     }
 

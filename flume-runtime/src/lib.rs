@@ -34,6 +34,7 @@ pub use shuffle::Values;
 pub mod __private {
     // The user's crate may give these names other meanings.
     pub use std::cell::RefCell;
+    pub use std::convert::Infallible;
     pub use std::prelude::v1::{Clone, Err, FnMut, None, Ok, Option, Result, Some, Sync};
 
     pub use flume_macros::plan;

@@ -4,12 +4,14 @@
 #![allow(clippy::redundant_closure_for_method_calls, reason = "closures are what is being tested")]
 
 mod borrowing;
+mod conditions;
 mod control;
 mod kept;
 mod limits;
 mod operators;
 mod plans;
 mod results;
+mod spellings;
 mod transforms;
 mod values;
 

@@ -54,6 +54,10 @@ impl Emitter<'_> {
             Element::KeyBy(_) => {
                 quote_spanned!(span=> match #record { __value => (__flume::call(#id, &__value, #function), __value) })
             }
+            Element::OwnedKeyBy { shape, .. } => {
+                let shape = witness(*shape, span);
+                quote_spanned!(span=> match #record { __value => (__flume::own(#shape, __flume::call(#id, &__value, #function)), __value) })
+            }
             Element::MapValues(_) => {
                 quote_spanned!(span=> match __flume::pair(#record) { (__key, __value) => (__key, __flume::call(#id, __value, #function)) })
             }

@@ -13,6 +13,7 @@ use crate::lower::interface::Parameter;
 use crate::lower::program::Origin;
 use crate::syntax::generated;
 use crate::syntax::input::Function;
+use crate::syntax::result::may_never_end;
 use crate::syntax::signature::elide_lifetimes;
 
 fn prelude(runtime: &TokenStream) -> TokenStream {
@@ -73,8 +74,10 @@ pub fn job(runtime: &TokenStream, function: &Function, planned: Option<&Planned>
     signature.output =
         ReturnType::Type(syn::token::RArrow(span), Box::new(syn::Type::Verbatim(job)));
     let allow = planned.is_none().then(|| quote!(#[allow(unused_variables, unused_mut)]));
+    let may_never_end = function.body.as_deref().is_some_and(may_never_end);
+    let unreachable = may_never_end.then(|| quote!(#[allow(unreachable_code)]));
     let body = job_value(runtime, planned, Form::Job, &result);
-    quote_spanned!(span=> #(#attributes)* #allow #visibility #signature { #body })
+    quote_spanned!(span=> #(#attributes)* #allow #unreachable #visibility #signature { #body })
 }
 
 pub fn transform(

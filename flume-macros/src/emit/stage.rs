@@ -119,6 +119,7 @@ impl<'p> StageEmitter<'_, 'p> {
                     E::Map { .. }
                         | E::MapInit { .. }
                         | E::KeyBy(_)
+                        | E::OwnedKeyBy { .. }
                         | E::MapValues(_)
                         | E::Keys
                         | E::Values

@@ -11,11 +11,8 @@ use super::program::{
 use super::{Collection, Lowering, Meaning};
 use crate::syntax::expression;
 use crate::syntax::operators::Operator;
+use crate::syntax::result::is_other_container;
 use crate::syntax::{bare, callee, generated};
-
-pub(super) fn is_other_container(ty: &syn::Type) -> bool {
-    matches!(ty, syn::Type::Path(path) if path.path.segments.last().is_some_and(|last| last.ident != "Vec"))
-}
 
 impl Order {
     /// What has to be inferred before it can be pasted.
@@ -216,7 +213,9 @@ impl Lowering<'_> {
             Some(syn::GenericArgument::Type(ty)) => Some(ty),
             _ => None,
         };
-        let container = annotation.filter(|ty| name == "collect" && is_other_container(ty));
+        let container = annotation.filter(|ty| {
+            name == "collect" && (is_other_container(ty) || matches!(ty, syn::Type::Infer(_)))
+        });
         if let Some(ty) = annotation.filter(|_| container.is_none()) {
             self.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
         }

@@ -5,13 +5,13 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Pat, Stmt};
 
-use super::aggregators::is_other_container;
 use super::expressions::chain;
 use super::graph::Site;
 use super::program::{Driver, Fact, Origin, Ty, VarId, Work};
 use super::{Binding, Collection, Lowering, Meaning};
 use crate::plan::graph::Kind;
 use crate::syntax::names::{self};
+use crate::syntax::result::is_other_container;
 use crate::syntax::signature::element_type;
 use crate::syntax::{bare, expression, generated, name_of};
 
@@ -37,11 +37,7 @@ impl Lowering<'_> {
             }
         }
         let Meaning::Plain(expr) = meaning else {
-            if let Some(attribute) =
-                local.attrs.iter().find(|attribute| attribute.path().is_ident("cfg"))
-            {
-                self.errors.on(attribute, "the planner cannot follow `cfg`; write `if cfg!(..)`");
-            }
+            self.refuse_cfg(&local.attrs);
             return self.bind(&local.pat, meaning, &init.expr, labels);
         };
         let init = syn::LocalInit { expr: Box::new(expr.clone()), ..init.clone() };

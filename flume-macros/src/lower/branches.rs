@@ -276,7 +276,8 @@ impl Lowering<'_> {
             }
         }
         let flag = &self.program.variables[arm.flag].ident;
-        quote_spanned!(generated(span)=> #block #flag = true;)
+        // The flag comes first, since the arm may end in a panic.
+        quote_spanned!(generated(span)=> #flag = true; #block)
     }
 
     fn close_branch(&mut self, branch: TokenStream, is_outermost: bool, span: Span) {

@@ -9,7 +9,7 @@ use super::graph::Site;
 use super::program::{Element, Fact, Init, Records, Root, SinkKind, Work, Write};
 use super::{Collection, Lowering, Meaning};
 use crate::syntax::expression;
-use crate::syntax::operators::{self, Operator};
+use crate::syntax::operators::{self, Family, Operator};
 use crate::syntax::{bare, generated};
 
 impl Lowering<'_> {
@@ -143,6 +143,12 @@ impl Lowering<'_> {
                 quote_spanned!(generated(span)=> &(#operators))
             }
             path => quote_spanned!(generated(span)=> &#path),
+        };
+        let argument = match owner.family {
+            Family::Source if is_file => {
+                quote_spanned!(generated(span)=> &__flume::Probe(#argument).__flume_paths())
+            }
+            _ => argument,
         };
         let mut builder: TokenStream =
             quote_spanned!(generated(span)=> __flume::#ty::new(#argument));

@@ -57,8 +57,12 @@ impl Lowering<'_> {
                 self.apply(Element::Keys, site.last(), &keys, 1).remove(0)
             }
             "distinct_by_key" => {
-                let key = Element::KeyBy(self.function(arguments[0], wanted));
-                let keyed = self.apply(key, site.first(), input, 1).remove(0);
+                let (key, ty, element) = (self.function(arguments[0], wanted), self.ty(), input.ty);
+                self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
+                let (shape, pair) = (self.shape(ty, span), self.ty());
+                let key_by = Work::Element(Element::OwnedKeyBy { key, shape });
+                let keyed = self.step(key_by, site.first(), Some(input), pair, &[shape]);
+                let keyed = self.aligned(keyed, None);
                 let first = self.group_and_combine(&keyed, false, site.middle(), builtin("First"));
                 self.apply(Element::Values, site.last(), &first, 1).remove(0)
             }

@@ -6,6 +6,7 @@ mod bindings;
 mod branches;
 mod calls;
 mod carried;
+mod conditions;
 mod describe;
 mod elements;
 mod exports;

@@ -31,8 +31,43 @@ impl Hook for Touches<'_, '_> {
 /// Replaces each value inside plain Rust by its variable.
 struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
 
+impl Lifter<'_, '_> {
+    /// Deals with the places that a value cannot simply be lifted from, or a collection be put in.
+    fn prepare(&mut self, expr: &mut Expr, scope: &Scope) {
+        if let Some(branch) = self.0.short_circuit(expr, scope) {
+            *expr = branch;
+        }
+        let is_own = self.0.is_pipeline(expr, scope);
+        let (value, message) = match expr {
+            Expr::Match(branch) if !is_own => return self.0.lift_guards(branch),
+            Expr::Break(syn::ExprBreak { expr: Some(value), .. }) => (
+                value,
+                "`break` cannot give a collection; assign it to a `let mut` from before the loop",
+            ),
+            Expr::Assign(assign) if !is_own => (
+                &mut assign.right,
+                "only a variable that starts as a collection can be assigned one; give its `let` a value, \
+                 as in `let rows = if .. { a } else { b };`",
+            ),
+            _ => return,
+        };
+        if self.0.is_pipeline(value, scope) {
+            let mut meaning = self.0.meaning(value);
+            if matches!(meaning, Meaning::Collection(_)) {
+                self.0.give_up(&meaning);
+                self.0.errors.on(Lowering::pointer(value), message);
+                meaning = Meaning::Mistake;
+            }
+            **value = self.0.plain_meaning(meaning, value);
+        }
+    }
+}
+
 impl Hook for Lifter<'_, '_> {
     fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
+        if scope.closures == 0 {
+            self.prepare(expr, scope);
+        }
         let lifts = scope.closures == 0 && self.0.is_pipeline(expr, scope);
         // What a transform gives is known only once it is imported, so a call on it may be one too.
         if let (false, 0, Expr::Call(call)) = (lifts, scope.closures, &*expr)
@@ -121,8 +156,12 @@ impl Lowering<'_> {
                 (path.segments[0].ident.span(), format!("unknown source `{name}`; {advice}"))
             });
         }
+        self.plain_within(expr, Scope::default())
+    }
+
+    pub(super) fn plain_within(&mut self, expr: &Expr, scope: Scope) -> Expr {
         let mut expr = expr.clone();
-        Walker::new(Lifter(self)).visit_expr_mut(&mut expr);
+        Walker::within(Lifter(self), scope).visit_expr_mut(&mut expr);
         expr
     }
 

@@ -207,6 +207,11 @@ pub enum Element {
         function: Code,
     },
     KeyBy(Code),
+    /// Turns the key owned, so that it may borrow from the element.
+    OwnedKeyBy {
+        key: Code,
+        shape: Ty,
+    },
     MapValues(Code),
     ParallelDo {
         function: Code,

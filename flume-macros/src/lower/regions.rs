@@ -29,6 +29,7 @@ impl Lowering<'_> {
         };
         control::bodies(expr).iter().any(touches)
             || matches!(bare(expr), Expr::While(each) if self.touches(&each.cond))
+            || matches!(bare(expr), Expr::If(branch) if self.nested_tests(branch).is_some())
     }
 
     pub(super) fn control(&mut self, expr: &Expr, wants_value: bool) -> Meaning {
@@ -43,10 +44,16 @@ impl Lowering<'_> {
                     return self.abandon([expr].into_iter());
                 }
             },
+            Expr::If(branch) => {
+                self.nested_tests(branch).unwrap_or_else(|| Expr::If(branch.clone()))
+            }
             other => other.clone(),
         };
         if let Some(header) = control::header(&mut shell) {
             *header = self.plain(header);
+        }
+        if let Expr::Match(branch) = &mut shell {
+            self.lift_guards(branch);
         }
         if !self.arms.is_empty() || self.can_gate(&shell, wants_value, &mut Vec::new()) {
             return self.gated(&shell, wants_value);

@@ -64,6 +64,9 @@ impl Lowering<'_> {
                 self.plain_statement(Stmt::Expr(expr, Some(call.semi_token.unwrap_or_default())));
             }
             Stmt::Expr(expr, semicolon) => {
+                if self.touches(expr) {
+                    self.refuse_cfg(&leading_attributes(expr));
+                }
                 let meaning = if self.is_control(expr) {
                     self.control(expr, false)
                 } else {
@@ -83,6 +86,12 @@ impl Lowering<'_> {
                     _ => {}
                 }
             }
+        }
+    }
+
+    pub(super) fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
+        if let Some(attribute) = attributes.iter().find(|a| a.path().is_ident("cfg")) {
+            self.errors.on(attribute, "the planner cannot follow `cfg`; write `if cfg!(..)`");
         }
     }
 
@@ -175,6 +184,15 @@ impl Lowering<'_> {
         }
         (op, values)
     }
+}
+
+/// Each kind of expression keeps its attributes in a place of its own.
+fn leading_attributes(expr: &Expr) -> Vec<syn::Attribute> {
+    let leading = |input: syn::parse::ParseStream<'_>| {
+        let attributes = input.call(syn::Attribute::parse_outer)?;
+        input.parse::<proc_macro2::TokenStream>().map(|_| attributes)
+    };
+    syn::parse::Parser::parse2(leading, expr.to_token_stream()).unwrap_or_default()
 }
 
 pub(super) fn holds_collection(parts: &[Meaning]) -> bool {

@@ -64,6 +64,7 @@ impl Program {
                 | E::Take { limit: code, .. }
                 | E::FilterMap(code)
                 | E::KeyBy(code)
+                | E::OwnedKeyBy { key: code, .. }
                 | E::MapValues(code)
                 | E::Filter(code)
                 | E::Inspect(code)

@@ -38,6 +38,16 @@ pub fn header(expr: &mut Expr) -> Option<&mut Expr> {
     }
 }
 
+/// The tests that `&&` joins.
+pub fn conjuncts(condition: &Expr) -> Vec<&Expr> {
+    match condition {
+        Expr::Binary(both) if matches!(both.op, syn::BinOp::And(_)) => {
+            [conjuncts(&both.left), conjuncts(&both.right)].concat()
+        }
+        one => vec![one],
+    }
+}
+
 fn tested(condition: &Expr) -> Vec<Pat> {
     match condition {
         Expr::Let(test) => vec![(*test.pat).clone()],
@@ -104,10 +114,16 @@ pub fn rebuild(expr: &Expr, bodies: &[TokenStream]) -> TokenStream {
 pub fn test_inside(each: &syn::ExprWhile) -> syn::Result<Expr> {
     let syn::ExprWhile { label, cond, body, while_token, .. } = each;
     let span = generated(while_token.span);
+    let keyword = syn::token::Loop(while_token.span);
     let test = match &**cond {
+        Expr::Binary(_) if !tested(cond).is_empty() => {
+            return syn::parse2(
+                quote_spanned!(span=> #label #keyword { if #cond #body else { break; } }),
+            );
+        }
         Expr::Let(test) => quote_spanned!(span=> #test else { break };),
         other => quote_spanned!(span=> if !(#other) { break; }),
     };
-    let (keyword, body) = (syn::token::Loop(while_token.span), &body.stmts);
+    let body = &body.stmts;
     syn::parse2(quote_spanned!(span=> #label #keyword { #test #(#body)* }))
 }

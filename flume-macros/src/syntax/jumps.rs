@@ -51,12 +51,41 @@ impl VisitMut for Jumps {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
-/// The generated driver returns a `Result`, so a job's `return x` becomes `return Ok(x)`.
+/// The generated driver returns a `Result`, so a job's `return x` becomes `return Ok(x)`, and
+/// the error that `bail!` or `ensure!` returns is caught and passed through `?`.
 #[derive(Default)]
 pub struct Returns(pub Vec<Span>);
 
+fn caught(call: &syn::Macro) -> Option<Expr> {
+    let name = &call.path.segments.last()?.ident;
+    let span = generated(name.span());
+    Some(expression(match name.to_string().as_str() {
+        "bail" => {
+            quote_spanned!(span=> match __flume::attempt::<__flume::Infallible, _>(|| { #call; })? {})
+        }
+        "ensure" => quote_spanned!(span=> __flume::attempt(|| { #call; __flume::Ok(()) })?),
+        _ => return None,
+    }))
+}
+
 impl VisitMut for Returns {
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        if let Stmt::Macro(call) = statement
+            && let Some(expr) = caught(&call.mac)
+        {
+            let attributes = &call.attrs;
+            *statement =
+                Stmt::Expr(expression(quote::quote!(#(#attributes)* #expr)), call.semi_token);
+        }
+        visit_mut::visit_stmt_mut(self, statement);
+    }
+
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if let Expr::Macro(call) = expr
+            && let Some(caught) = caught(&call.mac)
+        {
+            *expr = caught;
+        }
         if !matches!(expr, Expr::Closure(_) | Expr::Async(_)) {
             visit_mut::visit_expr_mut(self, expr);
         }

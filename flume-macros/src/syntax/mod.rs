@@ -10,6 +10,7 @@ pub mod jumps;
 mod limits;
 pub mod names;
 pub mod operators;
+pub mod result;
 pub mod signature;
 
 use proc_macro2::Span;

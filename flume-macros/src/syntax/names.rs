@@ -1,6 +1,6 @@
 //! Walks user code knowing which names it binds itself, so that the rest can be found or replaced.
 
-use proc_macro2::{Group, Spacing, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
@@ -8,6 +8,9 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Pat, Stmt, Token};
 
 use super::name_of;
+
+/// Keeps the search for method chains in a long macro call linear.
+const MAX_ENDS_TRIED: usize = 4;
 
 /// What code does with a variable, as far as syntax tells.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -61,7 +64,11 @@ pub struct Walker<H> {
 
 impl<H: Hook> Walker<H> {
     pub fn new(hook: H) -> Self {
-        Self { hook, scope: Scope::default() }
+        Self::within(hook, Scope::default())
+    }
+
+    pub fn within(hook: H, scope: Scope) -> Self {
+        Self { hook, scope }
     }
 
     fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -196,7 +203,8 @@ impl<H: Hook> Walker<H> {
             _ => None,
         };
         let mut output = TokenStream::new();
-        for (index, token) in tokens.iter().enumerate() {
+        let mut rest = tokens.iter().enumerate();
+        while let Some((index, token)) = rest.next() {
             let (before, earlier) = (punct(index.wrapping_sub(1)), punct(index.wrapping_sub(2)));
             let is_member = match (earlier, before) {
                 (Some(('.', Spacing::Joint)), Some(('.', _))) => false,
@@ -205,6 +213,14 @@ impl<H: Hook> Walker<H> {
                     matches!(punct(index + 1), Some((':', Spacing::Joint) | ('!', Spacing::Alone)))
                 }
             };
+            if !is_member
+                && let Some((mut chain, length)) = method_chain(&tokens[index..])
+                && self.hook.expr(&mut chain, &self.scope)
+            {
+                chain.to_tokens(&mut output);
+                rest.nth(length - 2);
+                continue;
+            }
             let replacement = match token {
                 TokenTree::Ident(name)
                     if !is_member
@@ -346,6 +362,22 @@ pub fn bindings(pattern: &Pat) -> Vec<(Ident, bool)> {
 fn is_variable_name(name: &Ident) -> bool {
     let name = name.to_string();
     !name.starts_with(char::is_uppercase) || !name.contains(char::is_lowercase)
+}
+
+/// The chain of method calls that `tokens` start with, and how many tokens it is.
+fn method_chain(tokens: &[TokenTree]) -> Option<(Expr, usize)> {
+    let [TokenTree::Ident(_), rest @ ..] = tokens else { return None };
+    let is_arguments = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
+    let is = |token: Option<&TokenTree>, wanted: &[char]| matches!(token, Some(TokenTree::Punct(punct)) if wanted.contains(&punct.as_char()));
+    if !is(rest.first(), &['.']) && !rest.first().is_some_and(is_arguments) {
+        return None;
+    }
+    // A type argument may hold parentheses too, so the end is the first that parses.
+    let may_end = |&end: &usize| is_arguments(&tokens[end - 1]) && !is(tokens.get(end), &['.']);
+    (2..=tokens.len()).filter(may_end).take(MAX_ENDS_TRIED).find_map(|end| {
+        let expr = syn::parse2(tokens[..end].iter().cloned().collect()).ok()?;
+        matches!(expr, Expr::MethodCall(_)).then_some((expr, end))
+    })
 }
 
 fn assigns(op: syn::BinOp) -> bool {

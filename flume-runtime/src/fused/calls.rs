@@ -63,6 +63,11 @@ pub fn widen<T, E: Into<Failure>>(result: Result<T, E>) -> Result<T, Failure> {
     result.map_err(Into::into)
 }
 
+/// Gives the `return` inside a macro such as `bail!` a function of its own to leave.
+pub fn attempt<T, E>(statement: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    statement()
+}
+
 /// Fails the job if `result` is an error.
 #[inline(always)]
 pub fn or_fail<T>(w: &Worker<'_>, operator: u32, result: Result<T, Failure>) -> Option<T> {

@@ -3,6 +3,7 @@
 mod checks;
 mod gates;
 mod own;
+mod paths;
 mod probe;
 mod rank;
 pub mod shape;
@@ -20,6 +21,7 @@ pub use witness::*;
 /// Traits whose methods apply where an inherent method of the same name does not. Method lookup is
 /// the one way that stable Rust has to ask whether a type implements a trait.
 pub mod fallbacks {
+    pub use super::paths::{AnyPath as _, AnyPaths as _, NoPaths as _};
     pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
     pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
     #[cfg(feature = "spark")]
