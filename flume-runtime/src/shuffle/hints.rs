@@ -1,5 +1,8 @@
 //! Advice to the processor and the kernel. None of it changes a result.
 
+/// How many rows before its use to prefetch an item. The processor drops most of a longer burst.
+pub(super) const AHEAD: usize = 32;
+
 /// Where the items of a slice are, so that they can be loaded into the cache before their use.
 #[derive(Clone, Copy)]
 pub(super) struct Beside {

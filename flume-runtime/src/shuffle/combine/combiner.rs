@@ -8,7 +8,7 @@ use super::numbering::Numbering;
 use super::payoff::{Payoff, Verdict};
 use crate::agg::Aggregator;
 use crate::shuffle::frame;
-use crate::shuffle::hints::{Beside, reserve_for_random_use};
+use crate::shuffle::hints::{AHEAD, Beside, reserve_for_random_use};
 use crate::shuffle::keyed::{KeyKind, Router, put_key};
 use crate::shuffle::lanes::{Outlet, or_fail};
 use crate::shuffle::wire::{Decode, Encode, GroupKey, Wire};
@@ -123,7 +123,12 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
 
         let accumulators = &mut self.accumulators[..];
+        let (beside, mut later) =
+            (Beside::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
         for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
+            if let Some(&later) = later.next() {
+                beside.prefetch(later as usize);
+            }
             aggregator.add(&mut accumulators[id as usize], value);
         }
 

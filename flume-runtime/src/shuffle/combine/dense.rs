@@ -4,7 +4,6 @@
 //! accumulator. A key in a dense range costs only the second.
 
 use crate::shuffle::frame;
-use crate::shuffle::hints::Beside;
 
 const MAX_WIDTH: usize = size_of::<u64>();
 const SAMPLED_KEYS: usize = 1024;
@@ -55,19 +54,12 @@ impl DenseRange {
     }
 
     /// Appends each key's place in the range to `ids`, or a placeholder if it is a stray.
-    pub(super) fn number(
-        &mut self,
-        keys: &[u8],
-        ids: &mut Vec<u32>,
-        strays: &mut Strays,
-        beside: Beside,
-    ) {
+    pub(super) fn number(&mut self, keys: &[u8], ids: &mut Vec<u32>, strays: &mut Strays) {
         let (width, first, len, seen) = (self.width, self.first, self.len, &mut self.seen[..]);
         let mut at = 0;
         while at < keys.len() {
             let place = ordinal(&keys[at + 1..], width).wrapping_sub(first);
             if usize::from(keys[at]) == width && place < len as u64 {
-                beside.prefetch(place as usize);
                 seen[place as usize / 64] |= 1 << (place % 64);
                 ids.push(place as u32);
                 at += 1 + width;

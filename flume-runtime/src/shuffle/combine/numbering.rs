@@ -2,7 +2,7 @@
 
 use super::dense::{DenseRange, Strays};
 use crate::shuffle::frame;
-use crate::shuffle::hints::Beside;
+use crate::shuffle::hints::{AHEAD, Beside};
 use crate::shuffle::keyed::{KeyKind, KeyTable};
 
 /// A smaller table is in the cache, and quick enough.
@@ -55,7 +55,8 @@ impl Numbering {
         if dense == 0 {
             return self.table.insert_keys(keys, ids, accumulators);
         }
-        self.range.number(keys, ids, &mut self.strays, accumulators);
+        self.range.number(keys, ids, &mut self.strays);
+        ids.iter().take(AHEAD).for_each(|id| accumulators.prefetch(*id as usize));
         self.table.insert_keys(&self.strays.keys, &mut self.stray_ids, accumulators.skip(dense));
         for (row, id) in self.strays.rows.drain(..).zip(self.stray_ids.drain(..)) {
             ids[row] = dense as u32 + id;

@@ -103,6 +103,7 @@ impl Matcher {
                 self.at = self.value.1;
             }
             if id != ABSENT && (self.wants.pairs || !self.streaming) {
+                self.index.look_ahead(&self.ids[self.next_record..]);
                 self.partners = self.index.span(id as usize, 0).0;
                 return Some(true);
             }
@@ -119,9 +120,6 @@ impl Matcher {
             if let Some(block) = self.streamed.pop() {
                 block.copy_to(&mut self.block)?;
                 self.index.find_records(&self.block, &mut self.ids);
-                if self.wants.pairs {
-                    self.index.prefetch_values(&self.ids);
-                }
                 if !self.met.is_empty() {
                     let found = self.ids.iter().filter(|id| **id != ABSENT);
                     found.for_each(|id| self.met[*id as usize] = true);

@@ -7,7 +7,7 @@ use super::key::KeyKind;
 use super::table::KeyTable;
 use crate::Result;
 use crate::shuffle::frame;
-use crate::shuffle::hints::Beside;
+use crate::shuffle::hints::{AHEAD, Beside};
 use crate::shuffle::storage::Block;
 use crate::shuffle::tasks;
 
@@ -110,11 +110,14 @@ impl Index {
         self.table.find_records(records, ids, Beside::of(&self.spans).in_runs_of(self.sides));
     }
 
-    /// Starts to load the values of these keys, which would otherwise miss one by one.
-    pub(in crate::shuffle) fn prefetch_values(&self, ids: &[u32]) {
-        let values = Beside::of(&self.values);
-        for id in ids.iter().filter(|id| **id != ABSENT) {
-            let bytes = self.span(*id as usize, 0).0;
+    /// Starts to load what will soon be read for the keys `ids`: spans, and then their values.
+    #[inline(always)]
+    pub(in crate::shuffle) fn look_ahead(&self, ids: &[u32]) {
+        if let Some(&id) = ids.get(AHEAD / 2) {
+            Beside::of(&self.spans).prefetch(id as usize);
+        }
+        if let Some(&id) = ids.get(AHEAD / 4).filter(|id| **id != ABSENT) {
+            let (values, bytes) = (Beside::of(&self.values), self.span(id as usize, 0).0);
             values.prefetch(bytes.start);
             values.prefetch(bytes.end.wrapping_sub(1));
         }
