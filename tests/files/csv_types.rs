@@ -123,3 +123,9 @@ fn an_optional_struct_in_a_tuple_spans_its_columns() {
     let expected = vec![(None, Some(town("y", 2)), None), (Some(town("", 1)), None, Some(3))];
     assert_eq!(rows, Ok(expected));
 }
+
+#[test]
+fn a_missing_tuple_of_unknown_width_shifts_no_column() {
+    let rows = csv::<(Option<(Town, u8)>, Option<u8>)>("a,b,c,d\n,,,5\n");
+    assert_error(rows, &["the record takes"]);
+}

@@ -48,6 +48,20 @@ fn nested_tuples_are_flat_and_a_missing_one_keeps_its_width() {
 }
 
 #[test]
+fn a_tsv_file_is_separated_by_tabs() {
+    let folder = Folder::new();
+    let (plain, chosen) = (folder.write("plain.TSV", ""), folder.write("chosen.tsv", ""));
+    let job = pipeline! {
+        let rows = from_iter([("a,b", 1)]);
+        rows.write_csv(&plain);
+        rows.write_csv(&chosen).delimiter(b';');
+    };
+    job.run().unwrap();
+    assert_eq!(folder.read("plain.TSV"), "a,b\t1\n");
+    assert_eq!(folder.read("chosen.tsv"), "a,b;1\n");
+}
+
+#[test]
 fn a_missing_struct_keeps_its_columns() {
     #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
     struct Visit {

@@ -137,7 +137,7 @@ impl<'s> CsvReader<'s> {
                 let mut row = self.row();
                 let record = T::deserialize(&mut row);
                 match record {
-                    Ok(record) if row.used == row.width() || !self.columns().names.is_empty() => {
+                    Ok(record) if row.used == row.width() || self.may_skip_columns() => {
                         return Some(Ok(record));
                     }
                     Ok(_) => self.refuse_width(row.used, "the record takes", worker),
@@ -149,6 +149,11 @@ impl<'s> CsvReader<'s> {
             }
         }
         None
+    }
+
+    #[inline(always)]
+    fn may_skip_columns(&self) -> bool {
+        !self.columns().names.is_empty() && !self.dialect.shape.has_optional_tuple
     }
 
     #[inline(always)]

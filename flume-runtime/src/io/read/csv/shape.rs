@@ -11,6 +11,8 @@ pub(super) struct Shape {
     /// faster than by name. One with an alias has more names than fields, and does not.
     pub(super) takes_sequence: bool,
     starts_with_option: bool,
+    /// How wide a missing tuple is can be misjudged, and only columns left over would show that.
+    pub(super) has_optional_tuple: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -37,6 +39,7 @@ impl Shape {
             kind,
             takes_sequence: first.is_some() && last.is_some_and(|last| last != Wants::Nothing),
             starts_with_option: first == Some(Wants::Option),
+            has_optional_tuple: std::any::type_name::<T>().contains("Option<("),
         }
     }
 

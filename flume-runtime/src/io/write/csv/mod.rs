@@ -128,6 +128,7 @@ impl CsvSink {
 
     fn try_open(self, run: &Run, operator: u32, fields: Option<&[&str]>) -> Result<CsvFile> {
         let Self { request, header, delimiter, mut dialect, encoding, absent } = self;
+        let delimiter = delimiter.or_else(|| is_tsv(&request.path).then_some('\t'));
         dialect.set_delimiter(delimiter).map_err(|reason| request.refuse(reason))?;
         let codec = TextCodec::new(&request, encoding.as_deref())?;
         let quoting = Quoting::new(dialect.clone());
@@ -139,6 +140,12 @@ impl CsvSink {
         let target = codec.open(run, operator, &request, "csv", &line)?;
         Ok(CsvFile { target, codec, dialect, header, absent })
     }
+}
+
+/// Whether a file is named as tab-separated, compressed or not.
+fn is_tsv(path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    [".tsv", ".tsv.gz", ".tsv.zst"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// An opened `write_csv`.
