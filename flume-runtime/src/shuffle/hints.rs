@@ -71,3 +71,15 @@ pub(super) fn prefer_huge_pages<T>(memory: &mut [T]) {
     #[cfg(not(target_os = "linux"))]
     let _ = memory;
 }
+
+/// Asks the kernel to start reading a part of a file.
+pub(super) fn read_ahead(file: &std::fs::File, offset: u64, length: usize) {
+    #[cfg(target_os = "linux")]
+    if let (Ok(offset), Ok(length)) = (offset.try_into(), length.try_into()) {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        // SAFETY: the call takes no pointer, and the descriptor is open while `file` is borrowed.
+        unsafe { libc::posix_fadvise(descriptor, offset, length, libc::POSIX_FADV_WILLNEED) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, offset, length);
+}

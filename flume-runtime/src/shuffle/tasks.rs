@@ -10,6 +10,8 @@ use crate::stage::{Worker, lock};
 /// Enough for the threads to finish together, even when there are few records and each is slow.
 const TASKS_PER_THREAD: usize = 8;
 const MAX_TASK_BYTES: u64 = 1 << 20;
+/// More might push what is read first out of the system's cache.
+const READ_AHEAD_BLOCKS: usize = 2048;
 
 /// Blocks that one reader must see together: a partition, or neighbours in an ordered dataset.
 pub(super) struct Part<B = Block> {
@@ -109,6 +111,9 @@ impl Parts {
         if let Slot::Partition(partition) = part.slot {
             w.set_partition(partition);
         }
+        // A partition's blocks are scattered over the spill files, and a disk is far quicker when
+        // it is asked for many at once.
+        part.sides.iter().flatten().take(READ_AHEAD_BLOCKS).for_each(Block::read_ahead);
         w.advance(part.size() as u64);
         Some(part)
     }

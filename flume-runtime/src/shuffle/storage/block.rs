@@ -35,6 +35,13 @@ impl Block {
         matches!(self.body, Body::Disk(..))
     }
 
+    /// Starts to fetch the bytes, if they are on disk.
+    pub(in crate::shuffle) fn read_ahead(&self) {
+        if let Body::Disk(file, extent) = &self.body {
+            file.read_ahead(*extent, self.length);
+        }
+    }
+
     /// The bytes, which are read into `scratch` if they are on disk.
     pub(crate) fn read<'a>(&'a self, scratch: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         match &self.body {

@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::{Block, Reservation};
+use crate::shuffle::hints;
 use crate::stage::lock;
 use crate::{Error, Result};
 
@@ -47,6 +48,10 @@ impl SpillFile {
         write_at(&self.file, bytes, offset).map_err(|cause| write_error(&self.folder, cause))?;
         lock(&self.listing).grow(2 * size_of::<Block>());
         Ok(Extent { offset, checksum: crc32fast::hash(bytes) })
+    }
+
+    pub(super) fn read_ahead(&self, extent: Extent, length: usize) {
+        hints::read_ahead(&self.file, extent.offset, length);
     }
 
     pub(super) fn read(&self, extent: Extent, into: &mut [u8]) -> Result<()> {
