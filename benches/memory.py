@@ -37,9 +37,11 @@ def main() -> None:
     print_header("case", *(f"{s:g} GB, {unit}" for s in sizes for unit in ("s", "MiB")), "time")
     missed = []
     for case in arguments.only:
-        small, large = samples = [run(case, size) for size in sizes]
+        # A run of a few seconds is the noisier, and cheap to repeat.
+        small = sorted((run(case, sizes[0]) for _ in range(3)), key=lambda s: s.seconds)[1]
+        large = run(case, sizes[1])
         ratio = large.seconds / small.seconds
-        cells = [cell for s in samples for cell in (f"{s.seconds:.1f}", f"{s.rss_mib:.0f}")]
+        cells = [cell for s in (small, large) for cell in (f"{s.seconds:.1f}", f"{s.rss_mib:.0f}")]
         print_row(case, *cells, f"{ratio:.1f}x")
         peak_bytes = max(small.rss_mib, large.rss_mib) * 2**20
         over_budget = peak_bytes > MEMORY_LIMIT * arguments.megabytes * 10**6

@@ -86,7 +86,7 @@ pub struct StageReport {
     pub bytes_read: u64,
     /// Bytes handed to later stages.
     pub bytes_shuffled: u64,
-    /// Bytes written to temporary files for want of memory.
+    /// Bytes sent to temporary files for want of memory, counted before compression.
     pub bytes_spilled: u64,
     /// The longest task's time over the mean task's: 1 when the work is even.
     pub skew: f64,
@@ -143,7 +143,7 @@ impl Report {
         self.stages.iter().map(|stage| stage.bytes_shuffled).sum()
     }
 
-    /// The bytes that all stages wrote to temporary files.
+    /// The bytes that all stages sent to temporary files, counted before compression.
     #[must_use]
     pub fn bytes_spilled(&self) -> u64 {
         self.stages.iter().map(|stage| stage.bytes_spilled).sum()

@@ -28,7 +28,7 @@ pub(super) struct Chunk {
 
 #[derive(Clone)]
 struct Rest {
-    blocks: Arc<[Block]>,
+    blocks: Arc<Vec<Block>>,
     next: usize,
     /// Whether the blocks hold keyed records, of which only the values are wanted.
     keyed: bool,

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::join::KeptIndex;
 use super::keyed::Filter;
-use super::storage::{Block, Spool, Storage};
+use super::storage::{Block, Entry, Spool, Storage};
 use super::{frame, tasks};
 use crate::Result;
 use crate::checkpoint::Lineage;
@@ -162,13 +162,13 @@ impl Dataset {
 
     /// Adds a block that was exported or forwarded, here or by another process.
     pub(crate) fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
-        self.insert(slot, self.admit(storage, bytes)?);
-        self.make_way(storage)
+        self.append(storage, slot, self.spool().entry(storage, bytes, frame::count(bytes)?)?)
     }
 
     /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
+    #[cfg(feature = "spark")]
     pub(crate) fn admit(&self, storage: &Storage, bytes: &[u8]) -> Result<Block> {
-        self.spool().store(storage, bytes, frame::count(bytes)?)
+        self.spool().entry(storage, bytes, frame::count(bytes)?)?.alone()
     }
 
     /// Hands every later block to `forward`, on the thread that made it, and keeps none.
@@ -187,26 +187,45 @@ impl Dataset {
         bytes: &[u8],
         frames: usize,
     ) -> Result<()> {
-        match self.0.forward.get() {
-            Some(forward) => forward(slot, bytes)?,
-            None => self.insert(slot, self.spool().keep(w, bytes, frames)?),
+        if let Some(forward) = self.0.forward.get() {
+            return forward(slot, bytes);
         }
-        self.make_way(&w.context().storage)
+        let entry = self.spool().entry(&w.context().storage, bytes, frames)?;
+        w.count_spilled(entry.spilled());
+        self.append(&w.context().storage, slot, entry)
+    }
+
+    fn append(&self, storage: &Storage, slot: Slot, mut entry: Entry<'_>) -> Result<()> {
+        self.add_to(slot, (entry.length, entry.frames), |blocks| {
+            entry.list(blocks, storage.spilled_block_size());
+        });
+        entry.write()?;
+        self.make_way(storage)
     }
 
     fn spool(&self) -> &Spool {
         &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
     }
 
+    #[cfg(feature = "spark")]
     pub(crate) fn insert(&self, slot: Slot, block: Block) {
-        self.0.bytes.fetch_add(block.size() as u64, Ordering::Relaxed);
-        self.0.frames.fetch_add(block.frames() as u64, Ordering::Relaxed);
+        self.add_to(slot, (block.size(), block.frames()), |blocks| blocks.push(block));
+    }
+
+    fn add_to(
+        &self,
+        slot: Slot,
+        (bytes, frames): (usize, usize),
+        add: impl FnOnce(&mut Vec<Block>),
+    ) {
+        self.0.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+        self.0.frames.fetch_add(frames as u64, Ordering::Relaxed);
         let mut slots = lock(&self.0.slots);
         let blocks = slots.entry(slot).or_default();
-        if !block.is_spilled() {
-            lock(&self.0.resident).push((slot, blocks.len()));
+        add(blocks);
+        if blocks.last().is_some_and(|block| !block.is_spilled()) {
+            lock(&self.0.resident).push((slot, blocks.len() - 1));
         }
-        blocks.push(block);
     }
 
     /// The list of spilled blocks takes memory too, and a resident block makes way for it.

@@ -11,7 +11,7 @@ use crate::stage::{Worker, lock};
 const TASKS_PER_THREAD: usize = 8;
 const MAX_TASK_BYTES: u64 = 1 << 20;
 /// More might push what is read first out of the system's cache.
-const READ_AHEAD_BLOCKS: usize = 2048;
+const READ_AHEAD_BYTES: usize = 64 << 20;
 
 /// Blocks that one reader must see together: a partition, or neighbours in an ordered dataset.
 pub(super) struct Part<B = Block> {
@@ -113,7 +113,12 @@ impl Parts {
         }
         // A partition's blocks are scattered over the spill files, and a disk is far quicker when
         // it is asked for many at once.
-        part.sides.iter().flatten().take(READ_AHEAD_BLOCKS).for_each(Block::read_ahead);
+        let mut asked = 0;
+        let within_reach = |block: &&Block| {
+            asked += block.size();
+            asked <= READ_AHEAD_BYTES
+        };
+        part.sides.iter().flatten().take_while(within_reach).for_each(Block::read_ahead);
         w.advance(part.size() as u64);
         Some(part)
     }

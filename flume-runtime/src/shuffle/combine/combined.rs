@@ -6,8 +6,9 @@ use std::mem::needs_drop;
 use super::HEAP_PER_ENCODED_BYTE;
 use crate::agg::Aggregator;
 use crate::shuffle::hints::Beside;
-use crate::shuffle::keyed::{KeyKind, KeyTable, Piece, Pieces, decode_key};
+use crate::shuffle::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key};
 use crate::shuffle::lanes::or_fail;
+use crate::shuffle::storage::Block;
 use crate::shuffle::wire::{Decode, GroupKey, Wire};
 use crate::shuffle::{frame, tasks};
 use crate::stage::{Blame, Worker};
@@ -81,10 +82,18 @@ where
 
     fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.next_key = 0;
-        while let Some(piece) = self.pieces.next(w) {
+        while let Some(mut piece) = self.pieces.next(w) {
             let limit = if piece.single_key { usize::MAX } else { w.context().storage.share() };
-            if self.merge(&piece, limit)? {
+            piece.sides = vec![piece.sides.drain(..).flatten().collect()];
+            let merged = self.merge(&piece.sides[0], limit)?;
+            if merged == piece.sides[0].len() {
                 return Ok(true);
+            }
+            // An accumulator with a heap might outgrow the limit if more were merged into it.
+            if merged > 0 && !needs_drop::<A>() {
+                piece.sides[0].drain(..merged);
+                self.merge_known_keys(w, piece)?;
+                return Ok(!w.stopped());
             }
             self.accumulators.clear();
             self.pieces.split(w, piece)?;
@@ -92,17 +101,17 @@ where
         Ok(false)
     }
 
-    /// False if the piece needs more memory than `limit`.
-    fn merge(&mut self, piece: &Piece, limit: usize) -> Result<bool> {
+    /// Starts afresh with as many of `blocks` as `limit` allows, and gives their number.
+    fn merge(&mut self, blocks: &[Block], limit: usize) -> Result<usize> {
         self.accumulators.clear();
-        self.table.reset(piece.sides.iter().map(|blocks| tasks::frames(blocks) / 2).sum());
+        self.table.reset(tasks::frames(blocks) / 2);
         let mut heap = 0;
-        for block in piece.sides.iter().flatten() {
+        for (merged, block) in blocks.iter().enumerate() {
             if needs_drop::<A>() {
                 heap += block.size() * HEAP_PER_ENCODED_BYTE;
             }
             if self.table.memory(block.frames() / 2, size_of::<A>()) + heap > limit {
-                return Ok(false);
+                return Ok(merged);
             }
             let (block, mut at) = (block.read(&mut self.scratch)?, 0);
             self.ids.clear();
@@ -120,7 +129,31 @@ where
                 }
             }
         }
-        Ok(true)
+        Ok(blocks.len())
+    }
+
+    /// Completes the keys that the full table has, and leaves the others for later pieces.
+    fn merge_known_keys(&mut self, w: &Worker<'_>, rest: Piece) -> Result<()> {
+        self.pieces.split_rest(w, rest, &mut |records| {
+            self.ids.clear();
+            let beside = Beside::of(self.accumulators.as_slices().0);
+            self.table.find_records(records, &mut self.ids, beside);
+            let (mut at, mut kept) = (0, 0);
+            for &id in &self.ids {
+                let start = at;
+                at = frame::bounds(records, at).1;
+                let value = frame::next(records, &mut at);
+                if id == ABSENT {
+                    records.copy_within(start..at, kept);
+                    kept += at - start;
+                } else {
+                    let accumulator = &mut self.accumulators[id as usize];
+                    self.aggregator.merge(accumulator, A::from_bytes(value)?);
+                }
+            }
+            records.truncate(kept);
+            Ok(())
+        })
     }
 }
 

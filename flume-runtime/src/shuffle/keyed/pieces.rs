@@ -98,6 +98,16 @@ impl Pieces {
     /// Replaces `piece` with smaller ones. Its heaviest key gets one to itself, so that a hot key
     /// is copied once, and even keys that all hash alike are parted in the end.
     pub(in crate::shuffle) fn split(&mut self, w: &Worker<'_>, piece: Piece) -> Result<()> {
+        self.split_rest(w, piece, &mut |_| Ok(()))
+    }
+
+    /// The same, for the records that `take_some` leaves in each block.
+    pub(in crate::shuffle) fn split_rest(
+        &mut self,
+        w: &Worker<'_>,
+        piece: Piece,
+        take_some: &mut dyn FnMut(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
         w.decide(self.operator, "split partitions that were larger than memory");
         let share = w.context().storage.share();
         let cost =
@@ -110,15 +120,17 @@ impl Pieces {
         let child =
             |way| Piece { sides: sides.clone(), partition: None, single_key: way == ways, splits };
         let mut children: Vec<Piece> = (0..=ways).map(child).collect();
-        let (spool, mut scratch) = (Spool::default(), Vec::new());
+        let (spool, mut records) = (Spool::default(), Vec::new());
+        let largest = w.context().storage.spilled_block_size();
         let mut lanes = Lanes::new(w, children.len(), share / 4);
         for (side, blocks) in piece.sides.into_iter().enumerate() {
             let mut emit = |way: usize, block: &[u8], frames| {
-                children[way].sides[side].push(spool.keep(w, block, frames)?);
-                Ok(())
+                spool.append(w, &mut children[way].sides[side], (block, frames), largest)
             };
             for block in blocks.into_iter().take_while(|_| !w.stopped()) {
-                let (block, mut at) = (block.read(&mut scratch)?, 0);
+                block.copy_to(&mut records)?;
+                take_some(&mut records)?;
+                let (block, mut at) = (&records[..], 0);
                 while at < block.len() {
                     let (start, end) = frame::bounds(block, at);
                     let next = frame::bounds(block, end).1;

@@ -1,6 +1,7 @@
 //! Sorting. A whole collection takes three stages: the first stashes the rows and samples them,
 //! the second deals them into the ranges that the sample suggests, and the third sorts each range.
 
+mod merge;
 mod ranges;
 mod runs;
 mod sample;

@@ -6,16 +6,19 @@
 //! reader and its collectors.
 
 mod block;
+mod packer;
 mod pool;
 mod spill;
+mod spool;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-pub(crate) use block::{Block, Spool};
+pub(crate) use block::Block;
 use pool::Pool;
 pub(crate) use pool::Reservation;
+pub(super) use spool::{Entry, Spool};
 
 use crate::{Options, Result};
 
@@ -25,6 +28,8 @@ const MIN_SHARE: usize = 64 << 10;
 const MAX_SHARE: usize = 1 << 30;
 const MIN_BLOCK: usize = 512;
 const MAX_BLOCK: usize = 32 << 10;
+/// The most that a block on disk grows to, before compression.
+const MAX_SPILLED_BLOCK: usize = 256 << 10;
 /// Fewer partitions are better than blocks smaller than this.
 const WORTHWHILE_BLOCK: usize = 4 << 10;
 
@@ -73,6 +78,11 @@ impl Storage {
     /// The size that blocks aim for.
     pub(crate) fn block_size(&self) -> usize {
         self.pool.page_size()
+    }
+
+    /// The size that blocks on disk may grow to. Each is read into memory whole.
+    pub(super) fn spilled_block_size(&self) -> usize {
+        (self.share / 32).clamp(2 * self.block_size(), MAX_SPILLED_BLOCK)
     }
 
     /// How many partitions each keyed dataset has.
