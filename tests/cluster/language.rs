@@ -163,12 +163,17 @@ pipeline! {
         spread.map(|n| bucket(n + total).max(floor)).count().map_values(|n| n + total)
     }
 
+    fn twice_bucketed(counts: PTable<String, u64>, bucket: impl Fn(u64) -> u64) -> PTable<u64, u64> {
+        let buckets = histogram(counts, bucket, 3).keys().reshuffle();
+        buckets.map(|n| bucket(n)).count()
+    }
+
     fn composed<T>(input: &str, items: Vec<T>, suffix: &str) -> (HashMap<u64, u64>, u64)
     where
         T: Serialize + DeserializeOwned + Hash + Eq + Send + Sync + 'static,
     {
         let counts = ending_in(read_csv::<Row>(input).map(|row| row.key), suffix);
-        (histogram(counts, |n| n / 2, 3).collect_map(), from_iter(items).distinct().len())
+        (twice_bucketed(counts, |n| n / 2).collect_map(), from_iter(items).distinct().len())
     }
 
     fn walk(rounds: u64) -> HashMap<u64, u64> {

@@ -44,6 +44,14 @@ pipeline! {
         from_iter((1..4).map(Handle)).map(|handle| handle.0).sum()
     }
 
+    fn between_shuffles(numbers: PCollection<u64>, change: impl Fn(u64) -> u64) -> u64 {
+        numbers.reshuffle().map(|n| change(n)).reshuffle().sum()
+    }
+
+    fn by_capturing_argument(step: u64) -> u64 {
+        between_shuffles(from_iter(0..3), |n| n + step)
+    }
+
     fn count_lines(input: &Path) -> u64 {
         read_lines(input).len()
     }
@@ -107,6 +115,7 @@ fn a_job_that_cannot_be_shipped_still_runs_locally() {
     assert_local_only!(by_mutable_variable(), "`changed`", "immutable `let`");
     assert_local_only!(by_way_of_a_parameter(&Handle(1)), "`origin`");
     assert_local_only!(by_items(), "the source", "Handle");
+    assert_local_only!(by_capturing_argument(1), "`change`", "does not serialize");
     let expression = || pipeline! { from_iter(0..4_u64).sum() };
     assert_local_only!(expression(), "write the job as a `fn`");
 }

@@ -141,6 +141,7 @@ impl Emitter<'_> {
         span: Span,
     ) -> TokenStream {
         let frame = self.storage(self.program.calls[call].frame.captures[0].variable, span);
+        let relay = self.relay_for_workers(call, &frame);
         let site = quote_spanned!(span=> __flume::Site::Driver(__run, __datasets, &mut #frame));
         let slots: Vec<_> =
             values.iter().map(|&(_, variable)| numbered("result", variable, span)).collect();
@@ -153,7 +154,7 @@ impl Emitter<'_> {
             Invocation { owns: true, results, ..Invocation::new(part, Phase::Run, site) },
             span,
         );
-        let invocation = self.when_taken(guard, quote_spanned!(span=> #invocation?;), span);
+        let invocation = self.when_taken(guard, quote_spanned!(span=> #relay #invocation?;), span);
         let mut tokens = quote_spanned!(span=> #(let mut #slots = __flume::None;)* #invocation);
         for (&(_, variable), slot) in values.iter().zip(&slots) {
             tokens.extend(self.assign(

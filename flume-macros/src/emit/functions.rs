@@ -146,9 +146,11 @@ pub fn transform(
     let mut body = quote!(#prelude #outer #body);
     if !closure_types.is_empty() {
         let arguments = erasure::generic_arguments(lowered);
+        let for_workers = erasure::for_workers(lowered, &private, span);
         body = quote_spanned! {span=>
             #inline
             fn __parts #signature { #body }
+            #for_workers
             __parts::<#arguments>(__part, __at, __site, #(#passed,)* __out)
         };
     }

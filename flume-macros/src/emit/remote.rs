@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
-use syn::Ident;
+use syn::{Expr, Ident};
 
 use super::definitions::{self, Definition};
 use super::{Emitter, Form, dead, number, numbered};
 use crate::lower::interface::Parameter;
-use crate::lower::program::{Element, Init, Origin, Program, VarId, Work};
+use crate::lower::program::{Element, Init, Origin, Passed, Program, VarId, Work};
 use crate::plan::graph::OpId;
+use crate::syntax::name_of;
 
 /// Each `let` gets its own copies of its inputs, so unbounded chains of them could double the code.
 const MAX_REPEATED_LETS: usize = 16;
@@ -189,6 +190,30 @@ impl Emitter<'_> {
         Some(unlinted(&ship, span))
     }
 
+    /// Precedes a driver part of `call`, and hands its `frame` the closures that are passed on.
+    pub(super) fn relay_for_workers(&mut self, call: usize, frame: &TokenStream) -> TokenStream {
+        let (span, call) = (Span::mixed_site(), &self.program.calls[call]);
+        let mut tokens = TokenStream::new();
+        for (position, argument) in call.arguments.iter().enumerate() {
+            if let Passed::Inline(code) = argument
+                && let Expr::Reference(reference) = &code.expr
+                && let ([capture], Some(_)) = (&code.captures[..], name_of(&reference.expr))
+                && self.remote.is_wanted
+                && self.is_erased(capture.variable)
+            {
+                let (position, parcel) = (number(position), self.pack(capture.variable));
+                let relay = quote_spanned!(span=> if __run.ships() { (#frame).shipping().set_closure(#position, #parcel); });
+                tokens.extend(unlinted(&relay, span));
+            }
+        }
+        tokens
+    }
+
+    /// Whether it is a closure parameter, whose parcel [`super::erasure`] makes.
+    fn is_erased(&self, variable: VarId) -> bool {
+        matches!(self.parameter(variable), Some((_, Parameter::Function)))
+    }
+
     fn pack(&mut self, variable: VarId) -> TokenStream {
         let place = self.storage(variable, Span::mixed_site());
         self.pack_place(variable, &place)
@@ -212,7 +237,12 @@ impl Emitter<'_> {
             (numbered("sent", variable, span), self.shipping(span), number(variable));
         let typed = dead(&quote_spanned!(span=> #sent.tie(__value);), span);
         let carrier = carrier(&quote_spanned!(span=> __flume::Witness::of(__value)), span);
-        quote_spanned!(span=> { let __value = &(#place); #typed #carrier.pack(#name, __value, #shipping.inputs(#index)) })
+        let parcel = if self.is_erased(variable) {
+            quote_spanned!(span=> #shipping.kept(#index))
+        } else {
+            quote_spanned!(span=> #carrier.pack(#name, __value, #shipping.inputs(#index)))
+        };
+        quote_spanned!(span=> { let __value = &(#place); #typed #parcel })
     }
 
     /// The worker's copy of the variable in parcel `index`, after the locals that it may borrow.

@@ -9,6 +9,7 @@ use serde::de::value::BorrowedBytesDeserializer;
 use serde::{Deserialize, Serialize};
 
 use super::entry::zero_sized;
+use super::erasure::Maker;
 use super::parcel::{Contents, Parcel};
 use crate::io::read::generated::ItemsSource;
 use crate::shuffle::codec;
@@ -26,7 +27,7 @@ pub struct Serialized<T> {
 }
 
 /// The carrier of any other type.
-pub struct Unserialized<T>(Witness<T>);
+pub struct Unserialized<T>(pub(super) Witness<T>);
 
 macro_rules! carriers {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -193,8 +194,13 @@ impl<T> Unserialized<T> {
         })
     }
 
-    /// Unpacks a value that has no bytes.
+    /// Unpacks a value that has no bytes, or a `&dyn Fn` of one.
     pub fn unpack(self, parcel: &'static Parcel) -> Result<T, Failure> {
+        if let Contents::Erased(make, closure) = &parcel.0 {
+            let address = make.address().map_err(Failure::of)?;
+            // SAFETY: the driver is this same build, and gave the maker of this variable's type.
+            return unsafe { std::mem::transmute::<*const (), Maker<T>>(address) }(closure);
+        }
         if matches!(parcel.0, Contents::ZeroSized) && size_of::<T>() == 0 {
             // SAFETY: the driver packed a value of this type, of which this is the worker's copy.
             return Ok(unsafe { zero_sized() });

@@ -38,19 +38,26 @@ impl Entry {
             let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
             return Err(Error::new(ErrorKind::Config, message));
         }
-        let offset = (call::<F> as *const ()).addr().wrapping_sub(anchor().addr()).cast_signed();
+        Self::at(call::<F> as *const ())
+    }
+
+    pub(super) fn at(function: *const ()) -> Result<Self> {
+        let offset = function.addr().wrapping_sub(anchor().addr()).cast_signed();
         Ok(Self { build: build_id()?, offset })
     }
 
+    /// For an entry that came from [`Self::of`].
     pub(super) fn resolve(self) -> Result<Function> {
+        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
+        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
+    }
+
+    pub(super) fn address(self) -> Result<*const ()> {
         if self.build != build_id()? {
             let message = "the worker is another build than the driver";
             return Err(Error::new(ErrorKind::Cluster, message));
         }
-        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
-        Ok(unsafe {
-            std::mem::transmute::<*const (), Function>(anchor().wrapping_byte_offset(self.offset))
-        })
+        Ok(anchor().wrapping_byte_offset(self.offset))
     }
 }
 

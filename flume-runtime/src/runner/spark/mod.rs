@@ -8,6 +8,7 @@ mod batch;
 mod carrier;
 mod catalog;
 mod entry;
+mod erasure;
 mod frames;
 mod inbox;
 mod layout;
@@ -37,6 +38,7 @@ pub use self::carrier::{CarryBorrowedItems, CarryItems, CarryNothing, CarryRefer
 
 pub(crate) mod generated {
     pub use super::carrier::Cargo;
+    pub use super::erasure::{keep_closure, unpack_closure};
     pub use super::parcel::{Parcel, Shipping};
     pub use super::worker::Remote;
 }

@@ -22,6 +22,8 @@ pub(super) enum Contents {
     Computed(Vec<Parcel>),
     /// Its type says all there is to say, as that of a closure that captures nothing.
     ZeroSized,
+    /// A [`Maker`](super::erasure::Maker) of the variable's type, and the parcel to call it on.
+    Erased(Entry, Box<Parcel>),
     /// It shares its count with the original, so what a worker has left can be put back.
     Limit(Option<Limit>),
     /// A transform's variables, each with the code that puts it in a new frame.
@@ -74,6 +76,7 @@ impl Parcel {
         match &self.0 {
             Contents::Computed(inputs) => inputs.iter().collect(),
             Contents::Frame(held) => held.iter().map(|(_, parcel)| parcel).collect(),
+            Contents::Erased(_, closure) => vec![closure],
             _ => Vec::new(),
         }
     }
@@ -103,6 +106,8 @@ struct Shelves {
     kept: BTreeMap<u32, Parcel>,
     inputs: BTreeMap<u32, Vec<Parcel>>,
     held: BTreeMap<u32, (Entry, Parcel)>,
+    /// Closure arguments that another transform passed on, by position.
+    closures: BTreeMap<u32, Parcel>,
 }
 
 impl Frame {
@@ -134,6 +139,17 @@ impl Shipping {
     #[must_use]
     pub fn inputs(&self, variable: u32) -> Option<Vec<Parcel>> {
         lock(&self.0).inputs.get(&variable).cloned()
+    }
+
+    /// Notes that the closure argument at `position` is the calling transform's own.
+    pub fn set_closure(&self, position: u32, parcel: Parcel) {
+        lock(&self.0).closures.insert(position, parcel);
+    }
+
+    /// What [`Self::set_closure`] was last given.
+    #[must_use]
+    pub fn closure(&self, position: u32) -> Option<Parcel> {
+        lock(&self.0).closures.get(&position).cloned()
     }
 
     /// Adds a variable to the frame that the caller's stages get. `restore` unpacks it there.
