@@ -29,7 +29,7 @@ pub fn keep_closure<F, D>(
     Ok(())
 }
 
-/// What a [`Maker`] converts. It lasts as long as the worker.
+/// The closure under its own type. It lasts as long as the worker.
 pub fn unpack_closure<'a, F>(parcel: &'static Parcel) -> Result<&'a F, Failure> {
     Ok(Box::leak(Box::new(Unserialized(Witness::NEW).unpack(parcel)?)))
 }
