@@ -80,6 +80,8 @@ def print_header(*cells: str) -> None:
 def prepare_data(folder: Path | None, scale: float) -> Path:
     """Return the given folder, or generate one for this scale unless it is there."""
     if folder:
+        if not folder.is_dir():
+            sys.exit(f"{folder} is not a folder: fill it with generate.py, or leave out --data")
         return folder.resolve()
     folder = TARGET / "bench" / f"data-{scale:g}"
     if not (folder / "complete").exists():
