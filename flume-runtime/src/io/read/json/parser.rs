@@ -213,9 +213,10 @@ impl<'r> Parser<'r> {
         self.peek();
         let rest = self.rest();
         let (value, length) = parse(rest)?;
-        let has_leading_zero =
-            matches!(rest, [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..]);
-        if has_leading_zero || matches!(rest[length], b'0'..=b'9' | b'.' | b'e' | b'E') {
+        // A leading zero is an error, and `-0` is a float.
+        let has_odd_zero = matches!(rest, [b'0', b'0'..=b'9', ..])
+            || matches!(rest, [b'-', b'0', next, ..] if *next != b'.');
+        if has_odd_zero || matches!(rest[length], b'0'..=b'9' | b'.' | b'e' | b'E') {
             return None;
         }
         self.offset += length;

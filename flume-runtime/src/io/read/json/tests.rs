@@ -72,7 +72,11 @@ fn agrees<T: DeserializeOwned + Debug>(random: &mut Rng) {
         }
         bytes.extend(line.into_iter().chain(*b"\n"));
     }
-    let bench = Bench::new(&bytes, random.usize(50..5000));
+    agrees_on::<T>(&bytes, random);
+}
+
+fn agrees_on<T: DeserializeOwned + Debug>(bytes: &[u8], random: &mut Rng) {
+    let bench = Bench::new(bytes, random.usize(50..5000));
     let source = Jsonl::new(bench.file.path()).open(&bench.run, 0, Witness::<T>::NEW).ok().unwrap();
     let mut ours = Vec::new();
     let outcome = bench.run_apart(random, source.task_count().unwrap(), |worker| {
@@ -103,6 +107,21 @@ fn values_and_refusals_are_those_of_serde_json() {
         1 => agrees::<IgnoredAny>(random),
         _ => agrees::<Event>(random),
     });
+}
+
+#[test]
+fn every_spelling_of_zero_reads_as_in_serde_json() {
+    let mut lines = String::new();
+    for zero in ["0", "-0", "00", "-00", "-01", "0.0", "-0.0", "-0.5", "0e0", "-0e0"] {
+        // Only a number with bytes after it can take the quick path.
+        lines.extend([r#"{"n":"#, zero, &" ".repeat(32), "}\n", r#"{"n":"#, zero, "}\n"]);
+    }
+    macro_rules! each {
+        ($($number:ty)*) => {$(
+            agrees_on::<BTreeMap<String, $number>>(lines.as_bytes(), &mut Rng::with_seed(1));
+        )*};
+    }
+    each!(u8 u64 u128 i8 i32 i64 i128 f32 f64 Value);
 }
 
 #[test]
