@@ -1,0 +1,122 @@
+//! Comparisons of a record's fields with constants.
+
+use serde::{Deserialize, Serialize};
+
+/// Tests joined by `&&` and `||`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Tree<T> {
+    /// With no parts, it keeps everything.
+    All(Vec<Self>),
+    /// With no parts, it keeps nothing.
+    Any(Vec<Self>),
+    Test(T),
+}
+
+impl<T> Tree<T> {
+    pub(super) const EVERYTHING: Self = Self::All(Vec::new());
+
+    pub(super) fn all(parts: impl IntoIterator<Item = Self>) -> Self {
+        let flat = parts.into_iter().flat_map(|part| match part {
+            Self::All(inner) => inner,
+            other => vec![other],
+        });
+        Self::joined(flat.collect(), Self::All)
+    }
+
+    pub(super) fn any(parts: impl IntoIterator<Item = Self>) -> Self {
+        let flat = parts.into_iter().flat_map(|part| match part {
+            Self::Any(inner) => inner,
+            other => vec![other],
+        });
+        let flat: Vec<_> = flat.collect();
+        if flat.iter().any(Self::keeps_everything) {
+            return Self::EVERYTHING;
+        }
+        Self::joined(flat, Self::Any)
+    }
+
+    fn joined(parts: Vec<Self>, join: fn(Vec<Self>) -> Self) -> Self {
+        <[Self; 1]>::try_from(parts).map_or_else(join, |[only]| only)
+    }
+
+    pub(super) fn keeps_everything(&self) -> bool {
+        matches!(self, Self::All(parts) if parts.is_empty())
+    }
+
+    /// Whether the whole holds, given which of its tests do.
+    pub(crate) fn holds(&self, test: &mut impl FnMut(&T) -> bool) -> bool {
+        match self {
+            Self::All(parts) => parts.iter().all(|part| part.holds(test)),
+            Self::Any(parts) => parts.iter().any(|part| part.holds(test)),
+            Self::Test(only) => test(only),
+        }
+    }
+
+    /// Every test, from left to right.
+    pub(crate) fn tests(&self) -> Vec<&T> {
+        match self {
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::tests).collect(),
+            Self::Test(only) => vec![only],
+        }
+    }
+}
+
+/// A condition that every record that is wanted meets. The default wants them all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Predicate(pub(super) Tree<Term>);
+
+impl Default for Predicate {
+    fn default() -> Self {
+        Self(Tree::EVERYTHING)
+    }
+}
+
+impl Predicate {
+    /// Whether there is nothing to skip by.
+    pub(crate) fn keeps_everything(&self) -> bool {
+        self.0.keeps_everything()
+    }
+}
+
+/// A test of one field.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Term {
+    /// The name that serde knows the field by.
+    pub field: String,
+    /// With none, every value counts as equal to it.
+    pub constant: Option<Constant>,
+    pub keeps: Outcomes,
+}
+
+/// Which results of comparing the field with the constant pass.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Outcomes {
+    pub less: bool,
+    pub equal: bool,
+    pub greater: bool,
+    pub nan: bool,
+    pub null: bool,
+}
+
+/// A value of the field's own type.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) enum Constant {
+    Bool(bool),
+    Integer(i128),
+    /// The bits of a number, never of NaN. JSON could not carry an infinity.
+    Float32(u32),
+    Float64(u64),
+    Decimal {
+        digits: i128,
+        scale: u32,
+    },
+    Text(String),
+    /// Text that starts with this counts as equal to it.
+    Prefix(String),
+    /// Days since 1970.
+    Date(i32),
+    /// Nanoseconds since midnight.
+    Time(i128),
+    /// Nanoseconds since 1970.
+    Timestamp(i128),
+}

@@ -1,0 +1,187 @@
+//! Which stored values of a column pass a test of the field that is read from it.
+
+use super::predicate::{Constant, Outcomes, Term};
+use super::ranges::Ranges;
+
+/// A `Decimal` has 96 bits and 28 places. Longer values are rounded as they are read.
+const EXACT_DECIMAL_DIGITS: u128 = 1 << 95;
+const EXACT_DECIMAL_SCALE: u32 = 28;
+
+/// What the values of a column stand for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ColumnType {
+    Bool,
+    /// Signed or not. The Rust type that values are given in says which.
+    Integer,
+    Float,
+    Text,
+    /// Days since 1970.
+    Date,
+    /// Ticks of `tick` nanoseconds since midnight.
+    Time {
+        tick: i64,
+    },
+    /// Ticks of `tick` nanoseconds since 1970.
+    Timestamp {
+        tick: i64,
+    },
+    Decimal {
+        scale: u32,
+    },
+}
+
+/// A number as a column holds it.
+pub(crate) trait Stored: Copy {
+    /// An integer that sorts as the value does.
+    type Key: Copy + Ord + Into<i128> + TryFrom<i128>;
+    const KEYS: [Self::Key; 2];
+
+    fn key(self) -> Self::Key;
+}
+
+macro_rules! integers {
+    ($($type:ty)*) => {$(
+        impl Stored for $type {
+            type Key = Self;
+            const KEYS: [Self; 2] = [Self::MIN, Self::MAX];
+
+            #[inline(always)]
+            fn key(self) -> Self {
+                self
+            }
+        }
+    )*};
+}
+integers!(i8 i16 i32 i64 i128 u8 u16 u32 u64);
+
+impl Stored for bool {
+    type Key = u8;
+    const KEYS: [u8; 2] = [0, 1];
+
+    #[inline(always)]
+    fn key(self) -> u8 {
+        self.into()
+    }
+}
+
+/// Both zeros have one key, and the keys of NaN lie beyond those of the infinities.
+impl Stored for f64 {
+    type Key = i64;
+    const KEYS: [i64; 2] = i64::KEYS;
+
+    #[inline(always)]
+    fn key(self) -> i64 {
+        let bits = (self + 0.0).to_bits().cast_signed();
+        bits ^ ((bits >> 63) & i64::MAX)
+    }
+}
+
+impl Stored for f32 {
+    type Key = i64;
+    const KEYS: [i64; 2] = i64::KEYS;
+
+    #[inline(always)]
+    fn key(self) -> i64 {
+        f64::from(self).key()
+    }
+}
+
+/// The values that pass, apart from nulls.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Accepted {
+    /// By their [`Stored::key`].
+    Numbers(Ranges<i128>),
+    Text(Ranges<Vec<u8>>),
+}
+
+impl Accepted {
+    /// `None` if the field's type is not read from such a column in a way that keeps order.
+    pub(super) fn of(term: &Term, column: ColumnType) -> Option<Self> {
+        let Outcomes { less, equal, greater, nan, .. } = term.keeps;
+        let Some(constant) = &term.constant else {
+            return Some(match column {
+                ColumnType::Text => Self::Text(Ranges::new(&[], &[equal])),
+                _ => Self::Numbers(Ranges::new(&[], &[equal])),
+            });
+        };
+        if column == ColumnType::Text {
+            return Some(Self::Text(Ranges::new(&text_edges(constant)?, &[less, equal, greater])));
+        }
+        let (edges, middle) = match rounded_edges(constant, column) {
+            Some(edges) => (edges, less || equal || greater),
+            None => (exact_edges(constant, column)?, equal),
+        };
+        Some(Self::Numbers(if column == ColumnType::Float {
+            let edges = [key(f64::NEG_INFINITY), edges[0], edges[1], key(f64::INFINITY) + 1];
+            Ranges::new(&edges, &[nan, less, middle, greater, nan])
+        } else {
+            Ranges::new(&edges, &[less, middle, greater])
+        }))
+    }
+}
+
+pub(super) fn key(value: impl Stored) -> i128 {
+    value.key().into()
+}
+
+/// The first text that equals `constant`, and the first that is greater.
+fn text_edges(constant: &Constant) -> Option<[Vec<u8>; 2]> {
+    match constant {
+        Constant::Text(text) => Some([text.clone().into(), [text.as_bytes(), &[0]].concat()]),
+        // No byte of UTF-8 is as great as 0xff.
+        Constant::Prefix(text) => Some([text.clone().into(), [text.as_bytes(), &[0xff]].concat()]),
+        _ => None,
+    }
+}
+
+/// The first key that is not less than `constant`, and the first that is greater.
+fn exact_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
+    let power = |exponent| 10_i128.checked_pow(exponent);
+    let (numerator, denominator) = match (constant, column) {
+        (&Constant::Bool(value), ColumnType::Bool) => (value.into(), 1),
+        (&Constant::Integer(value), ColumnType::Integer) => (value, 1),
+        (&Constant::Integer(value), ColumnType::Decimal { scale }) => {
+            (value.checked_mul(power(scale)?)?, 1)
+        }
+        (&Constant::Float64(bits), ColumnType::Float) => (key(f64::from_bits(bits)), 1),
+        (&Constant::Decimal { digits, scale }, ColumnType::Integer) => (digits, power(scale)?),
+        (&Constant::Decimal { digits, scale }, ColumnType::Decimal { scale: stored }) => {
+            let digits = digits.checked_mul(power(stored.saturating_sub(scale))?)?;
+            let is_exact =
+                stored <= EXACT_DECIMAL_SCALE && digits.unsigned_abs() < EXACT_DECIMAL_DIGITS;
+            is_exact.then_some((digits, power(scale.saturating_sub(stored))?))?
+        }
+        (&Constant::Date(days), ColumnType::Date) => (days.into(), 1),
+        (&Constant::Time(nanos), ColumnType::Time { tick })
+        | (&Constant::Timestamp(nanos), ColumnType::Timestamp { tick }) => (nanos, tick.into()),
+        _ => return None,
+    };
+    let above = numerator.checked_div_euclid(denominator)?.checked_add(1)?;
+    Some([above - i128::from(numerator % denominator == 0), above])
+}
+
+/// For a float that is rounded as it is read: edges around all values that may become `constant`.
+fn rounded_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
+    let (below, above) = match *constant {
+        Constant::Float32(bits) => {
+            let value = f32::from_bits(bits);
+            (value.next_down().into(), value.next_up().into())
+        }
+        Constant::Float64(bits) if column != ColumnType::Float => {
+            (f64::from_bits(bits), f64::from_bits(bits))
+        }
+        _ => return None,
+    };
+    let unit = match column {
+        ColumnType::Float => return Some([key(below), key(above) + 1]),
+        ColumnType::Integer => 1.0,
+        ColumnType::Decimal { scale } => 10_i128.checked_pow(scale)? as f64,
+        _ => return None,
+    };
+    let (below, above) = (below * unit, above * unit);
+    // Far more than the few roundings here and in the reader can add up to.
+    let slack = below.abs().max(above.abs()) * 1e-14;
+    let (below, above) = ((below - slack).ceil(), (above + slack).floor());
+    let fits = |edge: f64| edge.abs() < i128::MAX as f64;
+    (fits(below) && fits(above)).then(|| [below as i128, above as i128 + 1])
+}
