@@ -151,7 +151,8 @@ impl Expansion {
     ) -> Option<emit::Planned> {
         let program =
             lower::job(inputs, body?, settings, span, &self.transforms, &mut self.errors)?;
-        let (mscrs, json) = program.description.render(name, &settings.skipped);
+        let description = flume_plan::describe(&program.outline, name, &settings.skipped);
+        let (mscrs, json) = (description.mscrs.len(), serde_json::to_string(&description).ok()?);
         if let Some((limit, span)) = settings.max_mscrs.filter(|(limit, _)| mscrs > *limit) {
             let advice = "run it with `FLUME_EXPLAIN=text` to see them, or raise the limit";
             self.errors.at(

@@ -3,7 +3,6 @@
 mod emit;
 mod expand;
 mod lower;
-mod plan;
 mod syntax;
 
 /// Parses, lowers, plans and emits one `pipeline!` block.

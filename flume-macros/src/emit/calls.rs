@@ -8,7 +8,7 @@ use super::stage::StageEmitter;
 use super::{Emitter, number, numbered, tie, witness};
 use crate::lower::interface::Role;
 use crate::lower::program::{Passed, VarId, Work};
-use crate::plan::graph::{NodeId, Port};
+use flume_plan::graph::{NodeId, Port};
 
 /// When a part is called. Only an entry has more than one phase.
 #[derive(Clone, Copy)]

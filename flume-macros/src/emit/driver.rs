@@ -7,8 +7,8 @@ use super::{Emitter, Form, dead, number, numbered, wire, witness};
 use crate::lower::program::{
     Dataset, Driver, Init, RegionId, Root, SinkKind, Statement, VarId, Work, Yield,
 };
-use crate::plan::Step;
-use crate::plan::graph::OpId;
+use flume_plan::Step;
+use flume_plan::graph::OpId;
 
 impl Emitter<'_> {
     /// Every type's witness, declared before anything can mention it.

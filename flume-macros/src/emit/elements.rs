@@ -9,9 +9,9 @@ use super::records::Record;
 use super::stage::StageEmitter;
 use super::{Emitter, local_witness, tie, witness};
 use crate::lower::program::{Code, Element, Root, Work};
-use crate::plan::graph::{NodeId, OpId, Port};
 use crate::syntax::names::{self, Hook, Scope, Usage, Walker};
 use crate::syntax::{generated, name_of};
+use flume_plan::graph::{NodeId, OpId, Port};
 
 impl Emitter<'_> {
     /// What `element` makes of `record`, which is a value, or a place if the operator only borrows.

@@ -6,7 +6,7 @@ use syn::Ident;
 
 use super::{Emitter, witness};
 use crate::lower::program::{Crossing, Element, Fact, Join, Records, Root, Ty, View, Work};
-use crate::plan::graph::OpId;
+use flume_plan::graph::OpId;
 
 fn shape(ty: Ty, shape: Ty, span: Span) -> TokenStream {
     let (ty, shape) = (witness(ty, span), witness(shape, span));

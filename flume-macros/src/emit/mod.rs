@@ -30,9 +30,9 @@ use syn::Ident;
 
 use crate::lower::interface::Parameter;
 use crate::lower::program::{Crossing, Dataset, Program, RegionId, Ty, VarId};
-use crate::plan::description::Label;
-use crate::plan::graph::OpId;
 use crate::syntax::generated;
+use flume_plan::description::Label;
+use flume_plan::graph::OpId;
 
 pub struct Planned {
     pub program: Program,

@@ -15,7 +15,7 @@ use super::{Emitter, number, numbered};
 use crate::lower::interface::{Parameter, Role};
 use crate::lower::program::{Driver, Init, Origin, VarId, Work};
 use crate::lower::{Exported, Piece};
-use crate::plan::Step;
+use flume_plan::Step;
 
 impl Emitter<'_> {
     pub(super) fn parts(&mut self, exported: &Exported) -> TokenStream {

@@ -8,7 +8,7 @@ use super::records::Record;
 use super::stage::{StageEmitter, blamed};
 use super::{Emitter, key_wire, number, numbered, tie, wire, witness};
 use crate::lower::program::{Aggregation, Element, Root, View, Work};
-use crate::plan::graph::{OpId, Port};
+use flume_plan::graph::{OpId, Port};
 
 /// How to open a reader and get each record from it.
 struct Reader {

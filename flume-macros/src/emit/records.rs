@@ -7,7 +7,7 @@ use syn::Lifetime;
 use super::stage::StageEmitter;
 use super::{local_witness, numbered};
 use crate::lower::program::{Element, Work, Write};
-use crate::plan::graph::{NodeId, Port};
+use flume_plan::graph::{NodeId, Port};
 
 /// The place that holds the current record.
 #[derive(Clone)]

@@ -14,8 +14,8 @@ use super::definitions::{self, Definition};
 use super::{Emitter, Form, dead, number, numbered};
 use crate::lower::interface::Parameter;
 use crate::lower::program::{Element, Init, Origin, Passed, Program, VarId, Work};
-use crate::plan::graph::OpId;
 use crate::syntax::name_of;
+use flume_plan::graph::OpId;
 
 /// Each `let` gets its own copies of its inputs, so unbounded chains of them could double the code.
 const MAX_REPEATED_LETS: usize = 16;

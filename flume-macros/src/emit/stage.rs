@@ -7,9 +7,9 @@ use quote::{quote, quote_spanned};
 
 use super::{Emitter, number, numbered};
 use crate::lower::program::{Dataset, Element, Root, Work};
-use crate::plan::description::push_new;
-use crate::plan::graph::{Node, NodeId, OpId, Port};
-use crate::plan::{Plan, Stage};
+use flume_plan::graph::{Node, NodeId, OpId, Port};
+use flume_plan::outline::push_new;
+use flume_plan::{Plan, Stage};
 
 /// The pieces of a stage function.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use super::records::Record;
 use super::stage::{StageEmitter, blamed};
 use super::{Emitter, checked, key_wire, number, tie, wire, witness};
 use crate::lower::program::{Dataset, Side, Write};
-use crate::plan::graph::OpId;
+use flume_plan::graph::OpId;
 
 /// A collector's constructor, and what `add` and `finish` take after the worker.
 struct Collector {
@@ -188,7 +188,7 @@ impl StageEmitter<'_, '_> {
             let value = wire(side.value, span);
             let mut create = quote_spanned!(span=> __flume::Scatter::new(__w, #output, #id, #aligned, #key, #value));
             if let Some(peer) = peer.filter(|_| !self.is_part) {
-                crate::plan::description::push_new(&mut self.code.peers, peer);
+                flume_plan::outline::push_new(&mut self.code.peers, peer);
                 let index = self.code.peers.iter().position(|&other| other == peer).map(number);
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }

@@ -164,7 +164,7 @@ impl Lowering<'_> {
         arguments: &[&Expr],
     ) -> Meaning {
         let (name, span) = (operator.name, call.method.span());
-        let site = self.site(name, "aggregate", span, &[input]);
+        let site = self.site(name, flume_plan::description::Primitive::Aggregate, span, &[input]);
         let (shape, value) = if name == "len" {
             let unit = self.ty();
             self.infer(Fact::Annotated(unit, syn::parse_quote!(())), span, &[], &[unit]);

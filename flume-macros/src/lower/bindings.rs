@@ -9,11 +9,11 @@ use super::expressions::chain;
 use super::graph::Site;
 use super::program::{Driver, Fact, Origin, Ty, VarId, Work};
 use super::{Binding, Collection, Lowering, Meaning};
-use crate::plan::graph::Kind;
 use crate::syntax::names::{self};
 use crate::syntax::result::is_other_container;
 use crate::syntax::signature::element_type;
 use crate::syntax::{bare, expression, generated, name_of};
+use flume_plan::graph::Kind;
 
 use super::statements::holds_collection;
 
@@ -23,7 +23,7 @@ impl Lowering<'_> {
             self.plain_statement(Stmt::Local(local.clone()));
             return;
         };
-        let labels = self.program.description.operators.len();
+        let labels = self.program.outline.operators.len();
         let mut meaning = self.meaning(&init.expr);
         if let Some((_, otherwise)) = &init.diverge {
             if self.touches(otherwise) {
@@ -176,7 +176,7 @@ impl Lowering<'_> {
 
     pub(super) fn name_label(&mut self, collection: &Collection, name: &Ident, first_label: usize) {
         for &label in collection.labels.iter().filter(|&&label| label >= first_label) {
-            let operator = &mut self.program.description.operators[label];
+            let operator = &mut self.program.outline.operators[label];
             let sibling =
                 operator.name.take().filter(|first| operator.transform.is_none() && name != first);
             operator.name =
@@ -198,7 +198,7 @@ impl Lowering<'_> {
             .first()
             .filter(|_| self.histories[variable].values.len() == 1)
         {
-            self.program.description.operators[label].name = Some(name.ident.to_string());
+            self.program.outline.operators[label].name = Some(name.ident.to_string());
         }
         let declared = &mut self.program.variables[variable];
         (declared.ident, declared.origin) = (name.ident.clone(), Origin::Local);
@@ -220,7 +220,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn assignment(&mut self, assign: &syn::ExprAssign) -> Meaning {
-        let labels = self.program.description.operators.len();
+        let labels = self.program.outline.operators.len();
         let meaning = self.meaning(&assign.right);
         self.assign(&assign.left, meaning, &assign.right, labels);
         Meaning::Nothing

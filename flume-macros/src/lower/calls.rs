@@ -11,9 +11,10 @@ use super::graph::Site;
 use super::interface::{Interface, Parameter, Returned, Role};
 use super::program::{Call, Driver, Fact, Init, Passed, Work};
 use super::{Collection, Lowering, Meaning};
-use crate::plan::description::StageSummary;
 use crate::syntax::expression;
 use crate::syntax::{bare, generated};
+use flume_plan::description::Primitive;
+use flume_plan::outline::StageSummary;
 
 /// Expressions that can be evaluated again for each part, at no cost and to the same value.
 fn is_cheap(expr: &Expr) -> bool {
@@ -74,7 +75,7 @@ impl Lowering<'_> {
 
         let frame =
             self.evaluated(expression(quote_spanned!(generated(span)=> ())), |_| Init::Frame);
-        let description = &self.program.description;
+        let description = &self.program.outline;
         let (first_label, first_stage, first_dataset) =
             (description.operators.len(), description.stages.len(), self.program.datasets.len());
         self.describe_call(&interface, &inputs);
@@ -133,7 +134,7 @@ impl Lowering<'_> {
     fn describe_call(&mut self, interface: &Interface, inputs: &[Option<Collection>]) {
         let (context, region) = (self.frame().context.clone(), self.frame().region);
         let here = self.program.regions[region].key;
-        let (ours, theirs) = (&mut self.program.description, &interface.description);
+        let (ours, theirs) = (&mut self.program.outline, &interface.outline);
         let (base, first_stage, first_region) =
             (ours.operators.len(), ours.stages.len(), ours.region_count);
         for mut operator in theirs.operators.iter().cloned() {
@@ -147,7 +148,8 @@ impl Lowering<'_> {
             }
             operator.transform.get_or_insert_with(|| interface.name.clone());
             operator.context = operator.context.or_else(|| context.clone());
-            self.has_output |= operator.primitive == "sink" || operator.primitive == "aggregate";
+            self.has_output |=
+                operator.primitive == Primitive::Sink || operator.primitive == Primitive::Aggregate;
             ours.operators.push(operator);
         }
         for stage in &theirs.stages {
@@ -185,8 +187,11 @@ impl Lowering<'_> {
         let mut pieces: Vec<Vec<Collection>> = vec![Vec::new(); types.len()];
         let mut values = vec![None; types.len()];
         let mut ops = Vec::new();
-        let lists_files =
-            interface.description.operators.iter().any(|operator| operator.primitive == "source");
+        let lists_files = interface
+            .outline
+            .operators
+            .iter()
+            .any(|operator| operator.primitive == Primitive::Source);
         for (index, part) in interface.parts.iter().enumerate() {
             let mut needs: Vec<usize> =
                 part.needs.iter().map(|&earlier| ops[earlier]).chain([typing]).collect();
@@ -207,9 +212,9 @@ impl Lowering<'_> {
                     for (result, variable) in given {
                         self.define(variable, op);
                         let operators =
-                            self.program.description.operators.iter().enumerate().skip(first_label);
-                        let aggregates =
-                            operators.filter(|(_, operator)| operator.primitive == "aggregate");
+                            self.program.outline.operators.iter().enumerate().skip(first_label);
+                        let aggregates = operators
+                            .filter(|(_, operator)| operator.primitive == Primitive::Aggregate);
                         self.histories[variable].values.extend(aggregates.map(|(label, _)| label));
                         values[result] = Some(variable);
                     }

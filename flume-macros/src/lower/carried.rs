@@ -5,9 +5,9 @@ use proc_macro2::Span;
 use super::graph::Site;
 use super::program::{Dataset, Driver, Fact, Root, Ty, Work, Write};
 use super::{Binding, Carried, Collection, Lowering, Meaning};
-use crate::plan::description::push_new;
-use crate::plan::graph::{Kind, OpId};
 use crate::syntax::names::{Mention, Usage};
+use flume_plan::graph::{Kind, OpId};
+use flume_plan::outline::push_new;
 
 impl Lowering<'_> {
     pub(super) fn held(&self, binding: usize) -> Option<Collection> {

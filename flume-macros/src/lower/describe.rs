@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::program::{Driver, Element, Program, RegionId, Root, Work, Write};
-use crate::plan::description::{Group, StageSummary, push_new};
-use crate::plan::graph::{Kind, OpId};
-use crate::plan::{Pass, Skipped, Step};
+use flume_plan::description::{GroupingChannel, Reads};
+use flume_plan::graph::{Kind, OpId};
+use flume_plan::outline::{StageSummary, push_new};
+use flume_plan::{Pass, Skipped, Step};
 
 pub fn describe(program: &mut Program, skipped: &Skipped) {
     describe_region(program, 0, &BTreeSet::new(), skipped);
@@ -23,7 +24,7 @@ fn describe_region(
     let stages: Vec<_> = plan.stages.iter().map(|stage| stage.nodes.clone()).collect();
     let copies = graph.copies();
     program.regions[region].stage_ids = vec![0; stages.len()];
-    program.description.sunk.extend(graph.sunk.iter().filter_map(|&op| program.ops[op].label));
+    program.outline.sunk.extend(graph.sunk.iter().filter_map(|&op| program.ops[op].label));
 
     // For each operator, the stages that have finished once it has.
     let mut finished: BTreeMap<OpId, BTreeSet<usize>> = BTreeMap::new();
@@ -48,7 +49,7 @@ fn describe_region(
                             .iter()
                             .map(|id| id + call.first_stage)
                         {
-                            program.description.stages[id].after.extend(&earlier);
+                            program.outline.stages[id].after.extend(&earlier);
                             done.insert(id);
                         }
                     }
@@ -69,8 +70,8 @@ fn describe_region(
                             summary.awaits.extend(done);
                         }
                     }
-                    let id = program.description.stages.len();
-                    program.description.stages.push(summary);
+                    let id = program.outline.stages.len();
+                    program.outline.stages.push(summary);
                     program.regions[region].stage_ids[stage] = id;
                     all.insert(id);
                     for &node in &stages[stage] {
@@ -100,11 +101,11 @@ fn summarize(
                 let call = &program.calls[*call];
                 summary.absorb(&call.interface.parts[*part].summary, call.first_label);
             }
-            Work::Root(Root::Source { .. }) => summary.reads = "source".to_owned(),
+            Work::Root(Root::Source { .. }) => summary.reads = Some(Reads::Source),
             Work::Root(Root::Input(_)) => {}
             Work::Root(_) => {
                 summary.reads =
-                    if node.kind == Kind::Group { "shuffle" } else { "stored" }.to_owned()
+                    Some(if node.kind == Kind::Group { Reads::Shuffle } else { Reads::Stored })
             }
             _ => {}
         }
@@ -159,7 +160,8 @@ fn summarize(
                     plan.graph.lifted.contains_key(&node.op),
                     moves.iter().filter(|&&moves| moves).count(),
                 );
-                group = Some(Group {
+                group = Some(GroupingChannel {
+                    reducer: Vec::new(),
                     operator: label,
                     combiner,
                     lifted,
@@ -170,7 +172,7 @@ fn summarize(
             _ => {}
         }
     }
-    let groups = &mut program.description.groups;
+    let groups = &mut program.outline.groups;
     let group = group.filter(|group| groups.iter().all(|other| other.operator != group.operator));
     groups.extend(group);
     summary

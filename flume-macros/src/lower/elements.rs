@@ -8,10 +8,10 @@ use syn::{Expr, Pat};
 use super::graph::Site;
 use super::program::{Element, Fact, Init, Ty, Work};
 use super::{Collection, Lowering, Meaning};
-use crate::plan::graph::{Kind, Port};
 use crate::syntax::expression;
 use crate::syntax::operators::Operator;
 use crate::syntax::{bare, fallible, generated, names};
+use flume_plan::graph::{Kind, Port};
 
 impl Lowering<'_> {
     pub(super) fn element(
@@ -25,7 +25,7 @@ impl Lowering<'_> {
         if name == "size_ratio" {
             return self.size_ratio(input, arguments[0], span);
         }
-        let site = self.site(name, "parallel_do", span, &[input]);
+        let site = self.site(name, flume_plan::description::Primitive::ParallelDo, span, &[input]);
         let mut function =
             |index: usize| self.function(arguments[index], Some((name, operator.arguments[index])));
         let (element, outputs, ratio) = match name {
@@ -55,6 +55,9 @@ impl Lowering<'_> {
             }
             "take" => {
                 let limit = self.constructed("Limit", arguments, span);
+                if let Some(label) = site.label {
+                    self.program.outline.operators[label].may_vary = true;
+                }
                 (Element::Take { limit, ordered: input.ordered }, 1, 0.01)
             }
             "sample" => (Element::Sample(self.constructed("Sample", arguments, span)), 1, 0.1),
@@ -197,7 +200,12 @@ impl Lowering<'_> {
         let Some(inputs) = inputs.into_iter().collect::<Option<Vec<_>>>() else {
             return Meaning::Mistake;
         };
-        let site = self.site("flatten", "flatten", span, &inputs.iter().collect::<Vec<_>>());
+        let site = self.site(
+            "flatten",
+            flume_plan::description::Primitive::Flatten,
+            span,
+            &inputs.iter().collect::<Vec<_>>(),
+        );
         let inputs: Vec<Collection> =
             inputs.iter().map(|input| self.bring_here(input, span)).collect();
         let output = self.flatten(&inputs, site);

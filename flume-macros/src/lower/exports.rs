@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::interface::{Interface, Part, Role};
 use super::program::{Driver, Program, Root, Work, Write, Yield};
-use crate::plan::Step;
-use crate::plan::description::{StageSummary, push_new};
+use flume_plan::Step;
+use flume_plan::outline::{StageSummary, push_new};
 
 pub struct Exported {
     pub interface: Interface,
@@ -89,7 +89,7 @@ pub fn cut_into_parts(program: &mut Program, mut interface: Interface) -> Export
         interface.parts.push(part);
     }
     interface.dataset_count = program.datasets.len();
-    interface.description = program.description.clone();
+    interface.outline = program.outline.clone();
     Exported { interface, pieces }
 }
 
@@ -100,7 +100,7 @@ fn take_port_stages(program: &mut Program, pieces: &[Piece]) -> Vec<StageSummary
         Piece::Driver(_) => None,
     };
     let ports: BTreeSet<usize> = pieces.iter().filter_map(id_of).collect();
-    let stages = &program.description.stages;
+    let stages = &program.outline.stages;
     let summaries = pieces
         .iter()
         .map(|piece| id_of(piece).map(|id| stages[id].clone()).unwrap_or_default())
@@ -108,7 +108,7 @@ fn take_port_stages(program: &mut Program, pieces: &[Piece]) -> Vec<StageSummary
     let renumber = |id: usize| id - ports.range(..id).count();
     let keep = |ids: &BTreeSet<usize>| ids.difference(&ports).map(|&id| renumber(id)).collect();
     let kept = stages.iter().enumerate().filter(|(id, _)| !ports.contains(id));
-    program.description.stages = kept
+    program.outline.stages = kept
         .map(|(_, s)| StageSummary { after: keep(&s.after), awaits: keep(&s.awaits), ..s.clone() })
         .collect();
     for id in program.regions.iter_mut().flat_map(|region| &mut region.stage_ids) {

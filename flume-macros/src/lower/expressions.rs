@@ -182,17 +182,14 @@ impl Lowering<'_> {
         self.mark_used(input);
         let arguments: Vec<&Expr> = call.args.iter().collect();
         let Some(operator) = operators::method(&name) else {
-            let message = match operators::suggest_method(&name) {
+            let message = match () {
                 _ if operators::is_option(&name) => format!(
                     "`{name}` is an option; write it straight after a source or sink that takes it"
                 ),
                 _ if self.transforms.contains_key(&name) => format!(
                     "`{name}` is a transform; call it as a function: `{name}(collection, ..)`"
                 ),
-                Some(advice) => format!("unknown operator `{name}`; {advice}"),
-                None => format!(
-                    "unknown operator `{name}`; to call a method of each element, write `map(|x| x.{name}(..))`"
-                ),
+                () => operators::unknown_method(&name),
             };
             self.errors.on(&call.method, message);
             return self.abandon(call.args.iter());

@@ -1,7 +1,7 @@
 //! Sources and sinks, with their options.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Ident};
 
 use super::expressions::Calls;
@@ -55,7 +55,7 @@ impl Lowering<'_> {
         let has = |option: &str| own.iter().any(|call| call.method == option);
         let (with_file, with_rejects) = (has("with_file"), has("with_rejects"));
 
-        let site = self.site(source.name, "source", span, &[]);
+        let site = self.site(source.name, flume_plan::description::Primitive::Source, span, &[]);
         let opened = self.evaluated_at(site, builder, |builder| Init::Source(builder, record));
         let root = Work::Root(Root::Source { source: opened, records, with_file, with_rejects });
         let ty = self.ty();
@@ -88,7 +88,9 @@ impl Lowering<'_> {
         };
         let is_file = kind != SinkKind::Custom;
         self.program.has_custom_sink |= !is_file;
-        if is_file {
+        let adds =
+            |call: &ExprMethodCall| call.method == "append" || call.method == "replace_partitions";
+        if is_file && !calls.clone().any(adds) {
             self.note_path(argument, true);
         }
         let Some((builder, own)) = self.builder(sink, builder, span, argument, is_file, calls)
@@ -106,7 +108,7 @@ impl Lowering<'_> {
             );
             return self.abandon(call.args.iter());
         }
-        let site = self.site(sink.name, "sink", span, &[input]);
+        let site = self.site(sink.name, flume_plan::description::Primitive::Sink, span, &[input]);
         let partition =
             own.last().map(|call| self.function(&call.args[0], Some(("partition_by", "|x| .."))));
         let opened =
@@ -150,43 +152,49 @@ impl Lowering<'_> {
             }
             _ => argument,
         };
-        let mut builder: TokenStream =
-            quote_spanned!(generated(span)=> __flume::#ty::new(#argument));
+        let mut builder = quote_spanned!(generated(span)=> __flume::#ty::new(#argument));
+        let mut fallbacks = TokenStream::new();
         let options: Vec<Operator> = owner.options().collect();
+        // After a source, a call may as well be an operator that is misspelt or has another name.
+        let transforms = self.transforms;
         let is_option = |call: &&ExprMethodCall| {
             let name = call.method.to_string();
-            let misspelt = || {
-                operators::method(&name).is_none()
-                    && operators::nearest(&name, options.iter()).is_some()
-            };
-            operators::is_option(&name) || misspelt()
+            let is_other = name == "clone"
+                || !is_file
+                || operators::is_foreign(&name)
+                || transforms.contains_key(&name)
+                || call.args.iter().any(|argument| matches!(bare(argument), Expr::Closure(_)));
+            operators::is_option(&name)
+                || operators::method(&name).is_none() && (owner.family == Family::Sink || !is_other)
         };
         let mut own = Vec::new();
         while let Some(call) = calls.next_if(is_option) {
             let (method, arguments): (_, Vec<&Expr>) = (&call.method, call.args.iter().collect());
-            match options.iter().find(|option| method == option.name) {
-                None => {
-                    let names: Vec<&str> = options.iter().map(|option| option.name).collect();
-                    let advice = match operators::nearest(&method.to_string(), options.iter()) {
-                        Some(nearest) => format!("did you mean {nearest}?"),
-                        None if names.is_empty() => "it takes none".to_owned(),
-                        None => format!("it takes `{}`", names.join("`, `")),
-                    };
-                    self.errors
-                        .on(method, format!("`{}` has no option `{method}`; {advice}", owner.name));
-                }
+            let option = options.iter().find(|option| method == option.name);
+            match option {
                 Some(option) if !self.check_arguments(option, method, &arguments) => {}
                 Some(Operator { name: "with_file" | "with_rejects", .. }) => own.push(call),
                 Some(Operator { name: "partition_by", .. }) => {
                     builder.extend(quote_spanned!(generated(method.span())=> .partitioned()));
                     own.push(call);
                 }
-                Some(_) => {
+                None if !is_file
+                    || arguments.iter().any(|a| matches!(bare(a), Expr::Closure(_))) =>
+                {
+                    self.errors.on(method, no_such_option(owner, method));
+                }
+                _ => {
                     let arguments: Vec<Expr> =
                         arguments.iter().map(|argument| self.plain(argument)).collect();
+                    if option.is_none() {
+                        fallbacks.extend(refusal(owner, method, arguments.len()));
+                    }
                     builder.extend(quote_spanned!(method.span()=> .#method(#(#arguments),*)));
                 }
             }
+        }
+        if !fallbacks.is_empty() {
+            builder = quote_spanned!(generated(span)=> { #fallbacks #builder });
         }
         (self.errors.count() == errors).then(|| (expression(builder), own))
     }
@@ -201,6 +209,9 @@ impl Lowering<'_> {
             return;
         }
         let text = literal.value();
+        if text == "-" || text.starts_with("/dev/") {
+            return;
+        }
         let path: std::path::PathBuf =
             std::path::Path::new(text.trim_start_matches("./")).components().collect();
         let line = literal.span().start().line;
@@ -221,5 +232,38 @@ impl Lowering<'_> {
             None => return self.paths.push((path, is_sink, line)),
         };
         self.errors.on(literal, message);
+    }
+}
+
+fn no_such_option(owner: &Operator, method: &Ident) -> String {
+    let (name, options) = (method.to_string(), owner.options().collect::<Vec<_>>());
+    let names: Vec<&str> = options.iter().map(|option| option.name).collect();
+    let advice = match operators::nearest(&name, options.iter()) {
+        Some(nearest) => format!("did you mean {nearest}?"),
+        None if owner.family == Family::Source && !operators::is_option(&name) => {
+            return operators::unknown_method(&name);
+        }
+        None if names.is_empty() => "it takes none".to_owned(),
+        None => format!("it takes `{}`", names.join("`, `")),
+    };
+    format!("`{}` has no option `{method}`; {advice}", owner.name)
+}
+
+/// A trait whose method rustc picks only if the builder has none of that name, and then refuses.
+fn refusal(owner: &Operator, method: &Ident, arguments: usize) -> TokenStream {
+    let message = no_such_option(owner, method).replace('{', "{{").replace('}', "}}");
+    let span = generated(method.span());
+    let [known, fallback] =
+        ["Has", "Lacks"].map(|verb| format_ident!("{verb}_{}", method, span = span));
+    let parameters = (0..arguments).map(|_| quote_spanned!(span=> _: impl Sized));
+    quote_spanned! {span=>
+        #[diagnostic::on_unimplemented(message = #message, label = "unknown here")]
+        #[allow(dead_code, non_camel_case_types)]
+        trait #known {}
+        #[allow(dead_code, non_camel_case_types)]
+        trait #fallback: Sized {
+            fn #method(self, #(#parameters),*) -> Self where Self: #known { self }
+        }
+        impl<T> #fallback for T {}
     }
 }

@@ -6,8 +6,8 @@ use proc_macro2::Span;
 
 use super::Lowering;
 use super::program::{Driver, Op, Origin, Program, RegionId, Root, Snapshot, Work, Write};
-use crate::plan::{self, Plan, Step};
 use crate::syntax::input::Settings;
+use flume_plan::{Plan, Step};
 
 impl Lowering<'_> {
     pub(super) fn report_unused(&mut self) {
@@ -35,7 +35,7 @@ impl Lowering<'_> {
         }
         self.settle_alignments();
         for (region, (graph, _)) in std::mem::take(&mut self.finished) {
-            match plan::plan(graph, &settings.skipped, &mut self.program.ops.len()) {
+            match flume_plan::plan(graph, &settings.skipped, &mut self.program.ops.len()) {
                 Ok(plan) => {
                     self.add_cuts(region, &plan);
                     if self.nests_too_deeply(&plan, &settings.skipped) {
@@ -53,7 +53,7 @@ impl Lowering<'_> {
             }
         }
         (0..self.program.regions.len()).for_each(|region| self.add_snapshots(region));
-        self.program.is_unfused = settings.skipped.contains(&plan::Pass::Fuse);
+        self.program.is_unfused = settings.skipped.contains(&flume_plan::Pass::Fuse);
         self.program.type_count = self.typed_by.len();
         super::describe::describe(&mut self.program, &settings.skipped);
         Some(self.program)

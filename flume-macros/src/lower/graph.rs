@@ -4,8 +4,8 @@ use proc_macro2::Span;
 
 use super::program::{Crossing, Dataset, Driver, Element, Fact, Op, Root, Ty, Work, Write};
 use super::{Collection, Frame, Lowering, Made};
-use crate::plan::description::{Label, Operator};
-use crate::plan::graph::{Kind, Node, NodeId, OpId, Port};
+use flume_plan::description::{Label, Operator, Primitive};
+use flume_plan::graph::{Kind, Node, NodeId, OpId, Port};
 
 /// Where an operator was written, and how it shows in the plan.
 #[derive(Clone, Copy)]
@@ -57,21 +57,21 @@ impl Lowering<'_> {
     pub(super) fn site(
         &mut self,
         kind: &str,
-        primitive: &str,
+        primitive: Primitive,
         span: Span,
         inputs: &[&Collection],
     ) -> Site {
         let operator = Operator {
             kind: kind.to_owned(),
-            primitive: primitive.to_owned(),
+            primitive,
             file: span.file(),
-            line: span.start().line,
+            line: span.start().line as u32,
             inputs: inputs.iter().flat_map(|input| input.labels.clone()).collect(),
             ports: inputs.iter().flat_map(|input| input.ports.clone()).collect(),
             context: self.frame().context.clone(),
             ..Operator::default()
         };
-        let operators = &mut self.program.description.operators;
+        let operators = &mut self.program.outline.operators;
         operators.push(operator);
         Site { span, label: Some(operators.len() - 1), counts: (true, true) }
     }
@@ -98,11 +98,8 @@ impl Lowering<'_> {
                 history.captors.push(op);
             }
             if let Some(label) = site.label {
-                let uses = &mut self.program.description.operators[label].uses;
-                history
-                    .values
-                    .iter()
-                    .for_each(|&value| crate::plan::description::push_new(uses, value));
+                let uses = &mut self.program.outline.operators[label].uses;
+                history.values.iter().for_each(|&value| flume_plan::outline::push_new(uses, value));
             }
         }
         needs.extend(self.frame().floor);

@@ -6,7 +6,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::program::Dataset;
-use crate::plan::description::{Description, Label, StageSummary};
+use flume_plan::description::Label;
+use flume_plan::outline::{Outline, StageSummary};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Interface {
@@ -23,7 +24,7 @@ pub struct Interface {
     pub parts: Vec<Part>,
     pub dataset_count: usize,
     /// Its operators, and the stages that it runs by itself.
-    pub description: Description,
+    pub outline: Outline,
     /// Set if it has errors, which its callers must not add to.
     pub is_broken: bool,
 }

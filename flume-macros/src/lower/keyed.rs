@@ -9,8 +9,8 @@ use super::program::{
     Write,
 };
 use super::{Collection, Lowering, Meaning};
-use crate::plan::graph::OpId;
 use crate::syntax::operators::Operator;
+use flume_plan::graph::OpId;
 
 impl Lowering<'_> {
     pub(super) fn keyed(
@@ -32,9 +32,11 @@ impl Lowering<'_> {
             inputs.extend(others);
         }
         let primitive = match name {
-            "combine_values" | "aggregate_values" => "combine_values",
-            "sort_values" | "sort_values_by_key" => "parallel_do",
-            _ => "group_by_key",
+            "combine_values" | "aggregate_values" => {
+                flume_plan::description::Primitive::CombineValues
+            }
+            "sort_values" | "sort_values_by_key" => flume_plan::description::Primitive::ParallelDo,
+            _ => flume_plan::description::Primitive::GroupByKey,
         };
         let site = self.site(name, primitive, span, &inputs.iter().collect::<Vec<_>>());
         let builtin = |name| move |_: &mut Self, _| Aggregator::Builtin(name, Vec::new());
@@ -290,7 +292,7 @@ impl Lowering<'_> {
             &[],
         );
         let node = self.node(stashed.port.node);
-        node.kind = crate::plan::graph::Kind::Read;
+        node.kind = flume_plan::graph::Kind::Read;
         node.needs.push(stash);
         let ranges = Write::Ranges {
             dataset,

@@ -36,9 +36,9 @@ use syn::{Expr, Ident};
 
 use self::interface::Interface;
 use self::program::{Dataset, Program, RegionId, Ty, VarId};
-use crate::plan::description::Label;
-use crate::plan::graph::{Graph, OpId, Port};
 use crate::syntax::errors::Errors;
+use flume_plan::description::Label;
+use flume_plan::graph::{Graph, OpId, Port};
 
 /// The transforms in reach, by the path that a call spells.
 pub type Transforms = BTreeMap<String, Rc<Interface>>;

@@ -200,7 +200,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn how_to_read(&self, collection: &Collection) -> &'static str {
-        let operators = &self.program.description.operators;
+        let operators = &self.program.outline.operators;
         if collection.labels.iter().any(|&label| operators[label].kind == "count") {
             "`count()` counts each distinct element, so write `len()` for the number of elements, or add `.collect()`"
         } else {

@@ -6,9 +6,10 @@ use proc_macro2::{Span, TokenStream};
 use syn::{Expr, Ident};
 
 use super::interface::Interface;
-use crate::plan::Plan;
-use crate::plan::description::{Description, Label};
-use crate::plan::graph::OpId;
+use flume_plan::Plan;
+use flume_plan::description::Label;
+use flume_plan::graph::OpId;
+use flume_plan::outline::Outline;
 
 /// A type that rustc will infer, held by a witness variable in generated code.
 pub type Ty = usize;
@@ -28,7 +29,7 @@ pub struct Program {
     pub type_count: usize,
     /// The region that owns each dataset.
     pub datasets: Vec<RegionId>,
-    pub description: Description,
+    pub outline: Outline,
     /// Operators whose output has a type that the user wrote, which their closure may depend on.
     pub annotated: std::collections::BTreeSet<OpId>,
     pub has_custom_sink: bool,

@@ -187,8 +187,8 @@ impl Lowering<'_> {
 
     pub(super) fn open_region(&mut self, context: Option<String>) -> RegionId {
         let region = self.program.regions.len();
-        let key = self.program.description.region_count;
-        self.program.description.region_count += 1;
+        let key = self.program.outline.region_count;
+        self.program.outline.region_count += 1;
         self.program.regions.push(Region { key, ..Region::default() });
         self.frames.push(Frame { region, context, ..Frame::default() });
         region

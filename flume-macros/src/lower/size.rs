@@ -7,8 +7,8 @@ use syn::Stmt;
 
 use super::Lowering;
 use super::program::{Element, Work};
-use crate::plan::graph::Port;
-use crate::plan::{Pass, Plan, Skipped};
+use flume_plan::graph::Port;
+use flume_plan::{Pass, Plan, Skipped};
 
 /// An operator takes two steps, or about ten if it shuffles. A plain statement takes one.
 const MAX_STEPS: usize = 10_000;

@@ -9,9 +9,9 @@ use syn::{Expr, Stmt};
 use super::graph::Site;
 use super::program::{Driver, Origin, Statement, VarId, Work};
 use super::{Binding, Lowering, Meaning};
-use crate::plan::graph::{Kind, OpId};
 use crate::syntax::jumps::{Jumps, Returns};
 use crate::syntax::names::{self, Mention};
+use flume_plan::graph::{Kind, OpId};
 
 impl Lowering<'_> {
     /// Lowers a block's statements, and returns what its last expression means.

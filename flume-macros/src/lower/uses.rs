@@ -5,7 +5,7 @@ use super::program::{
     Aggregator, Argument, Call, Code, Dataset, Driver, Element, Fact, Init, Order, OrderBy, Passed,
     Program, RegionId, Root, VarId, Work, Write,
 };
-use crate::plan::graph::OpId;
+use flume_plan::graph::OpId;
 
 impl Order {
     fn code(&self) -> Vec<&Code> {
@@ -225,10 +225,10 @@ impl Program {
     }
 
     /// The operators that a step of `region`'s plan runs.
-    pub fn ops_of_step(&self, region: RegionId, step: &crate::plan::Step) -> Vec<OpId> {
+    pub fn ops_of_step(&self, region: RegionId, step: &flume_plan::Step) -> Vec<OpId> {
         match step {
-            crate::plan::Step::Driver(op) => vec![*op],
-            crate::plan::Step::Batch(stages) => {
+            flume_plan::Step::Driver(op) => vec![*op],
+            flume_plan::Step::Batch(stages) => {
                 stages.iter().flat_map(|&stage| self.ops_of_stage(region, stage)).collect()
             }
         }
@@ -239,7 +239,7 @@ impl Program {
         plan.stages[stage].nodes.iter().map(|&node| plan.graph.nodes[node].op).collect()
     }
 
-    pub fn plan(&self, region: RegionId) -> &crate::plan::Plan {
+    pub fn plan(&self, region: RegionId) -> &flume_plan::Plan {
         self.regions[region].plan.as_ref().expect("every region is planned before it is read")
     }
 

@@ -8,9 +8,9 @@ use syn::{Expr, Ident};
 use super::graph::Site;
 use super::program::{Capture, Code, Driver, Init, Origin, SinkKind, VarId, Variable};
 use super::{Binding, History, Lowering, Meaning};
-use crate::plan::graph::OpId;
 use crate::syntax::names::{self, Mention, Usage};
 use crate::syntax::{bare, expression, generated};
+use flume_plan::graph::OpId;
 
 /// Methods that take `&self` wherever they are common.
 const READERS: &str = "len is_empty iter get contains contains_key clone to_string to_owned to_vec \

@@ -9,7 +9,7 @@ use syn::{Attribute, Block, Item, LitInt, LitStr, Signature, Stmt, Token, Visibi
 
 use super::errors::Errors;
 use super::limits;
-use crate::plan::{Pass, Skipped};
+use flume_plan::{Pass, Skipped};
 
 /// `$crate { the user's tokens }`, then a path and an interface for each transform imported so far.
 pub struct Invocation {

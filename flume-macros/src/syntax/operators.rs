@@ -46,6 +46,7 @@ const TEXT_READS: &str = "read_lines read_csv read_jsonl";
 const WRITES: &str = "write_lines write_csv write_jsonl write_parquet";
 
 /// Each option of sources and sinks: its name, its argument, and the operators that take it.
+/// The runtime's builders decide what exists, so a row only improves the advice after a mistake.
 const OPTIONS: &[(&str, &[&str], &[&str])] = &[
     ("allow_empty", &[], &[READS]),
     ("with_file", &[], &[TEXT_READS, "read_parquet"]),
@@ -59,6 +60,16 @@ const OPTIONS: &[(&str, &[&str], &[&str])] = &[
     ("header", &["[\"a\", \"b\"]"], &["read_csv write_csv write_parquet"]),
     ("decimal_comma", &[], &["read_csv write_csv"]),
     ("null", &["\"NA\""], &["read_csv write_csv"]),
+    ("escape", &["b'\\\\'"], &["read_csv write_csv"]),
+    ("no_quotes", &[], &["read_csv write_csv"]),
+    ("comment", &["b'#'"], &["read_csv"]),
+    ("date_format", &["\"%d/%m/%Y\""], &["read_csv read_jsonl"]),
+    ("column_type", &["\"amount\"", "\"decimal(12,2)\""], &["write_parquet"]),
+    ("partition_by_columns", &["[\"region\", \"day\"]"], &["write_csv write_jsonl write_parquet"]),
+    ("replace_partitions", &[], &[WRITES]),
+    ("append", &[], &[WRITES]),
+    ("shards", &["n"], &[WRITES]),
+    ("max_file_size", &["\"128MB\""], &[WRITES]),
     ("for_spreadsheet", &[], &["write_csv"]),
     ("compress", &["\"gzip\""], &[TEXT_READS, "read_files", WRITES]),
     ("partition_by", &["|x| .."], &[WRITES]),
@@ -176,6 +187,17 @@ fn suggest(name: &str, foreign: &[(&str, &str)], is_source: bool) -> Option<Stri
 
 pub fn suggest_method(name: &str) -> Option<String> {
     suggest(name, FOREIGN, false)
+}
+
+pub fn is_foreign(name: &str) -> bool {
+    FOREIGN.iter().any(|(names, _)| names.split(' ').any(|other| other == folded(name)))
+}
+
+pub fn unknown_method(name: &str) -> String {
+    let advice = suggest_method(name).unwrap_or_else(|| {
+        format!("to call a method of each element, write `map(|x| x.{name}(..))`")
+    });
+    format!("unknown operator `{name}`; {advice}")
 }
 
 pub fn suggest_source(name: &str) -> Option<String> {

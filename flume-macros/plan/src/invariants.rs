@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::clusters::Clusters;
-use super::graph::{Graph, Kind, topological_order};
-use super::{Stage, Step};
+use crate::clusters::Clusters;
+use crate::graph::{Graph, Kind, topological_order};
+use crate::schedule::{Stage, Step};
 
 fn require(holds: bool, pass: &str, invariant: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(format!("after `{pass}`, it is not true that {invariant}")) }

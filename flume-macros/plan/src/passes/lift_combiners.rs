@@ -1,6 +1,6 @@
 //! Runs a combiner before the shuffle too, when it is its group's only consumer.
 
-use crate::plan::graph::{Graph, Kind, NodeId, OpId, reachable};
+use crate::graph::{Graph, Kind, NodeId, OpId, reachable};
 
 pub fn run(graph: &mut Graph) {
     let (copies, mut predecessors) = (graph.copies(), graph.predecessors());
@@ -49,8 +49,8 @@ fn waits_for_records(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::graph::Port;
-    use crate::plan::sketch::Sketch;
+    use crate::graph::Port;
+    use crate::sketch::Sketch;
 
     /// Whether the combiner is lifted once `change` has had the file, the group and the combiner.
     fn is_lifted(change: fn(&mut Sketch, [Port; 3])) -> bool {

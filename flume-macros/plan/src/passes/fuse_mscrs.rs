@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::fuse::share_roots;
-use crate::plan::clusters::Clusters;
-use crate::plan::description::StageSummary;
-use crate::plan::graph::{Graph, topological_order};
+use crate::clusters::Clusters;
+use crate::graph::{Graph, topological_order};
+use crate::outline::StageSummary;
 
 /// Groups that read the same root get one input channel, which reads it once.
 pub fn share_inputs(graph: &mut Graph, clusters: &mut Clusters) {
@@ -74,8 +74,8 @@ pub fn group_stages(stages: &[StageSummary], relate: bool) -> Vec<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::passes::fuse;
-    use crate::plan::sketch::Sketch;
+    use crate::passes::fuse;
+    use crate::sketch::Sketch;
 
     fn stage(reduces: Option<usize>, writes: &[usize], after: &[usize]) -> StageSummary {
         let (writes, after) = (writes.to_vec(), after.iter().copied().collect());

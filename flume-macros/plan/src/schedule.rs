@@ -3,8 +3,18 @@
 //! Statements run as written and actions as soon as they can. Stages run as late as they can, so
 //! that bad paths are refused before any work and independent stages run together.
 
-use super::Stage;
-use super::graph::{Graph, Kind, OpId, reachable, topological_order};
+use std::collections::BTreeSet;
+
+use crate::graph::{Graph, Kind, NodeId, OpId, Port, reachable, topological_order};
+
+/// One generated function: a root that reads, and everything fused to it.
+#[derive(Debug)]
+pub struct Stage {
+    /// In topological order, so the root is first.
+    pub nodes: Vec<NodeId>,
+    /// Outputs whose downstream code is emitted once and called, not pasted at each use.
+    pub shared: BTreeSet<Port>,
+}
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {

@@ -1,7 +1,7 @@
 //! Graphs for tests, built as lowering builds them and shown as text.
 
-use super::clusters::Clusters;
-use super::graph::{Graph, Kind, Node, NodeId, OpId, Port};
+use crate::clusters::Clusters;
+use crate::graph::{Graph, Kind, Node, NodeId, OpId, Port};
 
 /// Each operator's id is that of its first node.
 #[derive(Default)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::graph::{Consumers, Graph, NodeId, Port};
+use crate::graph::{Consumers, Graph, NodeId, Port};
 
 /// The most operators that pasting one output's downstream code again may add.
 const PASTE_LIMIT: usize = 32;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::plan::graph::{Graph, Kind, NodeId, Port, reachable};
+use crate::graph::{Graph, Kind, NodeId, Port, reachable};
 
 /// The most nodes that sinking one flatten may add. Stacked diamonds would double at each layer.
 const COPY_LIMIT: usize = 32;
@@ -73,7 +73,7 @@ fn split(graph: &mut Graph, flatten: NodeId, downstream: &[NodeId], inputs: &[Po
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::sketch::Sketch;
+    use crate::sketch::Sketch;
 
     #[test]
     fn what_follows_a_flatten_is_copied_to_each_input() {

@@ -1,7 +1,7 @@
 //! Chooses where one MSCR ends and the next begins on the `ParallelDo`s between two groups: at the
 //! smallest estimated collection.
 
-use crate::plan::graph::{Graph, Kind, NodeId};
+use crate::graph::{Graph, Kind, NodeId};
 
 pub fn run(graph: &mut Graph) {
     let consumers = graph.consumers();
@@ -38,7 +38,7 @@ pub fn run(graph: &mut Graph) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::sketch::Sketch;
+    use crate::sketch::Sketch;
 
     /// Which of the steps between a combiner and the next group lie past the block.
     fn past_block(ratios: [f64; 3]) -> [bool; 3] {

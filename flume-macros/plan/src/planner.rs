@@ -1,63 +1,15 @@
-//! The planner. It sees user code only as opaque operator ids, and is deterministic.
+//! Runs the passes over a graph, and checks the invariants after each.
 
-mod clusters;
-pub mod description;
-pub mod graph;
-mod invariants;
-pub mod passes;
-#[cfg(test)]
-mod random_graphs;
-mod schedule;
-mod sharing;
-#[cfg(test)]
-mod sketch;
-
-pub use schedule::Step;
-
-use graph::{Graph, NodeId, OpId, Port};
-use std::collections::BTreeSet;
-
-/// A pass that `#[plan(skip(..))]` can turn off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Pass {
-    SinkFlattens,
-    LiftCombiners,
-    FusionBlocks,
-    Fuse,
-    Mscr,
-}
-
-impl Pass {
-    pub const ALL: [Self; 5] =
-        [Self::SinkFlattens, Self::LiftCombiners, Self::FusionBlocks, Self::Fuse, Self::Mscr];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::SinkFlattens => "sink_flattens",
-            Self::LiftCombiners => "lift_combiners",
-            Self::FusionBlocks => "fusion_blocks",
-            Self::Fuse => "fuse",
-            Self::Mscr => "mscr",
-        }
-    }
-}
-
-pub type Skipped = BTreeSet<Pass>;
-
-/// One generated function: a root that reads, and everything fused to it.
-#[derive(Debug)]
-pub struct Stage {
-    /// In topological order, so the root is first.
-    pub nodes: Vec<NodeId>,
-    /// Outputs whose downstream code is emitted once and called, not pasted at each use.
-    pub shared: BTreeSet<Port>,
-}
+use crate::graph::{Consumers, Graph, OpId};
+use crate::pass::{Pass, Skipped};
+use crate::schedule::{self, Stage, Step};
+use crate::{invariants, passes, sharing};
 
 /// The plan of one straight run of statements: a job's body, a loop's, or an arm of a branch.
 #[derive(Debug)]
 pub struct Plan {
     pub graph: Graph,
-    pub consumers: graph::Consumers,
+    pub consumers: Consumers,
     pub stages: Vec<Stage>,
     pub steps: Vec<Step>,
 }

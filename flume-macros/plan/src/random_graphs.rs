@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 
-use super::graph::{Graph, Kind, NodeId, OpId, Port};
-use super::sketch::Sketch;
-use super::{Pass, Plan, Skipped, plan};
+use crate::graph::{Graph, Kind, NodeId, OpId, Port};
+use crate::pass::{Pass, Skipped};
+use crate::planner::{Plan, plan};
+use crate::sketch::Sketch;
 
 const GRAPHS: u64 = 60;
 

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use super::sink_flattens::separate_roots;
-use crate::plan::clusters::Clusters;
-use crate::plan::graph::{Cut, Graph, Kind, Node, NodeId, OpId, Port};
+use crate::clusters::Clusters;
+use crate::graph::{Cut, Graph, Kind, Node, NodeId, OpId, Port};
 
 /// With `siblings` off, every reader of a repeatable root reads it for itself.
 pub fn run(graph: &mut Graph, siblings: bool, next_op: &mut OpId) -> Clusters {
@@ -109,7 +109,7 @@ pub fn share_roots(graph: &mut Graph, clusters: &mut Clusters, accept: fn(usize)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::sketch::Sketch;
+    use crate::sketch::Sketch;
 
     fn stages(mut s: Sketch, siblings: bool) -> Vec<String> {
         let mut next_op = s.graph.nodes.len();

@@ -1,6 +1,6 @@
 //! Merges the vertices of a DAG, and refuses any merge that would make a cycle.
 
-use super::graph::{Graph, NodeId};
+use crate::graph::{Graph, NodeId};
 
 pub struct Clusters {
     leader: Vec<usize>,

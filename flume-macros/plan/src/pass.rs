@@ -1,0 +1,40 @@
+//! The names of the passes.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A pass that `#[plan(skip(..))]` can turn off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pass {
+    SinkFlattens,
+    LiftCombiners,
+    FusionBlocks,
+    Fuse,
+    Mscr,
+}
+
+impl Pass {
+    pub const ALL: [Self; 5] =
+        [Self::SinkFlattens, Self::LiftCombiners, Self::FusionBlocks, Self::Fuse, Self::Mscr];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::SinkFlattens => "sink_flattens",
+            Self::LiftCombiners => "lift_combiners",
+            Self::FusionBlocks => "fusion_blocks",
+            Self::Fuse => "fuse",
+            Self::Mscr => "mscr",
+        }
+    }
+}
+
+impl fmt::Display for Pass {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+pub type Skipped = BTreeSet<Pass>;
