@@ -2,8 +2,9 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 
-use crate::stage::{Context, lock};
 use crate::{Error, ErrorKind};
+use flume_core::lock;
+use flume_core::stage::Context;
 
 /// Cancels the runs whose [`Options`](crate::Options) hold it. Clones share one state.
 ///

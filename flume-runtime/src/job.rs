@@ -4,8 +4,8 @@ use std::io::Write;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::stage::{Blame, Failure, Run};
 use crate::{Options, Plan, Report, Result, report};
+use flume_core::stage::{Blame, Failure, Run};
 
 /// The generated function that runs a job's statements and stages in order.
 pub trait JobBody<T>: FnOnce(&Run) -> Result<T, Failure> {}

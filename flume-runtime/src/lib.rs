@@ -40,15 +40,15 @@ pub mod __private {
     pub use flume_macros::plan;
 
     pub use crate::__flume_finish_walk as finish_walk;
-    pub use crate::agg::generated::*;
-    pub use crate::agg::{Count, Fold, Sum};
     pub use crate::fused::*;
-    pub use crate::io::read::generated::*;
-    pub use crate::io::write::generated::*;
     pub use crate::job::JobBody;
-    #[cfg(feature = "spark")]
-    pub use crate::runner::spark::generated::*;
-    pub use crate::shuffle::generated::*;
-    pub use crate::stage::*;
     pub use crate::typing::*;
+    pub use flume_core::agg::generated::*;
+    pub use flume_core::agg::{Count, Fold, Sum};
+    pub use flume_core::stage::*;
+    pub use flume_io::generated::*;
+    pub use flume_io::generated::*;
+    pub use flume_shuffle::generated::*;
+    #[cfg(feature = "spark")]
+    pub use flume_spark::generated::*;
 }

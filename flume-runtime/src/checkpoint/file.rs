@@ -15,9 +15,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::folder::PARTIAL_SUFFIX;
 use super::recipe::{Doubt, Recipe};
-use crate::shuffle::{BLOCK_FORMAT, Dataset, Slot};
-use crate::stage::Context;
 use crate::{Error, Result};
+use flume_core::dataset::{BLOCK_FORMAT, Dataset, Slot};
+use flume_core::stage::Context;
 
 const FORMAT: u32 = 1;
 const BUFFER: usize = 256 << 10;

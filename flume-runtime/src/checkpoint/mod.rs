@@ -20,9 +20,9 @@ use recipe::{Doubt, Recipe};
 use selection::{Candidate, select};
 
 use crate::Result;
-use crate::options::RunnerKind;
-use crate::shuffle::Dataset;
-use crate::stage::{Context, Product, Stage};
+use flume_core::dataset::Dataset;
+use flume_core::options::RunnerKind;
+use flume_core::stage::{Context, Product, Stage};
 
 /// Where a dataset came from, and where to keep it.
 pub(crate) struct Lineage {

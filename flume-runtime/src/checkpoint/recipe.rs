@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::digest_of;
 use crate::Plan;
-use crate::shuffle::Dataset;
-use crate::stage::{Captured, Captures, Input, Product, Stage};
+use flume_core::dataset::Dataset;
+use flume_core::digest::digest_of;
+use flume_core::stage::{Captured, Captures, Input, Product, Stage};
 
 /// Why a checkpoint cannot be used, for the report.
 pub(super) type Doubt = String;

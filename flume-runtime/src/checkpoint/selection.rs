@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::file::Saved;
 use super::recipe::{Doubt, Recipe};
-use crate::stage::Product;
+use flume_core::stage::Product;
 
 /// A dataset that may have a checkpoint.
 pub(super) struct Candidate {

@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::fmt::Display;
 
-use crate::stage::{Blame, Failure, Worker};
+use flume_core::stage::{Blame, Failure, Worker};
 
 /// Calls the closure of `operator`.
 #[inline(always)]

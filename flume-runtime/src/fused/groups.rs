@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use crate::agg::generated::fold_with;
-use crate::agg::{Aggregator, Fold};
-use crate::shuffle::generated::sort_values;
-use crate::stage::{Blame, Worker};
-use crate::typing::Witness;
 use crate::{Error, ErrorKind, Values};
+use flume_core::agg::generated::fold_with;
+use flume_core::agg::{Aggregator, Fold};
+use flume_core::stage::{Blame, Worker};
+use flume_core::types::Witness;
+use flume_shuffle::generated::sort_values;
 
 /// Combines a group whose combiner could not be lifted.
 pub fn fold_group<K, V, G: Aggregator<V>>(
@@ -58,7 +58,7 @@ pub fn keying<V, K, F: Fn(&V) -> K>(_: Witness<V>, key: F) -> F {
     key
 }
 
-/// [`fold`](crate::agg::fold), with its closures told the type of the values.
+/// [`fold`](flume_core::agg::fold), with its closures told the type of the values.
 #[inline(always)]
 pub fn folding<V, A, I, F, M>(_: Witness<V>, init: I, add: F, merge: M) -> Fold<I, F, M>
 where

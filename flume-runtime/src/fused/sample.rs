@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::stage::Worker;
+use flume_core::stage::Worker;
 
 /// Which share of the records to keep.
 #[derive(Serialize, Deserialize)]

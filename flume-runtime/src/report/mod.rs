@@ -19,8 +19,8 @@ use monitor::History;
 pub(crate) use monitor::Monitor;
 pub(crate) use progress::with_progress;
 
-use crate::stage::Context;
 use crate::{Error, Plan};
+use flume_core::stage::Context;
 
 /// Changes when a field of the JSON is removed or changes its meaning.
 const FORMAT: u32 = 1;

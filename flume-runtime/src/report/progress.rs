@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::monitor::Running;
-use super::{Monitor, units};
+use super::units;
+use flume_core::monitor::Monitor;
+use flume_core::monitor::Running;
 
 /// How long a job runs before it shows anything.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use super::{Report, units};
-use crate::plan::counted;
+use flume_core::plan::counted;
 
 /// Rows of cells, the headings first.
 pub(super) struct Table {

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
-use super::Runner;
 use super::schedule::{Finished, Schedule};
-use crate::stage::{Blame, Context, Run, Stage, lock};
 use crate::{Error, Result, checkpoint};
+use flume_core::lock;
+use flume_core::stage::Runner;
+use flume_core::stage::{Blame, Context, Run, Stage};
 
 /// Closures get more than a main thread would give them, and untouched stack costs nothing.
 pub(super) const STACK_SIZE: usize = 16 << 20;

@@ -8,8 +8,8 @@ pub(crate) mod spark;
 pub(crate) use local::LocalRunner;
 
 use crate::Result;
-use crate::shuffle::Dataset;
-use crate::stage::{Context, Run, Stage};
+use flume_core::dataset::Dataset;
+use flume_core::stage::{Context, Run, Stage};
 
 pub(crate) trait Runner {
     /// Runs every stage after those that write its input, and drops each when it has finished,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::report::{Meter, Monitor};
-use crate::shuffle::Dataset;
-use crate::stage::{Blame, Context, Input, Product, Stage, TaskQueue, Worker};
+use flume_core::dataset::Dataset;
+use flume_core::monitor::{Meter, Monitor};
+use flume_core::stage::{Blame, Context, Input, Product, Stage, TaskQueue, Worker};
 
 pub(super) struct Schedule<'a> {
     stages: Vec<Entry<'a>>,

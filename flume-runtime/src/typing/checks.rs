@@ -1,6 +1,6 @@
 //! Bounds that exist for the wording of their errors.
 
-use super::Witness;
+use flume_core::types::Witness;
 
 /// The element of a table.
 #[diagnostic::on_unimplemented(

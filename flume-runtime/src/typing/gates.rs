@@ -8,9 +8,9 @@ use std::marker::PhantomData;
 
 use serde::Serialize;
 
-use super::Witness;
-use crate::agg::Aggregator;
-use crate::shuffle::generated::{Decode, GroupKey, Wire};
+use flume_core::agg::Aggregator;
+use flume_core::codec::wire::{Decode, GroupKey, Wire};
+use flume_core::types::Witness;
 
 /// Selects the impl that applies.
 pub struct Holds;

@@ -25,7 +25,7 @@ pub mod fallbacks {
     pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
     pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
     #[cfg(feature = "spark")]
-    pub use crate::runner::spark::{
+    pub use flume_spark::{
         CarryBorrowedItems as _, CarryItems as _, CarryNothing as _, CarryReference as _,
         CarryValue as _,
     };

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use super::Probe;
-use crate::io::read::generated::Paths;
+use flume_io::generated::Paths;
 
 #[doc(hidden)]
 impl<'a, T: Paths + ?Sized> Probe<&'a T> {

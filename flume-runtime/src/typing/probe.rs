@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Witness;
-use crate::io::write::generated::{Absent, Columned};
-use crate::shuffle::generated::{Codec, Portable};
-use crate::stage::Captures;
+use flume_core::codec::{Codec, Portable};
+use flume_core::stage::Captures;
+use flume_core::types::Witness;
+use flume_io::generated::{Absent, Columned};
 
 /// A reference or a witness, to be asked what its type can do.
 pub struct Probe<T>(pub T);
@@ -18,7 +18,7 @@ impl<T: Serialize + ?Sized> Probe<&T> {
 
     #[must_use]
     pub fn __flume_identity(self) -> Option<u128> {
-        crate::checkpoint::digest_of(&self.0)
+        flume_core::digest::digest_of(&self.0)
     }
 }
 
@@ -47,7 +47,7 @@ impl<T> NotSerializable for Probe<T> {}
 impl<'de, T: Deserialize<'de>> Probe<Witness<T>> {
     #[must_use]
     pub fn __flume_fields(self) -> Option<&'static [&'static str]> {
-        crate::io::write::generated::field_names::<T>()
+        flume_io::generated::field_names::<T>()
     }
 }
 

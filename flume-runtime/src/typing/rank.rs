@@ -2,11 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use super::Witness;
-use super::shape::{
+use flume_core::agg::generated::total_order;
+use flume_core::types::Witness;
+use flume_core::types::shape::{
     Leaf, List, Maybe, Opaque, PathText, Primitive, Ref, Reversed, Slice, Text, for_each_tuple,
 };
-use crate::agg::generated::total_order;
 
 /// Compares two values of shape `S`.
 #[inline(always)]

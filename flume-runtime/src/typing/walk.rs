@@ -1,4 +1,4 @@
-//! Infers a type's [shape](super::shape), one part at each step.
+//! Infers a type's [shape](flume_core::types::shape), one part at each step.
 //!
 //! No trait can say "these types are special and every other is opaque", but method lookup can. The
 //! state is a list of `(type, shape, rest)`, whose shapes are still to be inferred. Each step tries
@@ -9,8 +9,8 @@ use std::cmp::Reverse;
 use std::marker::PhantomData;
 use std::path::Path;
 
-use super::Witness;
-use super::shape::{
+use flume_core::types::Witness;
+use flume_core::types::shape::{
     Leaf, List, Maybe, Opaque, PathText, Primitive, Ref, Reversed, Slice, Text, for_each_tuple,
 };
 

@@ -1,0 +1,78 @@
+//! Aggregators: associative, commutative summaries for `aggregate` and `aggregate_values`.
+//!
+//! A tuple of aggregators runs over a tuple of values, field by field.
+//!
+//! ```
+//! use flume_runtime::agg::{Aggregator, Count, Max, Sum};
+//!
+//! let summary = (Sum, Max, Count);
+//! let mut partial = Aggregator::<(u32, f64, ())>::create(&summary);
+//! summary.add(&mut partial, (250, 1.5, ()));
+//! summary.add(&mut partial, (100, 4.0, ()));
+//! assert_eq!(Aggregator::<(u32, f64, ())>::finish(&summary, partial), (350, 4.0, 2));
+//! ```
+
+mod builtin;
+mod fold;
+mod numeric;
+mod partial;
+mod rank;
+mod sketch;
+mod tuple;
+
+pub use fold::{Fold, fold};
+pub use numeric::{Count, Mean, Number, Sum};
+pub use rank::{Max, MaxBy, Min, MinBy, Top, TopBy};
+pub use sketch::{ApproxDistinct, ApproxQuantiles};
+
+use crate::BoxError;
+
+pub mod generated {
+    pub use super::builtin::*;
+    pub use super::fold::fold_with;
+    pub use super::partial::{Partial, value};
+    pub use super::rank::{Greatest, Least, TopWith, total_order};
+}
+
+/// Summarizes values of type `T` in any order and grouping.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot aggregate values of type `{T}`",
+    note = "a tuple of aggregators takes a tuple of values, one field for each"
+)]
+pub trait Aggregator<T>: Sync {
+    /// A partial summary. It must round-trip through serde to cross a shuffle.
+    type Accumulator;
+    /// The finished summary.
+    type Output;
+
+    /// The summary of no values.
+    fn create(&self) -> Self::Accumulator;
+
+    /// Adds one value.
+    fn add(&self, accumulator: &mut Self::Accumulator, value: T);
+
+    /// Adds everything that `other` has seen.
+    fn merge(&self, accumulator: &mut Self::Accumulator, other: Self::Accumulator);
+
+    /// Turns the summary into its result.
+    fn finish(&self, accumulator: Self::Accumulator) -> Self::Output;
+
+    /// What the runtime calls. Override it if finishing can fail, which fails the job.
+    fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
+        Ok(self.finish(accumulator))
+    }
+}
+
+/// `finish` for an aggregator whose `try_finish` can fail.
+fn or_panic<T>(result: Result<T, BoxError>) -> T {
+    result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// Puts `value` in an empty `slot`, or combines it with what is there.
+#[inline]
+fn combine<V>(slot: &mut Option<V>, value: V, combine: impl FnOnce(V, V) -> V) {
+    *slot = Some(match slot.take() {
+        Some(held) => combine(held, value),
+        None => value,
+    });
+}

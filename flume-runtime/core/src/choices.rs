@@ -1,0 +1,102 @@
+//! Lets tests force the choices that the runtime makes by itself.
+//!
+//! Most are made only on large inputs, where a test could not afford to look. Forcing one changes
+//! how a result is computed and never the result, which is what `tests/differential` checks.
+
+use serde::{Deserialize, Serialize};
+
+use crate::options::RunOptions;
+
+macro_rules! choices {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// Something that the runtime does only where it expects a gain.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Choice {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl Choice {
+            /// Every choice, so that a new one is tested as soon as it has a row.
+            pub const ALL: &[Self] = &[$(Self::$name,)*];
+        }
+    };
+}
+
+choices! {
+    /// Drop a join's rows before the shuffle, if the other side is whole and lacks their key.
+    KeyFilter,
+    /// Index accumulators by the key itself, if keys are numbers that lie close together.
+    DenseKeys,
+    /// Stop combining before the shuffle, and send each row as it comes.
+    GiveUpCombining,
+    /// Split a partition into smaller ones before reducing it.
+    SplitPartition,
+    /// Write blocks to disk.
+    Spill,
+    /// Stream one side of a join through a shared index of the other.
+    BroadcastJoin,
+    /// Encode a struct's fields by position, without their names.
+    PositionalEncoding,
+    /// Leave out the files, row groups and rows that a filter after the source would drop.
+    SkipByFilter,
+}
+
+/// The choices that are forced, and which way. By default none is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ForcedChoices {
+    on: u64,
+    off: u64,
+}
+
+impl Choice {
+    fn bit(self) -> u64 {
+        1 << self as u32
+    }
+}
+
+impl RunOptions {
+    /// Makes `choice` wherever it is correct, whatever it costs, or else never.
+    #[doc(hidden)]
+    pub fn force(mut self, choice: Choice, is_on: bool) -> Self {
+        let ForcedChoices { on, off } = &mut self.forced;
+        let (set, cleared) = if is_on { (on, off) } else { (off, on) };
+        *set |= choice.bit();
+        *cleared &= !choice.bit();
+        self
+    }
+
+    /// Which way `choice` is forced, if it is.
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn forced(&self, choice: Choice) -> Option<bool> {
+        let ForcedChoices { on, off } = self.forced;
+        ((on | off) & choice.bit() != 0).then_some(on & choice.bit() != 0)
+    }
+
+    /// Whether to make `choice`: as it is forced, and otherwise if it `seems_to_pay`.
+    ///
+    /// Check apart from this that the choice is correct, since forcing overrides only the estimate.
+    #[doc(hidden)]
+    #[inline]
+    #[must_use]
+    pub fn chooses(&self, choice: Choice, seems_to_pay: bool) -> bool {
+        self.forced(choice).unwrap_or(seems_to_pay)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forcing_a_choice_overrides_its_estimate_and_no_other() {
+        for &choice in Choice::ALL {
+            let on = RunOptions::new().force(choice, true);
+            let off = on.clone().force(choice, false);
+            assert!(on.chooses(choice, false) && !off.chooses(choice, true));
+            let mut others = Choice::ALL.iter().filter(|&&other| other != choice);
+            assert!(others.all(|&other| on.forced(other).or(off.forced(other)).is_none()));
+        }
+    }
+}

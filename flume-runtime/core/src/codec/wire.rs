@@ -1,0 +1,222 @@
+//! Records as bytes, by shape. Known parts are written by position, and the rest through serde.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::hash::Hash;
+use std::marker::PhantomData;
+use std::path::Path;
+
+use super::frame::{self, damaged};
+use super::out::{Measure, Out, Room};
+use crate::Result;
+use crate::codec::{self, Portable};
+use crate::types::shape::{
+    Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
+};
+
+/// Names an owned type and its shape.
+pub struct Wire<T, S>(PhantomData<Invariant<(T, S)>>);
+
+type Invariant<T> = fn(T) -> T;
+
+impl<T, S> Clone for Wire<T, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, S> Copy for Wire<T, S> {}
+
+impl<T, S> Wire<T, S> {
+    /// A wire whose types are yet to be inferred.
+    pub const NEW: Self = Self(PhantomData);
+}
+
+/// A type that records can be grouped or joined by.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a grouping key, because it is not `Hash + Eq`",
+    label = "this operator groups by key",
+    note = "derive `Hash`, `PartialEq` and `Eq` for it",
+    note = "for a float, group by `x.to_bits()` or by a rounded integer"
+)]
+pub trait GroupKey: Hash + Eq {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Hash + Eq> GroupKey for T {}
+
+/// A type of shape `S`. A borrowed type writes the same bytes as its owned form.
+pub trait Encode<S> {
+    /// Whether no part is opaque, so that keys are equal exactly when their bytes are.
+    const PLAIN: bool;
+
+    /// Appends the value to `out`.
+    fn encode(&self, out: &mut impl Out) -> Result<()>;
+
+    /// Appends the value to `out` as one frame, or nothing if it fails.
+    #[inline(always)]
+    fn put_frame(&self, out: &mut Vec<u8>) -> Result<()> {
+        if !Self::PLAIN {
+            return frame::put_with(out, |out| self.encode(out));
+        }
+        let mut size = Measure(0);
+        self.encode(&mut size)?;
+        let length = size.0;
+        frame::put_length(&mut size, length);
+        Room::fill(
+            out,
+            size.0,
+            #[inline(always)]
+            |room| {
+                frame::put_length(room, length);
+                self.encode(room)
+            },
+        )
+    }
+}
+
+/// An owned type of shape `S`.
+pub trait Decode<S>: Encode<S> + Sized + 'static {
+    /// Takes one value off the front of `input`.
+    fn decode(input: &mut &[u8]) -> Result<Self>;
+
+    /// Takes `count` values off the front of `input`.
+    #[inline]
+    fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+        let mut items = Vec::with_capacity(count.min(input.len()));
+        for _ in 0..count {
+            items.push(Self::decode(input)?);
+        }
+        Ok(items)
+    }
+
+    /// Reads the value that `bytes` hold.
+    #[inline]
+    fn from_bytes(mut bytes: &[u8]) -> Result<Self> {
+        Self::decode(&mut bytes)
+    }
+}
+
+macro_rules! encode {
+    ($([$($generics:tt)*] $type:ty: $shape:ty, $plain:expr, |$value:ident, $out:ident| $body:expr;)*) => {$(
+        impl<$($generics)*> Encode<$shape> for $type {
+            const PLAIN: bool = $plain;
+
+            #[inline(always)]
+            fn encode(&self, $out: &mut impl Out) -> Result<()> {
+                let $value = self;
+                $body;
+                Ok(())
+            }
+        }
+    )*};
+}
+
+macro_rules! decode {
+    ($([$($generics:tt)*] $type:ty: $shape:ty, |$input:ident| $body:expr;)*) => {$(
+        impl<$($generics)*> Decode<$shape> for $type {
+            #[inline]
+            fn decode($input: &mut &[u8]) -> Result<Self> {
+                $body
+            }
+        }
+    )*};
+}
+
+macro_rules! numbers {
+    ($($type:ty),*) => {
+        encode!($([] $type: Leaf, true, |number, out| out.put_array(number.to_le_bytes());)*);
+        $(impl Decode<Leaf> for $type {
+            #[inline]
+            fn decode(input: &mut &[u8]) -> Result<Self> {
+                frame::take_array(input).map(Self::from_le_bytes).ok_or_else(damaged)
+            }
+
+            #[inline]
+            fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+                let bytes = input.split_off(..count.saturating_mul(size_of::<Self>())).ok_or_else(damaged)?;
+                Ok(bytes.as_chunks().0.iter().map(|number| Self::from_le_bytes(*number)).collect())
+            }
+        })*
+    };
+}
+numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+
+encode! {
+    [] (): Leaf, true, |_unit, _out| {};
+    [] bool: Leaf, true, |flag, out| out.put_array([u8::from(*flag)]);
+    [] char: Leaf, true, |letter, out| Encode::<Leaf>::encode(&u32::from(*letter), out)?;
+    [] String: Leaf, true, |text, out| frame::put(out, text.as_bytes());
+    [T: AsRef<str>] T: Text, true, |text, out| frame::put(out, text.as_ref().as_bytes());
+    [T: Portable] T: Opaque, false, |value, out| out.put_opaque(value)?;
+    [T: AsRef<Path>] T: PathText, false, |path, out| out.put_opaque(path.as_ref())?;
+    [S, T: Encode<S>] &T: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
+    [S, T: Encode<S> + Clone] Cow<'_, T>: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
+    [S, T: Encode<S>] &[T]: Slice<S>, T::PLAIN, |items, out| encode_items(items, out)?;
+    [S, T: Encode<S> + Clone] Cow<'_, [T]>: Slice<S>, T::PLAIN, |items, out| encode_items(items, out)?;
+    [S, T: Encode<S>] Vec<T>: List<S>, T::PLAIN, |items, out| encode_items(items, out)?;
+    [S, T: Encode<S>] Reverse<T>: Reversed<S>, T::PLAIN, |value, out| T::encode(&value.0, out)?;
+    [S, T: Encode<S>] Option<T>: Maybe<S>, T::PLAIN, |option, out| {
+        out.put_array([u8::from(option.is_some())]);
+        if let Some(value) = option {
+            T::encode(value, out)?;
+        }
+    };
+}
+
+decode! {
+    [] (): Leaf, |_input| Ok(());
+    [] bool: Leaf, |input| <u8 as Decode<Leaf>>::decode(input).map(|byte| byte != 0);
+    [] char: Leaf, |input| char::from_u32(Decode::<Leaf>::decode(input)?).ok_or_else(damaged);
+    [] String: Leaf, |input| frame::take(input).and_then(frame::text).map(Self::from).ok_or_else(damaged);
+    [T: Portable] T: Opaque, |input| codec::deserialize_next(input);
+    [S, T: Decode<S>] Reverse<T>: Reversed<S>, |input| T::decode(input).map(Reverse);
+    [S, T: Decode<S>] Option<T>: Maybe<S>, |input| {
+        <bool as Decode<Leaf>>::decode(input)?.then(|| T::decode(input)).transpose()
+    };
+    [S, T: Decode<S>] Vec<T>: List<S>, |input| {
+        let length = frame::take_length(input).ok_or_else(damaged)?;
+        T::decode_many(input, length)
+    };
+}
+
+#[inline]
+fn encode_items<S, T: Encode<S>>(items: &[T], out: &mut impl Out) -> Result<()> {
+    frame::put_length(out, items.len());
+    items.iter().try_for_each(|item| item.encode(out))
+}
+
+macro_rules! tuple {
+    ($(($type:ident $shape:ident $index:tt))*) => {
+        encode! {
+            [$($shape, $type: Encode<$shape>),*] ($($type,)*): ($($shape,)*), $($type::PLAIN)&&*,
+                |tuple, out| { $($type::encode(&tuple.$index, out)?;)* };
+        }
+        decode! {
+            [$($shape, $type: Decode<$shape>),*] ($($type,)*): ($($shape,)*),
+                |input| Ok(($($type::decode(input)?,)*));
+        }
+    };
+}
+for_each_tuple!(tuple);
+
+#[cfg(test)]
+mod tests {
+    use std::path::PathBuf;
+
+    use super::*;
+
+    #[test]
+    fn borrowed_records_decode_as_their_owned_form() {
+        type Borrowed = (Text, Slice<Leaf>, Maybe<Ref<Leaf>>, PathText, Reversed<Leaf>, Leaf);
+        type Owned = (Leaf, List<Leaf>, Maybe<Leaf>, Opaque, Reversed<Leaf>, Leaf);
+        let record =
+            ("caf\u{e9}", &[1_u16, 2][..], Some(&'x'), Path::new("a/b"), Reverse(-1_i128), ());
+        let owned =
+            (record.0.to_owned(), vec![1_u16, 2], Some('x'), PathBuf::from("a/b"), record.4, ());
+        let (mut bytes, mut owned_bytes) = (Vec::new(), Vec::new());
+        Encode::<Borrowed>::encode(&record, &mut bytes).unwrap();
+        Encode::<Owned>::encode(&owned, &mut owned_bytes).unwrap();
+        assert_eq!(bytes, owned_bytes);
+        assert_eq!(owned, Decode::<Owned>::from_bytes(&bytes).unwrap());
+    }
+}

@@ -1,0 +1,275 @@
+//! What stages leave for later stages or for the driver.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+use super::storage::{Block, Entry, Spool, Storage};
+use crate::Result;
+use crate::codec::frame;
+use crate::lock;
+use crate::stage::{Run, Worker};
+use flume_runtime::checkpoint::Lineage;
+use flume_shuffle::join::KeptIndex;
+use flume_shuffle::keyed::Filter;
+use flume_shuffle::tasks;
+
+/// Changes whenever exported blocks would be read differently.
+pub const BLOCK_FORMAT: u32 = 1;
+
+/// Writers take turns at one file, so a dataset spills to several when there are many threads.
+const THREADS_PER_FILE: usize = 4;
+
+/// Where a block belongs in its dataset. Blocks in one slot keep the order in which they came.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Slot {
+    /// One task must read all of a partition, of every side.
+    Partition(u32),
+    /// Any task may read the block. The number is that of the task that wrote it.
+    Order(u64),
+}
+
+type Forward = Box<dyn Fn(Slot, &[u8]) -> Result<()> + Send + Sync>;
+type Live = (u64, Box<dyn Any + Send>);
+
+/// What stages leave for later stages or for the driver. The last clone frees it.
+#[derive(Clone)]
+pub struct Dataset(Arc<Shared>);
+
+/// What joins have worked out about a sealed dataset's keys.
+#[derive(Default)]
+pub struct Lookups {
+    pub filter: OnceLock<Option<Arc<Filter>>>,
+    pub indexes: Mutex<BTreeMap<u32, KeptIndex>>,
+}
+
+struct Shared {
+    slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
+    /// Where in `slots` the blocks that are in memory are.
+    resident: Mutex<Vec<(Slot, usize)>>,
+    live: Mutex<Vec<Live>>,
+    spools: Vec<Spool>,
+    forward: OnceLock<Forward>,
+    bytes: AtomicU64,
+    frames: AtomicU64,
+    sealed: AtomicBool,
+    lineage: OnceLock<Lineage>,
+    readings: AtomicU64,
+    lookups: Lookups,
+    threads: usize,
+}
+
+impl Dataset {
+    /// An empty dataset.
+    #[must_use]
+    pub fn new(run: &Run) -> Self {
+        Self::empty(&run.context.storage)
+    }
+
+    pub fn empty(storage: &Storage) -> Self {
+        let files = storage.threads().div_ceil(THREADS_PER_FILE);
+        Self(Arc::new(Shared {
+            slots: Mutex::default(),
+            resident: Mutex::default(),
+            live: Mutex::default(),
+            spools: (0..files).map(|_| Spool::default()).collect(),
+            forward: OnceLock::new(),
+            bytes: AtomicU64::new(0),
+            frames: AtomicU64::new(0),
+            sealed: AtomicBool::new(false),
+            lineage: OnceLock::new(),
+            readings: AtomicU64::new(0),
+            lookups: Lookups::default(),
+            threads: storage.threads(),
+        }))
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Called when the last stage that writes it has finished.
+    pub fn seal(&self) {
+        self.0.sealed.store(true, Ordering::Release);
+    }
+
+    /// How many clones there are.
+    pub fn holders(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
+    /// Set only in a run that keeps checkpoints.
+    pub fn lineage(&self) -> &OnceLock<Lineage> {
+        &self.0.lineage
+    }
+
+    /// The size of all the blocks that it was given.
+    pub fn bytes(&self) -> u64 {
+        self.0.bytes.load(Ordering::Relaxed)
+    }
+
+    /// How many tasks a stage that reads `inputs` has.
+    pub fn task_count(inputs: &[Self]) -> u64 {
+        let sizes = |dataset: &Self| {
+            let slots = lock(&dataset.0.slots);
+            slots
+                .iter()
+                .map(|(slot, blocks)| (*slot, blocks.iter().map(Block::size).collect()))
+                .collect()
+        };
+        tasks::divide(inputs, sizes, |sizes| sizes.iter().sum()).len() as u64
+    }
+
+    /// Adds one encoded record, which [`Self::for_each_record`] gives back.
+    pub fn push_record(&self, w: &Worker<'_>, order: u64, record: &[u8]) -> Result<()> {
+        let mut block = Vec::new();
+        frame::put(&mut block, record);
+        self.push(w, Slot::Order(order), &block, 1)
+    }
+
+    /// Visits every record, in the order of the slots.
+    pub fn for_each_record(&self, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.export(&mut |_, mut block| {
+            std::iter::from_fn(|| frame::take(&mut block)).try_for_each(&mut *visit)
+        })
+    }
+
+    /// Adds a value as it is, unless [`Storage::needs_bytes`].
+    pub fn push_live(&self, order: u64, value: Box<dyn Any + Send>) {
+        lock(&self.0.live).push((order, value));
+    }
+
+    pub fn has_live_values(&self) -> bool {
+        !lock(&self.0.live).is_empty()
+    }
+
+    /// Removes the live values, sorted by their order keys.
+    pub fn take_live(&self) -> Vec<Box<dyn Any + Send>> {
+        let mut live = std::mem::take(&mut *lock(&self.0.live));
+        live.sort_by_key(|(order, _)| *order);
+        live.into_iter().map(|(_, value)| value).collect()
+    }
+
+    /// Visits every block, in the order of the slots.
+    pub fn export(&self, visit: &mut dyn FnMut(Slot, &[u8]) -> Result<()>) -> Result<()> {
+        let mut scratch = Vec::new();
+        for (slot, blocks) in self.blocks() {
+            blocks.iter().try_for_each(|block| visit(slot, block.read(&mut scratch)?))?;
+        }
+        Ok(())
+    }
+
+    /// Adds a block that was exported or forwarded, here or by another process.
+    pub fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
+        self.append(storage, slot, self.spool().entry(storage, bytes, frame::count(bytes)?)?)
+    }
+
+    /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
+    #[cfg(feature = "spark")]
+    pub fn admit(&self, storage: &Storage, bytes: &[u8]) -> Result<Block> {
+        self.spool().entry(storage, bytes, frame::count(bytes)?)?.alone()
+    }
+
+    /// Hands every later block to `forward`, on the thread that made it, and keeps none.
+    #[cfg(feature = "spark")]
+    pub fn forward_to(&self, forward: impl Fn(Slot, &[u8]) -> Result<()> + Send + Sync + 'static) {
+        assert!(self.0.forward.set(Box::new(forward)).is_ok(), "a dataset is forwarded once");
+    }
+
+    pub fn push(&self, w: &Worker<'_>, slot: Slot, bytes: &[u8], frames: usize) -> Result<()> {
+        if let Some(forward) = self.0.forward.get() {
+            return forward(slot, bytes);
+        }
+        let entry = self.spool().entry(&w.context().storage, bytes, frames)?;
+        w.count_spilled(entry.spilled());
+        self.append(&w.context().storage, slot, entry)
+    }
+
+    fn append(&self, storage: &Storage, slot: Slot, mut entry: Entry<'_>) -> Result<()> {
+        self.add_to(slot, (entry.length, entry.frames), |blocks| {
+            entry.list(blocks, storage.spilled_block_size());
+        });
+        entry.write()?;
+        self.make_way(storage)
+    }
+
+    fn spool(&self) -> &Spool {
+        &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
+    }
+
+    #[cfg(feature = "spark")]
+    pub fn insert(&self, slot: Slot, block: Block) {
+        self.add_to(slot, (block.size(), block.frames()), |blocks| blocks.push(block));
+    }
+
+    fn add_to(
+        &self,
+        slot: Slot,
+        (bytes, frames): (usize, usize),
+        add: impl FnOnce(&mut Vec<Block>),
+    ) {
+        self.0.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
+        self.0.frames.fetch_add(frames as u64, Ordering::Relaxed);
+        let mut slots = lock(&self.0.slots);
+        let blocks = slots.entry(slot).or_default();
+        add(blocks);
+        if blocks.last().is_some_and(|block| !block.is_spilled()) {
+            lock(&self.0.resident).push((slot, blocks.len() - 1));
+        }
+    }
+
+    /// The list of spilled blocks takes memory too, and a resident block makes way for it.
+    fn make_way(&self, storage: &Storage) -> Result<()> {
+        let victim = storage.is_overdrawn().then(|| lock(&self.0.resident).pop()).flatten();
+        if let Some((slot, index)) = victim
+            && let Some(blocks) = lock(&self.0.slots).get_mut(&slot)
+        {
+            blocks[index] = self.spool().evict(storage, &blocks[index])?;
+        }
+        Ok(())
+    }
+
+    pub fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {
+        lock(&self.0.slots).clone()
+    }
+
+    /// The blocks, for a stage to read. The last reader gets the only copies, so that each is
+    /// freed as soon as it has been read.
+    pub fn blocks_to_read(&self) -> BTreeMap<Slot, Vec<Block>> {
+        self.0.readings.fetch_add(1, Ordering::Relaxed);
+        if self.is_shared() { self.blocks() } else { std::mem::take(&mut lock(&self.0.slots)) }
+    }
+
+    /// Whether anything but the caller holds it, and so may read it again.
+    pub fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
+    /// Whether the stage that is reading it is not the first to.
+    pub fn was_read_before(&self) -> bool {
+        self.0.readings.load(Ordering::Relaxed) > 1
+    }
+
+    pub fn lookups(&self) -> &Lookups {
+        &self.0.lookups
+    }
+
+    pub fn is_forwarded(&self) -> bool {
+        self.0.forward.get().is_some()
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.0.sealed.load(Ordering::Acquire)
+    }
+
+    pub fn frames(&self) -> u64 {
+        self.0.frames.load(Ordering::Relaxed)
+    }
+
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+}

@@ -1,0 +1,85 @@
+//! Advice to the processor and the kernel. None of it changes a result.
+
+/// How many rows before its use to prefetch an item. The processor drops most of a longer burst.
+pub const AHEAD: usize = 32;
+
+/// Where the items of a slice are, so that they can be loaded into the cache before their use.
+#[derive(Clone, Copy)]
+pub struct Beside {
+    start: usize,
+    stride: usize,
+}
+
+impl Beside {
+    #[inline(always)]
+    pub fn of<T>(items: &[T]) -> Self {
+        Self {
+            start: items.as_ptr().addr(),
+            stride: if items.is_empty() { 0 } else { size_of::<T>() },
+        }
+    }
+
+    /// The same memory, as runs of `count` items.
+    pub fn in_runs_of(self, count: usize) -> Self {
+        Self { stride: self.stride * count, ..self }
+    }
+
+    /// The items after the first `count`.
+    pub fn skip(self, count: usize) -> Self {
+        Self { start: self.start.wrapping_add(count.wrapping_mul(self.stride)), ..self }
+    }
+
+    /// Starts to load an item. An index out of range does no harm.
+    #[inline(always)]
+    pub fn prefetch(self, index: usize) {
+        let address = self.start.wrapping_add(index.wrapping_mul(self.stride));
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 processor has SSE, and a prefetch of any address is harmless.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(address));
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        let _ = address;
+    }
+}
+
+/// Makes room for `count` items, in huge pages if they are many.
+#[inline]
+pub fn reserve_for_random_use<T>(items: &mut Vec<T>, count: usize) {
+    if count > items.capacity() {
+        let mut larger = Vec::with_capacity(count.next_power_of_two());
+        prefer_huge_pages(larger.spare_capacity_mut());
+        larger.append(items);
+        *items = larger;
+    }
+}
+
+/// Asks for huge pages behind a large table, which saves most of its page faults and TLB misses.
+pub fn prefer_huge_pages<T>(memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        const HUGE_PAGE: usize = 2 << 20;
+        let start = memory.as_mut_ptr().cast::<u8>();
+        let skipped = start.addr().next_multiple_of(HUGE_PAGE) - start.addr();
+        let length = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+        if length > 0 {
+            // SAFETY: the range lies within `memory`, and this advice leaves its contents alone.
+            unsafe { libc::madvise(start.add(skipped).cast(), length, libc::MADV_HUGEPAGE) };
+        }
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = memory;
+}
+
+/// Asks the kernel to start reading a part of a file.
+pub fn read_ahead(file: &std::fs::File, offset: u64, length: usize) {
+    #[cfg(target_os = "linux")]
+    if let (Ok(offset), Ok(length)) = (offset.try_into(), length.try_into()) {
+        let descriptor = std::os::fd::AsRawFd::as_raw_fd(file);
+        // SAFETY: the call takes no pointer, and the descriptor is open while `file` is borrowed.
+        unsafe { libc::posix_fadvise(descriptor, offset, length, libc::POSIX_FADV_WILLNEED) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (file, offset, length);
+}

@@ -1,0 +1,97 @@
+//! What workers measure while they run a stage.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::lock;
+
+/// Keeps the report of a long loop small.
+const MAX_DECISIONS: usize = 24;
+
+/// The figures of one worker, or the sum of several.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Metrics {
+    /// Rows by operator, and by whether they leave it rather than enter it.
+    pub rows: BTreeMap<u32, [Option<u64>; 2]>,
+    pub tasks: u64,
+    pub task_time: Duration,
+    pub longest_task: Duration,
+    pub bytes_read: u64,
+    pub bytes_shuffled: u64,
+    pub bytes_spilled: u64,
+    pub decisions: BTreeMap<u32, BTreeSet<String>>,
+}
+
+impl Metrics {
+    pub fn count_rows(&mut self, operator: u32, are_leaving: bool, rows: u64) {
+        *self.rows.entry(operator).or_default()[usize::from(are_leaving)].get_or_insert(0) += rows;
+    }
+
+    pub fn count_task(&mut self, time: Duration) {
+        self.tasks += 1;
+        self.task_time += time;
+        self.longest_task = self.longest_task.max(time);
+    }
+
+    pub fn decide(&mut self, operator: u32, decision: &str) {
+        let decisions = self.decisions.entry(operator).or_default();
+        if decisions.len() < MAX_DECISIONS && !decisions.contains(decision) {
+            decisions.insert(decision.to_owned());
+        }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        for (&operator, rows) in &other.rows {
+            for (are_leaving, rows) in [false, true].into_iter().zip(rows) {
+                rows.inspect(|&rows| self.count_rows(operator, are_leaving, rows));
+            }
+        }
+        self.tasks += other.tasks;
+        self.task_time += other.task_time;
+        self.longest_task = self.longest_task.max(other.longest_task);
+        self.bytes_read += other.bytes_read;
+        self.bytes_shuffled += other.bytes_shuffled;
+        self.bytes_spilled += other.bytes_spilled;
+        for (&operator, decisions) in &other.decisions {
+            decisions.iter().for_each(|decision| self.decide(operator, decision));
+        }
+    }
+}
+
+/// The figures of one run of one stage, which its workers share.
+#[derive(Default)]
+pub struct Meter {
+    /// Bytes that workers have read so far. They hand in their other figures when they finish.
+    progress: AtomicU64,
+    finished: Mutex<Metrics>,
+}
+
+impl Meter {
+    pub fn advance(&self, bytes: u64) {
+        self.progress.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    /// Moves the bar while the real figures are still on their way.
+    #[cfg(feature = "spark")]
+    pub fn estimate(&self, bytes: u64) {
+        self.progress.store(bytes, Ordering::Relaxed);
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.progress.load(Ordering::Relaxed)
+    }
+
+    /// Adds the figures of a worker, or of another process.
+    pub fn add(&self, metrics: &Metrics) {
+        self.advance(metrics.bytes_read);
+        lock(&self.finished).add(metrics);
+    }
+
+    pub fn metrics(&self) -> Metrics {
+        Metrics { bytes_read: self.bytes_read(), ..lock(&self.finished).clone() }
+    }
+}

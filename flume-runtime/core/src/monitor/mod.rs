@@ -1,0 +1,121 @@
+//! Follows the stages of a run as a runner starts and ends them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::lock;
+use crate::monitor::{Meter, Metrics};
+use crate::plan::Plan;
+
+/// Later rounds of a loop lengthen a stage's last span, so that the timeline stays small.
+const MAX_SPANS: usize = 200;
+
+pub struct Monitor {
+    pub plan: Plan,
+    started: Instant,
+    running: Mutex<Vec<Running>>,
+    history: Mutex<BTreeMap<u32, History>>,
+}
+
+#[derive(Clone)]
+pub struct Running {
+    pub stage: u32,
+    pub total_bytes: Option<u64>,
+    pub meter: Arc<Meter>,
+    pub since: Instant,
+}
+
+/// Every run of one stage, added up.
+#[derive(Default)]
+pub struct History {
+    pub runs: u64,
+    pub skipped: u64,
+    pub elapsed: Duration,
+    pub metrics: Metrics,
+    /// The sums over the runs of the longest task's seconds, and of the mean task's.
+    pub task_seconds: (f64, f64),
+    pub spans: Vec<Range<Duration>>,
+    pub notes: BTreeSet<String>,
+}
+
+impl Default for Monitor {
+    fn default() -> Self {
+        Self {
+            plan: Plan::default(),
+            started: Instant::now(),
+            running: Mutex::default(),
+            history: Mutex::default(),
+        }
+    }
+}
+
+impl Monitor {
+    /// A run of `stage` has begun, and `meter` will measure it.
+    pub fn begin(&self, stage: u32, total_bytes: Option<u64>, meter: &Arc<Meter>) {
+        tracing::debug!(stage = self.name(stage), total_bytes, "stage started");
+        let meter = Arc::clone(meter);
+        lock(&self.running).push(Running { stage, total_bytes, meter, since: Instant::now() });
+    }
+
+    /// The run that `meter` measured is over.
+    pub fn end(&self, meter: &Arc<Meter>) {
+        let ended = lock(&self.running).extract_if(.., |run| Arc::ptr_eq(&run.meter, meter)).next();
+        let Some(Running { stage, since, .. }) = ended else { return };
+        let (metrics, elapsed) = (meter.metrics(), since.elapsed());
+        tracing::info!(
+            stage = self.name(stage),
+            seconds = elapsed.as_secs_f64(),
+            metrics.bytes_read,
+            metrics.bytes_shuffled,
+            metrics.bytes_spilled,
+            "stage ended"
+        );
+
+        let mut histories = lock(&self.history);
+        let history = histories.entry(stage).or_default();
+        history.runs += 1;
+        history.elapsed += elapsed;
+        history.metrics.add(&metrics);
+        history.task_seconds.0 += metrics.longest_task.as_secs_f64();
+        history.task_seconds.1 += metrics.task_time.as_secs_f64() / metrics.tasks.max(1) as f64;
+        let start = since - self.started;
+        match history.spans.get_mut(MAX_SPANS - 1) {
+            Some(last) => last.end = start + elapsed,
+            None => history.spans.push(start..start + elapsed),
+        }
+    }
+
+    /// A checkpoint made a run of `stage` needless.
+    pub fn skip(&self, stage: u32) {
+        tracing::info!(stage = self.name(stage), "stage skipped: a checkpoint has its result");
+        lock(&self.history).entry(stage).or_default().skipped += 1;
+    }
+
+    /// Says something about `stage` in the report and the log, once.
+    pub fn note(&self, stage: u32, note: &str) {
+        let is_new = lock(&self.history).entry(stage).or_default().notes.insert(note.to_owned());
+        if is_new {
+            tracing::info!(stage = self.name(stage), "{note}");
+        }
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    pub fn name(&self, stage: u32) -> String {
+        self.plan.stage_name(stage as usize)
+    }
+
+    pub fn running(&self) -> Vec<Running> {
+        lock(&self.running).clone()
+    }
+
+    /// Ends the stages that a failure cut short, and gives up the figures.
+    pub fn take_history(&self) -> BTreeMap<u32, History> {
+        self.running().iter().for_each(|run| self.end(&run.meter));
+        std::mem::take(&mut lock(&self.history))
+    }
+}

@@ -1,0 +1,49 @@
+//! The variables that a stage's closures and arguments use.
+
+use serde::Serialize;
+
+use crate::digest::digest_of;
+
+/// Collects the variables that a stage uses, so that a checkpoint can tell whether they changed.
+#[derive(Default)]
+pub struct Captures {
+    pub variables: Vec<(&'static str, Captured)>,
+    /// Whether the stage may use variables that the macro could not see.
+    pub incomplete: bool,
+    #[cfg(feature = "spark")]
+    pub ships: bool,
+    #[cfg(feature = "spark")]
+    pub shipment: Option<crate::Result<flume_spark::Shipment>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Captured {
+    /// A digest of the value.
+    Value(u128),
+    /// It does not serialize, but follows from variables that do.
+    Derived,
+    /// It does not serialize.
+    Opaque,
+}
+
+impl Captures {
+    /// A variable that serializes.
+    pub fn add<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) {
+        self.variables.push((name, digest_of(value).map_or(Captured::Opaque, Captured::Value)));
+    }
+
+    /// A variable that does not serialize.
+    pub fn opaque(&mut self, name: &'static str) {
+        self.variables.push((name, Captured::Opaque));
+    }
+
+    /// An immutable variable that does not serialize, and depends only on ones that were added.
+    pub fn derived(&mut self, name: &'static str) {
+        self.variables.push((name, Captured::Derived));
+    }
+
+    /// Says that the stage may use other variables.
+    pub fn unknown(&mut self) {
+        self.incomplete = true;
+    }
+}

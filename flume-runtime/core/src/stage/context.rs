@@ -1,0 +1,77 @@
+//! What every thread of one run shares within a process.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::lock;
+use crate::monitor::Monitor;
+use crate::options::RunOptions;
+use crate::storage::Storage;
+use crate::{Error, ErrorKind, Result};
+
+/// The options, the memory budget, the figures and the first error of a run.
+pub struct Context {
+    pub options: RunOptions,
+    pub storage: Storage,
+    pub written: flume_io::sink::Written,
+    pub monitor: Monitor,
+    pub stop: AtomicBool,
+    verdict: Mutex<Verdict>,
+}
+
+#[derive(Default)]
+struct Verdict {
+    first_error: Option<Error>,
+    is_publishing: bool,
+}
+
+impl Context {
+    pub fn new(options: RunOptions) -> Result<Self> {
+        Ok(Self {
+            storage: Storage::new(&options)?,
+            options,
+            written: Default::default(),
+            monitor: Monitor::default(),
+            stop: AtomicBool::new(false),
+            verdict: Mutex::default(),
+        })
+    }
+
+    /// Stops every worker. Only the first error is kept.
+    #[cold]
+    pub fn fail(&self, error: Error) {
+        self.fail_first(error);
+    }
+
+    /// Like [`Self::fail`], and says whether `error` was the one kept.
+    pub(super) fn fail_first(&self, error: Error) -> bool {
+        let mut verdict = lock(&self.verdict);
+        let is_too_late = verdict.is_publishing && error.kind() == ErrorKind::Cancelled;
+        let is_kept = verdict.first_error.is_none() && !is_too_late;
+        if is_kept {
+            verdict.first_error = Some(error);
+            self.stop.store(true, Ordering::SeqCst);
+        }
+        is_kept
+    }
+
+    pub(super) fn locate_error(&self, place: &str) {
+        let mut verdict = lock(&self.verdict);
+        verdict.first_error = verdict.first_error.take().map(|error| error.within(place));
+    }
+
+    pub fn stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// A copy of the first error. The run stays failed, so a caller that drops it loses nothing.
+    pub fn take_error(&self) -> Result<()> {
+        lock(&self.verdict).first_error.as_ref().map_or(Ok(()), |error| Err(error.duplicate()))
+    }
+
+    /// The last check before outputs are published. After it, the run cannot be cancelled.
+    pub fn conclude(&self) -> Result<()> {
+        lock(&self.verdict).is_publishing = true;
+        self.take_error()
+    }
+}

@@ -1,0 +1,95 @@
+//! The contract between generated code and a runner.
+//!
+//! A stage is one generated function: it takes tasks from a [`Worker`], pushes each record through
+//! the fused operators, and leaves bytes in its output [`Dataset`]s or sinks. Nothing in the loop
+//! over records returns an error. Whoever fails calls [`Worker::fail`], and the loop sees
+//! [`Worker::stopped`].
+
+mod blame;
+mod captures;
+mod context;
+mod failure;
+mod limit;
+mod product;
+mod run;
+mod tasks;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use blame::Blame;
+pub use captures::Captured;
+pub use captures::Captures;
+pub use context::Context;
+pub use failure::Failure;
+pub use limit::Limit;
+pub use product::Product;
+pub use run::Run;
+pub use tasks::TaskQueue;
+pub use worker::Worker;
+
+use crate::dataset::Dataset;
+
+/// A source whose files or splits are known, and which a stage reads as numbered tasks.
+pub trait Splits: Sync {
+    /// How many tasks there are, or `None` if the reader calls [`Worker::end_input`] at the end.
+    fn task_count(&self) -> Option<u64>;
+
+    /// The total that readers will report to `Worker::advance`, if it is known.
+    fn bytes(&self) -> Option<u64>;
+
+    /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
+    fn fingerprint(&self) -> Option<Vec<u8>>;
+
+    /// Gives up the records of a source that has no count of tasks, for workers to read.
+    #[cfg(feature = "spark")]
+    fn export(&self, _keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
+        Ok(())
+    }
+}
+
+/// What a stage reads.
+pub enum Input<'a> {
+    /// Files, an iterator or the user's own source.
+    Source(&'a dyn Splits),
+    /// One stored collection, or the sides of one shuffle.
+    Datasets(Vec<Dataset>),
+}
+
+/// One fused function with its input and outputs.
+pub struct Stage<'a> {
+    /// The stage's index in the plan. A stage in a loop runs many times.
+    pub id: u32,
+    /// What it reads. It starts once every stage that writes these datasets has finished.
+    pub input: Input<'a>,
+    /// What it writes, as `Worker::output` numbers them.
+    pub outputs: Vec<Dataset>,
+    /// The other sides of the joins that it feeds. It does not wait for them.
+    pub peers: Vec<Dataset>,
+    /// Whether it has an effect beside `outputs`: it writes to a sink or draws on a `take` limit.
+    pub has_effects: bool,
+    /// Lists the variables that it uses. Only the driver's thread calls it, and only if it must know.
+    pub captures: &'a dyn Fn(&mut Captures),
+    /// Runs tasks until the worker has none left. Each thread calls it at most once.
+    pub body: &'a (dyn Fn(&Worker<'_>) + Sync),
+}
+
+impl Input<'_> {
+    pub fn datasets(&self) -> &[Dataset] {
+        match self {
+            Self::Source(_) => &[],
+            Self::Datasets(datasets) => datasets,
+        }
+    }
+}
+
+impl Stage<'_> {
+    pub fn input_datasets(&self) -> &[Dataset] {
+        self.input.datasets()
+    }
+}
+
+/// Locks `mutex`. A panic under one of these locks has failed the run already.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

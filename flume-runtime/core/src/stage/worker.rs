@@ -1,0 +1,219 @@
+//! One thread's view of the stage that it is running.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use super::{Context, Failure, TaskQueue};
+use crate::Error;
+use crate::dataset::Dataset;
+use crate::monitor::Metrics;
+
+/// One thread's view of the stage that it is running.
+pub struct Worker<'a> {
+    context: &'a Arc<Context>,
+    stop: &'a AtomicBool,
+    queue: &'a TaskQueue,
+    inputs: &'a [Dataset],
+    outputs: &'a [Dataset],
+    peers: &'a [Dataset],
+    task: Cell<Option<u64>>,
+    position: Cell<u64>,
+    partition: Cell<u32>,
+    task_started: Cell<Instant>,
+    /// Once a task has its turn it keeps it, so the queue need not be asked again.
+    has_turn: Cell<bool>,
+    /// Whether the run's error is about this worker's record, and does not yet say where that is.
+    must_locate: Cell<bool>,
+    metrics: RefCell<Metrics>,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(
+        context: &'a Arc<Context>,
+        queue: &'a TaskQueue,
+        inputs: &'a [Dataset],
+        outputs: &'a [Dataset],
+    ) -> Self {
+        Self {
+            context,
+            stop: &context.stop,
+            queue,
+            inputs,
+            outputs,
+            peers: &[],
+            task: Cell::new(None),
+            position: Cell::new(0),
+            partition: Cell::new(0),
+            task_started: Cell::new(Instant::now()),
+            has_turn: Cell::new(false),
+            must_locate: Cell::new(false),
+            metrics: RefCell::default(),
+        }
+    }
+
+    /// Lets a join's side drop rows that cannot match. Each peer must be whole once it is sealed.
+    pub fn with_peers(mut self, peers: &'a [Dataset]) -> Self {
+        self.peers = peers;
+        self
+    }
+
+    pub fn peer(&self, index: usize) -> Option<&'a Dataset> {
+        self.peers.get(index)
+    }
+
+    pub fn context(&self) -> &'a Arc<Context> {
+        self.context
+    }
+
+    pub fn inputs(&self) -> &'a [Dataset] {
+        self.inputs
+    }
+
+    pub fn output(&self, index: usize) -> &'a Dataset {
+        &self.outputs[index]
+    }
+
+    pub fn outputs(&self) -> &'a [Dataset] {
+        self.outputs
+    }
+
+    /// Finishes the current task and starts the next. Tasks start in input order.
+    pub fn next_task(&self) -> Option<u64> {
+        self.finish_task();
+        self.task.set(if self.stopped() { None } else { self.queue.start() });
+        self.task_started.set(Instant::now());
+        self.task.get()
+    }
+
+    /// Lets later tasks have their turn. A reader calls this before it blocks for more input.
+    pub fn finish_task(&self) {
+        if let Some(task) = self.task.take() {
+            self.queue.finish(task);
+            self.has_turn.set(false);
+            self.metrics.borrow_mut().count_task(self.task_started.get().elapsed());
+        }
+    }
+
+    /// The task that is running.
+    pub fn task(&self) -> u64 {
+        self.task.get().unwrap_or_default()
+    }
+
+    /// Starts no more tasks: the input has run out, or nothing needs the rest of it.
+    pub fn end_input(&self) {
+        self.queue.end();
+    }
+
+    pub fn input_has_ended(&self) -> bool {
+        self.queue.has_ended()
+    }
+
+    /// Whether every earlier task has finished.
+    pub fn has_turn(&self) -> bool {
+        self.has_turn.set(self.has_turn.get() || self.queue.is_first(self.task()));
+        self.has_turn.get()
+    }
+
+    /// Blocks until every earlier task has finished, or the run has stopped.
+    pub fn wait_for_turn(&self) {
+        if let Some(task) = self.task.get()
+            && !self.has_turn()
+        {
+            self.queue.wait_until_first(task, &|| self.stopped());
+        }
+    }
+
+    /// State that this stage's workers in this process share. There is one value of each type.
+    pub fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
+        self.queue.shared(create)
+    }
+
+    /// Whether the run has failed or been cancelled.
+    #[inline(always)]
+    #[must_use]
+    pub fn stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    /// Fails the run.
+    #[cold]
+    pub fn fail(&self, error: Error) {
+        self.context.fail(error);
+    }
+
+    /// Fails the run because `operator` returned an error for the current record.
+    #[cold]
+    pub fn fail_record(&self, operator: u32, failure: Failure) {
+        if self.context.fail_first(failure.into_error().blaming(operator)) {
+            self.must_locate.set(true);
+        }
+    }
+
+    /// Adds the place of the current record, such as `data.csv:7`, to an error raised for it.
+    pub fn locate_failure(&self, place: &dyn Fn() -> Option<String>) {
+        if self.must_locate.take()
+            && let Some(place) = place()
+        {
+            self.context.locate_error(&place);
+        }
+    }
+
+    /// Identifies the current record within its source, whatever the split size.
+    #[inline(always)]
+    pub fn position(&self) -> u64 {
+        self.position.get()
+    }
+
+    #[inline(always)]
+    pub fn set_position(&self, position: u64) {
+        self.position.set(position);
+    }
+
+    /// The shuffle partition that the current record came from.
+    pub fn partition(&self) -> u32 {
+        self.partition.get()
+    }
+
+    pub fn set_partition(&self, partition: u32) {
+        self.partition.set(partition);
+    }
+
+    /// Reports that `bytes` more of the input have been read.
+    pub fn advance(&self, bytes: u64) {
+        self.queue.meter.advance(bytes);
+    }
+
+    /// Reports bytes written to a shuffle or a stored collection.
+    pub fn count_shuffled(&self, bytes: u64) {
+        self.metrics.borrow_mut().bytes_shuffled += bytes;
+    }
+
+    /// Reports bytes written to spill files.
+    pub fn count_spilled(&self, bytes: u64) {
+        self.metrics.borrow_mut().bytes_spilled += bytes;
+    }
+
+    /// Records a choice made at run time, for the report. Equal texts are shown once.
+    pub fn decide(&self, operator: u32, decision: &str) {
+        self.metrics.borrow_mut().decide(operator, decision);
+    }
+
+    /// Reports rows. Each entry of `table` is an operator less `base`, whether the rows leave it
+    /// rather than enter it, and an index into `counters`.
+    pub fn count_rows(&self, base: u32, table: &[(u32, bool, u32)], counters: &[Cell<u64>]) {
+        let mut metrics = self.metrics.borrow_mut();
+        for &(operator, are_leaving, counter) in table {
+            metrics.count_rows(base + operator, are_leaving, counters[counter as usize].get());
+        }
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.finish_task();
+        self.queue.meter.add(self.metrics.get_mut());
+    }
+}

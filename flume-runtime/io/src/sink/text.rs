@@ -1,0 +1,124 @@
+//! From formatted UTF-8 to the bytes of a text file.
+
+use encoding_rs::{EncoderResult, Encoding};
+use serde::{Deserialize, Serialize};
+
+use super::batches::Batch;
+use super::target::{Format, Layout, Request, Target};
+use crate::compression::Compression;
+use flume_core::Result;
+use flume_core::stage::Run;
+
+/// Large enough to compress well and to make a write cheap, small enough to stay in cache.
+const CHUNK: usize = 512 << 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct TextCodec {
+    compression: Compression,
+    /// The label of an encoding other than UTF-8.
+    encoding: Option<String>,
+    byte_order_mark: bool,
+}
+
+impl TextCodec {
+    pub(crate) fn new(request: &Request, label: Option<&str>) -> Result<Self> {
+        let compression = choose_compression(request)?;
+        let label = label.unwrap_or("utf-8");
+        let marked = label.eq_ignore_ascii_case("utf-8-bom");
+        let known = Encoding::for_label_no_replacement(label.as_bytes());
+        let Some(encoding) = known.or(marked.then_some(encoding_rs::UTF_8)) else {
+            return Err(request.refuse(format_args!("`.encoding({label:?})` is unknown")));
+        };
+        Ok(Self {
+            compression,
+            encoding: (encoding != encoding_rs::UTF_8).then(|| encoding.name().to_owned()),
+            byte_order_mark: marked || encoding.output_encoding() != encoding,
+        })
+    }
+
+    /// Opens a sink whose files hold `header` if they have no records.
+    pub(crate) fn open(
+        &self,
+        run: &Run,
+        operator: u32,
+        request: &Request,
+        extension: &str,
+        header: &[u8],
+    ) -> Result<Target> {
+        let empty = self.encode(self.marked(header)).map_err(|reason| request.refuse(reason))?;
+        let extension = format!("{extension}{}", self.compression.suffix());
+        run.outputs.open(&run.context, operator, request, Format::Text { empty }, extension)
+    }
+
+    /// The bytes before a file's first chunk.
+    pub(crate) fn preamble(&self, header: &[u8]) -> Result<Vec<u8>, String> {
+        let text = self.marked(header);
+        if text.is_empty() { Ok(text) } else { self.encode(text) }
+    }
+
+    fn marked(&self, header: &[u8]) -> Vec<u8> {
+        [if self.byte_order_mark { "\u{feff}" } else { "" }.as_bytes(), header].concat()
+    }
+
+    fn encode(&self, mut text: Vec<u8>) -> Result<Vec<u8>, String> {
+        if let Some(encoding) = self.encoding.as_ref().and_then(|e| Encoding::for_label(e.as_ref()))
+        {
+            text = transcode(str::from_utf8(&text).map_err(|cause| cause.to_string())?, encoding)?;
+        }
+        self.compression.apply(text).map_err(|cause| cause.to_string())
+    }
+}
+
+fn choose_compression(request: &Request) -> Result<Compression> {
+    let is_file = request.layout()? == Layout::File;
+    let extension = request.path.extension().filter(|_| is_file);
+    let implied = match extension.map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension == "gz" => Some(Compression::Gzip),
+        Some(extension) if extension == "zst" => Some(Compression::Zstd),
+        _ => None,
+    };
+    match (request.chosen_compression()?, implied) {
+        (Some(Compression::Snappy), _) => Err(request.refuse("Snappy is for Parquet only")),
+        (Some(chosen), Some(implied)) if chosen != implied => {
+            Err(request.refuse("its extension and `.compress(..)` disagree"))
+        }
+        (chosen, implied) => Ok(chosen.or(implied).unwrap_or(Compression::None)),
+    }
+}
+
+fn transcode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String> {
+    // encoding_rs decodes UTF-16 but has no encoder for it.
+    if encoding == encoding_rs::UTF_16LE {
+        return Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
+    }
+    if encoding == encoding_rs::UTF_16BE {
+        return Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
+    }
+    let mut encoder = encoding.new_encoder();
+    let room = encoder.max_buffer_length_from_utf8_without_replacement(text.len());
+    let mut bytes = Vec::with_capacity(room.unwrap_or_default());
+    match encoder.encode_from_utf8_to_vec_without_replacement(text, &mut bytes, true).0 {
+        EncoderResult::InputEmpty => Ok(bytes),
+        EncoderResult::Unmappable(c) => Err(format!("{} has no {c:?}", encoding.name())),
+        EncoderResult::OutputFull => Err("a record is too long to encode".to_owned()),
+    }
+}
+
+impl Batch for Vec<u8> {
+    type Codec = TextCodec;
+    const FULL: usize = CHUNK;
+
+    #[inline]
+    fn size(&self) -> usize {
+        self.len()
+    }
+
+    fn encode(self, codec: &TextCodec) -> Result<Vec<u8>, String> {
+        codec.encode(self)
+    }
+
+    fn recycle(mut spent: Vec<u8>) -> Self {
+        spent.clear();
+        spent
+    }
+}

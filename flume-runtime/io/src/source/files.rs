@@ -1,0 +1,129 @@
+//! `read_files`: each file whole.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::first_position;
+use super::paths::{Paths, fingerprint};
+use super::settings::{Request, Settings, options};
+use super::tiling::{Task, Tiling, split_size};
+use crate::Compression;
+use crate::store::access::InputFile;
+use flume_core::stage::{Failure, Run, Splits, Worker};
+use flume_core::{Error, ErrorKind, Result};
+
+const MAX_FILE_SIZE: usize = 1 << 30;
+
+/// The builder of `read_files`.
+pub struct Files {
+    request: Request,
+}
+
+impl Files {
+    /// Reads the files of `paths`.
+    pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
+        Self { request: Request::new(paths, MAX_FILE_SIZE) }
+    }
+
+    options!(files, records up to 1 << 40);
+
+    /// Finds the files.
+    pub fn open(mut self, run: &Run, operator: u32) -> Result<FilesSource, Failure> {
+        let files = self.request.resolve(run).map_err(|e| Failure::of(e.blaming(operator)))?;
+        let split = split_size(&run.context.options, &files, 1);
+        let tiling = Tiling::new(files.iter().map(|file| file.len.min(split)), split);
+        Ok(FilesSource { files, tiling, settings: self.request.settings, operator })
+    }
+}
+
+/// The files of `read_files`.
+#[derive(Serialize, Deserialize)]
+pub struct FilesSource {
+    files: Vec<InputFile>,
+    tiling: Tiling,
+    settings: Settings,
+    operator: u32,
+}
+
+impl Splits for FilesSource {
+    fn task_count(&self) -> Option<u64> {
+        Some(self.tiling.task_count())
+    }
+
+    fn bytes(&self) -> Option<u64> {
+        Some(self.files.iter().map(|file| file.len).sum())
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        fingerprint(&self.files, &self.settings)
+    }
+}
+
+impl FilesSource {
+    /// One thread's reader.
+    pub fn reader(&self, _worker: &Worker<'_>) -> FilesReader<'_> {
+        let task = Task::default();
+        FilesReader { source: self, task, file: 0, contents: Vec::new(), is_fresh: false }
+    }
+
+    fn load(&self, file: &InputFile, contents: &mut Vec<u8>) -> Result<()> {
+        let limit = self.settings.max_record_size as u64;
+        let is_plain = self.settings.compression_of(file) == Compression::None;
+        if !is_plain || file.len <= limit {
+            let bytes = file.open()?.into_stream();
+            contents.clear();
+            let read = || -> io::Result<usize> {
+                contents.try_reserve(file.len.min(limit) as usize + 1)?;
+                self.settings.decompress(file, bytes)?.take(limit + 1).read_to_end(contents)
+            };
+            if { read }().map_err(|cause| file.unreadable(cause))? as u64 <= limit {
+                return Ok(());
+            }
+        }
+        Err(Error::new(ErrorKind::Data, self.settings.too_large(&file.name())))
+    }
+}
+
+/// Reads whole files. Each is a block of one record.
+pub struct FilesReader<'s> {
+    source: &'s FilesSource,
+    task: Task,
+    file: usize,
+    contents: Vec<u8>,
+    is_fresh: bool,
+}
+
+impl FilesReader<'_> {
+    /// Moves to the next run of files.
+    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+        worker.next_task().map(|task| self.task = self.source.tiling.task(task)).is_some()
+    }
+
+    /// Reads the next file.
+    pub fn fill(&mut self, worker: &Worker<'_>) -> bool {
+        let FilesSource { files, tiling, operator, .. } = self.source;
+        let mut pieces = std::iter::from_fn(|| tiling.next_piece(&mut self.task, files));
+        let Some(piece) = pieces.find(|piece| piece.is_first) else { return false };
+        self.file = piece.file;
+        let loaded = self.source.load(&files[piece.file], &mut self.contents);
+        self.is_fresh = loaded.map_err(|error| worker.fail(error.blaming(*operator))).is_ok();
+        worker.set_position(first_position(piece.file as u64));
+        worker.advance(files[piece.file].len);
+        self.is_fresh && !worker.stopped()
+    }
+
+    /// The file's path and contents.
+    #[inline]
+    pub fn next(&mut self, _worker: &Worker<'_>) -> Option<(&Path, &[u8])> {
+        std::mem::take(&mut self.is_fresh)
+            .then(|| (self.source.files[self.file].shown.as_path(), self.contents.as_slice()))
+    }
+
+    /// The last file's path.
+    #[must_use]
+    pub fn place(&self) -> Option<String> {
+        Some(self.source.files.get(self.file)?.shown.display().to_string())
+    }
+}

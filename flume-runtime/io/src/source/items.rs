@@ -1,0 +1,180 @@
+//! `from_iter`: an iterator that the workers take turns to draw from.
+
+#[cfg(feature = "spark")]
+pub(crate) mod shipped;
+
+use std::collections::VecDeque;
+use std::iter::Fuse;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use flume_core::stage::{Blame, Failure, Run, Splits, Worker};
+use flume_core::{Error, ErrorKind};
+
+/// A batch doubles while it takes less than this, so slow items are drawn one at a time.
+const BATCH_TIME: Duration = Duration::from_micros(500);
+const MAX_BATCH: usize = 8192;
+
+/// The builder of `from_iter`.
+pub struct Items<I>(I);
+
+impl<I: Iterator> Items<I> {
+    /// Takes the items of `items`, in order.
+    pub fn new(items: impl IntoIterator<IntoIter = I>) -> Self {
+        Self(items.into_iter())
+    }
+
+    /// Draws nothing yet.
+    pub fn open(self, _run: &Run, operator: u32) -> Result<ItemsSource<I>, Failure> {
+        let remaining = Mutex::new(Remaining { items: Some(self.0.fuse()), position: 0 });
+        Ok(ItemsSource {
+            remaining,
+            is_claimed: AtomicBool::new(false),
+            operator,
+            #[cfg(feature = "spark")]
+            codec: Default::default(),
+        })
+    }
+}
+
+/// An iterator that one stage may read, once.
+pub struct ItemsSource<I: Iterator> {
+    remaining: Mutex<Remaining<I>>,
+    is_claimed: AtomicBool,
+    operator: u32,
+    #[cfg(feature = "spark")]
+    codec: shipped::ItemCodec<I::Item>,
+}
+
+struct Remaining<I> {
+    /// `None` in a worker process.
+    items: Option<Fuse<I>>,
+    position: u64,
+}
+
+impl<I: Iterator + Send> Splits for ItemsSource<I> {
+    #[cfg(feature = "spark")]
+    fn export(
+        &self,
+        keep: &mut dyn FnMut(Vec<u8>) -> flume_core::Result<()>,
+    ) -> flume_core::Result<()> {
+        self.export_batches(keep)
+    }
+
+    fn task_count(&self) -> Option<u64> {
+        None
+    }
+
+    fn bytes(&self) -> Option<u64> {
+        None
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        None
+    }
+}
+
+impl<I: Iterator> ItemsSource<I> {
+    /// One thread's reader.
+    pub fn reader(&self, worker: &Worker<'_>) -> ItemsReader<'_, I> {
+        claim(&self.is_claimed, self.operator, worker);
+        ItemsReader {
+            source: self,
+            batch: VecDeque::new(),
+            position: 0,
+            is_fresh: false,
+            pace: Pace { size: 1, started: None, threads: worker.context().options.threads },
+        }
+    }
+}
+
+fn claim(is_claimed: &AtomicBool, operator: u32, worker: &Worker<'_>) {
+    struct WasClaimed(bool);
+    if worker.shared(|| WasClaimed(is_claimed.swap(true, Ordering::SeqCst))).0 {
+        let error = Error::new(ErrorKind::Config, "an iterator can be read only once");
+        worker.fail(error.blaming(operator));
+    }
+}
+
+/// Sizes batches by how long the last one took.
+struct Pace {
+    size: usize,
+    started: Option<Instant>,
+    threads: usize,
+}
+
+impl Pace {
+    fn end_batch(&mut self) {
+        match self.started.take().map(|started| started.elapsed()) {
+            Some(time) if time < BATCH_TIME => self.size = MAX_BATCH.min(self.size * 2),
+            Some(time) if time > BATCH_TIME * 4 => self.size = self.size.div_ceil(4),
+            _ => {}
+        }
+    }
+
+    /// Batches shrink towards a known end, so that no thread is left with all the last items.
+    fn start_batch(&mut self, remaining: Option<usize>) -> usize {
+        self.started = Some(Instant::now());
+        remaining.map_or(self.size, |remaining| (remaining / self.threads / 4).clamp(1, self.size))
+    }
+}
+
+/// Reads batches of an iterator's items. Each batch is a task.
+pub struct ItemsReader<'s, I: Iterator> {
+    source: &'s ItemsSource<I>,
+    batch: VecDeque<I::Item>,
+    position: u64,
+    is_fresh: bool,
+    pace: Pace,
+}
+
+impl<I: Iterator> ItemsReader<'_, I> {
+    /// Draws a batch.
+    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+        worker.finish_task();
+        self.batch.clear();
+        self.pace.end_batch();
+        // The lock is poisoned if the iterator panicked, which that thread reports.
+        let Ok(mut remaining) = self.source.remaining.lock() else { return false };
+        // Numbering the task under the lock keeps tasks in the order of their items.
+        if worker.next_task().is_none() {
+            return false;
+        }
+        let blame = Blame(self.source.operator);
+        if let Some(items) = &mut remaining.items {
+            let size = self.pace.start_batch(items.size_hint().1);
+            self.batch.extend(items.by_ref().take(size));
+        }
+        #[cfg(feature = "spark")]
+        self.import_batch(&mut remaining.position, worker);
+        blame.clear();
+        self.position = remaining.position;
+        remaining.position += self.batch.len() as u64;
+        self.is_fresh = !self.batch.is_empty();
+        if !self.is_fresh {
+            worker.end_input();
+            worker.finish_task();
+        }
+        self.is_fresh
+    }
+
+    /// A task is one block.
+    pub fn fill(&mut self, _worker: &Worker<'_>) -> bool {
+        std::mem::take(&mut self.is_fresh)
+    }
+
+    /// The next item of the batch.
+    #[inline]
+    pub fn next(&mut self, worker: &Worker<'_>) -> Option<I::Item> {
+        worker.set_position(self.position);
+        self.position += 1;
+        self.batch.pop_front()
+    }
+
+    /// Items have no place.
+    #[must_use]
+    pub fn place(&self) -> Option<String> {
+        None
+    }
+}

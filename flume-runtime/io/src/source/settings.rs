@@ -1,0 +1,155 @@
+//! The options that every source of bytes takes.
+
+use std::io::{self, BufReader, Read};
+
+use serde::{Deserialize, Serialize};
+
+use super::paths::{Paths, Selection};
+use crate::Compression;
+use crate::store::access::InputFile;
+use flume_core::stage::Run;
+use flume_core::{Error, ErrorKind, Result};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(crate) compression: Option<Compression>,
+    /// The name of an encoding other than UTF-8.
+    pub(crate) encoding: Option<String>,
+    pub(crate) skip_rows: usize,
+    pub(crate) max_record_size: usize,
+}
+
+impl Settings {
+    pub(crate) fn compression_of(&self, file: &InputFile) -> Compression {
+        let is = |name| file.path.extension().is_some_and(|end| end.eq_ignore_ascii_case(name));
+        match self.compression {
+            Some(compression) => compression,
+            None if is("gz") => Compression::Gzip,
+            None if is("zst") => Compression::Zstd,
+            None => Compression::None,
+        }
+    }
+
+    /// The contents of `file`, given its bytes.
+    pub(crate) fn decompress(
+        &self,
+        file: &InputFile,
+        bytes: Box<dyn Read + Send>,
+    ) -> io::Result<Box<dyn Read + Send>> {
+        let buffered = |bytes| BufReader::with_capacity(16 << 10, bytes);
+        Ok(match self.compression_of(file) {
+            Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(bytes))),
+            Compression::Zstd => Box::new(zstd::Decoder::with_buffer(buffered(bytes))?),
+            Compression::None | Compression::Snappy => bytes,
+        })
+    }
+
+    pub(crate) fn too_large(&self, what: &str) -> String {
+        let limit = bytesize::ByteSize(self.max_record_size as u64);
+        format!("{what} is larger than {limit}, the limit that `.max_record_size(..)` sets")
+    }
+}
+
+/// What a builder has been told.
+pub(crate) struct Request {
+    pub(crate) selection: Selection,
+    pub(crate) settings: Settings,
+    problem: Option<String>,
+}
+
+impl Request {
+    pub(crate) fn new(paths: &(impl Paths + ?Sized), max_record_size: usize) -> Self {
+        let settings =
+            Settings { compression: None, encoding: None, skip_rows: 0, max_record_size };
+        Self { selection: Selection::new(paths), settings, problem: None }
+    }
+
+    /// Makes `resolve` fail.
+    pub(crate) fn refuse(&mut self, problem: String) {
+        self.problem.get_or_insert(problem);
+    }
+
+    pub(crate) fn compress(&mut self, name: &str) {
+        match Compression::named(name) {
+            Ok(Compression::Snappy) => self.refuse("only Parquet is compressed by Snappy".into()),
+            Ok(compression) => self.settings.compression = Some(compression),
+            Err(problem) => self.refuse(problem),
+        }
+    }
+
+    pub(crate) fn encoding(&mut self, label: &str) {
+        let known = if label.eq_ignore_ascii_case("utf-8-bom") { "utf-8" } else { label };
+        match encoding_rs::Encoding::for_label_no_replacement(known.as_bytes()) {
+            Some(encoding) if encoding == encoding_rs::UTF_8 => self.settings.encoding = None,
+            Some(encoding) => self.settings.encoding = Some(encoding.name().to_owned()),
+            None => self.refuse(format!(
+                "`.encoding({label:?})` is unknown; use a name such as \"windows-1252\", \
+                 \"utf-16le\" or \"shift_jis\""
+            )),
+        }
+    }
+
+    pub(crate) fn max_record_size(&mut self, size: &str, most: u64) {
+        match size.trim().parse::<bytesize::ByteSize>() {
+            Ok(size) if (1..=most).contains(&size.0) => {
+                self.settings.max_record_size = usize::try_from(size.0).unwrap_or(usize::MAX);
+            }
+            _ => self.refuse(format!(
+                "`.max_record_size({size:?})` must be a size from 1 byte to {}",
+                bytesize::ByteSize(most)
+            )),
+        }
+    }
+
+    pub(crate) fn resolve(&mut self, run: &Run) -> Result<Vec<InputFile>> {
+        match self.problem.take() {
+            Some(problem) => Err(Error::new(ErrorKind::Config, problem)),
+            None => self.selection.resolve(run),
+        }
+    }
+}
+
+/// The option methods of a builder with a field `request`.
+macro_rules! options {
+    (files, records up to $most:expr) => {
+        /// Makes a path that matches no file an empty input, not an error.
+        #[must_use]
+        pub fn allow_empty(mut self) -> Self {
+            self.request.selection.allow_empty = true;
+            self
+        }
+
+        /// Says how the files are compressed, whatever their extensions.
+        #[must_use]
+        pub fn compress(mut self, compression: impl AsRef<str>) -> Self {
+            self.request.compress(compression.as_ref());
+            self
+        }
+
+        /// Sets the size above which a record fails the job.
+        #[must_use]
+        pub fn max_record_size(mut self, size: impl $flume_core::Size) -> Self {
+            self.request.max_record_size(&size.to_string(), $most);
+            self
+        }
+    };
+    (text) => {
+        // A block holds less than four times this, and offsets in it are 32 bits.
+        $crate::source::settings::options!(files, records up to 1 << 30);
+
+        /// Names the encoding of files that have no byte order mark.
+        #[must_use]
+        pub fn encoding(mut self, label: impl AsRef<str>) -> Self {
+            self.request.encoding(label.as_ref());
+            self
+        }
+
+        /// Skips the first lines of each file.
+        #[must_use]
+        pub fn skip_rows(mut self, lines: usize) -> Self {
+            self.request.settings.skip_rows = lines;
+            self
+        }
+    };
+}
+pub(crate) use options;

@@ -1,0 +1,91 @@
+//! Cuts a list of files into tasks by arithmetic, so that no list of splits is ever kept.
+//!
+//! The files lie end to end on one axis and each task takes an equal stretch of it: a part of a
+//! large file, or many small ones.
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::access::InputFile;
+use flume_core::options::RunOptions;
+
+/// With its index, a split of this size stays in a core's own cache.
+const DEFAULT_SPLIT: u64 = 512 << 10;
+/// Each split of an object is a request, which takes as long as many megabytes do.
+const REMOTE_SPLIT: u64 = 8 << 20;
+/// A split is read into memory whole, so a larger setting is cut down to this.
+const MAX_SPLIT: u64 = 16 << 20;
+const MAX_FILES_PER_TASK: u64 = 128;
+
+/// The split size to use for `files`: the option, or one that gives every thread several.
+pub(crate) fn split_size(options: &RunOptions, files: &[InputFile], least: u64) -> u64 {
+    let total: u64 = files.iter().map(|file| file.len).sum();
+    let is_remote = files.iter().any(|file| crate::store::s3::split(&file.path).is_some());
+    let most = if is_remote { REMOTE_SPLIT } else { DEFAULT_SPLIT };
+    let fair = (total / 8 / options.threads as u64).clamp(least, most);
+    options.split_size.unwrap_or(fair).min(MAX_SPLIT)
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Tiling {
+    /// Where each file starts and ends on the axis.
+    spans: Vec<(u64, u64)>,
+    pub(crate) split: u64,
+}
+
+/// The part of one file that falls to one task.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub(crate) file: usize,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    pub(crate) is_first: bool,
+    pub(crate) is_last: bool,
+}
+
+/// What is left of a task.
+#[derive(Default)]
+pub(crate) struct Task {
+    file: usize,
+    start: u64,
+    end: u64,
+}
+
+impl Tiling {
+    /// Each file takes as much of the axis as its weight.
+    pub(crate) fn new(weights: impl Iterator<Item = u64>, split: u64) -> Self {
+        let mut next = 0;
+        let spans = weights.map(|weight| {
+            let span = (next, next + weight.max(1));
+            next = span.1 + split / MAX_FILES_PER_TASK;
+            span
+        });
+        Self { spans: spans.collect(), split }
+    }
+
+    pub(crate) fn task_count(&self) -> u64 {
+        self.spans.last().map_or(0, |(_, end)| end.div_ceil(self.split))
+    }
+
+    pub(crate) fn task(&self, index: u64) -> Task {
+        let start = index * self.split;
+        let file = self.spans.partition_point(|&(_, end)| end <= start);
+        Task { file, start, end: start + self.split }
+    }
+
+    pub(crate) fn next_piece(&self, task: &mut Task, files: &[InputFile]) -> Option<Piece> {
+        let file = task.file;
+        let &(start, end) = self.spans.get(file).filter(|(start, _)| *start < task.end)?;
+        task.file += 1;
+        let offset = |point: u64| {
+            let along = u128::from(point.clamp(start, end) - start);
+            (along * u128::from(files[file].len) / u128::from(end - start)) as u64
+        };
+        Some(Piece {
+            file,
+            start: offset(task.start),
+            end: offset(task.end),
+            is_first: task.start <= start,
+            is_last: task.end >= end,
+        })
+    }
+}

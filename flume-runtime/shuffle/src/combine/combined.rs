@@ -1,0 +1,172 @@
+//! Merges the accumulators that combiners shuffled, and finishes them.
+
+use std::collections::VecDeque;
+use std::mem::needs_drop;
+
+use super::HEAP_PER_ENCODED_BYTE;
+use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key};
+use crate::lanes::or_fail;
+use crate::tasks;
+use flume_core::agg::Aggregator;
+use flume_core::codec::frame;
+use flume_core::codec::wire::{Decode, GroupKey, Wire};
+use flume_core::hints::Beside;
+use flume_core::stage::{Blame, Worker};
+use flume_core::storage::Block;
+use flume_core::types::Witness;
+use flume_core::{Error, ErrorKind, Result};
+
+/// Reads the stage's input as one finished summary for each key.
+pub struct Combined<'a, K, KS, V, A, AS, G> {
+    operator: u32,
+    aggregator: &'a G,
+    pieces: Pieces,
+    table: KeyTable,
+    accumulators: VecDeque<A>,
+    ids: Vec<u32>,
+    scratch: Vec<u8>,
+    next_key: usize,
+    _value: Witness<V>,
+    _types: (Wire<K, KS>, Wire<A, AS>),
+}
+
+impl<'a, K, KS, V, A, AS, G> Combined<'a, K, KS, V, A, AS, G>
+where
+    K: Decode<KS> + GroupKey,
+    A: Decode<AS>,
+    G: Aggregator<V, Accumulator = A>,
+{
+    /// A reader for one thread.
+    #[must_use]
+    pub fn new(
+        w: &Worker<'_>,
+        operator: u32,
+        key: Wire<K, KS>,
+        value: Witness<V>,
+        accumulator: Wire<A, AS>,
+        aggregator: &'a G,
+    ) -> Self {
+        let kind = KeyKind::of::<K, KS>();
+        Self {
+            operator,
+            aggregator,
+            pieces: Pieces::new(w, operator, kind),
+            table: KeyTable::new(kind),
+            accumulators: VecDeque::new(),
+            ids: Vec::new(),
+            scratch: Vec::new(),
+            next_key: 0,
+            _value: value,
+            _types: (key, accumulator),
+        }
+    }
+
+    /// Merges the accumulators of the task's next keys.
+    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
+        let blame = Blame(self.operator);
+        let filled = or_fail(w, self.operator, self.try_fill(w));
+        blame.clear();
+        filled == Some(true)
+    }
+
+    /// The next key and its summary.
+    #[inline]
+    pub fn next(&mut self, w: &Worker<'_>) -> Option<(K, G::Output)> {
+        let accumulator = self.accumulators.pop_front()?;
+        let blame = Blame(self.operator);
+        let key = decode_key(frame::next(self.table.keys(), &mut self.next_key));
+        let output = self.aggregator.try_finish(accumulator);
+        blame.clear();
+        let output = output.map_err(|cause| Error::new(ErrorKind::Data, cause));
+        Some((or_fail(w, self.operator, key)?, or_fail(w, self.operator, output)?))
+    }
+
+    fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
+        self.next_key = 0;
+        while let Some(mut piece) = self.pieces.next(w) {
+            let limit = if piece.single_key { usize::MAX } else { w.context().storage.share() };
+            piece.sides = vec![piece.sides.drain(..).flatten().collect()];
+            let merged = self.merge(&piece.sides[0], limit)?;
+            if merged == piece.sides[0].len() {
+                return Ok(true);
+            }
+            // An accumulator with a heap might outgrow the limit if more were merged into it.
+            if merged > 0 && !needs_drop::<A>() {
+                piece.sides[0].drain(..merged);
+                self.merge_known_keys(w, piece)?;
+                return Ok(!w.stopped());
+            }
+            self.accumulators.clear();
+            self.pieces.split(w, piece)?;
+        }
+        Ok(false)
+    }
+
+    /// Starts afresh with as many of `blocks` as `limit` allows, and gives their number.
+    fn merge(&mut self, blocks: &[Block], limit: usize) -> Result<usize> {
+        self.accumulators.clear();
+        self.table.reset(tasks::frames(blocks) / 2);
+        let mut heap = 0;
+        for (merged, block) in blocks.iter().enumerate() {
+            if needs_drop::<A>() {
+                heap += block.size() * HEAP_PER_ENCODED_BYTE;
+            }
+            if self.table.memory(block.frames() / 2, size_of::<A>()) + heap > limit {
+                return Ok(merged);
+            }
+            let (block, mut at) = (block.read(&mut self.scratch)?, 0);
+            self.ids.clear();
+            self.table.insert_records(
+                block,
+                &mut self.ids,
+                Beside::of(self.accumulators.as_slices().0),
+            );
+            for &id in &self.ids {
+                at = frame::bounds(block, at).1;
+                let other = A::from_bytes(frame::next(block, &mut at))?;
+                match self.accumulators.get_mut(id as usize) {
+                    Some(accumulator) => self.aggregator.merge(accumulator, other),
+                    None => self.accumulators.push_back(other),
+                }
+            }
+        }
+        Ok(blocks.len())
+    }
+
+    /// Completes the keys that the full table has, and leaves the others for later pieces.
+    fn merge_known_keys(&mut self, w: &Worker<'_>, rest: Piece) -> Result<()> {
+        self.pieces.split_rest(w, rest, &mut |records| {
+            self.ids.clear();
+            let beside = Beside::of(self.accumulators.as_slices().0);
+            self.table.find_records(records, &mut self.ids, beside);
+            let (mut at, mut kept) = (0, 0);
+            for &id in &self.ids {
+                let start = at;
+                at = frame::bounds(records, at).1;
+                let value = frame::next(records, &mut at);
+                if id == ABSENT {
+                    records.copy_within(start..at, kept);
+                    kept += at - start;
+                } else {
+                    let accumulator = &mut self.accumulators[id as usize];
+                    self.aggregator.merge(accumulator, A::from_bytes(value)?);
+                }
+            }
+            records.truncate(kept);
+            Ok(())
+        })
+    }
+}
+
+impl<K, KS, V, A, AS, G> Combined<'_, K, KS, V, A, AS, G> {
+    /// Starts the next task.
+    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.pieces.next_task(w)
+    }
+
+    /// Shuffled records have no place in a file.
+    #[must_use]
+    pub fn place(&self) -> Option<String> {
+        None
+    }
+}

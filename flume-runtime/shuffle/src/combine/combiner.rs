@@ -1,0 +1,210 @@
+//! Summarizes one thread's records by key before they are shuffled.
+
+use std::hash::Hash;
+use std::mem::needs_drop;
+
+use super::growth::Growth;
+use super::numbering::Numbering;
+use super::payoff::{Payoff, Verdict};
+use crate::keyed::{KeyKind, Router, put_key};
+use crate::lanes::{Outlet, or_fail};
+use flume_core::agg::Aggregator;
+use flume_core::codec::frame;
+use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
+use flume_core::hints::{AHEAD, Beside, reserve_for_random_use};
+use flume_core::stage::{Blame, Worker};
+use flume_core::types::{Own, Witness};
+
+const BATCH_KEY_BYTES: usize = 16 << 10;
+
+/// Adds values `V` to an accumulator `A` for each key, and shuffles the accumulators.
+pub struct Combiner<K, KS, V, A, AS> {
+    /// The keys of the batch, as frames.
+    keys: Vec<u8>,
+    values: Vec<V>,
+    ids: Vec<u32>,
+    numbering: Numbering,
+    accumulators: Vec<A>,
+    memory: usize,
+    growth: Growth,
+    payoff: Payoff,
+    /// Whether the types are yet to show that they survive serde.
+    untried: bool,
+    router: Router,
+    _types: (Wire<K, KS>, Wire<A, AS>),
+}
+
+impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, AS> {
+    /// Writes to the stage's output number `index`.
+    #[must_use]
+    pub fn new(
+        w: &Worker<'_>,
+        index: usize,
+        operator: u32,
+        aligned: bool,
+        key: Wire<K, KS>,
+        _value: Witness<V>,
+        accumulator: Wire<A, AS>,
+    ) -> Self {
+        Self {
+            keys: Vec::new(),
+            values: Vec::new(),
+            ids: Vec::new(),
+            numbering: Numbering::new(KeyKind::of::<K, KS>()),
+            accumulators: Vec::new(),
+            memory: Outlet::share(w) / 2,
+            growth: Growth::default(),
+            payoff: Payoff::default(),
+            untried: !(K::PLAIN && A::PLAIN),
+            router: Router::new::<K, KS, A, AS>(w, Outlet { index, operator, aligned }),
+            _types: (key, accumulator),
+        }
+    }
+}
+
+impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
+    /// Nobody knows how much heap a batch holds, so it is short if it may hold any.
+    const BATCH: usize = if needs_drop::<V>() || needs_drop::<A>() { 32 } else { 256 };
+
+    /// Adds a value under a key, which may borrow.
+    #[inline(always)]
+    pub fn add<X, XS, G>(
+        &mut self,
+        w: &Worker<'_>,
+        key: &X,
+        _: Witness<XS>,
+        value: V,
+        aggregator: &G,
+    ) where
+        X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
+        G: Aggregator<V, Accumulator = A>,
+    {
+        if or_fail(w, self.router.operator, put_key(&mut self.keys, key)).is_some() {
+            self.values.push(value);
+            if self.values.len() >= Self::BATCH || self.keys.len() >= BATCH_KEY_BYTES {
+                self.run_batch(w, aggregator);
+            }
+        }
+    }
+
+    /// Does nothing: a shuffle has no order.
+    pub fn end_task(&mut self, _w: &Worker<'_>) {}
+
+    /// Writes every accumulator.
+    pub fn finish<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        if !w.stopped() {
+            self.run_batch(w, aggregator);
+            self.ship_table(w);
+            self.router.finish(w);
+        }
+    }
+
+    #[inline(never)]
+    fn run_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        let blame = Blame(self.router.operator);
+        let rows = self.values.len();
+        if self.payoff.skips(rows) {
+            self.ship_batch(w, aggregator);
+        } else if rows > 0 {
+            self.combine_batch(aggregator);
+            self.review(w, rows);
+        }
+        self.keys.clear();
+        blame.clear();
+    }
+
+    fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
+        self.numbering.number(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
+        reserve_for_random_use(&mut self.accumulators, self.numbering.places());
+        while self.accumulators.len() < self.numbering.places() {
+            self.accumulators.push(aggregator.create());
+        }
+        let sample = if needs_drop::<A>() { self.growth.pick(self.ids.len()) } else { None };
+        let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
+
+        let accumulators = &mut self.accumulators[..];
+        let (beside, mut later) =
+            (Beside::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
+        for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
+            if let Some(&later) = later.next() {
+                beside.prefetch(later as usize);
+            }
+            aggregator.add(&mut accumulators[id as usize], value);
+        }
+
+        if let Some((sampled, before)) = sample {
+            let after = self.encoded_size(sampled);
+            self.growth.initial.get_or_insert(before);
+            self.growth.observe(
+                before,
+                after,
+                self.ids.iter().filter(|id| **id == sampled).count(),
+            );
+        }
+    }
+
+    /// An accumulator that does not encode is reported when it is shipped.
+    fn encoded_size(&mut self, id: u32) -> usize {
+        self.keys.clear();
+        _ = self.accumulators[id as usize].encode(&mut self.keys);
+        self.keys.len()
+    }
+
+    fn review(&mut self, w: &Worker<'_>, rows: usize) {
+        let keys = self.numbering.hashed_keys();
+        let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
+        let full = self.numbering.memory(Self::BATCH, size_of::<A>()) + heap > self.memory;
+        let verdict = if std::mem::take(&mut self.untried) {
+            Verdict::Empty
+        } else {
+            self.payoff.judge(rows, keys, full)
+        };
+        if verdict == Verdict::Pause {
+            w.decide(
+                self.router.operator,
+                "stopped combining before the shuffle: keys seldom repeat",
+            );
+        }
+        // A range has an accumulator in every place, used or not, so those must hold no heap.
+        let range = (verdict == Verdict::Keep && !needs_drop::<A>())
+            .then(|| self.numbering.find_range(self.memory / 2, size_of::<A>()))
+            .flatten();
+        if range.is_some() {
+            w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
+        }
+        if verdict != Verdict::Keep || range.is_some() {
+            self.ship_table(w);
+            self.numbering.reset(range);
+            self.payoff.restart();
+            self.growth.reset();
+        }
+    }
+
+    /// Ships each value of the batch as an accumulator of its own.
+    fn ship_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        let mut at = 0;
+        for value in self.values.drain(..) {
+            let mut accumulator = aggregator.create();
+            aggregator.add(&mut accumulator, value);
+            frame::copy_next(&self.keys, &mut at, &mut self.router.batch);
+            ship(w, &mut self.router, &accumulator);
+        }
+    }
+
+    fn ship_table(&mut self, w: &Worker<'_>) {
+        let mut at = 0;
+        for (place, accumulator) in self.accumulators.drain(..).enumerate() {
+            if self.numbering.put_key(place, &mut at, &mut self.router.batch) {
+                ship(w, &mut self.router, &accumulator);
+            }
+        }
+        self.router.route(w);
+    }
+}
+
+/// Ships `accumulator` under the key that ends the router's batch.
+#[inline(always)]
+fn ship<A: Encode<AS>, AS>(w: &Worker<'_>, router: &mut Router, accumulator: &A) {
+    let outcome = accumulator.put_frame(&mut router.batch);
+    router.appended(w, outcome);
+}

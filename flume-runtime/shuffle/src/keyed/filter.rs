@@ -1,0 +1,100 @@
+//! Drops the rows of a join that cannot match, before they are shuffled.
+
+use std::sync::Arc;
+
+use super::key::KeyKind;
+use flume_core::Result;
+use flume_core::codec::frame;
+use flume_core::dataset::Dataset;
+use flume_core::stage::Worker;
+use flume_core::storage::Reservation;
+
+/// One thread builds the filter while the others wait, so it must be quick.
+const MAX_KEYS: u64 = 4 << 20;
+const KEYS_PER_WORD: usize = 4;
+/// A filter is judged after each run of this many rows.
+const TRIAL_ROWS: u64 = 1 << 16;
+/// How many rows pass unchecked after a trial in which it did not pay.
+const REST_ROWS: u64 = 16 * TRIAL_ROWS;
+
+/// A Bloom filter of a dataset's keys, which touches one word for each.
+pub(crate) struct Filter {
+    words: Vec<u64>,
+    _charge: Reservation,
+}
+
+impl Filter {
+    /// `None` if the budget has no room for it.
+    fn of(w: &Worker<'_>, dataset: &Dataset, kind: KeyKind) -> Result<Option<Self>> {
+        let count = (dataset.frames() as usize / 2 / KEYS_PER_WORD).next_power_of_two();
+        let Some(charge) = w.context().storage.reserve(count * size_of::<u64>()) else {
+            return Ok(None);
+        };
+        let mut filter = Self { words: vec![0; count], _charge: charge };
+        dataset.export(&mut |_, block| {
+            let mut at = 0;
+            while at < block.len() {
+                let (word, bits) = filter.place(kind.digest(block, at).hash);
+                filter.words[word] |= bits;
+                at = frame::after_pair(block, at);
+            }
+            Ok(())
+        })?;
+        Ok(Some(filter))
+    }
+
+    #[inline(always)]
+    fn place(&self, hash: u64) -> (usize, u64) {
+        let bit = |shift: u32| 1 << (hash >> shift & 63);
+        (hash as usize & (self.words.len() - 1), bit(40) | bit(46) | bit(52) | bit(58))
+    }
+
+    #[inline(always)]
+    pub(super) fn may_hold(&self, hash: u64) -> bool {
+        let (word, bits) = self.place(hash);
+        self.words[word] & bits == bits
+    }
+}
+
+/// Decides, batch by batch, whether the other side's filter is there and worth asking.
+pub(super) struct Screen {
+    peer: usize,
+    filter: Option<Arc<Filter>>,
+    rows: u64,
+    trial_start: u64,
+    dropped: u64,
+}
+
+impl Screen {
+    pub(super) fn new(peer: usize) -> Self {
+        Self { peer, filter: None, rows: 0, trial_start: 0, dropped: 0 }
+    }
+
+    /// The other side may be finished at any time. Its filter is built once this side has shown
+    /// that it is not far smaller.
+    pub(super) fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&Filter> {
+        if self.filter.is_none() {
+            let peer = w.peer(self.peer).filter(|peer| peer.is_sealed())?;
+            if peer.frames() / 2 > MAX_KEYS.min(self.rows * 8 * peer.threads() as u64) {
+                return None;
+            }
+            // Rows pass if a block cannot be read, and the join will report it.
+            let build = || Filter::of(w, peer, kind).ok().flatten().map(Arc::new);
+            self.filter.clone_from(peer.lookups().filter.get_or_init(build));
+            self.trial_start = self.rows;
+        }
+        self.filter.as_deref().filter(|_| self.rows >= self.trial_start)
+    }
+
+    /// Counts a batch. True the first time that a trial drops any rows.
+    pub(super) fn count(&mut self, rows: u64, dropped: u64) -> bool {
+        let news = self.dropped == 0 && dropped > 0;
+        self.rows += rows;
+        self.dropped += dropped;
+        if self.rows >= self.trial_start + TRIAL_ROWS {
+            let paid = std::mem::take(&mut self.dropped) >= TRIAL_ROWS / 8;
+            self.trial_start = self.rows + if paid { 0 } else { REST_ROWS };
+        }
+        news
+    }
+}

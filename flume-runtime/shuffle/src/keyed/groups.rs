@@ -1,0 +1,140 @@
+//! Reads a shuffle as one group for each key.
+
+use std::sync::Arc;
+
+use super::index::Index;
+use super::key::{KeyKind, decode_key};
+use super::pieces::{Piece, Pieces};
+use crate::cursor::{Chunk, Cursor, Origin};
+use crate::lanes::or_fail;
+use crate::values::Values;
+use flume_core::Result;
+use flume_core::codec::frame;
+use flume_core::codec::wire::{Decode, GroupKey, Wire};
+use flume_core::stage::{Blame, Worker};
+
+/// Reads the stage's inputs as the sides of one group or cogroup.
+pub struct Groups<K, KS> {
+    grouper: Grouper,
+    _key: Wire<K, KS>,
+}
+
+impl<K: Decode<KS> + GroupKey, KS> Groups<K, KS> {
+    /// A reader for one thread.
+    #[must_use]
+    pub fn new(w: &Worker<'_>, operator: u32, key: Wire<K, KS>) -> Self {
+        Self { grouper: Grouper::new(w, operator, KeyKind::of::<K, KS>()), _key: key }
+    }
+
+    /// Moves to the next group, and gives its key.
+    #[inline]
+    pub fn next(&mut self, w: &Worker<'_>) -> Option<K> {
+        let operator = self.grouper.origin.operator;
+        or_fail(w, operator, decode_key(self.grouper.next_key()?))
+    }
+}
+
+impl<K, KS> Groups<K, KS> {
+    /// Starts the next task.
+    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.grouper.pieces.next_task(w)
+    }
+
+    /// Loads the task's next groups.
+    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
+        let blame = Blame(self.grouper.origin.operator);
+        let filled = or_fail(w, blame.0, self.grouper.fill(w));
+        blame.clear();
+        filled == Some(true)
+    }
+
+    /// The current group's values on one side.
+    #[inline]
+    #[must_use]
+    pub fn values<V: Decode<VS>, VS>(&self, side: usize, _: Wire<V, VS>) -> Values<V> {
+        Values { cursor: self.grouper.cursor(side), decode: V::from_bytes }
+    }
+
+    /// Shuffled records have no place in a file.
+    #[must_use]
+    pub fn place(&self) -> Option<String> {
+        None
+    }
+}
+
+/// A key whose values are read from their blocks, because they do not fit in memory.
+struct HotKey {
+    frame: Vec<u8>,
+    sides: Vec<Cursor>,
+}
+
+struct Grouper {
+    pieces: Pieces,
+    origin: Arc<Origin>,
+    index: Index,
+    /// The index's values, which groups that are still in use keep alive.
+    chunk: Arc<Chunk>,
+    hot: Option<HotKey>,
+    next_key: usize,
+    groups_read: usize,
+}
+
+impl Grouper {
+    fn new(w: &Worker<'_>, operator: u32, kind: KeyKind) -> Self {
+        let origin = Origin::new(w, operator);
+        Self {
+            pieces: Pieces::new(w, operator, kind),
+            index: Index::new(kind),
+            chunk: Chunk::whole(&origin, Vec::new()),
+            origin,
+            hot: None,
+            next_key: 0,
+            groups_read: 0,
+        }
+    }
+
+    fn fill(&mut self, w: &Worker<'_>) -> Result<bool> {
+        (self.hot, self.next_key, self.groups_read) = (None, 0, 0);
+        if let Some(chunk) = Arc::get_mut(&mut self.chunk).filter(|chunk| !chunk.bytes.is_empty()) {
+            self.index.values = std::mem::take(&mut chunk.bytes);
+        }
+        while let Some(piece) = self.pieces.next(w) {
+            if self.index.build(&piece.sides, w.context().storage.share())? {
+                self.chunk = Chunk::whole(&self.origin, std::mem::take(&mut self.index.values));
+                return Ok(true);
+            } else if piece.single_key {
+                w.decide(self.origin.operator, "streamed a group that was larger than memory");
+                self.hot = Some(self.stream(piece)?);
+                return Ok(true);
+            }
+            self.pieces.split(w, piece)?;
+        }
+        Ok(false)
+    }
+
+    fn stream(&self, piece: Piece) -> Result<HotKey> {
+        let mut key = Vec::new();
+        piece.sides.iter().flatten().next().ok_or_else(frame::damaged)?.copy_to(&mut key)?;
+        key.truncate(frame::bounds(&key, 0).1);
+        let sides = piece.sides.into_iter().map(|blocks| Cursor::over_values(&self.origin, blocks));
+        Ok(HotKey { frame: key, sides: sides.collect() })
+    }
+
+    #[inline]
+    fn next_key(&mut self) -> Option<&[u8]> {
+        let keys = self.hot.as_ref().map_or(self.index.table.keys(), |hot| &hot.frame);
+        (self.next_key < keys.len()).then(|| {
+            self.groups_read += 1;
+            frame::next(keys, &mut self.next_key)
+        })
+    }
+
+    #[inline]
+    fn cursor(&self, side: usize) -> Cursor {
+        if let Some(hot) = &self.hot {
+            return hot.sides[side].clone();
+        }
+        let (bytes, count) = self.index.span(self.groups_read - 1, side);
+        Cursor::within(Arc::clone(&self.chunk), bytes.start, count)
+    }
+}

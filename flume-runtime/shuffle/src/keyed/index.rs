@@ -1,0 +1,139 @@
+//! Records in memory, with each key's values next to each other.
+
+use std::ops::Range;
+
+use super::bucket::ABSENT;
+use super::key::KeyKind;
+use super::table::KeyTable;
+use crate::tasks;
+use flume_core::Result;
+use flume_core::codec::frame;
+use flume_core::hints::{AHEAD, Beside};
+use flume_core::storage::Block;
+
+/// The values of one key on one side. They start where those of the span before end.
+#[derive(Clone, Copy, Default)]
+struct Span {
+    end: usize,
+    count: usize,
+}
+
+pub(crate) struct Index {
+    pub(crate) table: KeyTable,
+    /// The values' frames, by key and then by side.
+    pub(crate) values: Vec<u8>,
+    spans: Vec<Span>,
+    sides: usize,
+    ids: Vec<u32>,
+}
+
+impl Index {
+    pub(crate) fn new(kind: KeyKind) -> Self {
+        let table = KeyTable::new(kind);
+        Self { table, values: Vec::new(), spans: Vec::new(), sides: 1, ids: Vec::new() }
+    }
+
+    /// Replaces the contents by a counting sort of `sides`. False if that needs more than `limit`.
+    pub(crate) fn build(&mut self, sides: &[Vec<Block>], limit: usize) -> Result<bool> {
+        let records = sides.iter().map(|blocks| tasks::frames(blocks) / 2).sum::<usize>();
+        let bytes = sides.iter().map(|blocks| tasks::size(blocks)).sum::<usize>();
+        let Some(limit) = limit.checked_sub(bytes + records * size_of::<u32>()) else {
+            return Ok(false);
+        };
+        self.sides = sides.len();
+        self.table.reset(records);
+        self.spans.clear();
+        self.ids.clear();
+        self.ids.reserve_exact(records);
+        let blocks = || {
+            sides
+                .iter()
+                .enumerate()
+                .flat_map(|(side, blocks)| blocks.iter().map(move |block| (side, block)))
+        };
+        let mut scratch = Vec::new();
+
+        for (side, block) in blocks() {
+            if self.table.memory(block.frames() / 2, self.sides * size_of::<Span>()) > limit {
+                return Ok(false);
+            }
+            self.measure(side, block.read(&mut scratch)?);
+        }
+        let mut total = 0;
+        for span in &mut self.spans {
+            total += std::mem::replace(&mut span.end, total);
+        }
+        self.values.reserve_exact(total.saturating_sub(self.values.len()));
+        self.values.resize(total, 0);
+        let mut record = 0;
+        for (side, block) in blocks() {
+            self.place(side, block.read(&mut scratch)?, record);
+            record += block.frames() / 2;
+        }
+        Ok(true)
+    }
+
+    /// Numbers the keys, and adds the size of each value to its span's `end`.
+    fn measure(&mut self, side: usize, block: &[u8]) {
+        let (first, mut at) = (self.ids.len(), 0);
+        self.table.insert_records(
+            block,
+            &mut self.ids,
+            Beside::of(&self.spans).in_runs_of(self.sides),
+        );
+        self.spans.resize(self.table.len() * self.sides, Span::default());
+        for &id in &self.ids[first..] {
+            let start = frame::bounds(block, at).1;
+            at = frame::bounds(block, start).1;
+            let span = &mut self.spans[id as usize * self.sides + side];
+            span.end += at - start;
+            span.count += 1;
+        }
+    }
+
+    /// Copies each value to its span's `end`, which moves from the start to where it belongs.
+    fn place(&mut self, side: usize, block: &[u8], first: usize) {
+        let (mut ids, mut at) = (self.ids[first..].iter(), 0);
+        while at < block.len()
+            && let Some(&id) = ids.next()
+        {
+            let start = frame::bounds(block, at).1;
+            at = frame::bounds(block, start).1;
+            let span = &mut self.spans[id as usize * self.sides + side];
+            self.values[span.end..][..at - start].copy_from_slice(&block[start..at]);
+            span.end += at - start;
+        }
+    }
+
+    /// Appends the number of each record's key to `ids`, or `ABSENT`.
+    pub(crate) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>) {
+        self.table.find_records(records, ids, Beside::of(&self.spans).in_runs_of(self.sides));
+    }
+
+    /// Starts to load what will soon be read for the keys `ids`: spans, and then their values.
+    #[inline(always)]
+    pub(crate) fn look_ahead(&self, ids: &[u32]) {
+        if let Some(&id) = ids.get(AHEAD / 2) {
+            Beside::of(&self.spans).prefetch(id as usize);
+        }
+        if let Some(&id) = ids.get(AHEAD / 4).filter(|id| **id != ABSENT) {
+            let (values, bytes) = (Beside::of(&self.values), self.span(id as usize, 0).0);
+            values.prefetch(bytes.start);
+            values.prefetch(bytes.end.wrapping_sub(1));
+        }
+    }
+
+    /// Where in `values` a key's values on one side are, and how many there are.
+    #[inline]
+    pub(crate) fn span(&self, id: usize, side: usize) -> (Range<usize>, usize) {
+        let index = id * self.sides + side;
+        let start = index.checked_sub(1).map_or(0, |before| self.spans[before].end);
+        (start..self.spans[index].end, self.spans[index].count)
+    }
+
+    /// Frees what only building needs, and gives the size of the rest.
+    pub(crate) fn settle(&mut self) -> usize {
+        self.ids = Vec::new();
+        self.table.memory(0, self.sides * size_of::<Span>()) + self.values.capacity()
+    }
+}

@@ -1,0 +1,21 @@
+//! Shuffles by key. A keyed record is two frames: the key's, then the value's.
+
+mod bucket;
+mod filter;
+mod groups;
+mod index;
+mod key;
+mod pieces;
+mod router;
+mod scatter;
+mod table;
+
+pub(crate) use bucket::ABSENT;
+pub(crate) use filter::Filter;
+pub use groups::Groups;
+pub(crate) use index::Index;
+pub(crate) use key::{KeyKind, decode_key, hash_bytes, put_key, spread};
+pub(crate) use pieces::{Piece, Pieces};
+pub(crate) use router::Router;
+pub use scatter::Scatter;
+pub(crate) use table::KeyTable;

@@ -1,0 +1,95 @@
+//! Collections that wait for a later stage. They keep their order and their type, which may borrow.
+
+use serde::{Deserialize, Serialize};
+
+use super::lanes::{Outlet, or_fail};
+use super::rows::{RowReader, RowWriter};
+use flume_core::codec::{self, frame};
+use flume_core::stage::Worker;
+
+/// A type that a stored collection can hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be serialized, so this collection cannot be stored",
+    label = "this collection waits for a value, or is read in a loop",
+    note = "derive `serde::Serialize` and `serde::Deserialize` for it"
+)]
+pub trait Storable: Serialize {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize> Storable for T {}
+
+/// A type that can be read from a stored collection, and may borrow from it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be deserialized, so this collection cannot be stored",
+    label = "this collection waits for a value, or is read in a loop",
+    note = "derive `serde::Deserialize` for it, or map it to an owned type first"
+)]
+pub trait Loadable<'a>: Deserialize<'a> {}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Deserialize<'a>> Loadable<'a> for T {}
+
+/// Stores a collection.
+pub struct Store(RowWriter);
+
+impl Store {
+    /// Writes to the stage's output number `index`.
+    #[must_use]
+    pub fn new(w: &Worker<'_>, index: usize, operator: u32, aligned: bool) -> Self {
+        Self(RowWriter::ordered(w, Outlet { index, operator, aligned }))
+    }
+
+    /// Adds a record.
+    #[inline]
+    pub fn add<X: Storable>(&mut self, w: &Worker<'_>, record: &X) {
+        if self
+            .0
+            .encode(w, |out| frame::put_with(out, |out| codec::serialize(record, out)))
+            .is_some()
+        {
+            self.0.send_in_order(w);
+        }
+    }
+
+    /// Does nothing: each record is filed under its task as it comes.
+    pub fn end_task(&mut self, _w: &Worker<'_>) {}
+
+    /// Writes what is still buffered.
+    pub fn finish(&mut self, w: &Worker<'_>) {
+        self.0.flush(w);
+    }
+}
+
+/// Reads a stored collection.
+pub struct Load(RowReader);
+
+impl Load {
+    /// A reader for one thread.
+    #[must_use]
+    pub fn new(w: &Worker<'_>, operator: u32) -> Self {
+        Self(RowReader::new(w, operator))
+    }
+
+    /// Starts the next task.
+    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.0.next_task(w)
+    }
+
+    /// Loads the task's next block.
+    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
+        self.0.fill(w)
+    }
+
+    /// The block's next record.
+    #[inline]
+    pub fn next<'a, T: Loadable<'a>>(&'a mut self, w: &Worker<'_>) -> Option<T> {
+        let operator = self.0.operator;
+        or_fail(w, operator, codec::deserialize(self.0.next()?))
+    }
+
+    /// Stored records have no place in a file.
+    #[must_use]
+    pub fn place(&self) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,95 @@
+//! Names a closure of this binary, so that another process of the same binary can call it.
+//!
+//! An offset works for generic jobs too, which no registry could list ahead of time.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::PathBuf;
+use std::ptr::NonNull;
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::worker::Remote;
+use flume_core::stage::Failure;
+use flume_core::{Error, ErrorKind, Result};
+
+/// Where there is a `/proc`, it gives the running binary even after a rebuild has replaced it.
+pub(crate) static THIS_BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let running = PathBuf::from("/proc/self/exe");
+    if running.exists() { running } else { std::env::current_exe().unwrap_or(running) }
+});
+
+type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    build: u64,
+    /// From [`anchor`], which the loader moves together with the rest of the code.
+    offset: isize,
+}
+
+impl Entry {
+    pub(crate) fn of<F>(_closure: F) -> Result<Self>
+    where
+        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
+    {
+        if size_of::<F>() != 0 {
+            let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
+            return Err(Error::new(ErrorKind::Config, message));
+        }
+        Self::at(call::<F> as *const ())
+    }
+
+    pub(crate) fn at(function: *const ()) -> Result<Self> {
+        let offset = function.addr().wrapping_sub(anchor().addr()).cast_signed();
+        Ok(Self { build: build_id()?, offset })
+    }
+
+    /// For an entry that came from [`Self::of`].
+    pub(crate) fn resolve(self) -> Result<Function> {
+        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
+        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
+    }
+
+    pub(crate) fn address(self) -> Result<*const ()> {
+        if self.build != build_id()? {
+            let message = "the worker is another build than the driver";
+            return Err(Error::new(ErrorKind::Cluster, message));
+        }
+        Ok(anchor().wrapping_byte_offset(self.offset))
+    }
+}
+
+fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
+    remote: &mut Remote<'_>,
+) -> Result<(), Failure> {
+    // SAFETY: `Entry::of` was given a value of `F`, and found that it has no bytes.
+    let closure: F = unsafe { zero_sized() };
+    closure(remote)
+}
+
+/// # Safety
+///
+/// `T` has no bytes, and the driver had a value of it.
+pub(crate) unsafe fn zero_sized<T>() -> T {
+    // SAFETY: any aligned address holds a value that has no bytes.
+    unsafe { NonNull::dangling().read() }
+}
+
+/// Read from a static, because a function may have a different address in each codegen unit.
+fn anchor() -> *const () {
+    static ANCHOR: fn() -> Result<u64> = build_id;
+    *std::hint::black_box(&ANCHOR) as *const ()
+}
+
+/// Covers the length and the first page, where the linker puts the layout and its own build id.
+fn build_id() -> Result<u64> {
+    let read = || -> io::Result<u64> {
+        let file = File::open(THIS_BINARY.as_path())?;
+        let mut bytes = file.metadata()?.len().to_le_bytes().to_vec();
+        file.take(4096).read_to_end(&mut bytes)?;
+        Ok(xxhash_rust::xxh3::xxh3_64(&bytes))
+    };
+    read().map_err(|cause| Error::io("read this program's own file", cause))
+}
