@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-SOURCES = Path(__file__).resolve().parent.parent / "flume-runtime/src/runner/spark/java"
+SOURCES = Path(__file__).resolve().parent.parent / "flume-runtime/spark/src/java"
 JAR = SOURCES / "driver.jar"
 
 

@@ -1,11 +1,11 @@
 //! A planned job and what running it gives.
 
-use std::io::Write;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::{Options, Plan, Report, Result, report};
-use flume_core::stage::{Blame, Failure, Run};
+use crate::{Options, Plan, Report, Result, report, runner};
+use flume_core::stage::{Blame, Context, Failure, Run};
+use flume_io::Outputs;
 
 /// The generated function that runs a job's statements and stages in order.
 pub trait JobBody<T>: FnOnce(&Run) -> Result<T, Failure> {}
@@ -68,21 +68,35 @@ fn execute(
     body: &mut dyn FnMut(&Run) -> Result<(), Failure>,
 ) -> Result<Report> {
     if let Some(format) = options.explain {
-        tell(Plan::parse(plan).render(format).trim_end());
+        report::tell(format.render(&Plan::parse(plan)).trim_end());
     }
-    let run = Run::start(plan, options)?.with_checkpoints(job)?;
+    options.check()?;
+    let mut context = Context::new(options.run.clone())?;
+    context.monitor.plan = Plan::parse(plan);
+    let context = Arc::new(context);
+    if let Some(handle) = &options.cancel {
+        handle.watch(&context);
+    }
+    let run = Run::new(Arc::clone(&context), runner::start(options, &context, job)?);
     report::check_path(options)?;
-    let context = Arc::clone(&run.context);
     let plan = &context.monitor.plan;
-    tracing::info!(job = plan.job_name(), options.threads, options.memory, "job started");
+    tracing::info!(
+        job = plan.job_name(),
+        options.threads = options.run.threads,
+        options.memory = options.run.memory,
+        "job started"
+    );
 
     let result = Blame::catch(move || {
         run.context.take_error()?;
         body(&run).map_err(Failure::into_error)?;
-        run.finish()
+        run.context.conclude()?;
+        run.attached::<Outputs>().commit()?;
+        run.runner.succeeded();
+        Ok(())
     });
     // An error from the driver may be a mere consequence of the one that stopped the run.
-    let error = context.conclude().and(result.flatten()).err().map(|error| error.worded(plan));
+    let error = context.conclude().and(result.flatten()).err().map(|error| plan.explain(error));
 
     let report = Report::new(&context, error.as_ref());
     report::write_file(options, &report);
@@ -90,9 +104,4 @@ fn execute(
         (report.elapsed.as_secs_f64(), error.as_ref().map(ToString::to_string));
     tracing::info!(job = plan.job_name(), seconds, error = failure, "job ended");
     error.map_or(Ok(report), Err)
-}
-
-/// Like `eprintln!`, which would panic if stderr were closed.
-pub(crate) fn tell(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{text}");
 }

@@ -2,32 +2,27 @@
 
 #![deny(missing_docs)]
 
-pub mod agg;
 mod cancel;
 mod checkpoint;
-mod error;
 mod fused;
-mod io;
 mod job;
 mod macros;
 mod options;
-mod plan;
 mod report;
 mod runner;
-mod shuffle;
-mod stage;
 mod typing;
 
 pub use cancel::CancelHandle;
-pub use error::{BoxError, Error, ErrorKind, Result};
-pub use io::read::{Reject, Source};
-pub use io::write::{Compression, Sink};
+#[doc(inline)]
+pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped, plan::Plan};
+#[doc(inline)]
+pub use flume_io::{Compression, Reject, Sink, Source};
+#[doc(inline)]
+pub use flume_shuffle::Values;
 pub use job::{Job, Outcome};
-pub use options::{Options, Size};
-pub use plan::Plan;
+pub use options::Options;
 pub use report::{OperatorReport, Report, StageReport};
 pub use runner::init;
-pub use shuffle::Values;
 
 /// What generated code calls. It is outside the compatibility promise.
 #[doc(hidden)]
@@ -37,18 +32,23 @@ pub mod __private {
     pub use std::convert::Infallible;
     pub use std::prelude::v1::{Clone, Err, FnMut, None, Ok, Option, Result, Some, Sync};
 
+    pub use flume_core::agg::generated::*;
+    pub use flume_core::agg::{Count, Fold, Sum};
+    pub use flume_core::choices::Choice;
+    pub use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
+    pub use flume_core::codec::{Codec, Portable};
+    pub use flume_core::dataset::Dataset;
+    pub use flume_core::stage::*;
+    pub use flume_core::transform::*;
+    pub use flume_core::types::*;
+    pub use flume_io::generated::*;
     pub use flume_macros::plan;
+    pub use flume_shuffle::generated::*;
+    #[cfg(feature = "spark")]
+    pub use flume_spark::generated::*;
 
     pub use crate::__flume_finish_walk as finish_walk;
     pub use crate::fused::*;
     pub use crate::job::JobBody;
     pub use crate::typing::*;
-    pub use flume_core::agg::generated::*;
-    pub use flume_core::agg::{Count, Fold, Sum};
-    pub use flume_core::stage::*;
-    pub use flume_io::generated::*;
-    pub use flume_io::generated::*;
-    pub use flume_shuffle::generated::*;
-    #[cfg(feature = "spark")]
-    pub use flume_spark::generated::*;
 }

@@ -6,7 +6,11 @@ use std::sync::LazyLock;
 
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-use crate::{CancelHandle, Error, ErrorKind, Result};
+use crate::cancel::CancelHandle;
+use flume_core::choices::Choice;
+use flume_core::options::{RunOptions, RunnerKind};
+use flume_core::plan::Plan;
+use flume_core::{Error, ErrorKind, Result, Size};
 
 const MAX_THREADS: usize = 4096;
 
@@ -22,18 +26,9 @@ const MAX_THREADS: usize = 4096;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Options {
-    pub(crate) threads: usize,
-    pub(crate) memory: u64,
-    pub(crate) is_memory_set: bool,
-    /// In a Spark worker, how many tasks its stage has.
-    pub(crate) processes: usize,
-    pub(crate) temp_dir: PathBuf,
-    /// `None` lets each reader choose.
-    pub(crate) split_size: Option<u64>,
+    pub(crate) run: RunOptions,
     pub(crate) explain: Option<PlanFormat>,
     pub(crate) report: Option<(PathBuf, ReportFormat)>,
-    pub(crate) checkpoint_dir: Option<PathBuf>,
-    pub(crate) runner: RunnerKind,
     pub(crate) spark_master: Option<String>,
     pub(crate) spark_args: Vec<String>,
     pub(crate) cancel: Option<CancelHandle>,
@@ -49,27 +44,22 @@ pub(crate) enum PlanFormat {
     Mermaid,
 }
 
+impl PlanFormat {
+    pub(crate) fn render(self, plan: &Plan) -> String {
+        match self {
+            Self::Text => plan.to_string(),
+            Self::Json => plan.to_json(),
+            Self::Dot => plan.to_dot(),
+            Self::Mermaid => plan.to_mermaid(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ReportFormat {
     Json,
     Html,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum RunnerKind {
-    Local,
-    Spark,
-}
-
-/// A number of bytes: a `u64`, or text such as `"256MB"` or `"1GiB"`.
-// With a second integer type here, `8 << 30` would be an `i32` and lose its high bits silently.
-#[diagnostic::on_unimplemented(note = "give a size as a `u64` or as text such as \"256MB\"")]
-pub trait Size: ToString {}
-
-impl Size for u64 {}
-impl Size for &str {}
-impl Size for String {}
-impl Size for &String {}
 
 impl Default for Options {
     fn default() -> Self {
@@ -78,16 +68,9 @@ impl Default for Options {
             (cores, usable_memory().map_or(2 << 30, |bytes| bytes / 2))
         });
         Self {
-            threads: MACHINE.0,
-            memory: MACHINE.1,
-            is_memory_set: false,
-            processes: 1,
-            temp_dir: std::env::temp_dir(),
-            split_size: None,
+            run: RunOptions { threads: MACHINE.0, memory: MACHINE.1, ..RunOptions::default() },
             explain: None,
             report: None,
-            checkpoint_dir: None,
-            runner: RunnerKind::Local,
             spark_master: None,
             spark_args: Vec::new(),
             cancel: None,
@@ -141,7 +124,7 @@ impl Options {
     fn threads_from(mut self, text: &str) -> Self {
         let threads = text.parse().ok().filter(|count| (1..=MAX_THREADS).contains(count));
         self.note("threads", text, threads.is_some(), &format!("a number from 1 to {MAX_THREADS}"));
-        self.threads = threads.unwrap_or(self.threads);
+        self.run.threads = threads.unwrap_or(self.run.threads);
         self
     }
 
@@ -149,20 +132,20 @@ impl Options {
     /// of the RAM or of the cgroup's limit, whichever is less. On Spark it is for each task, and the
     /// default is 512 MiB.
     pub fn memory(mut self, size: impl Size) -> Self {
-        self.memory = self.size("memory", &size.to_string()).unwrap_or(self.memory);
-        self.is_memory_set = true;
+        self.run.memory = self.size("memory", &size.to_string()).unwrap_or(self.run.memory);
+        self.run.is_memory_set = true;
         self
     }
 
     /// Sets where spill files go (`FLUME_TEMP_DIR`).
     pub fn temp_dir(mut self, directory: impl AsRef<Path>) -> Self {
-        self.temp_dir = directory.as_ref().to_owned();
+        self.run.temp_dir = directory.as_ref().to_owned();
         self
     }
 
     /// Sets how much of a file one task reads (`FLUME_SPLIT_SIZE`). It never changes a result.
     pub fn split_size(mut self, size: impl Size) -> Self {
-        self.split_size = self.size("split_size", &size.to_string());
+        self.run.split_size = self.size("split_size", &size.to_string());
         self
     }
 
@@ -198,14 +181,14 @@ impl Options {
     /// Keeps finished stages in `directory`, so that a rerun can skip them
     /// (`FLUME_CHECKPOINT_DIR`).
     pub fn checkpoint_dir(mut self, directory: impl AsRef<Path>) -> Self {
-        self.checkpoint_dir = Some(directory.as_ref().to_owned());
+        self.run.checkpoint_dir = Some(directory.as_ref().to_owned());
         self
     }
 
     /// Chooses `local`, the default, or `spark` (`FLUME_RUNNER`).
     pub fn runner(mut self, name: impl AsRef<str>) -> Self {
         let choices = [("local", RunnerKind::Local), ("spark", RunnerKind::Spark)];
-        self.runner = self.choose("runner", name.as_ref(), &choices).unwrap_or(self.runner);
+        self.run.runner = self.choose("runner", name.as_ref(), &choices).unwrap_or(self.run.runner);
         self
     }
 
@@ -232,6 +215,13 @@ impl Options {
     /// Lets `handle` cancel the runs that use these options.
     pub fn cancel_handle(mut self, handle: &CancelHandle) -> Self {
         self.cancel = Some(handle.clone());
+        self
+    }
+
+    /// For tests: makes `choice` wherever it is correct, whatever it costs, or else never.
+    #[doc(hidden)]
+    pub fn force(mut self, choice: Choice, is_on: bool) -> Self {
+        self.run.forced.set(choice, is_on);
         self
     }
 
@@ -296,9 +286,9 @@ mod tests {
         for (text, bytes) in
             [("256MB", 256_000_000), ("1GiB", 1 << 30), (" 1.5 kb ", 1500), ("1", 1)]
         {
-            assert_eq!(with("FLUME_MEMORY", text).unwrap().memory, bytes);
+            assert_eq!(with("FLUME_MEMORY", text).unwrap().run.memory, bytes);
         }
-        assert_eq!(Options::new().memory(8 << 30).memory, 8_589_934_592);
+        assert_eq!(Options::new().memory(8 << 30).run.memory, 8_589_934_592);
     }
 
     #[test]
@@ -322,7 +312,7 @@ mod tests {
 
     #[test]
     fn an_empty_variable_is_unset_and_a_later_setting_replaces_a_bad_one() {
-        assert!(with("FLUME_CHECKPOINT_DIR", "").unwrap().checkpoint_dir.is_none());
+        assert!(with("FLUME_CHECKPOINT_DIR", "").unwrap().run.checkpoint_dir.is_none());
         assert!(Options::new().threads(0).check().is_err());
         assert!(Options::new().threads(0).threads(1).check().is_ok());
     }

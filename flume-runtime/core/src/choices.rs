@@ -5,8 +5,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::options::RunOptions;
-
 macro_rules! choices {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         /// Something that the runtime does only where it expects a gain.
@@ -54,34 +52,20 @@ impl Choice {
     }
 }
 
-impl RunOptions {
+impl ForcedChoices {
     /// Makes `choice` wherever it is correct, whatever it costs, or else never.
-    #[doc(hidden)]
-    pub fn force(mut self, choice: Choice, is_on: bool) -> Self {
-        let ForcedChoices { on, off } = &mut self.forced;
+    pub fn set(&mut self, choice: Choice, is_on: bool) {
+        let Self { on, off } = self;
         let (set, cleared) = if is_on { (on, off) } else { (off, on) };
         *set |= choice.bit();
         *cleared &= !choice.bit();
-        self
     }
 
     /// Which way `choice` is forced, if it is.
-    #[doc(hidden)]
     #[inline]
     #[must_use]
-    pub fn forced(&self, choice: Choice) -> Option<bool> {
-        let ForcedChoices { on, off } = self.forced;
-        ((on | off) & choice.bit() != 0).then_some(on & choice.bit() != 0)
-    }
-
-    /// Whether to make `choice`: as it is forced, and otherwise if it `seems_to_pay`.
-    ///
-    /// Check apart from this that the choice is correct, since forcing overrides only the estimate.
-    #[doc(hidden)]
-    #[inline]
-    #[must_use]
-    pub fn chooses(&self, choice: Choice, seems_to_pay: bool) -> bool {
-        self.forced(choice).unwrap_or(seems_to_pay)
+    pub fn get(self, choice: Choice) -> Option<bool> {
+        ((self.on | self.off) & choice.bit() != 0).then_some(self.on & choice.bit() != 0)
     }
 }
 
@@ -90,13 +74,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn forcing_a_choice_overrides_its_estimate_and_no_other() {
+    fn forcing_a_choice_leaves_the_others_free() {
         for &choice in Choice::ALL {
-            let on = RunOptions::new().force(choice, true);
-            let off = on.clone().force(choice, false);
-            assert!(on.chooses(choice, false) && !off.chooses(choice, true));
-            let mut others = Choice::ALL.iter().filter(|&&other| other != choice);
-            assert!(others.all(|&other| on.forced(other).or(off.forced(other)).is_none()));
+            let mut forced = ForcedChoices::default();
+            for is_on in [true, false] {
+                forced.set(choice, is_on);
+                for &other in Choice::ALL {
+                    assert_eq!(forced.get(other), (other == choice).then_some(is_on));
+                }
+            }
         }
     }
 }

@@ -79,15 +79,6 @@ impl Error {
         self.0.operator.take()
     }
 
-    /// Names the blamed operator as the user wrote it.
-    #[doc(hidden)]
-    pub fn worded(mut self, plan: &crate::plan::Plan) -> Self {
-        match self.take_operator().and_then(|operator| plan.describe(operator as usize)) {
-            Some(operator) => self.within(operator),
-            None => self,
-        }
-    }
-
     /// Not `Clone`, which would keep an error from ever holding its source.
     #[doc(hidden)]
     pub fn duplicate(&self) -> Self {

@@ -1,5 +1,19 @@
-//! Sources and sinks.
+//! Sources, sinks and file formats. Users depend on `flume-runtime`, and only what that crate
+//! re-exports is stable.
 
-pub(crate) mod read;
-pub(crate) mod s3;
-pub(crate) mod write;
+mod compression;
+mod formats;
+mod sink;
+mod source;
+mod store;
+
+pub use compression::Compression;
+pub use sink::{Outputs, Sink, Written};
+pub use source::{ImportedItems, Reject, Source};
+
+/// What generated code calls.
+pub mod generated {
+    pub use crate::formats::generated::*;
+    pub use crate::sink::generated::*;
+    pub use crate::source::generated::*;
+}

@@ -11,6 +11,7 @@ use flume_core::Result;
 use flume_core::codec;
 use flume_core::monitor::Meter;
 use flume_core::stage::{Blame, Input, Run, Splits, Stage};
+use flume_io::Outputs;
 
 /// A longer lineage is cut, or a loop would keep every round's shuffle files.
 const MAX_LINEAGE: u32 = 24;
@@ -111,6 +112,7 @@ impl<'s, 'a> Batch<'s, 'a> {
             reads,
             outputs: stage.outputs.iter().map(|output| session.catalog.number(output)).collect(),
             memory: session.worker_memory,
+            forced: self.run.context.options.forced,
             directory: std::env::current_dir().ok().filter(|path| path.to_str().is_some()),
         };
         let mut encoded = Vec::new();
@@ -205,7 +207,7 @@ impl<'s, 'a> Batch<'s, 'a> {
         meter.estimate(0);
         for summary in &summaries {
             let rank = u64::from(order.part) << 32 | u64::from(summary.task);
-            self.run.outputs.accept(rank, &summary.manifest)?;
+            self.run.attached::<Outputs>().accept(rank, &summary.manifest)?;
             meter.add(&summary.metrics);
             for (limit, left) in messages::limits(&order.parcels).into_iter().zip(&summary.limits) {
                 limit.lower_to(left);

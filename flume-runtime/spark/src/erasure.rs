@@ -2,7 +2,7 @@
 
 use super::carrier::Unserialized;
 use super::entry::Entry;
-use super::parcel::{Contents, Parcel};
+use super::parcel::{Contents, FrameShipping, Parcel};
 use flume_core::stage::Failure;
 use flume_core::transform::Site;
 use flume_core::types::Witness;

@@ -29,15 +29,22 @@ use self::parcel::Parcel;
 use self::submit::Submission;
 use self::worker::Remote;
 use flume_core::dataset::Dataset;
-use flume_core::options::RunOptions;
-use flume_core::options::RunnerKind;
 use flume_core::stage::Runner;
 use flume_core::stage::{Captures, Context, Failure, Run, Stage};
 use flume_core::{Error, ErrorKind, Result};
 
-pub use self::carrier::{CarryBorrowedItems, CarryItems, CarryNothing, CarryReference, CarryValue};
+/// The traits whose methods generated code calls.
+pub mod traits {
+    pub use super::Ship as _;
+    pub use super::carrier::{
+        CarryBorrowedItems as _, CarryItems as _, CarryNothing as _, CarryReference as _,
+        CarryValue as _,
+    };
+    pub use super::parcel::FrameShipping as _;
+}
 
-pub(crate) mod generated {
+/// What generated code calls.
+pub mod generated {
     pub use super::carrier::Cargo;
     pub use super::erasure::{keep_closure, unpack_closure};
     pub use super::parcel::{Parcel, Shipping};
@@ -50,7 +57,7 @@ const DEFAULT_WORKER_MEMORY: u64 = 512 << 20;
 static IS_INITIALIZED: AtomicBool = AtomicBool::new(false);
 
 /// Never returns in a process that an executor started.
-pub(crate) fn init() {
+pub fn init() {
     IS_INITIALIZED.store(true, Ordering::Relaxed);
     if let [_, flag, task] = &std::env::args_os().collect::<Vec<_>>()[..]
         && flag == "--flume-spark-task"
@@ -68,15 +75,16 @@ pub(crate) struct Shipment {
 
 impl Shipment {
     fn of(stage: &Stage<'_>, context: &Context) -> Result<Self> {
-        let mut captures = Captures { ships: true, ..Captures::default() };
+        let mut captures = Captures { shipment: Some(Box::new(())), ..Captures::default() };
         (stage.captures)(&mut captures);
         let refuse = |reason: &str| {
             let stage = context.monitor.plan.stage_name(stage.id as usize);
             Error::new(ErrorKind::Config, format!("cannot ship {stage} to Spark: {reason}"))
         };
-        let shipment = captures.shipment.ok_or_else(|| {
-            refuse("a `pipeline!` expression runs only locally; write the job as a `fn`")
-        })?;
+        let shipment =
+            captures.shipment.and_then(|given| given.downcast::<Result<Self>>().ok()).ok_or_else(
+                || refuse("a `pipeline!` expression runs only locally; write the job as a `fn`"),
+            )?;
         let shipment = shipment.map_err(|cause| refuse(&cause.to_string()))?;
         match shipment.parcels.iter().find_map(Parcel::obstacle) {
             None => Ok(shipment),
@@ -88,32 +96,26 @@ impl Shipment {
     }
 }
 
-impl Captures {
-    /// Whether the stage is to be shipped, rather than described to a checkpoint.
-    #[must_use]
-    pub fn ships(&self) -> bool {
-        self.ships
-    }
-
+/// Lets generated code hand over a stage.
+pub trait Ship {
     /// Gives the stage's variables, and its body as a closure that captures only types.
-    pub fn ship<F>(&mut self, parcels: &[Parcel], body: F)
+    fn ship<F>(&mut self, parcels: &[Parcel], body: F)
+    where
+        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy;
+}
+
+impl Ship for Captures {
+    fn ship<F>(&mut self, parcels: &[Parcel], body: F)
     where
         F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
     {
-        self.shipment =
-            Some(Entry::of(body).map(|entry| Shipment { entry, parcels: parcels.to_vec() }));
+        let shipment = Entry::of(body).map(|entry| Shipment { entry, parcels: parcels.to_vec() });
+        self.shipment = Some(Box::new(shipment));
     }
 }
 
-impl Run {
-    /// Whether stages will be shipped.
-    #[must_use]
-    pub fn ships(&self) -> bool {
-        self.context.options.runner == RunnerKind::Spark
-    }
-}
-
-pub(crate) struct SparkRunner {
+/// Runs stages on Spark.
+pub struct SparkRunner {
     submission: Submission,
     /// Started by the first stage that can be shipped, so that a refusal needs no JVM.
     session: RefCell<Option<Session>>,
@@ -129,13 +131,13 @@ struct Session {
 }
 
 impl SparkRunner {
-    pub(crate) fn new(options: &RunOptions) -> Result<Self> {
+    pub fn new(master: Option<&str>, arguments: &[String]) -> Result<Self> {
         if !IS_INITIALIZED.load(Ordering::Relaxed) {
             let message =
                 "the Spark runner needs `flume_runtime::init();` as the first line of `main`";
             return Err(Error::new(ErrorKind::Config, message));
         }
-        Ok(Self { submission: Submission::new(options)?, session: RefCell::default() })
+        Ok(Self { submission: Submission::new(master, arguments)?, session: RefCell::default() })
     }
 }
 

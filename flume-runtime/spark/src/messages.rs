@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::entry::Entry;
 use super::layout::{Layout, Volume};
 use super::parcel::Parcel;
+use flume_core::choices::ForcedChoices;
 use flume_core::dataset::Slot;
 use flume_core::monitor::Metrics;
 use flume_core::stage::Limit;
@@ -25,6 +26,7 @@ pub(crate) struct Order {
     /// The number of each dataset that it writes.
     pub(crate) outputs: Vec<u32>,
     pub(crate) memory: u64,
+    pub(crate) forced: ForcedChoices,
     /// The driver's working directory, which relative paths start from.
     pub(crate) directory: Option<PathBuf>,
 }

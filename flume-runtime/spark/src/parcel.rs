@@ -111,11 +111,15 @@ struct Shelves {
     closures: BTreeMap<u32, Parcel>,
 }
 
-impl Frame {
+/// Gives generated code what a transform has set aside.
+pub trait FrameShipping {
     /// What the transform has set aside.
-    #[must_use]
-    pub fn shipping(&self) -> &Shipping {
-        &self.1
+    fn shipping(&self) -> &Shipping;
+}
+
+impl FrameShipping for Frame {
+    fn shipping(&self) -> &Shipping {
+        self.1.get()
     }
 }
 

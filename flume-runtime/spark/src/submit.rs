@@ -7,7 +7,6 @@ use std::time::Duration;
 use std::{env, fs, io};
 
 use super::entry::THIS_BINARY;
-use flume_core::options::RunOptions;
 use flume_core::{Error, ErrorKind, Result};
 
 const DRIVER_JAR: &[u8] = include_bytes!("java/driver.jar");
@@ -20,11 +19,11 @@ pub(crate) struct Submission {
 }
 
 impl Submission {
-    pub(crate) fn new(options: &RunOptions) -> Result<Self> {
-        let mut arguments = options.spark_args.clone();
-        if let Some(master) = &options.spark_master {
+    pub(crate) fn new(master: Option<&str>, arguments: &[String]) -> Result<Self> {
+        let mut arguments = arguments.to_vec();
+        if let Some(master) = master {
             check_reachable(master)?;
-            arguments.extend(["--master".to_owned(), master.clone()]);
+            arguments.extend(["--master".to_owned(), master.to_owned()]);
         }
         if asks_for_cluster_mode(&arguments) {
             return Err(Error::new(

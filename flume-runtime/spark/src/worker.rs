@@ -15,13 +15,14 @@ use super::parcel::{Contents, Parcel};
 use flume_core::codec;
 use flume_core::dataset::{Dataset, Slot};
 use flume_core::lock;
-use flume_core::options::RunOptions;
+use flume_core::options::{RunOptions, RunnerKind};
 use flume_core::stage::STACK_SIZE;
 use flume_core::stage::{Blame, Context, Failure, TaskQueue, Worker};
 use flume_core::transform::Frame;
 use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
-use flume_io::source::ImportedItems;
+use flume_io::ImportedItems;
+use flume_io::Written;
 
 const PIPE_BUFFER: usize = 64 << 10;
 
@@ -107,8 +108,14 @@ fn run_task(task: u32) -> Result<()> {
     let order: &'static Order = Box::leak(codec::deserialize(&order)?);
     // A machine that lacks the folder can still run a job whose paths are absolute.
     _ = order.directory.as_ref().map(std::env::set_current_dir);
-    let mut options = RunOptions::new().runner("spark").threads(1).memory(order.memory);
-    options.processes = order.layout.tasks as usize;
+    let options = RunOptions {
+        runner: RunnerKind::Spark,
+        memory: order.memory,
+        is_memory_set: true,
+        processes: order.layout.tasks as usize,
+        forced: order.forced,
+        ..RunOptions::default()
+    };
     let context = Arc::new(Context::new(options)?);
     context.storage.set_partitions(order.layout.division.partitions);
     context.storage.require_bytes();
@@ -138,7 +145,7 @@ fn run_task(task: u32) -> Result<()> {
     let summary = Summary {
         task,
         volumes: outbox.volumes.clone(),
-        manifest: context.written.take_manifest()?.into(),
+        manifest: context.attached::<Written>().take_manifest()?.into(),
         metrics: queue.meter.metrics(),
         limits: messages::limits(&order.parcels).into_iter().cloned().collect(),
     };

@@ -4,7 +4,6 @@
 //! same recipe and its checksum is right. The file is named for its stage and round, not for its
 //! recipe, so a new result replaces the old one and the folder never holds more than one run.
 
-mod digest;
 mod file;
 mod folder;
 mod recipe;
@@ -12,8 +11,8 @@ mod selection;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
-pub(crate) use digest::digest_of;
 use file::Header;
 use folder::Folder;
 use recipe::{Doubt, Recipe};
@@ -102,7 +101,10 @@ impl Checkpoints {
             if let Some(saved) = saved {
                 saved.restore(context, &product.dataset)?;
             }
-            product.dataset.lineage().get_or_init(|| Lineage { recipe, destination });
+            product
+                .dataset
+                .attached::<OnceLock<Lineage>>()
+                .get_or_init(|| Lineage { recipe, destination });
         }
         let remaining = stages.into_iter().zip(reasons).filter_map(|(stage, reason)| {
             *self.rounds.entry(stage.id).or_default() += 1;
@@ -127,7 +129,7 @@ impl Checkpoints {
 /// without it, so a failure is only noted.
 pub(crate) fn save(context: &Context, dataset: &Dataset) {
     let Some(Lineage { recipe: Ok(recipe), destination: Some((path, stage)) }) =
-        dataset.lineage().get()
+        dataset.attached::<OnceLock<Lineage>>().get()
     else {
         return;
     };

@@ -1,10 +1,11 @@
 //! All that a dataset was made from.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use super::Lineage;
 use crate::Plan;
 use flume_core::dataset::Dataset;
 use flume_core::digest::digest_of;
@@ -112,7 +113,10 @@ impl Tracer<'_> {
         match self.products.iter().find(|product| product.dataset.is(dataset)) {
             Some(product) => self.of_product(product),
             // With no lineage, nobody wrote it.
-            None => dataset.lineage().get().map_or(Ok(Recipe::default()), |l| l.recipe.clone()),
+            None => dataset
+                .attached::<OnceLock<Lineage>>()
+                .get()
+                .map_or(Ok(Recipe::default()), |l| l.recipe.clone()),
         }
     }
 }

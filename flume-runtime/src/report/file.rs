@@ -1,6 +1,6 @@
 //! The file that `FLUME_REPORT` names.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
 
 use super::Report;
@@ -36,6 +36,11 @@ pub(crate) fn write_file(options: &Options, report: &Report) {
         ReportFormat::Html => report.to_html(),
     };
     if let Err(cause) = std::fs::write(path, text) {
-        crate::job::tell(&format!("warning: cannot write {}: {cause}", path.display()));
+        tell(&format!("warning: cannot write {}: {cause}", path.display()));
     }
+}
+
+/// Like `eprintln!`, which would panic if stderr were closed.
+pub(crate) fn tell(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{text}");
 }

@@ -2,8 +2,6 @@
 
 mod file;
 mod html;
-mod metrics;
-mod monitor;
 mod progress;
 mod text;
 mod units;
@@ -13,13 +11,12 @@ use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
-pub(crate) use file::{check_path, write_file};
-pub(crate) use metrics::{Meter, Metrics};
-use monitor::History;
-pub(crate) use monitor::Monitor;
+pub(crate) use file::{check_path, tell, write_file};
 pub(crate) use progress::with_progress;
 
 use crate::{Error, Plan};
+use flume_core::lock;
+use flume_core::monitor::{History, Skipped};
 use flume_core::stage::Context;
 
 /// Changes when a field of the JSON is removed or changes its meaning.
@@ -63,6 +60,8 @@ pub struct OperatorReport {
     pub rows_in: Option<u64>,
     /// `None` for a sink or a value, and for an operator that did not run.
     pub rows_out: Option<u64>,
+    /// What a file source left unread, because the filter after it wanted none of it.
+    pub skipped: Skipped,
 }
 
 /// The work of one fused stage.
@@ -101,7 +100,7 @@ impl Report {
     pub(crate) fn new(context: &Context, error: Option<&Error>) -> Self {
         let plan = context.monitor.plan.clone();
         let mut histories = context.monitor.take_history();
-        let mut total = Metrics::default();
+        let mut total = lock(&context.monitor.driver).clone();
         histories.values().for_each(|history| total.add(&history.metrics));
         let operators = (0..).zip(&plan.operators).map(|(id, operator)| {
             let [rows_in, rows_out] = total.rows.remove(&id).unwrap_or_default();
@@ -112,6 +111,7 @@ impl Report {
                 line: operator.line,
                 rows_in,
                 rows_out,
+                skipped: total.skipped.remove(&id).unwrap_or_default(),
             }
         });
         let last_seen = histories.last_key_value().map_or(0, |(&id, _)| id as usize + 1);

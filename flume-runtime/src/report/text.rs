@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Formatter};
 
+use super::OperatorReport;
 use super::{Report, units};
+use flume_core::monitor::Skipped;
 use flume_core::plan::counted;
 
 /// Rows of cells, the headings first.
@@ -54,9 +56,23 @@ impl Report {
     }
 
     pub(super) fn decisions(&self) -> impl Iterator<Item = String> {
-        (1..).zip(&self.stages).flat_map(|(number, stage)| {
+        let of_stages = (1..).zip(&self.stages).flat_map(|(number, stage)| {
             stage.decisions.iter().map(move |decision| format!("stage {number}: {decision}"))
-        })
+        });
+        self.operators.iter().filter_map(OperatorReport::what_it_skipped).chain(of_stages)
+    }
+}
+
+impl OperatorReport {
+    /// As in "read_parquet (line 12) skipped 40 row groups, 5,886,001 rows".
+    fn what_it_skipped(&self) -> Option<String> {
+        let Skipped { files, row_groups, pages, rows } = self.skipped;
+        let counts = [(files, "file"), (row_groups, "row group"), (pages, "page"), (rows, "row")];
+        let counts = counts.into_iter().filter(|&(count, _)| count > 0).map(|(count, noun)| {
+            format!("{} {noun}{}", units::rows(Some(count)), if count == 1 { "" } else { "s" })
+        });
+        let counts = counts.collect::<Vec<_>>().join(", ");
+        (!counts.is_empty()).then(|| format!("{} (line {}) skipped {counts}", self.kind, self.line))
     }
 }
 

@@ -6,10 +6,8 @@ use super::schedule::{Finished, Schedule};
 use crate::{Error, Result, checkpoint};
 use flume_core::lock;
 use flume_core::stage::Runner;
+use flume_core::stage::STACK_SIZE;
 use flume_core::stage::{Blame, Context, Run, Stage};
-
-/// Closures get more than a main thread would give them, and untouched stack costs nothing.
-pub(super) const STACK_SIZE: usize = 16 << 20;
 
 pub(crate) struct LocalRunner {
     pool: rayon::ThreadPool,

@@ -2,23 +2,59 @@
 
 mod local;
 mod schedule;
-#[cfg(feature = "spark")]
-pub(crate) mod spark;
 
-pub(crate) use local::LocalRunner;
+use std::cell::RefCell;
 
-use crate::Result;
+use crate::checkpoint::Checkpoints;
+use crate::options::Options;
+use crate::report::with_progress;
+use flume_core::Result;
 use flume_core::dataset::Dataset;
-use flume_core::stage::{Context, Run, Stage};
+use flume_core::options::RunnerKind;
+use flume_core::stage::{Context, Run, Runner, Stage};
+use local::LocalRunner;
 
-pub(crate) trait Runner {
-    /// Runs every stage after those that write its input, and drops each when it has finished,
-    /// which frees the datasets that nothing else holds.
-    fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()>;
+/// The runner that `options` ask for. `job` tells this job's checkpoints from the program's others.
+pub(crate) fn start(options: &Options, context: &Context, job: &str) -> Result<Box<dyn Runner>> {
+    let runner: Box<dyn Runner> = match options.run.runner {
+        RunnerKind::Local => Box::new(LocalRunner::new(options.run.threads)?),
+        #[cfg(feature = "spark")]
+        RunnerKind::Spark => Box::new(flume_spark::SparkRunner::new(
+            options.spark_master.as_deref(),
+            &options.spark_args,
+        )?),
+        #[cfg(not(feature = "spark"))]
+        RunnerKind::Spark => {
+            let message = "FLUME_RUNNER=spark needs the `spark` feature of flume-runtime";
+            return Err(flume_core::Error::new(flume_core::ErrorKind::Config, message));
+        }
+    };
+    let checkpoints = Checkpoints::open(context, job)?.map(RefCell::new);
+    Ok(Box::new(Supervised { runner, checkpoints }))
+}
 
-    /// Brings a dataset that stages have written into this process.
-    fn fetch(&self, _context: &Context, _dataset: &Dataset) -> Result<()> {
-        Ok(())
+/// Any runner, with progress bars, and without the stages that checkpoints make needless.
+struct Supervised {
+    runner: Box<dyn Runner>,
+    checkpoints: Option<RefCell<Checkpoints>>,
+}
+
+impl Runner for Supervised {
+    fn run(&self, run: &Run, mut stages: Vec<Stage<'_>>) -> Result<()> {
+        if let Some(checkpoints) = &self.checkpoints {
+            stages = checkpoints.borrow_mut().resume(&run.context, stages)?;
+        }
+        with_progress(&run.context.monitor, || self.runner.run(run, stages))
+    }
+
+    fn fetch(&self, context: &Context, dataset: &Dataset) -> Result<()> {
+        self.runner.fetch(context, dataset)
+    }
+
+    fn succeeded(&self) {
+        if let Some(checkpoints) = &self.checkpoints {
+            checkpoints.borrow().sweep();
+        }
     }
 }
 
@@ -32,5 +68,5 @@ pub(crate) trait Runner {
 /// ```
 pub fn init() {
     #[cfg(feature = "spark")]
-    spark::init();
+    flume_spark::init();
 }

@@ -52,7 +52,7 @@ macro_rules! gates {
             type Passed<X> = <PhantomData<T> as Impossible>::Unknown;
 
             fn pass<X>(_: X) -> Self::Passed<X> {
-                super::never()
+                flume_core::types::never()
             }
         }
     )*};

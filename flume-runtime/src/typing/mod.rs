@@ -2,21 +2,18 @@
 
 mod checks;
 mod gates;
-mod own;
+mod inference;
 mod paths;
 mod probe;
 mod rank;
-pub mod shape;
 mod walk;
-mod witness;
 
 pub use checks::*;
 pub use gates::*;
-pub use own::{Own, own, owned};
+pub use inference::*;
 pub use probe::Probe;
 pub use rank::rank;
 pub use walk::{alike, walk};
-pub use witness::*;
 
 /// Traits whose methods apply where an inherent method of the same name does not. Method lookup is
 /// the one way that stable Rust has to ask whether a type implements a trait.
@@ -24,9 +21,8 @@ pub mod fallbacks {
     pub use super::paths::{AnyPath as _, AnyPaths as _, NoPaths as _};
     pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
     pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
+    pub use flume_core::stage::{Collector as _, Reader as _};
+    pub use flume_io::generated::RunSinks as _;
     #[cfg(feature = "spark")]
-    pub use flume_spark::{
-        CarryBorrowedItems as _, CarryItems as _, CarryNothing as _, CarryReference as _,
-        CarryValue as _,
-    };
+    pub use flume_spark::traits::*;
 }

@@ -181,7 +181,7 @@ impl<First, Mode> Alike<First, Mode> {
     /// [`Keep`] or [`TurnOwned`], in code that never runs.
     #[must_use]
     pub fn mode(self) -> Mode {
-        super::conjure()
+        flume_core::types::conjure()
     }
 }
 

@@ -27,6 +27,7 @@ pub use sketch::{ApproxDistinct, ApproxQuantiles};
 
 use crate::BoxError;
 
+#[doc(hidden)]
 pub mod generated {
     pub use super::builtin::*;
     pub use super::fold::fold_with;

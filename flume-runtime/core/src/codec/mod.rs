@@ -6,9 +6,12 @@
 //! flattened struct comes back only from its textual form.
 
 mod de;
+pub mod frame;
+pub mod out;
 mod ser;
 #[cfg(test)]
 mod tests;
+pub mod wire;
 
 use std::any::type_name;
 use std::fmt::{self, Display};

@@ -1,5 +1,7 @@
 //! What stages leave for later stages or for the driver.
 
+pub mod parts;
+
 use std::any::Any;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -9,13 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::storage::{Block, Entry, Spool, Storage};
 use crate::Result;
+use crate::attachments::Attachments;
 use crate::codec::frame;
 use crate::lock;
-use crate::stage::{Run, Worker};
-use flume_runtime::checkpoint::Lineage;
-use flume_shuffle::join::KeptIndex;
-use flume_shuffle::keyed::Filter;
-use flume_shuffle::tasks;
 
 /// Changes whenever exported blocks would be read differently.
 pub const BLOCK_FORMAT: u32 = 1;
@@ -39,13 +37,6 @@ type Live = (u64, Box<dyn Any + Send>);
 #[derive(Clone)]
 pub struct Dataset(Arc<Shared>);
 
-/// What joins have worked out about a sealed dataset's keys.
-#[derive(Default)]
-pub struct Lookups {
-    pub filter: OnceLock<Option<Arc<Filter>>>,
-    pub indexes: Mutex<BTreeMap<u32, KeptIndex>>,
-}
-
 struct Shared {
     slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
     /// Where in `slots` the blocks that are in memory are.
@@ -56,19 +47,12 @@ struct Shared {
     bytes: AtomicU64,
     frames: AtomicU64,
     sealed: AtomicBool,
-    lineage: OnceLock<Lineage>,
     readings: AtomicU64,
-    lookups: Lookups,
+    attachments: Attachments,
     threads: usize,
 }
 
 impl Dataset {
-    /// An empty dataset.
-    #[must_use]
-    pub fn new(run: &Run) -> Self {
-        Self::empty(&run.context.storage)
-    }
-
     pub fn empty(storage: &Storage) -> Self {
         let files = storage.threads().div_ceil(THREADS_PER_FILE);
         Self(Arc::new(Shared {
@@ -80,9 +64,8 @@ impl Dataset {
             bytes: AtomicU64::new(0),
             frames: AtomicU64::new(0),
             sealed: AtomicBool::new(false),
-            lineage: OnceLock::new(),
             readings: AtomicU64::new(0),
-            lookups: Lookups::default(),
+            attachments: Attachments::default(),
             threads: storage.threads(),
         }))
     }
@@ -101,11 +84,6 @@ impl Dataset {
         Arc::strong_count(&self.0)
     }
 
-    /// Set only in a run that keeps checkpoints.
-    pub fn lineage(&self) -> &OnceLock<Lineage> {
-        &self.0.lineage
-    }
-
     /// The size of all the blocks that it was given.
     pub fn bytes(&self) -> u64 {
         self.0.bytes.load(Ordering::Relaxed)
@@ -120,14 +98,7 @@ impl Dataset {
                 .map(|(slot, blocks)| (*slot, blocks.iter().map(Block::size).collect()))
                 .collect()
         };
-        tasks::divide(inputs, sizes, |sizes| sizes.iter().sum()).len() as u64
-    }
-
-    /// Adds one encoded record, which [`Self::for_each_record`] gives back.
-    pub fn push_record(&self, w: &Worker<'_>, order: u64, record: &[u8]) -> Result<()> {
-        let mut block = Vec::new();
-        frame::put(&mut block, record);
-        self.push(w, Slot::Order(order), &block, 1)
+        parts::divide(inputs, sizes, |sizes| sizes.iter().sum()).len() as u64
     }
 
     /// Visits every record, in the order of the slots.
@@ -168,24 +139,29 @@ impl Dataset {
     }
 
     /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
-    #[cfg(feature = "spark")]
     pub fn admit(&self, storage: &Storage, bytes: &[u8]) -> Result<Block> {
         self.spool().entry(storage, bytes, frame::count(bytes)?)?.alone()
     }
 
     /// Hands every later block to `forward`, on the thread that made it, and keeps none.
-    #[cfg(feature = "spark")]
     pub fn forward_to(&self, forward: impl Fn(Slot, &[u8]) -> Result<()> + Send + Sync + 'static) {
         assert!(self.0.forward.set(Box::new(forward)).is_ok(), "a dataset is forwarded once");
     }
 
-    pub fn push(&self, w: &Worker<'_>, slot: Slot, bytes: &[u8], frames: usize) -> Result<()> {
+    /// Adds a block of `frames` frames, and says how many bytes had to go to disk.
+    pub(crate) fn add_block(
+        &self,
+        storage: &Storage,
+        slot: Slot,
+        bytes: &[u8],
+        frames: usize,
+    ) -> Result<u64> {
         if let Some(forward) = self.0.forward.get() {
-            return forward(slot, bytes);
+            return forward(slot, bytes).map(|()| 0);
         }
-        let entry = self.spool().entry(&w.context().storage, bytes, frames)?;
-        w.count_spilled(entry.spilled());
-        self.append(&w.context().storage, slot, entry)
+        let entry = self.spool().entry(storage, bytes, frames)?;
+        let spilled = entry.spilled();
+        self.append(storage, slot, entry).map(|()| spilled)
     }
 
     fn append(&self, storage: &Storage, slot: Slot, mut entry: Entry<'_>) -> Result<()> {
@@ -200,7 +176,6 @@ impl Dataset {
         &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
     }
 
-    #[cfg(feature = "spark")]
     pub fn insert(&self, slot: Slot, block: Block) {
         self.add_to(slot, (block.size(), block.frames()), |blocks| blocks.push(block));
     }
@@ -253,8 +228,9 @@ impl Dataset {
         self.0.readings.load(Ordering::Relaxed) > 1
     }
 
-    pub fn lookups(&self) -> &Lookups {
-        &self.0.lookups
+    /// What another crate keeps with it, such as a join's index.
+    pub fn attached<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.0.attachments.get()
     }
 
     pub fn is_forwarded(&self) -> bool {

@@ -12,6 +12,28 @@ use crate::lock;
 /// Keeps the report of a long loop small.
 const MAX_DECISIONS: usize = 24;
 
+/// What a source left unread because the filter after it wanted none of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped {
+    /// Files, or whole folders, of other partitions.
+    pub files: u64,
+    /// Parquet row groups.
+    pub row_groups: u64,
+    /// Parquet pages, in row groups that were read.
+    pub pages: u64,
+    /// Parquet rows that never became records, those of skipped row groups and pages too.
+    pub rows: u64,
+}
+
+impl std::ops::AddAssign for Skipped {
+    fn add_assign(&mut self, other: Self) {
+        self.files += other.files;
+        self.row_groups += other.row_groups;
+        self.pages += other.pages;
+        self.rows += other.rows;
+    }
+}
+
 /// The figures of one worker, or the sum of several.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Metrics {
@@ -24,6 +46,7 @@ pub struct Metrics {
     pub bytes_shuffled: u64,
     pub bytes_spilled: u64,
     pub decisions: BTreeMap<u32, BTreeSet<String>>,
+    pub skipped: BTreeMap<u32, Skipped>,
 }
 
 impl Metrics {
@@ -35,6 +58,10 @@ impl Metrics {
         self.tasks += 1;
         self.task_time += time;
         self.longest_task = self.longest_task.max(time);
+    }
+
+    pub fn count_skipped(&mut self, operator: u32, skipped: Skipped) {
+        *self.skipped.entry(operator).or_default() += skipped;
     }
 
     pub fn decide(&mut self, operator: u32, decision: &str) {
@@ -50,6 +77,10 @@ impl Metrics {
                 rows.inspect(|&rows| self.count_rows(operator, are_leaving, rows));
             }
         }
+        other
+            .skipped
+            .iter()
+            .for_each(|(&operator, &skipped)| self.count_skipped(operator, skipped));
         self.tasks += other.tasks;
         self.task_time += other.task_time;
         self.longest_task = self.longest_task.max(other.longest_task);
@@ -76,7 +107,6 @@ impl Meter {
     }
 
     /// Moves the bar while the real figures are still on their way.
-    #[cfg(feature = "spark")]
     pub fn estimate(&self, bytes: u64) {
         self.progress.store(bytes, Ordering::Relaxed);
     }

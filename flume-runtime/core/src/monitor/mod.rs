@@ -1,19 +1,24 @@
 //! Follows the stages of a run as a runner starts and ends them.
 
+mod metrics;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::lock;
-use crate::monitor::{Meter, Metrics};
 use crate::plan::Plan;
+
+pub use metrics::{Meter, Metrics, Skipped};
 
 /// Later rounds of a loop lengthen a stage's last span, so that the timeline stays small.
 const MAX_SPANS: usize = 200;
 
 pub struct Monitor {
     pub plan: Plan,
+    /// What the driver measured between stages.
+    pub driver: Mutex<Metrics>,
     started: Instant,
     running: Mutex<Vec<Running>>,
     history: Mutex<BTreeMap<u32, History>>,
@@ -44,6 +49,7 @@ impl Default for Monitor {
     fn default() -> Self {
         Self {
             plan: Plan::default(),
+            driver: Mutex::default(),
             started: Instant::now(),
             running: Mutex::default(),
             history: Mutex::default(),

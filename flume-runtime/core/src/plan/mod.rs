@@ -5,7 +5,7 @@ mod text;
 
 use serde::Deserialize;
 
-use flume_runtime::options::PlanFormat;
+use crate::Error;
 
 /// A job's compile-time plan. `Display` writes it for a person to read.
 ///
@@ -112,15 +112,6 @@ impl Plan {
         self.json.to_owned()
     }
 
-    pub fn render(&self, format: PlanFormat) -> String {
-        match format {
-            PlanFormat::Text => self.to_string(),
-            PlanFormat::Json => self.to_json(),
-            PlanFormat::Dot => self.to_dot(),
-            PlanFormat::Mermaid => self.to_mermaid(),
-        }
-    }
-
     pub fn job_name(&self) -> &str {
         if self.name.is_empty() { "pipeline" } else { &self.name }
     }
@@ -129,6 +120,14 @@ impl Plan {
     pub fn describe(&self, operator: usize) -> Option<String> {
         let operator = self.operators.get(operator)?;
         Some(format!("{} at {}:{}", operator.title(), operator.file, operator.line))
+    }
+
+    /// Names the operator that `error` blames, as the user wrote it.
+    pub fn explain(&self, mut error: Error) -> Error {
+        match error.take_operator().and_then(|operator| self.describe(operator as usize)) {
+            Some(operator) => error.within(operator),
+            None => error,
+        }
     }
 
     /// Names a stage by its two ends, as in "read_lines > counts".

@@ -10,10 +10,8 @@ pub struct Captures {
     pub variables: Vec<(&'static str, Captured)>,
     /// Whether the stage may use variables that the macro could not see.
     pub incomplete: bool,
-    #[cfg(feature = "spark")]
-    pub ships: bool,
-    #[cfg(feature = "spark")]
-    pub shipment: Option<crate::Result<flume_spark::Shipment>>,
+    /// Set by a runner that sends the stage to other processes. Generated code puts there what it needs.
+    pub shipment: Option<Box<dyn std::any::Any>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +25,12 @@ pub enum Captured {
 }
 
 impl Captures {
+    /// Whether the stage is to be shipped, rather than described to a checkpoint.
+    #[must_use]
+    pub fn ships(&self) -> bool {
+        self.shipment.is_some()
+    }
+
     /// A variable that serializes.
     pub fn add<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) {
         self.variables.push((name, digest_of(value).map_or(Captured::Opaque, Captured::Value)));

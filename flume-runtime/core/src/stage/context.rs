@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use crate::attachments::Attachments;
 use crate::lock;
 use crate::monitor::Monitor;
 use crate::options::RunOptions;
@@ -13,7 +14,7 @@ use crate::{Error, ErrorKind, Result};
 pub struct Context {
     pub options: RunOptions,
     pub storage: Storage,
-    pub written: flume_io::sink::Written,
+    attachments: Attachments,
     pub monitor: Monitor,
     pub stop: AtomicBool,
     verdict: Mutex<Verdict>,
@@ -30,11 +31,16 @@ impl Context {
         Ok(Self {
             storage: Storage::new(&options)?,
             options,
-            written: Default::default(),
+            attachments: Attachments::default(),
             monitor: Monitor::default(),
             stop: AtomicBool::new(false),
             verdict: Mutex::default(),
         })
+    }
+
+    /// What another crate keeps in this process for the run, such as the files that it has written.
+    pub fn attached<T: std::any::Any + Default + Send + Sync>(&self) -> &T {
+        self.attachments.get()
     }
 
     /// Stops every worker. Only the first error is kept.

@@ -19,7 +19,6 @@ impl Limit {
     }
 
     /// Takes over what a worker's copy has left.
-    #[cfg(feature = "spark")]
     pub fn lower_to(&self, copy: &Self) {
         self.0.fetch_min(copy.0.load(Ordering::Relaxed), Ordering::Relaxed);
     }

@@ -10,12 +10,12 @@ mod captures;
 mod context;
 mod failure;
 mod limit;
+mod output;
 mod product;
+mod records;
 mod run;
 mod tasks;
 mod worker;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use blame::Blame;
 pub use captures::Captured;
@@ -24,7 +24,8 @@ pub use context::Context;
 pub use failure::Failure;
 pub use limit::Limit;
 pub use product::Product;
-pub use run::Run;
+pub use records::{Collector, Reader};
+pub use run::{Run, Runner, STACK_SIZE};
 pub use tasks::TaskQueue;
 pub use worker::Worker;
 
@@ -42,7 +43,6 @@ pub trait Splits: Sync {
     fn fingerprint(&self) -> Option<Vec<u8>>;
 
     /// Gives up the records of a source that has no count of tasks, for workers to read.
-    #[cfg(feature = "spark")]
     fn export(&self, _keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
         Ok(())
     }
@@ -87,9 +87,4 @@ impl Stage<'_> {
     pub fn input_datasets(&self) -> &[Dataset] {
         self.input.datasets()
     }
-}
-
-/// Locks `mutex`. A panic under one of these locks has failed the run already.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,63 +1,60 @@
 //! One run of a job, as its generated driver code sees it.
 
-use std::cell::RefCell;
+use std::any::Any;
 use std::sync::Arc;
 
 use super::{Context, Failure, Stage};
-use crate::Result;
+use crate::attachments::Attachments;
 use crate::dataset::Dataset;
-use crate::options::RunOptions;
-use crate::options::RunnerKind;
-use crate::plan::Plan;
-use crate::stage::Runner;
-use flume_io::sink::Outputs;
-use flume_runtime::checkpoint::Checkpoints;
-use flume_runtime::report::with_progress;
-use flume_runtime::runner::LocalRunner;
+use crate::monitor::Skipped;
+use crate::options::{RunOptions, RunnerKind};
+use crate::{Result, lock};
+
+/// The stack of a thread that runs stages. Untouched stack costs nothing, so it is generous.
+pub const STACK_SIZE: usize = 16 << 20;
+
+/// Runs stages, on this machine or on a cluster.
+pub trait Runner {
+    /// Runs every stage after those that write its input, and drops each when it has finished,
+    /// which frees the datasets that nothing else holds.
+    fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()>;
+
+    /// Brings a dataset that stages have written into this process.
+    fn fetch(&self, _context: &Context, _dataset: &Dataset) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called once the job's outputs are in place.
+    fn succeeded(&self) {}
+}
 
 /// One run of a job.
 pub struct Run {
     pub context: Arc<Context>,
-    pub outputs: Outputs,
-    runner: Box<dyn Runner>,
-    checkpoints: Option<RefCell<Checkpoints>>,
+    attachments: Attachments<dyn Any>,
+    pub runner: Box<dyn Runner>,
 }
 
 impl Run {
-    pub fn start(plan: &'static str, options: &RunOptions) -> Result<Self> {
-        options.check()?;
-        let mut context = Context::new(options.clone())?;
-        context.monitor.plan = Plan::parse(plan);
-        let context = Arc::new(context);
-        if let Some(handle) = &options.cancel {
-            handle.watch(&context);
-        }
-        let runner: Box<dyn Runner> = match options.runner {
-            RunnerKind::Local => Box::new(LocalRunner::new(options.threads)?),
-            #[cfg(feature = "spark")]
-            RunnerKind::Spark => Box::new(flume_spark::SparkRunner::new(options)?),
-            #[cfg(not(feature = "spark"))]
-            RunnerKind::Spark => {
-                let message = "FLUME_RUNNER=spark needs the `spark` feature of flume-runtime";
-                return Err(crate::Error::new(crate::ErrorKind::Config, message));
-            }
-        };
-        Ok(Self { context, outputs: Outputs::default(), runner, checkpoints: None })
+    #[must_use]
+    pub fn new(context: Arc<Context>, runner: Box<dyn Runner>) -> Self {
+        Self { context, attachments: Attachments::default(), runner }
     }
 
-    /// Keeps checkpoints, if the options ask for them. `job` tells this job from the program's others.
-    pub fn with_checkpoints(mut self, job: &str) -> Result<Self> {
-        self.checkpoints = Checkpoints::open(&self.context, job)?.map(RefCell::new);
-        Ok(self)
+    /// A run whose stages the caller drives by hand, as a test of a reader or a sink does.
+    pub fn without_runner(options: RunOptions) -> Result<Self> {
+        struct NoRunner;
+        impl Runner for NoRunner {
+            fn run(&self, _: &Run, _: Vec<Stage<'_>>) -> Result<()> {
+                unreachable!("this run has no runner")
+            }
+        }
+        Ok(Self::new(Arc::new(Context::new(options)?), Box::new(NoRunner)))
     }
 
     /// Runs `stages`, each after those that write what it reads.
-    pub fn stages(&self, mut stages: Vec<Stage<'_>>) -> Result<(), Failure> {
-        let context = &self.context;
-        if let Some(checkpoints) = &self.checkpoints {
-            stages = checkpoints.borrow_mut().resume(context, stages).map_err(Failure::of)?;
-        }
-        with_progress(&context.monitor, || self.runner.run(self, stages)).map_err(Failure::of)
+    pub fn stages(&self, stages: Vec<Stage<'_>>) -> Result<(), Failure> {
+        self.runner.run(self, stages).map_err(Failure::of)
     }
 
     /// Makes `dataset` readable on the driver.
@@ -65,11 +62,19 @@ impl Run {
         self.runner.fetch(&self.context, dataset).map_err(Failure::of)
     }
 
-    /// Publishes the outputs.
-    pub fn finish(self) -> Result<()> {
-        self.context.conclude()?;
-        self.outputs.commit()?;
-        self.checkpoints.inspect(|checkpoints| checkpoints.borrow().sweep());
-        Ok(())
+    /// Whether stages run in other processes, which must be sent their variables.
+    #[must_use]
+    pub fn ships(&self) -> bool {
+        self.context.options.runner != RunnerKind::Local
+    }
+
+    /// Reports input that the source `operator` left out when it listed its files.
+    pub fn count_skipped(&self, operator: u32, skipped: Skipped) {
+        lock(&self.context.monitor.driver).count_skipped(operator, skipped);
+    }
+
+    /// What another crate keeps on the driver for this run, such as its staged outputs.
+    pub fn attached<T: Any + Default>(&self) -> &T {
+        self.attachments.get()
     }
 }

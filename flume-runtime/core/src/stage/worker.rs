@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::{Context, Failure, TaskQueue};
 use crate::Error;
 use crate::dataset::Dataset;
-use crate::monitor::Metrics;
+use crate::monitor::{Metrics, Skipped};
 
 /// One thread's view of the stage that it is running.
 pub struct Worker<'a> {
@@ -194,6 +194,11 @@ impl<'a> Worker<'a> {
     /// Reports bytes written to spill files.
     pub fn count_spilled(&self, bytes: u64) {
         self.metrics.borrow_mut().bytes_spilled += bytes;
+    }
+
+    /// Reports input that the source `operator` left unread.
+    pub fn count_skipped(&self, operator: u32, skipped: Skipped) {
+        self.metrics.borrow_mut().count_skipped(operator, skipped);
     }
 
     /// Records a choice made at run time, for the report. Equal texts are shown once.

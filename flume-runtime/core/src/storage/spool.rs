@@ -11,7 +11,6 @@ use super::pool::Held;
 use super::spill::{SpillFile, Stored};
 use crate::Result;
 use crate::lock;
-use crate::stage::Worker;
 
 /// Makes blocks. Those that the budget cannot hold share one file, opened when it is first needed.
 #[derive(Default)]
@@ -31,20 +30,6 @@ enum Place<'a> {
 }
 
 impl Spool {
-    /// Adds `bytes` to `list`, whose spilled blocks may grow to `largest` bytes.
-    pub fn append(
-        &self,
-        w: &Worker<'_>,
-        list: &mut Vec<Block>,
-        (bytes, frames): (&[u8], usize),
-        largest: usize,
-    ) -> Result<()> {
-        let mut entry = self.entry(&w.context().storage, bytes, frames)?;
-        w.count_spilled(entry.spilled());
-        entry.list(list, largest);
-        entry.write()
-    }
-
     pub fn entry<'a>(
         &self,
         storage: &Storage,
@@ -148,7 +133,8 @@ mod tests {
     #[test]
     fn lists_that_share_files_keep_their_bytes_in_few_blocks() {
         const LARGEST: usize = 64 << 10;
-        let storage = Storage::new(&RunOptions::new().memory(64 << 10)).unwrap();
+        let storage =
+            Storage::new(&RunOptions { memory: 64 << 10, ..RunOptions::default() }).unwrap();
         let mut random = fastrand::Rng::with_seed(1);
         // Zeros compress, and random bytes do not.
         for greatest in [0, u8::MAX] {

@@ -12,7 +12,7 @@ pub struct Erased<A: ?Sized = dyn Any> {
 }
 
 /// One that the threads of a stage share.
-pub type Shared = Erased<dyn Any + Send + Sync>;
+pub(super) type Shared = Erased<dyn Any + Send + Sync>;
 
 #[cold]
 fn mismatch<T>() -> ! {

@@ -1,11 +1,17 @@
 //! What passes between a job and the parts of a transform, which was compiled elsewhere.
 
+mod datasets;
+mod erased;
+
 use std::any::Any;
 
+use crate::attachments::Attachments;
 use crate::stage::{Captures, Run, Splits, Worker};
-use crate::transform::erased::Shared;
-use crate::transform::{Datasets, Erased};
 use crate::types::Witness;
+use erased::Shared;
+
+pub use datasets::Datasets;
+pub use erased::Erased;
 
 /// Where a transform's own numbers start within the job.
 #[derive(Clone, Copy)]
@@ -92,10 +98,7 @@ impl<T> Argument<'_, T> {
 
 /// The variables that one call of a transform keeps between its parts.
 #[derive(Default)]
-pub struct Frame(
-    Vec<Option<Held>>,
-    #[cfg(feature = "spark")] pub flume_runtime::__private::Shipping,
-);
+pub struct Frame(Vec<Option<Held>>, pub Attachments);
 
 type Capture = dyn Fn(&Shared, &mut Captures) + Send + Sync;
 
@@ -196,7 +199,6 @@ impl<S: Splits> Splits for Option<S> {
         self.as_ref().map_or(Some(Vec::new()), S::fingerprint)
     }
 
-    #[cfg(feature = "spark")]
     fn export(&self, keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
         self.as_ref().map_or(Ok(()), |source| source.export(keep))
     }

@@ -34,16 +34,17 @@ primitives!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
 primitives!(f32, f64, bool, char, (), String);
 
 /// Calls `$apply` with `(type, shape, index)` for each field, for tuples of 1 to 12 fields.
+#[macro_export]
 macro_rules! for_each_tuple {
     ($apply:ident) => {
-        $crate::types::shape::for_each_tuple!(@grow $apply []
+        $crate::for_each_tuple!(@grow $apply []
             (A SA 0) (B SB 1) (C SC 2) (D SD 3) (E SE 4) (F SF 5)
             (G SG 6) (H SH 7) (I SI 8) (J SJ 9) (K SK 10) (L SL 11));
     };
     (@grow $apply:ident [$($done:tt)*]) => {};
     (@grow $apply:ident [$($done:tt)*] $next:tt $($rest:tt)*) => {
         $apply!($($done)* $next);
-        $crate::types::shape::for_each_tuple!(@grow $apply [$($done)* $next] $($rest)*);
+        $crate::for_each_tuple!(@grow $apply [$($done)* $next] $($rest)*);
     };
 }
 pub use for_each_tuple;

@@ -2,10 +2,6 @@
 
 use std::marker::PhantomData;
 
-use crate::agg::Aggregator;
-use flume_io::Reject;
-use flume_shuffle::Values;
-
 /// Carries a type from the code that infers it to the code that needs it.
 pub struct Witness<T: ?Sized>(PhantomData<fn(&T) -> &T>);
 
@@ -66,25 +62,6 @@ pub fn conjure<T>() -> T {
 /// The first of `items`, of which there is one.
 pub fn item<I: IntoIterator>(items: I) -> I::Item {
     items.into_iter().next().unwrap_or_else(|| never())
-}
-
-/// The type of a group of `V`, in code that never runs.
-pub fn values_of<V>(_: V) -> Values<V> {
-    never()
-}
-
-/// The type of a record from a source `with_rejects`.
-pub fn or_reject<T>(record: T) -> Result<T, Reject> {
-    Ok(record)
-}
-
-/// Infers an aggregator's accumulator and output.
-pub fn aggregation<V, G: Aggregator<V>>(
-    _: &G,
-    _: Witness<V>,
-    _: Witness<G::Accumulator>,
-    _: Witness<G::Output>,
-) {
 }
 
 /// A witness of the type of `value`.

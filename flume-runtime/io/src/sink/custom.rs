@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::manifest::damaged;
+use crate::sink::Outputs;
+use crate::sink::Written;
 use flume_core::lock;
 use flume_core::stage::{Blame, Failure, Run, Worker};
 use flume_core::{BoxError, Error, ErrorKind, Result};
@@ -155,11 +157,15 @@ impl Drop for Sinks<'_> {
     }
 }
 
-impl Run {
+/// Gives generated code a run's custom sinks.
+pub trait RunSinks {
     /// The set for custom sinks that borrow nothing.
-    #[must_use]
-    pub fn sinks(&self) -> &Sinks<'static> {
-        &self.outputs.sinks
+    fn sinks(&self) -> &Sinks<'static>;
+}
+
+impl RunSinks for Run {
+    fn sinks(&self) -> &Sinks<'static> {
+        &self.attached::<Outputs>().sinks
     }
 }
 
@@ -172,7 +178,7 @@ pub fn with_sinks<'s, T>(
     let value = job(&sinks)?;
     if !sinks.pending.borrow().is_empty() {
         run.context.conclude().map_err(Failure::of)?;
-        run.outputs.commit_with(&sinks).map_err(Failure::of)?;
+        run.attached::<Outputs>().commit_with(&sinks).map_err(Failure::of)?;
     }
     Ok(value)
 }
@@ -274,7 +280,9 @@ impl<S: Sink> CustomWriter<S> {
             (Err(cause), _) => w.fail(shared.error(cause)),
             (Ok(receipt), None) => lock(&shared.receipts).push((w.task(), receipt)),
             (Ok(receipt), Some(encode)) => match encode(&receipt) {
-                Ok(bytes) => w.context().written.add_receipt(shared.id, w.task(), bytes),
+                Ok(bytes) => {
+                    w.context().attached::<Written>().add_receipt(shared.id, w.task(), bytes)
+                }
                 Err(error) => w.fail(error.blaming(shared.operator)),
             },
         }

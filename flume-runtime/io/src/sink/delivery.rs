@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use super::pieces::Pieces;
 use super::target::Target;
+use crate::sink::Written;
 use flume_core::lock;
 use flume_core::stage::Worker;
 
@@ -50,7 +51,7 @@ impl Delivery {
             parked
         });
         Self {
-            pieces: w.context().written.pieces(target, &options.temp_dir),
+            pieces: w.context().attached::<Written>().pieces(target, &options.temp_dir),
             parked,
             held: Held::default(),
             allowance: share.clamp(64 << 10, 32 << 20) as usize,

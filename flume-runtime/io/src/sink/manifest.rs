@@ -31,7 +31,7 @@ pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
 
 /// What this process's workers have written to sinks.
 #[derive(Default)]
-pub(crate) struct Written {
+pub struct Written {
     files: Mutex<BTreeMap<usize, Arc<Pieces>>>,
     /// The index of a custom sink, a task and an encoded receipt.
     receipts: Mutex<Vec<(usize, u64, Vec<u8>)>>,
@@ -55,8 +55,7 @@ impl Written {
 
     /// Makes what has been written since the last call durable, and lists it for
     /// [`Outputs::accept`](super::Outputs::accept). A worker process calls it after each task.
-    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
-    pub(crate) fn take_manifest(&self) -> Result<Vec<u8>> {
+    pub fn take_manifest(&self) -> Result<Vec<u8>> {
         let mut manifest = Manifest::default();
         for (id, pieces) in std::mem::take(&mut *lock(&self.files)) {
             manifest.files.push((id, pieces.hand_over().map_err(|c| pieces.target().io_error(c))?));

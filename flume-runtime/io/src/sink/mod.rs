@@ -4,38 +4,26 @@
 //! the right order ([`delivery`], [`pieces`]). Once the whole job has succeeded, the pieces are
 //! put together and swapped for what an earlier run wrote ([`commit`]).
 
-mod batches;
-mod commit;
-mod compression;
-pub(crate) mod csv;
+pub(crate) mod batches;
+pub(crate) mod commit;
 mod custom;
-mod delivery;
-mod fault;
+pub(crate) mod delivery;
+pub(crate) mod fault;
 pub(crate) mod field_names;
-mod finite;
-mod folder_name;
-mod lines;
-mod manifest;
-#[cfg(feature = "parquet")]
-mod parquet;
-mod pieces;
-mod target;
+pub(crate) mod finite;
+pub(crate) mod folder_name;
+pub(crate) mod manifest;
+pub(crate) mod pieces;
+pub(crate) mod target;
 #[cfg(test)]
 mod tests;
-mod text;
+pub(crate) mod text;
 
-pub(crate) use commit::Outputs;
-pub use compression::Compression;
+pub use commit::Outputs;
 pub use custom::Sink;
-pub(crate) use manifest::Written;
+pub use manifest::Written;
 
 pub(crate) mod generated {
-    pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks, with_sinks};
+    pub use super::custom::{CustomSink, CustomWriter, OpenSink, RunSinks, Sinks, with_sinks};
     pub use super::field_names::field_names;
-    pub use crate::formats::csv::write::{Absent, Columned, CsvFile, CsvSink, CsvWriter};
-    pub use crate::formats::lines::write::{
-        JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter,
-    };
-    #[cfg(feature = "parquet")]
-    pub use crate::formats::parquet::write::{ParquetFile, ParquetSink, ParquetWriter};
 }

@@ -9,12 +9,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Sink;
 use crate::generated::*;
+use crate::sink::Outputs;
+use crate::sink::Written;
 use flume_core::BoxError;
 use flume_core::options::RunOptions;
 use flume_core::stage::{Context, Failure, Run, TaskQueue, Worker};
 
 fn start() -> Run {
-    Run::start("", &RunOptions::new().threads(1)).unwrap()
+    Run::without_runner(RunOptions::default()).unwrap()
 }
 
 /// Runs `task` as a worker process would, on a shipped copy of `sink`, and gives its manifest.
@@ -26,7 +28,7 @@ fn attempt<S: Serialize + DeserializeOwned>(sink: &S, task: impl Fn(&S, &Worker<
     task(&shipped, &worker);
     drop(worker);
     context.take_error().unwrap();
-    context.written.take_manifest().unwrap()
+    context.attached::<Written>().take_manifest().unwrap()
 }
 
 /// Runs tasks 2, 0 and 1 twice each, accepts the second attempts, and commits.
@@ -38,9 +40,11 @@ fn run_twice<S: Serialize + DeserializeOwned>(
     let sink = open(&run).map_err(Failure::into_error).unwrap();
     for index in [2, 0, 1] {
         attempt(&sink, |sink, w| task(sink, w, index));
-        run.outputs.accept(index, &attempt(&sink, |sink, w| task(sink, w, index))).unwrap();
+        run.attached::<Outputs>()
+            .accept(index, &attempt(&sink, |sink, w| task(sink, w, index)))
+            .unwrap();
     }
-    run.outputs.commit().unwrap();
+    run.attached::<Outputs>().commit().unwrap();
 }
 
 fn write_csv_twice(path: &Path) {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::batches::Batch;
 use super::target::{Format, Layout, Request, Target};
 use crate::compression::Compression;
+use crate::sink::Outputs;
 use flume_core::Result;
 use flume_core::stage::Run;
 
@@ -47,7 +48,13 @@ impl TextCodec {
     ) -> Result<Target> {
         let empty = self.encode(self.marked(header)).map_err(|reason| request.refuse(reason))?;
         let extension = format!("{extension}{}", self.compression.suffix());
-        run.outputs.open(&run.context, operator, request, Format::Text { empty }, extension)
+        run.attached::<Outputs>().open(
+            &run.context,
+            operator,
+            request,
+            Format::Text { empty },
+            extension,
+        )
     }
 
     /// The bytes before a file's first chunk.

@@ -1,6 +1,5 @@
 //! `from_iter`: an iterator that the workers take turns to draw from.
 
-#[cfg(feature = "spark")]
 pub(crate) mod shipped;
 
 use std::collections::VecDeque;
@@ -32,7 +31,6 @@ impl<I: Iterator> Items<I> {
             remaining,
             is_claimed: AtomicBool::new(false),
             operator,
-            #[cfg(feature = "spark")]
             codec: Default::default(),
         })
     }
@@ -43,7 +41,6 @@ pub struct ItemsSource<I: Iterator> {
     remaining: Mutex<Remaining<I>>,
     is_claimed: AtomicBool,
     operator: u32,
-    #[cfg(feature = "spark")]
     codec: shipped::ItemCodec<I::Item>,
 }
 
@@ -54,7 +51,6 @@ struct Remaining<I> {
 }
 
 impl<I: Iterator + Send> Splits for ItemsSource<I> {
-    #[cfg(feature = "spark")]
     fn export(
         &self,
         keep: &mut dyn FnMut(Vec<u8>) -> flume_core::Result<()>,
@@ -146,7 +142,6 @@ impl<I: Iterator> ItemsReader<'_, I> {
             let size = self.pace.start_batch(items.size_hint().1);
             self.batch.extend(items.by_ref().take(size));
         }
-        #[cfg(feature = "spark")]
         self.import_batch(&mut remaining.position, worker);
         blame.clear();
         self.position = remaining.position;

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::sink::Outputs;
 use crate::store::access::{self, InputFile};
 use flume_core::stage::Run;
 use flume_core::{Error, ErrorKind, Result};
@@ -90,7 +91,7 @@ impl Selection {
             files.extend(found);
         }
         let paths: Vec<_> = files.iter().map(|file| file.shown.clone()).collect();
-        run.outputs.declare_inputs(&self.patterns, &paths)?;
+        run.attached::<Outputs>().declare_inputs(&self.patterns, &paths)?;
         Ok(files)
     }
 }

@@ -128,7 +128,7 @@ macro_rules! options {
 
         /// Sets the size above which a record fails the job.
         #[must_use]
-        pub fn max_record_size(mut self, size: impl $flume_core::Size) -> Self {
+        pub fn max_record_size(mut self, size: impl flume_core::Size) -> Self {
             self.request.max_record_size(&size.to_string(), $most);
             self
         }

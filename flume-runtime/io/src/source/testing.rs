@@ -54,11 +54,8 @@ impl Bench {
     pub(crate) fn new(bytes: &[u8], split: usize) -> Self {
         let mut file = NamedTempFile::new().unwrap();
         file.write_all(bytes).unwrap();
-        thread_local! {
-            static OPTIONS: RunOptions = RunOptions::new().threads(1);
-        }
-        let options = OPTIONS.with(RunOptions::clone).split_size(split as u64);
-        Self { file, run: Run::start("", &options).unwrap() }
+        let options = RunOptions { split_size: Some(split as u64), ..RunOptions::default() };
+        Self { file, run: Run::without_runner(options).unwrap() }
     }
 
     /// Runs `body` on ranges of tasks that share nothing, as a cluster's processes do.

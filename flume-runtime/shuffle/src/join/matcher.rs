@@ -1,7 +1,8 @@
 //! Indexes one side of a join and streams the other past it, all as bytes.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::kinds::Wants;
 use crate::keyed::{ABSENT, Index, KeyKind, Piece, Pieces};
@@ -217,7 +218,7 @@ impl Matcher {
         ) else {
             return Ok(None);
         };
-        let kept = &w.inputs()[side].lookups().indexes;
+        let kept = w.inputs()[side].attached::<Mutex<BTreeMap<u32, KeptIndex>>>();
         if let Some(found) = lock(kept).get(&partition) {
             self.index = Arc::clone(&found.index);
             return Ok(Some(side));

@@ -4,7 +4,6 @@ mod kinds;
 mod matcher;
 
 pub use kinds::{Anti, Full, Inner, JoinKind, Left, Semi};
-pub(crate) use matcher::KeptIndex;
 use matcher::Matcher;
 
 use super::keyed::{KeyKind, decode_key};

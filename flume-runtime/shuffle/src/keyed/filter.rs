@@ -1,6 +1,6 @@
 //! Drops the rows of a join that cannot match, before they are shuffled.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::key::KeyKind;
 use flume_core::Result;
@@ -80,7 +80,8 @@ impl Screen {
             }
             // Rows pass if a block cannot be read, and the join will report it.
             let build = || Filter::of(w, peer, kind).ok().flatten().map(Arc::new);
-            self.filter.clone_from(peer.lookups().filter.get_or_init(build));
+            self.filter
+                .clone_from(peer.attached::<OnceLock<Option<Arc<Filter>>>>().get_or_init(build));
             self.trial_start = self.rows;
         }
         self.filter.as_deref().filter(|_| self.rows >= self.trial_start)

@@ -11,7 +11,6 @@ mod scatter;
 mod table;
 
 pub(crate) use bucket::ABSENT;
-pub(crate) use filter::Filter;
 pub use groups::Groups;
 pub(crate) use index::Index;
 pub(crate) use key::{KeyKind, decode_key, hash_bytes, put_key, spread};

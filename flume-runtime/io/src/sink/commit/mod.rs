@@ -24,6 +24,7 @@ use super::custom::Sinks;
 use super::manifest::Manifest;
 use super::pieces::Piece;
 use super::target::{Format, Layout, Request, Target};
+use crate::sink::Written;
 use crate::store::s3;
 use flume_core::lock;
 use flume_core::stage::Context;
@@ -60,7 +61,7 @@ struct State {
 
 /// The files that a run reads and the outputs that it has staged. Dropping it discards them.
 #[derive(Default)]
-pub(crate) struct Outputs {
+pub struct Outputs {
     state: Mutex<State>,
     pub(crate) sinks: Sinks<'static>,
 }
@@ -108,8 +109,7 @@ impl Outputs {
 
     /// Takes what [`Written::take_manifest`](super::Written::take_manifest) listed in a worker
     /// process. The caller passes one attempt at each task; what others wrote is never published.
-    #[cfg_attr(not(feature = "spark"), allow(dead_code))]
-    pub(crate) fn accept(&self, task: u64, manifest: &[u8]) -> Result<()> {
+    pub fn accept(&self, task: u64, manifest: &[u8]) -> Result<()> {
         let manifest = Manifest::decode(manifest)?;
         let mut state = lock(&self.state);
         for (id, pieces) in manifest.files {
@@ -126,7 +126,7 @@ impl Outputs {
     }
 
     /// Publishes every output, or none.
-    pub(crate) fn commit(&self) -> Result<()> {
+    pub fn commit(&self) -> Result<()> {
         self.commit_with(&Sinks::default())
     }
 
@@ -180,7 +180,7 @@ impl State {
     fn prepare(&mut self) -> Result<()> {
         let Some(context) = &self.context else { return Ok(()) };
         for Output { target, publisher, accepted, .. } in &mut self.outputs {
-            let mut pieces = context.written.close(target)?;
+            let mut pieces = context.attached::<Written>().close(target)?;
             pieces.extend(in_task_order(take(accepted)).into_iter().flatten());
             publisher.prepare(target, pieces).map_err(|cause| target.io_error(cause))?;
         }

@@ -32,22 +32,22 @@ impl<T> Default for ItemCodec<T> {
 
 /// The batches of a worker's task.
 #[derive(Default)]
-pub(crate) struct ImportedItems(Mutex<std::vec::IntoIter<Vec<u8>>>);
+pub struct ImportedItems(Mutex<std::vec::IntoIter<Vec<u8>>>);
 
 impl ImportedItems {
-    pub(crate) fn new(batches: Vec<Vec<u8>>) -> Self {
+    pub fn new(batches: Vec<Vec<u8>>) -> Self {
         Self(Mutex::new(batches.into_iter()))
     }
 }
 
 impl<I: Iterator> ItemsSource<I> {
     /// Lets the runner export the items. Returns what [`Self::imported`] needs.
-    pub(crate) fn prepare_export(&self, encode: Encoder<I::Item>) -> u32 {
+    pub fn prepare_export(&self, encode: Encoder<I::Item>) -> u32 {
         self.codec.encode.get_or_init(|| encode);
         self.operator
     }
 
-    pub(crate) fn imported(operator: u32, decode: Decoder<I::Item>) -> Self {
+    pub fn imported(operator: u32, decode: Decoder<I::Item>) -> Self {
         Self {
             remaining: Mutex::new(Remaining { items: None, position: 0 }),
             is_claimed: AtomicBool::new(false),

@@ -96,7 +96,7 @@ impl TextFiles {
 /// Implements `Splits` for a wrapper of [`TextFiles`].
 macro_rules! text_source {
     ($source:ty) => {
-        impl $flume_core::stage::Splits for $source {
+        impl flume_core::stage::Splits for $source {
             fn task_count(&self) -> Option<u64> {
                 Some(self.0.tiling.task_count())
             }

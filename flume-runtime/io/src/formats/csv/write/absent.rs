@@ -26,7 +26,7 @@ type Paths = Vec<Vec<String>>;
 pub struct Absent(Vec<(String, Paths)>);
 
 impl Absent {
-    pub(crate) fn of<T: Columned<S>, S>() -> Self {
+    pub fn of<T: Columned<S>, S>() -> Self {
         let mut absent = Self::default();
         T::columns(&mut absent);
         absent

@@ -19,6 +19,7 @@ pub(crate) use stitch::{finish_pieces, join};
 
 use self::tree::Columns;
 use crate::compression::Compression;
+use crate::sink::Outputs;
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::target::{Format, Request, Target, request_options};
 use flume_core::stage::{Failure, Run, Worker};
@@ -94,8 +95,13 @@ impl ParquetSink {
             fields: fields.iter().map(|&field| field.to_owned()).collect(),
         };
         let format = Format::Parquet(settings.clone());
-        let target =
-            run.outputs.open(&run.context, operator, &request, format, "parquet".into())?;
+        let target = run.attached::<Outputs>().open(
+            &run.context,
+            operator,
+            &request,
+            format,
+            "parquet".into(),
+        )?;
         Ok(ParquetFile { target, settings })
     }
 }

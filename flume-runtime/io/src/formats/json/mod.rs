@@ -1,0 +1,5 @@
+//! JSON Lines.
+
+pub(crate) mod read;
+
+pub use read::{Jsonl, JsonlReader, JsonlSource};

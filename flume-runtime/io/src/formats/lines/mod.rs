@@ -1,0 +1,7 @@
+//! Lines of text.
+
+pub(crate) mod read;
+pub(crate) mod write;
+
+pub use read::{Lines, LinesReader, LinesSource};
+pub use write::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
