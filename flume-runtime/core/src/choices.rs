@@ -33,6 +33,10 @@ choices! {
     Spill,
     /// Stream one side of a join through a shared index of the other.
     BroadcastJoin,
+    /// Sort rows by their keys' normalized bytes, and compare the keys themselves only in a tie.
+    SortByKeyBytes,
+    /// Put records that are already partitioned back in their partition, without hashing them.
+    StayInPartition,
     /// Encode a struct's fields by position, without their names.
     PositionalEncoding,
     /// Leave out the files, row groups and rows that a filter after the source would drop.
