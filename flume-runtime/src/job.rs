@@ -67,21 +67,22 @@ fn execute(
     options: &Options,
     body: &mut dyn FnMut(&Run) -> Result<(), Failure>,
 ) -> Result<Report> {
+    let plan = Plan::parse(plan);
     if let Some(format) = options.explain {
-        report::tell(format.render(&Plan::parse(plan)).trim_end());
+        report::tell(format.render(&plan).trim_end());
     }
     options.check()?;
     let mut context = Context::new(options.run.clone())?;
-    context.monitor.plan = Plan::parse(plan);
+    context.monitor.plan = plan.description.clone();
     let context = Arc::new(context);
     if let Some(handle) = &options.cancel {
         handle.watch(&context);
     }
     let run = Run::new(Arc::clone(&context), runner::start(options, &context, job)?);
     report::check_path(options)?;
-    let plan = &context.monitor.plan;
+    let name = context.monitor.plan.job_name();
     tracing::info!(
-        job = plan.job_name(),
+        job = name,
         options.threads = options.run.threads,
         options.memory = options.run.memory,
         "job started"
@@ -98,10 +99,10 @@ fn execute(
     // An error from the driver may be a mere consequence of the one that stopped the run.
     let error = context.conclude().and(result.flatten()).err().map(|error| plan.explain(error));
 
-    let report = Report::new(&context, error.as_ref());
+    let report = Report::new(plan, &context, error.as_ref());
     report::write_file(options, &report);
     let (seconds, failure) =
         (report.elapsed.as_secs_f64(), error.as_ref().map(ToString::to_string));
-    tracing::info!(job = plan.job_name(), seconds, error = failure, "job ended");
+    tracing::info!(job = name, seconds, error = failure, "job ended");
     error.map_or(Ok(report), Err)
 }

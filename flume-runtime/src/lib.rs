@@ -8,19 +8,21 @@ mod fused;
 mod job;
 mod macros;
 mod options;
+mod plan;
 mod report;
 mod runner;
 mod typing;
 
 pub use cancel::CancelHandle;
 #[doc(inline)]
-pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped, plan::Plan};
+pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped};
 #[doc(inline)]
 pub use flume_io::{Compression, Reject, Sink, Source};
 #[doc(inline)]
 pub use flume_shuffle::Values;
 pub use job::{Job, Outcome};
 pub use options::Options;
+pub use plan::Plan;
 pub use report::{OperatorReport, Report, StageReport};
 pub use runner::init;
 

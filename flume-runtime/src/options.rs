@@ -7,9 +7,9 @@ use std::sync::LazyLock;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::cancel::CancelHandle;
+use crate::plan::Plan;
 use flume_core::choices::Choice;
 use flume_core::options::{RunOptions, RunnerKind};
-use flume_core::plan::Plan;
 use flume_core::{Error, ErrorKind, Result, Size};
 
 const MAX_THREADS: usize = 4096;

@@ -9,6 +9,7 @@ mod describe;
 pub mod description;
 pub mod graph;
 mod invariants;
+mod names;
 pub mod outline;
 mod pass;
 mod passes;

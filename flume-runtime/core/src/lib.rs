@@ -16,7 +16,6 @@ mod error;
 pub mod hints;
 pub mod monitor;
 pub mod options;
-pub mod plan;
 pub mod stage;
 pub mod storage;
 mod sync;

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::Lineage;
-use crate::Plan;
 use flume_core::dataset::Dataset;
 use flume_core::digest::digest_of;
 use flume_core::stage::{Captured, Captures, Input, Product, Stage};
+use flume_plan::description::Description;
 
 /// Why a checkpoint cannot be used, for the report.
 pub(super) type Doubt = String;
@@ -32,7 +32,7 @@ impl Recipe {
 }
 
 /// A digest of the running binary and of the job's plan.
-pub(super) fn program(plan: &Plan) -> Result<u128, Doubt> {
+pub(super) fn program(plan: &Description) -> Result<u128, Doubt> {
     static BINARY: LazyLock<std::io::Result<u128>> = LazyLock::new(|| {
         // A rebuild may have replaced the file since this process started.
         let path = if cfg!(target_os = "linux") {
@@ -45,7 +45,7 @@ pub(super) fn program(plan: &Plan) -> Result<u128, Doubt> {
         Ok(hasher.digest128())
     });
     match &*BINARY {
-        Ok(binary) => Ok(binary ^ xxh3_128(plan.to_json().as_bytes())),
+        Ok(binary) => Ok(binary ^ digest_of(plan).unwrap_or_default()),
         Err(cause) => Err(format!("the program's own file cannot be read: {cause}")),
     }
 }
@@ -54,7 +54,7 @@ type Recipes = Vec<Result<Recipe, Doubt>>;
 
 /// The recipe of each stage and of each product.
 pub(super) fn of_all(
-    plan: &Plan,
+    plan: &Description,
     program: u128,
     stages: &[Stage<'_>],
     products: &[Product],
@@ -66,7 +66,7 @@ pub(super) fn of_all(
 
 /// Follows datasets back to their writers, visiting each stage once.
 struct Tracer<'a> {
-    plan: &'a Plan,
+    plan: &'a Description,
     program: u128,
     stages: &'a [Stage<'a>],
     products: &'a [Product],
@@ -91,7 +91,7 @@ impl Tracer<'_> {
     fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, Doubt> {
         let planned = self.plan.stages.get(stage.id as usize);
         let mut operators = planned.into_iter().flat_map(|stage| &stage.operators);
-        if operators.any(|&operator| self.plan.operators[operator].kind == "take") {
+        if operators.any(|&operator| self.plan.operators[operator].may_vary) {
             return Err("`take` may choose other rows in each run".to_owned());
         }
         let mut recipe = Recipe::default();

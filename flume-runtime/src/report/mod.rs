@@ -18,6 +18,7 @@ use crate::{Error, Plan};
 use flume_core::lock;
 use flume_core::monitor::{History, Skipped};
 use flume_core::stage::Context;
+use flume_plan::description::Description;
 
 /// Changes when a field of the JSON is removed or changes its meaning.
 const FORMAT: u32 = 1;
@@ -97,12 +98,12 @@ pub struct StageReport {
 }
 
 impl Report {
-    pub(crate) fn new(context: &Context, error: Option<&Error>) -> Self {
-        let plan = context.monitor.plan.clone();
+    pub(crate) fn new(plan: Plan, context: &Context, error: Option<&Error>) -> Self {
+        let description = &plan.description;
         let mut histories = context.monitor.take_history();
         let mut total = lock(&context.monitor.driver).clone();
         histories.values().for_each(|history| total.add(&history.metrics));
-        let operators = (0..).zip(&plan.operators).map(|(id, operator)| {
+        let operators = (0..).zip(&description.operators).map(|(id, operator)| {
             let [rows_in, rows_out] = total.rows.remove(&id).unwrap_or_default();
             OperatorReport {
                 kind: operator.kind.clone(),
@@ -115,12 +116,12 @@ impl Report {
             }
         });
         let last_seen = histories.last_key_value().map_or(0, |(&id, _)| id as usize + 1);
-        let stages = (0..plan.stages.len().max(last_seen)).map(|id| {
-            StageReport::new(&plan, id, histories.remove(&(id as u32)).unwrap_or_default())
+        let stages = (0..description.stages.len().max(last_seen)).map(|id| {
+            StageReport::new(description, id, histories.remove(&(id as u32)).unwrap_or_default())
         });
         Self {
             format: FORMAT,
-            job: plan.job_name().to_owned(),
+            job: description.job_name().to_owned(),
             elapsed: context.monitor.elapsed(),
             threads: context.options.threads,
             memory_budget: context.options.memory,
@@ -157,7 +158,7 @@ impl Report {
 }
 
 impl StageReport {
-    fn new(plan: &Plan, id: usize, history: History) -> Self {
+    fn new(plan: &Description, id: usize, history: History) -> Self {
         let History { metrics, task_seconds: (longest, mean), .. } = &history;
         let decisions = metrics.decisions.iter().flat_map(|(&operator, decisions)| {
             let operator = plan.operators.get(operator as usize);

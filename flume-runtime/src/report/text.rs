@@ -4,8 +4,8 @@ use std::fmt::{self, Formatter};
 
 use super::OperatorReport;
 use super::{Report, units};
+use crate::plan::counted;
 use flume_core::monitor::Skipped;
-use flume_core::plan::counted;
 
 /// Rows of cells, the headings first.
 pub(super) struct Table {
@@ -27,15 +27,17 @@ impl Table {
 
 impl Report {
     pub(super) fn operator_table(&self) -> Table {
-        let rows = self.plan.operators.iter().zip(&self.operators).map(|(planned, operator)| {
-            let place = format!("{}:{}", operator.file, operator.line);
-            vec![
-                planned.title(),
-                place,
-                units::rows(operator.rows_in),
-                units::rows(operator.rows_out),
-            ]
-        });
+        let rows = self.plan.description.operators.iter().zip(&self.operators).map(
+            |(planned, operator)| {
+                let place = format!("{}:{}", operator.file, operator.line);
+                vec![
+                    planned.title(),
+                    place,
+                    units::rows(operator.rows_in),
+                    units::rows(operator.rows_out),
+                ]
+            },
+        );
         Table::new(&["operator", "at", "rows in", "rows out"], 2, rows)
     }
 

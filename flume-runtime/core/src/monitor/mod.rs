@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crate::lock;
-use crate::plan::Plan;
+use flume_plan::description::Description;
 
 pub use metrics::{Meter, Metrics, Skipped};
 
@@ -16,7 +16,7 @@ pub use metrics::{Meter, Metrics, Skipped};
 const MAX_SPANS: usize = 200;
 
 pub struct Monitor {
-    pub plan: Plan,
+    pub plan: Description,
     /// What the driver measured between stages.
     pub driver: Mutex<Metrics>,
     started: Instant,
@@ -48,7 +48,7 @@ pub struct History {
 impl Default for Monitor {
     fn default() -> Self {
         Self {
-            plan: Plan::default(),
+            plan: Description::default(),
             driver: Mutex::default(),
             started: Instant::now(),
             running: Mutex::default(),

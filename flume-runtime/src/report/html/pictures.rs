@@ -104,7 +104,7 @@ impl Report {
     pub(super) fn draw_operators(&self) -> String {
         let owners = self.plan.mscr_of_operators();
         let cards = self.operators.iter().enumerate().map(|(id, operator)| {
-            let tooltip = self.plan.describe(id).unwrap_or_default();
+            let tooltip = self.plan.description.describe(id).unwrap_or_default();
             let mut card = Card { class: colour_class(owners[id]), tooltip, ..Card::default() };
             card.line("title", &self.short_name(id), String::new());
             let rows = operator.rows_out.or(operator.rows_in);
@@ -123,7 +123,7 @@ impl Report {
     }
 
     pub(super) fn draw_stages(&self) -> String {
-        let stages = &self.plan.stages;
+        let stages = &self.plan.description.stages;
         let cards: Vec<_> = (0..stages.len()).map(|id| self.stage_card(id)).collect();
         let mut ancestors: Vec<BTreeSet<usize>> = Vec::new();
         let mut edges = Vec::new();
@@ -142,7 +142,7 @@ impl Report {
     }
 
     fn stage_card(&self, id: usize) -> Card {
-        let (planned, stage) = (&self.plan.stages[id], &self.stages[id]);
+        let (planned, stage) = (&self.plan.description.stages[id], &self.stages[id]);
         let tooltip =
             [self.plan.mscr_title(planned.mscr)].into_iter().chain(stage.decisions.clone());
         let tooltip = tooltip.collect::<Vec<_>>().join("\n");
@@ -200,7 +200,7 @@ impl Report {
         }
         for (id, stage) in self.stages.iter().enumerate() {
             let StageReport { name, spans, .. } = stage;
-            let class = colour_class(self.plan.stages.get(id).map(|stage| stage.mscr));
+            let class = colour_class(self.plan.description.stages.get(id).map(|stage| stage.mscr));
             let (top, name) = ((id + 1) as f64 * ROW + 3.0, format!("{}. {name}", id + 1));
             let (baseline, name) = (top + 11.0, escape(&shorten(&name, 36)));
             svg += &format!("<g class='{class}'><text y='{baseline}'>{name}</text>");

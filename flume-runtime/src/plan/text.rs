@@ -2,21 +2,22 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{GroupingChannel, Mscr, Plan, counted};
+use super::{Plan, counted};
+use flume_plan::description::{GroupingChannel, Mscr};
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.job_name())?;
+        write!(f, "{}", self.description.job_name())?;
         if let Some(file) = self.home() {
             write!(f, " ({file})")?;
         }
         writeln!(f, ": {}", self.summary())?;
-        for (index, mscr) in self.mscrs.iter().enumerate() {
+        for (index, mscr) in self.description.mscrs.iter().enumerate() {
             write!(f, "\nMSCR {}", index + 1)?;
             self.write_mscr(f, mscr)?;
         }
         writeln!(f, "\nPasses")?;
-        for pass in &self.passes {
+        for pass in &self.description.passes {
             let idle = if pass.skipped { "skipped" } else { "nothing to do" };
             let mut notes = pass.notes.iter();
             writeln!(f, "  {:<15} {}", pass.name, notes.next().map_or(idle, String::as_str))?;
@@ -27,25 +28,25 @@ impl fmt::Display for Plan {
 }
 
 impl Plan {
-    pub fn summary(&self) -> String {
+    pub(crate) fn summary(&self) -> String {
         format!(
             "{} fused into {} ({}, {})",
-            counted(self.operators.len(), "operation"),
+            counted(self.description.operators.len(), "operation"),
             counted(self.mscr_count(), "MSCR"),
-            counted(self.stages.len(), "stage"),
+            counted(self.description.stages.len(), "stage"),
             counted(self.shuffle_count(), "shuffle"),
         )
     }
 
     /// The file that holds the job itself.
     fn home(&self) -> Option<&str> {
-        let own = self.operators.iter().find(|operator| operator.transform.is_none());
+        let own = self.description.operators.iter().find(|operator| operator.transform.is_none());
         own.map(|operator| operator.file.as_str())
     }
 
     /// As in "filter `long`, line 7". It gives the file too, if that is not the job's.
     fn mention(&self, id: usize) -> String {
-        let operator = &self.operators[id];
+        let operator = &self.description.operators[id];
         if self.home() == Some(&operator.file) {
             format!("{}, line {}", operator.title(), operator.line)
         } else {
@@ -78,14 +79,14 @@ impl Plan {
     fn write_fused(&self, f: &mut Formatter<'_>, root: usize, fused: &[usize]) -> fmt::Result {
         let mut previous = root;
         for &id in fused {
-            let operator = &self.operators[id];
+            let operator = &self.description.operators[id];
             write!(f, "  {:<15} > {}", "", self.mention(id))?;
             let branch = operator.inputs.iter().find(|&&i| i == root || fused.contains(&i));
             if let Some(&input) = branch.filter(|_| !operator.inputs.contains(&previous)) {
                 write!(f, "; reads {}", self.mention(input))?;
             }
             for &value in &operator.uses {
-                write!(f, "; uses {}", self.operators[value].title())?;
+                write!(f, "; uses {}", self.description.operators[value].title())?;
             }
             writeln!(f)?;
             previous = id;

@@ -1,13 +1,14 @@
 //! The plan as a Graphviz or Mermaid diagram: the operators as written, boxed by MSCR.
 
-use super::{Operator, Plan};
+use super::Plan;
+use flume_plan::description::Operator;
 
 impl Plan {
     /// The plan in Graphviz's DOT language.
     #[must_use]
     pub fn to_dot(&self) -> String {
         let mut lines = vec![
-            format!("digraph \"{}\" {{", dot_text(self.job_name())),
+            format!("digraph \"{}\" {{", dot_text(self.description.job_name())),
             "  node [shape=box, style=rounded, fontname=\"sans-serif\"];".to_owned(),
         ];
         for (index, (title, members)) in self.boxes().into_iter().enumerate() {
@@ -16,7 +17,7 @@ impl Plan {
                 lines.push(format!("    label=\"{}\";", dot_text(title)));
             }
             for id in members {
-                let label = label(&self.operators[id], dot_text, "\\n");
+                let label = label(&self.description.operators[id], dot_text, "\\n");
                 lines.push(format!("    op{id} [label=\"{label}\"];"));
             }
             lines.extend(title.map(|_| "  }".to_owned()));
@@ -37,7 +38,7 @@ impl Plan {
                 lines.push(format!("  subgraph mscr{index} [\"{}\"]", mermaid_text(title)));
             }
             for id in members {
-                let label = label(&self.operators[id], mermaid_text, "<br>");
+                let label = label(&self.description.operators[id], mermaid_text, "<br>");
                 lines.push(format!("    op{id}[\"{label}\"]"));
             }
             lines.extend(title.map(|_| "  end".to_owned()));
@@ -49,43 +50,43 @@ impl Plan {
     }
 
     /// Each edge, and whether it carries a value rather than a collection.
-    pub fn edges(&self) -> impl Iterator<Item = (usize, usize, bool)> {
-        self.operators.iter().enumerate().flat_map(|(to, operator)| {
+    pub(crate) fn edges(&self) -> impl Iterator<Item = (usize, usize, bool)> {
+        self.description.operators.iter().enumerate().flat_map(|(to, operator)| {
             let records = operator.inputs.iter().map(move |&from| (from, to, false));
             records.chain(operator.uses.iter().map(move |&from| (from, to, true)))
         })
     }
 
     /// The MSCR of each operator. One that is in several is given the first.
-    pub fn mscr_of_operators(&self) -> Vec<Option<usize>> {
-        let mut owners = vec![None; self.operators.len()];
+    pub(crate) fn mscr_of_operators(&self) -> Vec<Option<usize>> {
+        let mut owners = vec![None; self.description.operators.len()];
         let mut claim = |id: usize, mscr: usize| {
             owners[id].get_or_insert(mscr);
         };
-        for (index, mscr) in self.mscrs.iter().enumerate() {
+        for (index, mscr) in self.description.mscrs.iter().enumerate() {
             let mapped = mscr.inputs.iter().flat_map(|input| &input.operators);
             let grouped = mscr.groups.iter().flat_map(|group| {
                 [&group.operator].into_iter().chain(&group.combiner).chain(&group.reducer)
             });
             mapped.chain(grouped).for_each(|&id| claim(id, index));
         }
-        for stage in &self.stages {
+        for stage in &self.description.stages {
             stage.operators.iter().for_each(|&id| claim(id, stage.mscr));
         }
         owners
     }
 
-    pub fn mscr_title(&self, index: usize) -> String {
-        let context = self.mscrs[index].context.as_ref();
+    pub(crate) fn mscr_title(&self, index: usize) -> String {
+        let context = self.description.mscrs[index].context.as_ref();
         format!("MSCR {}{}", index + 1, context.map_or(String::new(), |c| format!(" (in {c})")))
     }
 
     /// Each MSCR's title and operators, then the operators that are in none.
     fn boxes(&self) -> Vec<(Option<String>, Vec<usize>)> {
-        let titles = (0..self.mscrs.len()).map(|index| Some(self.mscr_title(index)));
+        let titles = (0..self.description.mscrs.len()).map(|index| Some(self.mscr_title(index)));
         let mut boxes: Vec<_> = titles.chain([None]).map(|title| (title, Vec::new())).collect();
         for (id, mscr) in self.mscr_of_operators().into_iter().enumerate() {
-            boxes[mscr.unwrap_or(self.mscrs.len())].1.push(id);
+            boxes[mscr.unwrap_or(self.description.mscrs.len())].1.push(id);
         }
         boxes
     }
