@@ -1,0 +1,79 @@
+//! Casts between a type parameter and the concrete type that it turns out to be.
+//!
+//! Once inlined, each test of a type is a constant, so the branches that do not apply cost nothing.
+
+use std::marker::PhantomData;
+use std::mem::{ManuallyDrop, transmute_copy};
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use rust_decimal::Decimal;
+use serde::de::DeserializeSeed;
+
+/// A type that can be cast to and from.
+///
+/// # Safety
+///
+/// The type must have no lifetime in it, not even `'static`, since [`same_type`] cannot see one.
+pub unsafe trait Exact: 'static {}
+
+macro_rules! exact {
+    ($($type:ty),*) => {$(
+        // SAFETY: none of the types listed has a lifetime.
+        unsafe impl Exact for $type {}
+    )*};
+}
+exact!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+exact!(bool, char, String, NaiveDate, NaiveTime, NaiveDateTime, DateTime<Utc>, Decimal);
+
+// SAFETY: `Option` adds no lifetime.
+unsafe impl<E: Exact> Exact for Option<E> {}
+
+/// Whether `A` and `B` are one type, lifetimes aside.
+#[inline(always)]
+#[must_use]
+pub fn same_type<A: ?Sized, B: ?Sized>() -> bool {
+    typeid::of::<A>() == typeid::of::<B>()
+}
+
+/// Whether `T` is `E`.
+#[inline(always)]
+#[must_use]
+pub fn is<T: ?Sized, E: Exact>() -> bool {
+    same_type::<T, E>()
+}
+
+/// Whether the seed does nothing but call its value's own `Deserialize`.
+#[inline(always)]
+#[must_use]
+pub fn is_plain_seed<'de, S: DeserializeSeed<'de>>() -> bool {
+    same_type::<S, PhantomData<S::Value>>()
+}
+
+/// `value` as a `T`.
+///
+/// # Panics
+///
+/// If `T` is not `E`.
+#[inline(always)]
+#[must_use]
+pub fn make<T, E: Exact>(value: E) -> T {
+    assert!(is::<T, E>(), "a value is cast only to its own type");
+    // SAFETY: `T` is `E`, which has no lifetime to differ in, and the original is not dropped.
+    unsafe { transmute_copy(&ManuallyDrop::new(value)) }
+}
+
+/// `value` as an `E`, if `T` is `E` or `&E`.
+#[inline(always)]
+#[must_use]
+pub fn take<T: ?Sized, E: Exact>(value: &T) -> Option<&E> {
+    let address = std::ptr::from_ref(value);
+    if is::<T, E>() {
+        // SAFETY: `T` is `E`, which has no lifetime to differ in.
+        Some(unsafe { &*address.cast::<E>() })
+    } else if same_type::<T, &E>() {
+        // SAFETY: `T` is a reference to an `E`, and it outlives the borrow of `value`.
+        Some(unsafe { *address.cast::<&E>() })
+    } else {
+        None
+    }
+}

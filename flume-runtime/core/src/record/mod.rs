@@ -1,0 +1,23 @@
+//! What a record's type is: its fields, their order and their types.
+//!
+//! Users write plain serde derives, so [`describe`] learns a type from its `Deserialize`, once.
+//! Readers, writers, the codec and filters all ask here. Dates, times and decimals, which serde
+//! shows only as text, are recognized by their type and cast: see [`Known`].
+
+mod cast;
+mod description;
+mod discover;
+mod explorer;
+mod known;
+mod names;
+mod scalar;
+#[cfg(test)]
+mod tests;
+
+pub use cast::{Exact, is, is_plain_seed, make, same_type, take};
+pub use description::{Description, Field, Structure, Variant};
+pub use discover::describe;
+pub use known::{Known, days_of, nanos_of, nanos_of_time};
+pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
+pub use scalar::Scalar;
+pub use {chrono, rust_decimal};

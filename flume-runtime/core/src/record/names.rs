@@ -1,0 +1,84 @@
+//! What only a type's name gives away. No other module reads one.
+//!
+//! The compiler does not promise how it spells a name, so each answer here has a test, and a name
+//! that is not recognized leads to the slower, general path.
+
+use std::any::type_name;
+
+const OPTION: &str = "core::option::Option<";
+
+/// The name of `T`, for a message or as a key.
+#[must_use]
+pub fn name_of<T: ?Sized>() -> &'static str {
+    type_name::<T>().trim_start_matches('&')
+}
+
+/// Whether `T` is an `Option`.
+#[inline(always)]
+#[must_use]
+pub fn is_option<T: ?Sized>() -> bool {
+    type_name::<T>().starts_with(OPTION)
+}
+
+/// Whether `T` is any crate's decimal. Those ask for any value, and lose digits through a float.
+#[inline(always)]
+#[must_use]
+pub fn is_decimal<T: ?Sized>() -> bool {
+    type_name::<T>().ends_with("Decimal")
+}
+
+/// Whether `T` is a hash map or set, or an iterator over one, whose order means nothing.
+#[must_use]
+pub fn is_unordered<T: ?Sized>() -> bool {
+    ["std::collections::hash::", "hashbrown::"].iter().any(|path| name_of::<T>().starts_with(path))
+}
+
+/// How many cells `T` fills, if it is made of tuples and `Option`s. Any other type counts as one.
+#[must_use]
+pub fn tuple_width<T: ?Sized>() -> usize {
+    // The commas that count are those outside the brackets of any type but `Option`.
+    let (mut width, mut hidden, mut rest) = (1, 0_usize, type_name::<T>());
+    while let Some(at) = rest.find(['<', '>', '[', ']', ',']) {
+        let (before, after) = rest.split_at(at + 1);
+        match before.as_bytes()[at] {
+            b'<' if hidden == 0 && before.ends_with(OPTION) => {}
+            b'<' | b'[' => hidden += 1,
+            b',' => width += usize::from(hidden == 0 && !after.starts_with(')')),
+            _ => hidden = hidden.saturating_sub(1),
+        }
+        rest = after;
+    }
+    width
+}
+
+/// The name of what the `Option` called `name` holds.
+pub(super) fn inside_option(name: &str) -> Option<&str> {
+    name.strip_prefix(OPTION)?.strip_suffix('>')
+}
+
+/// Whether this is a tuple, an array or a collection of the standard library.
+pub(super) fn is_standard_collection(name: &str) -> bool {
+    ["(", "[", "alloc::vec::", "alloc::collections::", "std::collections::"]
+        .iter()
+        .any(|start| name.starts_with(start))
+}
+
+/// Whether serde's derive wrote this visitor inside an `impl Deserialize`. Under
+/// `#[serde(remote = "Self")]` it writes one in an inherent impl, which the user's code wraps.
+pub(super) fn is_derived_visitor(name: &str) -> bool {
+    name.split_once(">::deserialize::__Visitor").is_some_and(|(outer, _)| {
+        outer.rsplit_once("<impl ").is_some_and(|(_, header)| {
+            header.split_once(" for ").is_some_and(|(name, _)| name.contains("::Deserialize"))
+        })
+    })
+}
+
+/// Whether this is the type that serde's derive wraps a `deserialize_with` function in.
+pub(super) fn is_with_wrapper(name: &str) -> bool {
+    name.contains("::__DeserializeWith")
+}
+
+/// Whether a struct's visitor takes its keys as an enum of its fields, rather than as strings.
+pub(super) fn is_field_enum(name: &str) -> bool {
+    name.contains("Field")
+}
