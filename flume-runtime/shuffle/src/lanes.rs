@@ -122,9 +122,7 @@ impl Outlet {
         block: &[u8],
         frames: usize,
     ) -> Result<()> {
-        if !self.aligned {
-            w.count_shuffled(block.len() as u64);
-        }
+        w.count_shuffled(block.len() as u64);
         w.output(self.index).push(w, slot, block, frames)
     }
 

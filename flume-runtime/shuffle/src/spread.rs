@@ -35,7 +35,8 @@ impl<T, S> Spread<T, S> {
         let partitions = self.writer.partitions();
         let Some(bytes) = self.writer.encode(w, |out| record.put_frame(out)) else { return };
         self.turn = self.turn.map(|last| if last + 1 < partitions { last + 1 } else { 0 });
-        let partition = self.turn.unwrap_or_else(|| spread(hash_bytes(bytes), partitions));
+        let hash = || if X::PLAIN { hash_bytes(bytes) } else { hash_in_any_order(bytes) };
+        let partition = self.turn.unwrap_or_else(|| spread(hash(), partitions));
         self.writer.send_to(w, partition);
     }
 
@@ -46,6 +47,12 @@ impl<T, S> Spread<T, S> {
     pub fn finish(&mut self, w: &Worker<'_>) {
         self.writer.flush(w);
     }
+}
+
+/// Depends only on how often each byte occurs. A `HashMap` or a `HashSet` writes its entries in an
+/// order that differs between processes, and a record that holds one must still go to one place.
+fn hash_in_any_order(bytes: &[u8]) -> u64 {
+    bytes.iter().map(|byte| hash_bytes(&[*byte])).fold(0, u64::wrapping_add)
 }
 
 /// Reads what was spread or stashed.
@@ -84,5 +91,28 @@ impl<T, S> Gather<T, S> {
     #[must_use]
     pub fn place(&self) -> Option<String> {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeSet, HashMap, HashSet};
+
+    use flume_core::codec;
+
+    use super::*;
+
+    #[test]
+    fn a_record_goes_to_one_partition_whatever_the_order_of_its_maps() {
+        let encode = |id: u64| {
+            let map: HashMap<_, _> = (0..20).map(|n| (format!("k{n}"), id * n)).collect();
+            let mut bytes = Vec::new();
+            codec::serialize(&(map, (id..id + 9).collect::<HashSet<_>>()), &mut bytes).unwrap();
+            bytes
+        };
+        let partition = |id| spread(hash_in_any_order(&encode(id)), 16);
+        assert!((0..200).any(|id| encode(id) != encode(id)));
+        assert!((0..200).all(|id| partition(id) == partition(id)));
+        assert_eq!((0..200).map(partition).collect::<BTreeSet<_>>().len(), 16);
     }
 }

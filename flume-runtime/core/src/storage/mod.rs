@@ -21,6 +21,7 @@ pub use pool::Reservation;
 pub use spool::{Entry, Spool};
 
 use crate::Result;
+use crate::choices::Choice;
 use crate::options::RunOptions;
 
 /// Below this, no amount of spilling would let a thread work.
@@ -33,6 +34,10 @@ const MAX_BLOCK: usize = 32 << 10;
 const MAX_SPILLED_BLOCK: usize = 256 << 10;
 /// Fewer partitions are better than blocks smaller than this.
 const WORTHWHILE_BLOCK: usize = 4 << 10;
+/// A shuffle may be larger than its source, and a reducer needs a table beside its records.
+const MEMORY_PER_INPUT_BYTE: u64 = 4;
+/// What a source that cannot tell its size is taken to hold. Too many partitions cost little.
+const UNKNOWN_INPUT: u64 = 16 << 30;
 
 /// The memory budget and the spill folder of one run in one process.
 pub struct Storage {
@@ -41,6 +46,9 @@ pub struct Storage {
     threads: usize,
     share: usize,
     partitions: AtomicU32,
+    /// Set once anything has relied on the count of partitions.
+    partitions_are_fixed: AtomicBool,
+    spills_everything: bool,
     bytes_only: AtomicBool,
 }
 
@@ -51,12 +59,16 @@ impl Storage {
         let share = (half / threads / 2).clamp(MIN_SHARE, MAX_SHARE);
         let buffers = share / 2;
         let partitions = (buffers / WORTHWHILE_BLOCK).clamp(8, (8 * threads).max(256));
+        let spills = options.forced(Choice::Spill);
+        let pool = if spills == Some(false) { usize::MAX / 2 } else { half };
         Ok(Self {
-            pool: Arc::new(Pool::new(half, (buffers / partitions).clamp(MIN_BLOCK, MAX_BLOCK))),
+            pool: Arc::new(Pool::new(pool, (buffers / partitions).clamp(MIN_BLOCK, MAX_BLOCK))),
             temp_dir: options.temp_dir.clone(),
             threads,
             share,
             partitions: AtomicU32::new(partitions as u32),
+            partitions_are_fixed: AtomicBool::new(false),
+            spills_everything: spills == Some(true),
             bytes_only: AtomicBool::new(false),
         })
     }
@@ -86,14 +98,27 @@ impl Storage {
         (self.share / 32).clamp(2 * self.block_size(), MAX_SPILLED_BLOCK)
     }
 
-    /// How many partitions each keyed dataset has.
+    /// How many partitions each keyed dataset has. From the first call on, it does not grow.
     pub fn partitions(&self) -> u32 {
+        self.partitions_are_fixed.store(true, Ordering::Relaxed);
         self.partitions.load(Ordering::Relaxed)
+    }
+
+    /// Raises the partition count so that a partition of sources of these sizes fits in a thread's
+    /// share, as far as writers have room for their buffers. It is called while no stage runs.
+    pub fn expect_input(&self, sizes: impl Iterator<Item = Option<u64>>) {
+        let bytes = sizes.map(|size| size.unwrap_or(UNKNOWN_INPUT)).fold(0, u64::saturating_add);
+        let wanted = bytes.saturating_mul(MEMORY_PER_INPUT_BYTE) / self.share as u64;
+        let most = self.share / 2 / WORTHWHILE_BLOCK;
+        if !self.partitions_are_fixed.load(Ordering::Relaxed) {
+            self.partitions.fetch_max(wanted.min(most as u64) as u32, Ordering::Relaxed);
+        }
     }
 
     /// Fixes the partition count before any stage runs. Processes that share blocks must agree.
     pub fn set_partitions(&self, count: u32) {
         self.partitions.store(count.max(1), Ordering::Relaxed);
+        self.partitions_are_fixed.store(true, Ordering::Relaxed);
     }
 
     /// Whether datasets will leave this process, and so cannot hold live values.
@@ -107,5 +132,29 @@ impl Storage {
 
     pub fn threads(&self) -> usize {
         self.threads
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn partitions_for(memory: u64, input: Option<u64>) -> u32 {
+        let storage = Storage::new(&RunOptions { memory, threads: 2, ..Default::default() });
+        let storage = storage.unwrap();
+        storage.expect_input([input].into_iter());
+        let count = storage.partitions();
+        storage.expect_input([Some(u64::MAX)].into_iter());
+        assert_eq!(storage.partitions(), count, "the count changed after it was used");
+        count
+    }
+
+    #[test]
+    fn partitions_follow_the_input_as_far_as_the_budget_allows() {
+        assert_eq!(partitions_for(128 << 20, Some(1000)), 256);
+        assert_eq!(partitions_for(128 << 20, Some(4 << 30)), 1024);
+        assert_eq!(partitions_for(128 << 20, Some(1 << 40)), 2048);
+        assert_eq!(partitions_for(128 << 20, None), 2048);
+        assert_eq!(partitions_for(8 << 30, None), 256);
     }
 }

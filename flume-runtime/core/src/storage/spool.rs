@@ -36,7 +36,8 @@ impl Spool {
         bytes: &'a [u8],
         frames: usize,
     ) -> Result<Entry<'a>> {
-        let place = match storage.pool.hold(bytes) {
+        let held = if storage.spills_everything { None } else { storage.pool.hold(bytes) };
+        let place = match held {
             Some(held) => Place::Memory(Arc::new(held)),
             None => self.on_disk(storage, bytes)?,
         };

@@ -84,7 +84,7 @@ where
     fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.next_key = 0;
         while let Some(mut piece) = self.pieces.next(w) {
-            let limit = if piece.single_key { usize::MAX } else { w.context().storage.share() };
+            let limit = if piece.single_key { usize::MAX } else { piece.memory_limit(w) };
             piece.sides = vec![piece.sides.drain(..).flatten().collect()];
             let merged = self.merge(&piece.sides[0], limit)?;
             if merged == piece.sides[0].len() {

@@ -9,6 +9,7 @@ use super::payoff::{Payoff, Verdict};
 use crate::keyed::{KeyKind, Router, put_key};
 use crate::lanes::{Outlet, or_fail};
 use flume_core::agg::Aggregator;
+use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
 use flume_core::hints::{AHEAD, Beside, reserve_for_random_use};
@@ -16,12 +17,17 @@ use flume_core::stage::{Blame, Worker};
 use flume_core::types::{Own, Witness};
 
 const BATCH_KEY_BYTES: usize = 16 << 10;
+const BATCH_ROWS: usize = 256;
+/// Nobody knows exactly how much heap a batch holds, so it is short if it may hold any.
+const BATCH_ROWS_WITH_HEAP: usize = 32;
 
 /// Adds values `V` to an accumulator `A` for each key, and shuffles the accumulators.
 pub struct Combiner<K, KS, V, A, AS> {
     /// The keys of the batch, as frames.
     keys: Vec<u8>,
     values: Vec<V>,
+    /// How many values make a batch.
+    batch_rows: usize,
     ids: Vec<u32>,
     numbering: Numbering,
     accumulators: Vec<A>,
@@ -49,6 +55,7 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
         Self {
             keys: Vec::new(),
             values: Vec::new(),
+            batch_rows: 1,
             ids: Vec::new(),
             numbering: Numbering::new(KeyKind::of::<K, KS>()),
             accumulators: Vec::new(),
@@ -63,9 +70,6 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
 }
 
 impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
-    /// Nobody knows how much heap a batch holds, so it is short if it may hold any.
-    const BATCH: usize = if needs_drop::<V>() || needs_drop::<A>() { 32 } else { 256 };
-
     /// Adds a value under a key, which may borrow.
     #[inline(always)]
     pub fn add<X, XS, G>(
@@ -81,7 +85,7 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     {
         if or_fail(w, self.router.operator, put_key(&mut self.keys, key)).is_some() {
             self.values.push(value);
-            if self.values.len() >= Self::BATCH || self.keys.len() >= BATCH_KEY_BYTES {
+            if self.values.len() >= self.batch_rows || self.keys.len() >= BATCH_KEY_BYTES {
                 self.run_batch(w, aggregator);
             }
         }
@@ -103,14 +107,29 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     fn run_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
         let blame = Blame(self.router.operator);
         let rows = self.values.len();
-        if self.payoff.skips(rows) {
+        if w.context().options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
             self.ship_batch(w, aggregator);
         } else if rows > 0 {
             self.combine_batch(aggregator);
             self.review(w, rows);
         }
         self.keys.clear();
+        self.batch_rows = self.next_batch_rows(w);
         blame.clear();
+    }
+
+    /// Batches start short and grow, which gives time to see how large the values are.
+    fn next_batch_rows(&self, w: &Worker<'_>) -> usize {
+        // A range serves only the batches after the one that found it.
+        if w.context().options.forced(Choice::DenseKeys) == Some(true) {
+            return 2;
+        }
+        let most = match needs_drop::<V>() || needs_drop::<A>() {
+            true => BATCH_ROWS_WITH_HEAP,
+            false => BATCH_ROWS,
+        };
+        let value_size = size_of::<V>() + self.growth.heap_of_a_value();
+        (self.memory / 4 / value_size.max(1)).clamp(1, most).min(self.batch_rows + 1)
     }
 
     fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
@@ -153,22 +172,27 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     fn review(&mut self, w: &Worker<'_>, rows: usize) {
         let keys = self.numbering.hashed_keys();
         let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
-        let full = self.numbering.memory(Self::BATCH, size_of::<A>()) + heap > self.memory;
+        let full = self.numbering.memory(self.batch_rows, size_of::<A>()) + heap > self.memory;
         let verdict = if std::mem::take(&mut self.untried) {
             Verdict::Empty
         } else {
             self.payoff.judge(rows, keys, full)
         };
-        if verdict == Verdict::Pause {
+        let options = &w.context().options;
+        if verdict == Verdict::Pause && options.chooses(Choice::GiveUpCombining, true) {
             w.decide(
                 self.router.operator,
                 "stopped combining before the shuffle: keys seldom repeat",
             );
         }
         // A range has an accumulator in every place, used or not, so those must hold no heap.
-        let range = (verdict == Verdict::Keep && !needs_drop::<A>())
-            .then(|| self.numbering.find_range(self.memory / 2, size_of::<A>()))
-            .flatten();
+        let range = match options.forced(Choice::DenseKeys) {
+            Some(true) => self.numbering.find_any_range(),
+            None if verdict == Verdict::Keep && !needs_drop::<A>() => {
+                self.numbering.find_range(self.memory / 2, size_of::<A>())
+            }
+            _ => None,
+        };
         if range.is_some() {
             w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
         }

@@ -11,6 +11,8 @@ pub(super) struct Growth {
     pub(super) initial: Option<usize>,
     /// Encoded bytes for each value added, as a moving average.
     rate: Option<f64>,
+    /// The most that one value has added to an accumulator that was measured.
+    largest_step: f64,
     grown: f64,
     rows_until_sample: usize,
     samples: usize,
@@ -28,6 +30,7 @@ impl Growth {
     pub(super) fn observe(&mut self, before: usize, after: usize, rows: usize) {
         let rate = (after as f64 - before as f64) / rows as f64;
         self.rate = Some(self.rate.map_or(rate, |average| average + (rate - average) / 4.0));
+        self.largest_step = self.largest_step.max(rate);
         // Measuring takes time in proportion to the size, so large ones are measured rarely.
         self.rows_until_sample = after;
         self.samples += 1;
@@ -36,6 +39,11 @@ impl Growth {
     pub(super) fn heap(&self, accumulators: usize) -> usize {
         accumulators * (ALLOCATION + self.initial.unwrap_or_default())
             + self.grown as usize * HEAP_PER_ENCODED_BYTE
+    }
+
+    /// The heap that one value may hold, to judge by what accumulators have kept of them.
+    pub(super) fn heap_of_a_value(&self) -> usize {
+        self.largest_step as usize
     }
 
     /// The table has been emptied.

@@ -76,6 +76,12 @@ impl Numbering {
         DenseRange::covering(self.table.keys(), count, max_len.min(MAX_RANGE))
     }
 
+    /// Looks for a range however few the keys are, as a test may ask.
+    pub(super) fn find_any_range(&self) -> Option<DenseRange> {
+        let keys = Some(self.table.keys()).filter(|_| self.range.len() == 0)?;
+        DenseRange::covering(keys, self.table.len(), FIRST_LOOK)
+    }
+
     /// Forgets every key, and starts again with `range` if there is one.
     pub(super) fn reset(&mut self, range: Option<DenseRange>) {
         self.table.reset(if range.is_some() { 0 } else { self.table.len() });

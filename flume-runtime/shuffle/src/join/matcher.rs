@@ -148,7 +148,7 @@ impl Matcher {
         if (0..2).all(|side| !self.gives_rows(&piece, side)) {
             return Ok(());
         }
-        let share = w.context().storage.share();
+        let share = piece.memory_limit(w);
         let smaller = usize::from(tasks::size(&piece.sides[1]) <= tasks::size(&piece.sides[0]));
         if let Some(side) = self.use_kept_index(w, &piece)? {
             self.decide(w, "indexed a side only once, because it is read again");

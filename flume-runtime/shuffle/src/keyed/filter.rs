@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::key::KeyKind;
 use flume_core::Result;
+use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::dataset::Dataset;
 use flume_core::stage::Worker;
@@ -73,9 +74,11 @@ impl Screen {
     /// The other side may be finished at any time. Its filter is built once this side has shown
     /// that it is not far smaller.
     pub(super) fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&Filter> {
+        let options = &w.context().options;
         if self.filter.is_none() {
             let peer = w.peer(self.peer).filter(|peer| peer.is_sealed())?;
-            if peer.frames() / 2 > MAX_KEYS.min(self.rows * 8 * peer.threads() as u64) {
+            let is_small = peer.frames() / 2 <= MAX_KEYS.min(self.rows * 8 * peer.threads() as u64);
+            if !options.chooses(Choice::KeyFilter, is_small) {
                 return None;
             }
             // Rows pass if a block cannot be read, and the join will report it.
@@ -84,7 +87,9 @@ impl Screen {
                 .clone_from(peer.attached::<OnceLock<Option<Arc<Filter>>>>().get_or_init(build));
             self.trial_start = self.rows;
         }
-        self.filter.as_deref().filter(|_| self.rows >= self.trial_start)
+        self.filter
+            .as_deref()
+            .filter(|_| options.chooses(Choice::KeyFilter, self.rows >= self.trial_start))
     }
 
     /// Counts a batch. True the first time that a trial drops any rows.

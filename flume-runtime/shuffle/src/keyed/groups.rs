@@ -99,7 +99,7 @@ impl Grouper {
             self.index.values = std::mem::take(&mut chunk.bytes);
         }
         while let Some(piece) = self.pieces.next(w) {
-            if self.index.build(&piece.sides, w.context().storage.share())? {
+            if self.index.build(&piece.sides, piece.memory_limit(w))? {
                 self.chunk = Chunk::whole(&self.origin, std::mem::take(&mut self.index.values));
                 return Ok(true);
             } else if piece.single_key {

@@ -4,6 +4,7 @@ use super::key::{KeyKind, rehash, spread};
 use crate::lanes::Lanes;
 use crate::tasks::{self, Parts};
 use flume_core::Result;
+use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::dataset::Slot;
 use flume_core::stage::Worker;
@@ -29,6 +30,15 @@ impl Piece {
     /// Some of the records of one key.
     pub(crate) fn of_one_key(sides: Vec<Vec<Block>>) -> Self {
         Self { sides, partition: None, single_key: true, splits: 0 }
+    }
+
+    /// What a reducer may use for it. If that is too little, the piece is split or streamed.
+    pub(crate) fn memory_limit(&self, w: &Worker<'_>) -> usize {
+        match w.context().options.forced(Choice::SplitPartition) {
+            Some(false) => usize::MAX,
+            Some(true) if self.splits == 0 || self.single_key => 0,
+            _ => w.context().storage.share(),
+        }
     }
 
     fn blocks(&self) -> impl Iterator<Item = &Block> {
