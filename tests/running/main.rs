@@ -2,6 +2,7 @@
 
 mod checkpoints;
 mod faults;
+mod late_writers;
 mod plans;
 mod reports;
 

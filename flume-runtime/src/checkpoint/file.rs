@@ -1,4 +1,4 @@
-//! One dataset on disk.
+//! What one batch added to one dataset, on disk.
 //!
 //! A line that gives the format, a line of JSON for the [`Header`], each block after a line of JSON
 //! for its slot and length, and last a checksum of all that. It is renamed into place when whole.
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 use flume_core::dataset::{BLOCK_FORMAT, Dataset, Slot};
 use flume_core::stage::Context;
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 const BUFFER: usize = 256 << 10;
 const MAX_LINE: u64 = 1 << 20;
 const CHECKSUM_BYTES: u64 = 16;
@@ -128,7 +128,7 @@ fn verify(context: &Context, reader: &mut BufReader<&File>) -> io::Result<u64> {
 }
 
 impl Saved {
-    /// Fills `dataset`, which must be empty, and seals it.
+    /// Adds its records to `dataset`.
     pub(super) fn restore(mut self, context: &Context, dataset: &Dataset) -> Result<()> {
         let failed = |cause| Error::io(format_args!("read {}", self.path.display()), cause);
         context.storage.set_partitions(self.partitions);
@@ -143,7 +143,6 @@ impl Saved {
             reader.read_exact(&mut block).map_err(failed)?;
             dataset.import(&context.storage, slot, &block)?;
         }
-        dataset.seal();
         Ok(())
     }
 }

@@ -1,34 +1,26 @@
-//! Keeps the datasets of finished stages on disk, so that a rerun can skip those stages.
+//! Keeps on disk what finished stages wrote, so that a rerun can skip those stages.
 //!
-//! A dataset's [`Recipe`] lists all that it was made from. Its file is used only if it holds the
-//! same recipe and its checksum is right. The file is named for its stage and round, not for its
+//! A file holds what one batch of stages added to one dataset, which a later batch may add more to.
+//! Its [`Recipe`] lists all that those records were made from, and the file is used only if the
+//! recipe is the same and the checksum is right. It is named for its stage and round, not for its
 //! recipe, so a new result replaces the old one and the folder never holds more than one run.
 
+mod draft;
 mod file;
 mod folder;
 mod recipe;
 mod selection;
 
 use std::collections::HashMap;
-use std::path::PathBuf;
-use std::sync::OnceLock;
 
-use file::Header;
+pub(crate) use draft::Draft;
 use folder::Folder;
-use recipe::{Doubt, Recipe};
+use recipe::Doubt;
 use selection::{Candidate, select};
 
 use crate::Result;
-use flume_core::dataset::Dataset;
 use flume_core::options::RunnerKind;
 use flume_core::stage::{Context, Product, Stage};
-
-/// Where a dataset came from, and where to keep it.
-pub(crate) struct Lineage {
-    recipe: Result<Recipe, Doubt>,
-    /// The file to write once the dataset is whole, and the stage to tell if that fails.
-    destination: Option<(PathBuf, u32)>,
-}
 
 /// One run's use of its checkpoint folder.
 pub(crate) struct Checkpoints {
@@ -97,14 +89,14 @@ impl Checkpoints {
             let mut writers = product.writers.iter().map(|&(writer, _)| writer);
             let is_remade = |writer: usize| reasons[writer].is_some() && must_run[writer].is_none();
             let stage = stages[product.writers[0].0].id;
-            let destination = writers.all(is_remade).then_some((path, stage));
+            recipe::note_addition(&product.dataset, &recipe);
             if let Some(saved) = saved {
                 saved.restore(context, &product.dataset)?;
+            } else if let Ok(recipe) = recipe
+                && writers.all(is_remade)
+            {
+                Draft::new(context, recipe, path, stage).attach(&product.dataset);
             }
-            product
-                .dataset
-                .attached::<OnceLock<Lineage>>()
-                .get_or_init(|| Lineage { recipe, destination });
         }
         let remaining = stages.into_iter().zip(reasons).filter_map(|(stage, reason)| {
             *self.rounds.entry(stage.id).or_default() += 1;
@@ -123,25 +115,4 @@ impl Checkpoints {
             folder.sweep();
         }
     }
-}
-
-/// Keeps a dataset that has just been sealed, if the run keeps checkpoints. The job can finish
-/// without it, so a failure is only noted.
-pub(crate) fn save(context: &Context, dataset: &Dataset) {
-    let Some(Lineage { recipe: Ok(recipe), destination: Some((path, stage)) }) =
-        dataset.attached::<OnceLock<Lineage>>().get()
-    else {
-        return;
-    };
-    let header = Header { recipe: recipe.clone(), partitions: context.storage.partitions() };
-    let problem = if dataset.has_live_values() {
-        "its result does not serialize".to_owned()
-    } else {
-        match file::write(context, path, &header, dataset) {
-            Err(error) if !context.stopped() => error.to_string(),
-            _ => return,
-        }
-    };
-    tracing::warn!(stage = context.monitor.plan.stage_name(*stage as usize), "not kept: {problem}");
-    context.monitor.note(*stage, &format!("no checkpoint kept: {problem}"));
 }

@@ -1,13 +1,13 @@
 //! All that a dataset was made from.
 
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{LazyLock, Mutex};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::Lineage;
 use flume_core::dataset::Dataset;
 use flume_core::digest::digest_of;
+use flume_core::lock;
 use flume_core::stage::{Captured, Captures, Input, Product, Stage};
 use flume_plan::description::Description;
 
@@ -29,6 +29,14 @@ impl Recipe {
         let name = changed.map_or("the plan", |((name, _), _)| name);
         (self != old).then(|| format!("{name} changed"))
     }
+}
+
+/// The recipe of what each batch so far has added to a dataset.
+type History = Mutex<Vec<Result<Recipe, Doubt>>>;
+
+/// Remembers that a batch has added records to `dataset`, for the recipes of its readers.
+pub(super) fn note_addition(dataset: &Dataset, recipe: &Result<Recipe, Doubt>) {
+    lock(dataset.attached::<History>()).push(recipe.clone());
 }
 
 /// A digest of the running binary and of the job's plan.
@@ -110,14 +118,11 @@ impl Tracer<'_> {
     }
 
     fn of_input(&mut self, dataset: &Dataset) -> Result<Recipe, Doubt> {
-        match self.products.iter().find(|product| product.dataset.is(dataset)) {
-            Some(product) => self.of_product(product),
-            // With no lineage, nobody wrote it.
-            None => dataset
-                .attached::<OnceLock<Lineage>>()
-                .get()
-                .map_or(Ok(Recipe::default()), |l| l.recipe.clone()),
-        }
+        let mut additions = lock(dataset.attached::<History>()).clone();
+        let product = self.products.iter().find(|product| product.dataset.is(dataset));
+        additions.extend(product.map(|product| self.of_product(product)));
+        let additions: Vec<Recipe> = additions.into_iter().collect::<Result<_, _>>()?;
+        Ok(Recipe(additions.into_iter().flat_map(|recipe| recipe.0).collect()))
     }
 }
 

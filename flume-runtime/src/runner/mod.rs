@@ -17,7 +17,7 @@ use local::LocalRunner;
 /// The runner that `options` ask for. `job` tells this job's checkpoints from the program's others.
 pub(crate) fn start(options: &Options, context: &Context, job: &str) -> Result<Box<dyn Runner>> {
     let runner: Box<dyn Runner> = match options.run.runner {
-        RunnerKind::Local => Box::new(LocalRunner::new(options.run.threads)?),
+        RunnerKind::Local => Box::new(LocalRunner),
         #[cfg(feature = "spark")]
         RunnerKind::Spark => Box::new(flume_spark::SparkRunner::new(
             options.spark_master.as_deref(),

@@ -6,10 +6,12 @@ use flume_core::dataset::Dataset;
 use flume_core::monitor::{Meter, Monitor};
 use flume_core::stage::{Blame, Context, Input, Product, Stage, TaskQueue, Worker};
 
+use crate::checkpoint::Draft;
+
 pub(super) struct Schedule<'a> {
     stages: Vec<Entry<'a>>,
-    /// For each dataset that these stages write: the writers still to finish, and the readers.
-    products: Vec<(usize, Vec<usize>)>,
+    /// One for each dataset that these stages write.
+    products: Vec<Progress>,
     /// Stages whose inputs are whole, and that no thread has looked at.
     ready: Vec<usize>,
     /// Stages that can use another thread.
@@ -17,10 +19,26 @@ pub(super) struct Schedule<'a> {
     unfinished: usize,
 }
 
+struct Progress {
+    writers_left: usize,
+    readers: Vec<usize>,
+    delivery: Option<Delivery>,
+}
+
+/// What is left to do for a dataset once this batch's last writer of it has finished.
+pub(super) struct Delivery {
+    dataset: Dataset,
+    /// Takes the writers' records in its place, if they are to be saved.
+    draft: Option<Draft>,
+    /// Only a reader in this batch proves that no later batch has a writer.
+    has_reader: bool,
+}
+
 struct Entry<'a> {
     waiting: Option<Work<'a>>,
     active: Option<Arc<Active<'a>>>,
-    outputs: Vec<Option<usize>>,
+    /// The places of its outputs among the products.
+    outputs: Vec<usize>,
     inputs_to_come: usize,
     joined: u64,
     left: u64,
@@ -51,19 +69,28 @@ pub(super) struct Finished<'a> {
 /// The datasets that a stage was the last to write.
 #[derive(Default)]
 pub(super) struct Completed {
-    pub(super) datasets: Vec<Dataset>,
+    pub(super) deliveries: Vec<Delivery>,
     pub(super) products: Vec<usize>,
 }
 
 impl<'a> Schedule<'a> {
     pub(super) fn new(stages: Vec<Stage<'a>>) -> Self {
         let products = Product::list(&stages);
+        let find = |dataset: &Dataset| products.iter().position(|p| p.dataset.is(dataset));
+        let drafts: Vec<_> = products.iter().map(|product| Draft::take(&product.dataset)).collect();
         let entries = stages.into_iter().enumerate().map(|(index, stage)| {
-            let Stage { id, input, outputs, peers, body, .. } = stage;
-            let find = |output| products.iter().position(|product| product.dataset.is(output));
+            let Stage { id, input, mut outputs, peers, body, .. } = stage;
+            input.datasets().iter().filter(|input| find(input).is_none()).for_each(Dataset::seal);
+            outputs.iter().for_each(Dataset::assert_writable);
+            let places: Vec<_> = outputs.iter().filter_map(find).collect();
+            for (output, &place) in outputs.iter_mut().zip(&places) {
+                if let Some(draft) = &drafts[place] {
+                    output.clone_from(&draft.records);
+                }
+            }
             let readers = products.iter().flat_map(|product| &product.readers);
             Entry {
-                outputs: outputs.iter().map(find).collect(),
+                outputs: places,
                 waiting: Some(Work { id, input, outputs, peers, body }),
                 active: None,
                 inputs_to_come: readers.filter(|&&reader| reader == index).count(),
@@ -72,8 +99,12 @@ impl<'a> Schedule<'a> {
             }
         });
         let stages: Vec<_> = entries.collect();
+        let progress = |(Product { dataset, writers, readers }, draft)| {
+            let delivery = Some(Delivery { dataset, draft, has_reader: !readers.is_empty() });
+            Progress { writers_left: writers.len(), readers, delivery }
+        };
         Self {
-            products: products.into_iter().map(|p| (p.writers.len(), p.readers)).collect(),
+            products: products.into_iter().zip(drafts).map(progress).collect(),
             ready: (0..stages.len()).filter(|&index| stages[index].inputs_to_come == 0).collect(),
             open: Vec::new(),
             unfinished: stages.len(),
@@ -83,6 +114,11 @@ impl<'a> Schedule<'a> {
 
     pub(super) fn is_done(&self) -> bool {
         self.unfinished == 0
+    }
+
+    /// Whether [`Self::join`] would give one more thread something to do.
+    pub(super) fn has_room(&self) -> bool {
+        self.open.iter().any(|&index| self.stages[index].wants_a_thread())
     }
 
     /// Small inputs go first, so that a join's small side can filter its large one.
@@ -111,12 +147,13 @@ impl<'a> Schedule<'a> {
         let active = entry.active.take_if(|_| entry.left == entry.joined)?;
         let mut stage = Arc::into_inner(active).expect("every thread has left");
         let mut completed = Completed::default();
-        // Other outputs are dropped under the lock, so that their reader is sure to be the last holder.
-        for (dataset, &product) in stage.work.outputs.drain(..).zip(entry.outputs.iter().flatten())
-        {
-            self.products[product].0 -= 1;
-            if self.products[product].0 == 0 {
-                completed.datasets.push(dataset);
+        // Dropped under the lock, so that their reader is sure to be the last holder.
+        stage.work.outputs.clear();
+        for &product in &entry.outputs {
+            let progress = &mut self.products[product];
+            progress.writers_left -= 1;
+            if progress.writers_left == 0 {
+                completed.deliveries.extend(progress.delivery.take());
                 completed.products.push(product);
             }
         }
@@ -126,11 +163,22 @@ impl<'a> Schedule<'a> {
     /// Counts a stage as finished, and lets the readers of what it completed start.
     pub(super) fn release(&mut self, products: &[usize]) {
         self.unfinished -= 1;
-        for &reader in products.iter().flat_map(|&product| &self.products[product].1) {
+        for &reader in products.iter().flat_map(|&product| &self.products[product].readers) {
             self.stages[reader].inputs_to_come -= 1;
             if self.stages[reader].inputs_to_come == 0 {
                 self.ready.push(reader);
             }
+        }
+    }
+}
+
+impl Delivery {
+    pub(super) fn make(self, context: &Context) {
+        if let Some(draft) = self.draft {
+            self.dataset.absorb(draft.save(context));
+        }
+        if self.has_reader {
+            self.dataset.seal();
         }
     }
 }

@@ -1,10 +1,14 @@
 //! What stages leave for later stages or for the driver.
+//!
+//! Stages in several batches may write one dataset, so the end of one writer does not make it whole.
+//! The plan puts every writer before any reader. So a dataset is *sealed* by whoever reads it, and a
+//! write after that fails the job.
 
 pub mod parts;
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
@@ -74,9 +78,29 @@ impl Dataset {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Called when the last stage that writes it has finished.
+    /// Declares that no writer is to come. Reading does so too.
     pub fn seal(&self) {
         self.0.sealed.store(true, Ordering::Release);
+    }
+
+    /// # Panics
+    ///
+    /// If it is sealed, since somebody has then taken a part of it for the whole.
+    pub fn assert_writable(&self) {
+        assert!(
+            !self.is_sealed(),
+            "a dataset was written after it was read, which is a bug in Flume"
+        );
+    }
+
+    /// Moves in all that `other` holds.
+    pub fn absorb(&self, other: Self) {
+        for (order, value) in std::mem::take(&mut *lock(&other.0.live)) {
+            self.push_live(order, value);
+        }
+        for (slot, blocks) in other.blocks_to_read() {
+            blocks.into_iter().for_each(|block| self.insert(slot, block));
+        }
     }
 
     /// How many clones there are.
@@ -110,6 +134,7 @@ impl Dataset {
 
     /// Adds a value as it is, unless [`Storage::needs_bytes`].
     pub fn push_live(&self, order: u64, value: Box<dyn Any + Send>) {
+        self.assert_writable();
         lock(&self.0.live).push((order, value));
     }
 
@@ -119,6 +144,7 @@ impl Dataset {
 
     /// Removes the live values, sorted by their order keys.
     pub fn take_live(&self) -> Vec<Box<dyn Any + Send>> {
+        self.seal();
         let mut live = std::mem::take(&mut *lock(&self.0.live));
         live.sort_by_key(|(order, _)| *order);
         live.into_iter().map(|(_, value)| value).collect()
@@ -173,7 +199,9 @@ impl Dataset {
     }
 
     fn spool(&self) -> &Spool {
-        &self.0.spools[rayon::current_thread_index().unwrap_or_default() % self.0.spools.len()]
+        static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static THREAD: usize = THREADS_SEEN.fetch_add(1, Ordering::Relaxed));
+        &self.0.spools[THREAD.with(|thread| thread % self.0.spools.len())]
     }
 
     pub fn insert(&self, slot: Slot, block: Block) {
@@ -186,6 +214,7 @@ impl Dataset {
         (bytes, frames): (usize, usize),
         add: impl FnOnce(&mut Vec<Block>),
     ) {
+        self.assert_writable();
         self.0.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
         self.0.frames.fetch_add(frames as u64, Ordering::Relaxed);
         let mut slots = lock(&self.0.slots);
@@ -208,12 +237,14 @@ impl Dataset {
     }
 
     pub fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {
+        self.seal();
         lock(&self.0.slots).clone()
     }
 
     /// The blocks, for a stage to read. The last reader gets the only copies, so that each is
     /// freed as soon as it has been read.
     pub fn blocks_to_read(&self) -> BTreeMap<Slot, Vec<Block>> {
+        self.seal();
         self.0.readings.fetch_add(1, Ordering::Relaxed);
         if self.is_shared() { self.blocks() } else { std::mem::take(&mut lock(&self.0.slots)) }
     }
@@ -237,6 +268,7 @@ impl Dataset {
         self.0.forward.get().is_some()
     }
 
+    /// Whether it is whole, so that a key which it lacks will never come.
     pub fn is_sealed(&self) -> bool {
         self.0.sealed.load(Ordering::Acquire)
     }
@@ -247,5 +279,34 @@ impl Dataset {
 
     pub fn threads(&self) -> usize {
         self.0.threads
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+    use crate::options::RunOptions;
+
+    #[test]
+    fn no_kind_of_write_can_follow_any_kind_of_read() {
+        let storage = Storage::new(&RunOptions::default()).unwrap();
+        let mut block = Vec::new();
+        frame::put(&mut block, b"record");
+        let reads: [fn(&Dataset); 3] =
+            [|d| _ = d.blocks(), |d| _ = d.blocks_to_read(), |d| _ = d.take_live()];
+        let writes: [&dyn Fn(&Dataset); 2] =
+            [&|dataset| dataset.import(&storage, Slot::Order(0), &block).unwrap(), &|dataset| {
+                dataset.push_live(0, Box::new(()))
+            }];
+        for read in reads {
+            for write in writes {
+                let dataset = Dataset::empty(&storage);
+                write(&dataset);
+                read(&dataset);
+                assert!(catch_unwind(AssertUnwindSafe(|| write(&dataset))).is_err());
+            }
+        }
     }
 }

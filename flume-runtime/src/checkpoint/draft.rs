@@ -1,0 +1,53 @@
+//! Records on their way to a checkpoint.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use flume_core::dataset::Dataset;
+use flume_core::lock;
+use flume_core::stage::Context;
+
+use super::file::{self, Header};
+use super::recipe::Recipe;
+
+/// Keeps what one batch adds to a dataset apart from the rest until it is saved. Unlike the dataset,
+/// it is sure to be whole when the batch's writers have finished.
+pub(crate) struct Draft {
+    pub(crate) records: Dataset,
+    recipe: Recipe,
+    path: PathBuf,
+    /// The stage to tell if it cannot be saved.
+    stage: u32,
+}
+
+impl Draft {
+    pub(super) fn new(context: &Context, recipe: Recipe, path: PathBuf, stage: u32) -> Self {
+        Self { records: Dataset::empty(&context.storage), recipe, path, stage }
+    }
+
+    /// Leaves it with `dataset`, for the runner to [`take`](Self::take).
+    pub(super) fn attach(self, dataset: &Dataset) {
+        *lock(dataset.attached()) = Some(self);
+    }
+
+    pub(crate) fn take(dataset: &Dataset) -> Option<Self> {
+        lock(dataset.attached::<Mutex<Option<Self>>>()).take()
+    }
+
+    /// Gives back the records. The job can finish without their file, so a failure is only noted.
+    pub(crate) fn save(self, context: &Context) -> Dataset {
+        let Self { records, recipe, path, stage } = self;
+        let header = Header { recipe, partitions: context.storage.partitions() };
+        let problem = if records.has_live_values() {
+            Some("its result may not come back the same from serde".to_owned())
+        } else {
+            file::write(context, &path, &header, &records).err().map(|error| error.to_string())
+        };
+        if let Some(problem) = problem.filter(|_| !context.stopped()) {
+            let name = context.monitor.plan.stage_name(stage as usize);
+            tracing::warn!(stage = name, "not kept: {problem}");
+            context.monitor.note(stage, &format!("no checkpoint kept: {problem}"));
+        }
+        records
+    }
+}
