@@ -15,6 +15,7 @@ mod typing;
 
 pub use cancel::CancelHandle;
 #[doc(inline)]
+pub use flume_core::record::Row;
 pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped};
 #[doc(inline)]
 pub use flume_io::{Compression, Reject, Sink, Source};

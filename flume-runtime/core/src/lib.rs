@@ -16,6 +16,7 @@ mod error;
 pub mod hints;
 pub mod monitor;
 pub mod options;
+pub mod record;
 pub mod stage;
 pub mod storage;
 mod sync;

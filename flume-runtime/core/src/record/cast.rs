@@ -5,7 +5,7 @@
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, transmute_copy};
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use rust_decimal::Decimal;
 use serde::de::DeserializeSeed;
 
@@ -23,7 +23,8 @@ macro_rules! exact {
     )*};
 }
 exact!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
-exact!(bool, char, String, NaiveDate, NaiveTime, NaiveDateTime, DateTime<Utc>, Decimal);
+exact!(bool, char, String, NaiveDate, NaiveTime, NaiveDateTime, Decimal);
+exact!(DateTime<Utc>, DateTime<FixedOffset>);
 
 // SAFETY: `Option` adds no lifetime.
 unsafe impl<E: Exact> Exact for Option<E> {}

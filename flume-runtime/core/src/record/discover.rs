@@ -8,11 +8,8 @@ use serde::Deserialize;
 
 use super::description::{Description, Field, Structure, Variant};
 use super::explorer::{Finding, Met, Request, Step, explore};
-use super::names;
+use super::names::{self, ROW_NAME};
 use super::scalar::Scalar;
-
-/// The name under which a `Row` asks for a newtype struct.
-pub(super) const ROW_NAME: &str = "$flume::Row";
 
 /// Types that refer to each other, as a syntax tree's do, have too many routes to follow them all.
 const MAX_PARTS: usize = 20_000;
@@ -73,10 +70,10 @@ impl Discovery {
             return unknown(type_name);
         }
         let is_derived = names::is_derived_visitor(visitor);
-        let mut is_standard = type_name == built.name
+        let mut is_standard = names::without_pointer(type_name) == built.name
             && (is_derived
-                || names::is_standard_collection(type_name)
-                || names::inside_option(type_name).is_some());
+                || names::is_standard_collection(built.name)
+                || names::inside_option(built.name).is_some());
         self.around.push(visitor);
         let structure = match request {
             Request::Scalar(Scalar::Text) | Request::Any if built.scalar.is_some() => {

@@ -2,11 +2,14 @@
 
 use std::fmt;
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Timelike, Utc};
+use chrono::{
+    DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, SecondsFormat, Timelike, Utc,
+};
 use rust_decimal::Decimal;
-use serde::de::DeserializeSeed;
+use serde::de::{self, DeserializeSeed, Visitor};
 
 use super::cast::{is, is_plain_seed, make, take};
+use super::names::is_library_visitor;
 use super::scalar::Scalar;
 
 const NANOS: i64 = 1_000_000_000;
@@ -77,6 +80,20 @@ impl Known {
     #[must_use]
     pub fn wanted_by<'de, S: DeserializeSeed<'de>>() -> Option<(Scalar, bool)> {
         if is_plain_seed::<S>() { Self::scalar_of::<S::Value>() } else { None }
+    }
+
+    /// Gives the value to a visitor: as it is to its own type's, and as text to any other.
+    #[inline]
+    pub fn visit<'de, V: Visitor<'de>, E: de::Error>(self, visitor: V) -> Result<V::Value, E> {
+        if is_library_visitor::<V>() {
+            if let (Self::DateTimeUtc(at), true) = (self, is::<V::Value, DateTime<FixedOffset>>()) {
+                return Ok(make(at.fixed_offset()));
+            }
+            if let Some(value) = Self::make(Some(self)) {
+                return Ok(value);
+            }
+        }
+        visitor.visit_string(self.to_string())
     }
 
     /// The date `days` after 1970-01-01.

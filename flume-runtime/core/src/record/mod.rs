@@ -10,7 +10,9 @@ mod discover;
 mod explorer;
 mod known;
 mod names;
+mod row;
 mod scalar;
+mod spelling;
 #[cfg(test)]
 mod tests;
 
@@ -18,6 +20,10 @@ pub use cast::{Exact, is, is_plain_seed, make, same_type, take};
 pub use description::{Description, Field, Structure, Variant};
 pub use discover::describe;
 pub use known::{Known, days_of, nanos_of, nanos_of_time};
+pub(crate) use names::ROW_NAME;
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
+pub use row::{Cell, Cells, Column, ColumnType, Columns, Row, RowBuilder};
+pub(crate) use row::{Entries, columns_used_by, learn_columns};
 pub use scalar::Scalar;
+pub use spelling::{Spelling, TextCell};
 pub use {chrono, rust_decimal};

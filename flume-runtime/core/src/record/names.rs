@@ -5,6 +5,9 @@
 
 use std::any::type_name;
 
+/// The name of the newtype struct that a `Row` shows serde.
+pub(crate) const ROW_NAME: &str = "$flume::Row";
+
 const OPTION: &str = "core::option::Option<";
 
 /// The name of `T`, for a message or as a key.
@@ -54,6 +57,22 @@ pub fn tuple_width<T: ?Sized>() -> usize {
 /// The name of what the `Option` called `name` holds.
 pub(super) fn inside_option(name: &str) -> Option<&str> {
     name.strip_prefix(OPTION)?.strip_suffix('>')
+}
+
+/// The name of what a `Box`, an `Rc` or an `Arc` holds, or else `name` itself.
+pub(super) fn without_pointer(name: &str) -> &str {
+    let inside = |pointer| name.strip_prefix(pointer)?.strip_suffix('>');
+    ["alloc::boxed::Box<", "alloc::rc::Rc<", "alloc::sync::Arc<"]
+        .into_iter()
+        .find_map(inside)
+        .unwrap_or(name)
+}
+
+/// Whether the visitor `V` is one of chrono's or `rust_decimal`'s own. A user's visitor of a date has
+/// its own idea of the spelling.
+#[inline(always)]
+pub(super) fn is_library_visitor<V>() -> bool {
+    type_name::<V>().starts_with("chrono::") || type_name::<V>().starts_with("rust_decimal::")
 }
 
 /// Whether this is a tuple, an array or a collection of the standard library.

@@ -1,0 +1,205 @@
+//! The names and types that many rows share.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::cell::Cell;
+use crate::record::scalar::Scalar;
+use crate::record::spelling::Spelling;
+
+/// Up to this many names, comparing each is quicker than hashing one.
+const MAX_SEARCHED: usize = 24;
+/// A thread forgets the lists that it has made once they have this many columns in all.
+const MAX_REMEMBERED: usize = 16 << 10;
+
+/// One column of a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    pub kind: ColumnType,
+}
+
+/// What is known of a column besides its values.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ColumnType {
+    /// Nothing, so a writer goes by the cells.
+    Inferred,
+    /// It was set from a value of this type, or an `Option` of it.
+    Scalar(Scalar),
+    /// It holds text, which is parsed when it is asked for.
+    Untyped(Spelling),
+    /// It came from a file that has a schema.
+    Stored {
+        /// The Rust type that holds its values exactly, if there is one.
+        scalar: Option<Scalar>,
+        /// The digits after a decimal's point.
+        scale: u8,
+        is_nullable: bool,
+        /// The format's own description of it, for that format's writer.
+        schema: Vec<u8>,
+    },
+}
+
+impl ColumnType {
+    /// Whether a column keeps this type when it is set to `cell`, whose own type is `new`.
+    pub(super) fn admits(&self, new: &Self, cell: Cell<'_>) -> bool {
+        let (&Self::Stored { scalar: Some(old), scale, is_nullable, .. }, &Self::Scalar(new)) =
+            (self, new)
+        else {
+            return self == new;
+        };
+        let holds_type = match (old.integer(), new.integer()) {
+            (Some((bits, is_signed)), Some((new_bits, _))) => match cell {
+                Cell::Int(value) => new_bits <= bits && fits(value, bits, is_signed),
+                Cell::Null => new_bits <= bits,
+                _ => old == new,
+            },
+            _ => old == new,
+        };
+        holds_type
+            && match cell {
+                Cell::Null => is_nullable,
+                Cell::Decimal { scale: new_scale, .. } => new_scale <= scale,
+                _ => true,
+            }
+    }
+}
+
+fn fits(value: i64, bits: u8, is_signed: bool) -> bool {
+    let rest = value >> (bits - u8::from(is_signed)).min(63);
+    rest == 0 || is_signed && rest == -1
+}
+
+/// The columns of a row, in order.
+#[derive(Debug)]
+pub struct Columns {
+    list: Vec<Column>,
+    fingerprint: u64,
+    positions: OnceLock<HashMap<String, usize>>,
+    /// Whether an encoded row may give the fingerprint in place of the list.
+    pub(super) is_registered: OnceLock<bool>,
+}
+
+impl Columns {
+    #[must_use]
+    pub fn new(list: Vec<Column>) -> Arc<Self> {
+        let fingerprint = xxh3_64(&to_bytes(&list));
+        Arc::new(Self {
+            list,
+            fingerprint,
+            positions: OnceLock::new(),
+            is_registered: OnceLock::new(),
+        })
+    }
+
+    /// A hash of the names and types, which is the same in every process.
+    #[inline]
+    #[must_use]
+    pub fn fingerprint(&self) -> u64 {
+        self.fingerprint
+    }
+
+    /// The first column of this name.
+    #[inline]
+    #[must_use]
+    pub fn position(&self, name: &str) -> Option<usize> {
+        if self.len() <= MAX_SEARCHED {
+            return self.iter().position(|column| column.name == name);
+        }
+        let index = || self.iter().map(|column| column.name.clone()).zip(0..self.len()).rev();
+        self.positions.get_or_init(|| index().collect()).get(name).copied()
+    }
+
+    /// A column whose name differs only in case and surrounding space, as a field may from a header.
+    /// The keys of a JSON object have to match exactly.
+    pub(super) fn like(&self, name: &str) -> Option<usize> {
+        self.iter().position(|column| {
+            column.kind != ColumnType::Inferred && column.name.trim().eq_ignore_ascii_case(name)
+        })
+    }
+
+    /// A column of a header that was probably meant, as `First Name` by `first_name`.
+    pub(super) fn near_miss(&self, name: &str) -> Option<&str> {
+        fn letters(name: &str) -> impl Iterator<Item = char> {
+            name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+        }
+        let headed = self.iter().filter(|column| column.kind != ColumnType::Inferred);
+        headed.map(|column| column.name.as_str()).find(|other| letters(other).eq(letters(name)))
+    }
+
+    /// These columns, with one retyped or added last. `kind` is never `Stored`, and has no options.
+    pub(super) fn with(&self, name: &str, kind: ColumnType) -> Arc<Self> {
+        let code = match kind {
+            ColumnType::Scalar(scalar) => 2 + scalar as u64,
+            ColumnType::Untyped(_) => 1,
+            ColumnType::Inferred | ColumnType::Stored { .. } => 0,
+        };
+        let key = xxh3_64_with_seed(name.as_bytes(), self.fingerprint);
+        remembered(xxh3_64_with_seed(&code.to_le_bytes(), key), || {
+            let mut list = self.list.clone();
+            match self.position(name) {
+                Some(index) => list[index].kind = kind,
+                None => list.push(Column { name: name.to_owned(), kind }),
+            }
+            list
+        })
+    }
+
+    pub(super) fn without(&self, index: usize) -> Arc<Self> {
+        remembered(xxh3_64_with_seed(&index.to_le_bytes(), !self.fingerprint), || {
+            [&self[..index], &self[index + 1..]].concat()
+        })
+    }
+}
+
+impl Deref for Columns {
+    type Target = [Column];
+
+    #[inline]
+    fn deref(&self) -> &[Column] {
+        &self.list
+    }
+}
+
+pub(super) fn to_bytes(list: &[Column]) -> Vec<u8> {
+    serde_json::to_vec(list).expect("columns hold only text and numbers")
+}
+
+/// The lists that a thread has made, by a hash of how each was made. A job does the same to row
+/// after row, so each list is made once, and threads do not contend for its reference count.
+#[derive(Default)]
+struct Remembered {
+    lists: BTreeMap<u64, Arc<Columns>>,
+    columns: usize,
+}
+
+thread_local!(static REMEMBERED: RefCell<Remembered> = RefCell::default());
+
+#[inline]
+pub(super) fn recall(key: u64) -> Option<Arc<Columns>> {
+    REMEMBERED.with_borrow(|remembered| remembered.lists.get(&key).cloned())
+}
+
+#[inline]
+pub(super) fn remembered(key: u64, make: impl FnOnce() -> Vec<Column>) -> Arc<Columns> {
+    recall(key).unwrap_or_else(|| remember(key, make()))
+}
+
+#[cold]
+pub(super) fn remember(key: u64, list: Vec<Column>) -> Arc<Columns> {
+    let columns = Columns::new(list);
+    REMEMBERED.with_borrow_mut(|remembered| {
+        // The widest rows still get a few lists.
+        if remembered.columns > MAX_REMEMBERED.max(16 * columns.len()) {
+            *remembered = Remembered::default();
+        }
+        remembered.columns += columns.len();
+        remembered.lists.insert(key, Arc::clone(&columns));
+    });
+    columns
+}

@@ -1,0 +1,174 @@
+//! A row as any serde format sees it: a map from names to values.
+
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::ser::{Error as _, SerializeMap};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Row;
+use super::builder::RowBuilder;
+use super::cell::{Cell, Cells};
+use super::columns::{Column, ColumnType, remembered};
+use crate::record::cast::same_type;
+use crate::record::names::ROW_NAME;
+
+/// A row is a newtype of this, so that the codec can tell it from any other map.
+pub(crate) struct Entries<'a>(&'a Row);
+
+impl Entries<'_> {
+    /// The row, if `value` is the inside of one.
+    #[inline(always)]
+    pub(crate) fn row_of<T: ?Sized>(value: &T) -> Option<&Row> {
+        // SAFETY: `T` is an `Entries`, which is covariant, so its lifetime may shrink to `value`'s.
+        same_type::<T, Entries<'_>>()
+            .then(|| unsafe { (*std::ptr::from_ref(value).cast::<Entries<'_>>()).0 })
+    }
+}
+
+impl Serialize for Row {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_newtype_struct(ROW_NAME, &Entries(self))
+    }
+}
+
+impl Serialize for Entries<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(Some(self.0.len()))?;
+        for (name, cell) in self.0.names().zip(self.0.cells()) {
+            map.serialize_entry(name, &cell)?;
+        }
+        map.end()
+    }
+}
+
+impl Serialize for Cell<'_> {
+    #[inline]
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Null | Self::Untyped { is_null: true, .. } => serializer.serialize_none(),
+            Self::Bool(value) => serializer.serialize_bool(value),
+            Self::Int(value) => serializer.serialize_i64(value),
+            Self::UInt(value) => serializer.serialize_u64(value),
+            Self::F32(value) => serializer.serialize_f32(value),
+            Self::F64(value) => serializer.serialize_f64(value),
+            Self::Text(text) | Self::Untyped { text, .. } => serializer.serialize_str(text),
+            Self::Bytes(bytes) => serializer.serialize_bytes(bytes),
+            Self::Decimal { .. } | Self::Uuid(_) => serializer.collect_str(self),
+            Self::Date(_) | Self::Time(_) | Self::Timestamp { .. } => match self.known() {
+                Some(known) => serializer.collect_str(&known),
+                None => Err(S::Error::custom("a date or time is out of range")),
+            },
+            Self::List(cells) => serializer.collect_seq(cells),
+            Self::Map(cells) => serializer.collect_map(cells.pairs()),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Row {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_newtype_struct(ROW_NAME, RowVisitor)
+    }
+}
+
+struct RowVisitor;
+
+impl<'de> Visitor<'de> for RowVisitor {
+    type Value = Row;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a row of named columns")
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Row, D::Error> {
+        inner.deserialize_map(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Row, A::Error> {
+        thread_local!(static SPARE: std::cell::Cell<Option<[RowBuilder; 2]>> = const { std::cell::Cell::new(None) });
+        let fresh = || std::array::from_fn(|_| RowBuilder::new(Row::new().columns));
+        let [mut names, mut values] = SPARE.take().unwrap_or_else(fresh);
+        while map.next_key_seed(Push(&mut names))?.is_some() {
+            map.next_value_seed(Push(&mut values))?;
+        }
+        let column = |name| Column {
+            name: if let Cell::Text(text) = name { text.to_owned() } else { name.to_string() },
+            kind: ColumnType::Inferred,
+        };
+        let list = || Cells::trusted(names.pushed()).map(column).collect();
+        let row = values.finish_as(remembered(xxh3_64(names.pushed()), list));
+        names.clear();
+        SPARE.set(Some([names, values]));
+        Ok(row)
+    }
+}
+
+/// Pushes whatever value comes next.
+struct Push<'a>(&'a mut RowBuilder);
+
+impl<'de> DeserializeSeed<'de> for Push<'_> {
+    type Value = ();
+
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! visits {
+    ($($method:ident($($argument:ident: $type:ty)?) => $cell:expr;)*) => {$(
+        #[inline]
+        fn $method<E: de::Error>(self, $($argument: $type)?) -> Result<(), E> {
+            self.0.push($cell);
+            Ok(())
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Push<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("any value")
+    }
+
+    visits! {
+        visit_unit() => Cell::Null;
+        visit_none() => Cell::Null;
+        visit_bool(value: bool) => Cell::Bool(value);
+        visit_i64(value: i64) => Cell::Int(value);
+        visit_u64(value: u64) => Cell::UInt(value);
+        visit_i128(digits: i128) => Cell::Decimal { digits, scale: 0 };
+        visit_f32(value: f32) => Cell::F32(value);
+        visit_f64(value: f64) => Cell::F64(value);
+        visit_str(text: &str) => Cell::Text(text);
+        visit_bytes(bytes: &[u8]) => Cell::Bytes(bytes);
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<(), D::Error> {
+        self.deserialize(inner)
+    }
+
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<(), D::Error> {
+        self.deserialize(inner)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.0.push_list(|builder| {
+            while items.next_element_seed(Push(builder))?.is_some() {}
+            Ok(())
+        })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        self.0.push_map(|builder| {
+            while map.next_key_seed(Push(builder))?.is_some() {
+                map.next_value_seed(Push(builder))?;
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,135 @@
+//! How text spells numbers, booleans, dates and decimals: in a CSV cell, a JSON string or the name
+//! of a partition's folder.
+
+mod cell;
+mod dates;
+
+use std::borrow::Cow;
+use std::str::FromStr;
+
+use rust_decimal::Decimal;
+use serde::de::{self, Visitor};
+use serde::{Deserialize, Serialize};
+
+use super::{Known, Scalar, is, is_decimal, make, name_of};
+pub use cell::TextCell;
+
+/// The options that change how text is read as a value.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spelling {
+    /// Whether `1,5` is one and a half.
+    pub decimal_comma: bool,
+    /// `strftime` patterns, which are tried before the usual spellings.
+    pub date_formats: Vec<String>,
+}
+
+impl Spelling {
+    /// No options.
+    pub const USUAL: &'static Self = &Self { decimal_comma: false, date_formats: Vec::new() };
+
+    /// Takes what databases and spreadsheets write, in any case.
+    pub fn boolean(&self, text: &str) -> Option<bool> {
+        let is_any = |words: [&str; 5]| words.iter().any(|w| text.trim().eq_ignore_ascii_case(w));
+        let is_true = is_any(["true", "1", "t", "yes", "y"]);
+        (is_true || is_any(["false", "0", "f", "no", "n"])).then_some(is_true)
+    }
+
+    /// Also takes `7.0`, as pandas writes a column that has gaps.
+    pub fn integer<T: FromStr>(&self, text: &str) -> Option<T> {
+        let point = if self.decimal_comma { ',' } else { '.' };
+        let Some((whole, fraction)) = text.trim().split_once(point) else {
+            return text.trim().parse().ok();
+        };
+        // `7.000` is seven thousand in much of the world.
+        let may_group = fraction.len() == 3
+            && matches!(whole.trim_start_matches(['-', '+']).as_bytes(), [b'1'..=b'9', rest @ ..] if rest.len() < 3);
+        let is_whole = !fraction.is_empty() && fraction.bytes().all(|digit| digit == b'0');
+        whole.parse().ok().filter(|_| is_whole && (self.decimal_comma || !may_group))
+    }
+
+    /// Any spelling that Rust takes, unless it is a finite number too large for `F`.
+    pub fn float<F: FromStr + Into<f64> + Copy>(&self, text: &str) -> Option<F> {
+        let has_digit = || text.bytes().any(|byte| byte.is_ascii_digit());
+        let value: F = self.with_point(text)?.parse().ok()?;
+        (!(value.into().is_infinite() && has_digit())).then_some(value)
+    }
+
+    /// A date, a time or a decimal.
+    pub fn known(&self, scalar: Scalar, text: &str) -> Result<Known, String> {
+        Ok(match scalar {
+            Scalar::Date => Known::Date(self.date(text)?),
+            Scalar::Time => Known::Time(self.time(text)?),
+            Scalar::DateTime => Known::DateTime(self.date_time(text)?),
+            Scalar::Decimal => Known::Decimal(self.decimal(text)?),
+            _ => Known::DateTimeUtc(self.instant(text)?.to_utc()),
+        })
+    }
+
+    /// Gives `text` to a visitor that asked for a string. Dates and decimals are parsed here.
+    #[inline(always)]
+    pub fn visit<'a, V: Visitor<'a>, E: de::Error>(
+        &self,
+        text: &'a str,
+        visitor: V,
+    ) -> Result<V::Value, E> {
+        // A user's own visitor of a date has its own idea of the spelling.
+        let is_from = |library| name_of::<V>().starts_with(library);
+        match Scalar::of::<V::Value>() {
+            Some(Scalar::Date) if is_from("chrono::") => self.date(text).map(make),
+            Some(Scalar::Time) if is_from("chrono::") => self.time(text).map(make),
+            Some(Scalar::DateTime) if is_from("chrono::") => self.date_time(text).map(make),
+            Some(Scalar::DateTimeOffset) if is_from("chrono::") => self.instant(text).map(make),
+            _ if is::<V::Value, Decimal>() && is_from("rust_decimal::") => {
+                self.decimal(text).map(make)
+            }
+            _ if is_decimal::<V::Value>() => match self.with_point(text) {
+                Some(text) => return visitor.visit_str(&text),
+                None => Err(NOT_DECIMAL.to_owned()),
+            },
+            _ => return visitor.visit_borrowed_str(text),
+        }
+        .map_err(E::custom)
+    }
+
+    /// Whether these options make `text` mean something that it does not without them.
+    pub fn may_change(&self, text: &str) -> bool {
+        self.decimal_comma && text.contains([',', '.']) || self.has_format_for(text)
+    }
+
+    /// The text of a number, with a point for a decimal comma. A point there is ambiguous.
+    #[inline]
+    fn with_point<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
+        if !self.decimal_comma {
+            return Some(text.trim().into());
+        }
+        (!text.contains('.')).then(|| text.trim().replace(',', ".").into())
+    }
+
+    fn decimal(&self, text: &str) -> Result<Decimal, String> {
+        let text = self.with_point(text).ok_or(NOT_DECIMAL)?;
+        let value = text.parse().or_else(|_| Decimal::from_scientific(&text));
+        // The library rounds away the digits that it has no room for, so count them.
+        let is_exact = |value: &Decimal| {
+            let given = || significant_digits(text.split(['e', 'E']).next().unwrap_or_default());
+            text.len() <= SURE_DIGITS || given() == significant_digits(&value.to_string())
+        };
+        match value {
+            Ok(value) if is_exact(&value) => Ok(value),
+            Err(_) if text.parse::<f64>().is_err() || text.len() <= SURE_DIGITS => {
+                Err(NOT_DECIMAL.to_owned())
+            }
+            _ => Err(format!(
+                "it has more digits than the {SURE_DIGITS} that a `Decimal` holds; read it as text \
+                 or as a wider type"
+            )),
+        }
+    }
+}
+
+const NOT_DECIMAL: &str = "it is not a valid decimal";
+/// Any number of this many digits fits a `Decimal`.
+const SURE_DIGITS: usize = 28;
+
+fn significant_digits(number: &str) -> String {
+    number.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
+}
