@@ -21,7 +21,7 @@ pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Ski
 pub use flume_io::{Compression, Reject, Sink, Source};
 #[doc(inline)]
 pub use flume_shuffle::Values;
-pub use job::{Job, Outcome};
+pub use job::{Job, JobBody, Outcome};
 pub use options::Options;
 pub use plan::Plan;
 pub use report::{OperatorReport, Report, StageReport};

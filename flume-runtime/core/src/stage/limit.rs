@@ -32,6 +32,15 @@ impl Limit {
         self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok()
     }
 
+    /// Draws on a limit of `usize::MAX`, and gives the number of earlier draws.
+    #[inline]
+    pub fn next_number(&self, worker: &Worker<'_>, ordered: bool) -> u64 {
+        if ordered {
+            worker.wait_for_turn();
+        }
+        (usize::MAX - self.0.fetch_sub(1, Ordering::Relaxed)) as u64
+    }
+
     /// Whether no more records may pass.
     #[inline]
     pub fn is_full(&self) -> bool {
