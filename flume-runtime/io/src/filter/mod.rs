@@ -1,21 +1,32 @@
 //! What a source may skip because a `filter` after it would drop it anyway.
 //!
-//! A [`Predicate`] speaks of a record's fields. A reader binds it to one file's columns, and asks
-//! the resulting [`ColumnFilter`] about statistics and values. Every answer errs towards keeping a
-//! row, since the user's closure still runs on all that is kept.
+//! Generated code builds a [`Predicate`] on a record's fields. A reader binds it to one file's
+//! columns, and asks the resulting [`ColumnFilter`] about statistics and values. Every answer errs
+//! towards keeping a row, since the user's closure still runs on all that is kept.
+
+#![cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "only Parquet has statistics"))]
 
 mod column;
+mod conditions;
+mod operand;
 mod partition;
 mod predicate;
+mod proof;
 mod ranges;
+mod sample;
 mod stored;
 
-pub(crate) use column::{Bounds, ColumnFilter, ColumnTest, Statistics};
+#[cfg(feature = "parquet")]
+pub(crate) use self::{
+    column::{Bounds, ColumnFilter, ColumnTest, Statistics},
+    predicate::Tree,
+    stored::{ColumnType, Stored},
+};
 pub(crate) use partition::PartitionValue;
 pub use predicate::Predicate;
-pub(crate) use predicate::Tree;
-pub(crate) use stored::{ColumnType, Stored};
 
 pub(crate) mod generated {
     pub use super::Predicate;
+    pub use super::conditions::{RecordFields, Relation, listing_filter, row_filter};
+    pub use super::operand::{Examined, Operand};
 }

@@ -100,7 +100,8 @@ pub(super) struct Outcomes {
 
 /// A value of the field's own type.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) enum Constant {
+#[allow(missing_docs, reason = "only this crate looks inside")]
+pub enum Constant {
     Bool(bool),
     Integer(i128),
     /// The bits of a number, never of NaN. JSON could not carry an infinity.
