@@ -61,6 +61,12 @@ impl<T> RecordFields<T> {
         Self { prover: Prover::new(may_parse), unproved: RefCell::default() }
     }
 
+    /// Stands for the record's type.
+    #[must_use]
+    pub fn witness(&self) -> Witness<T> {
+        Witness::NEW
+    }
+
     /// The field that `read` reads. `name` is only for the report.
     pub fn field(&self, name: &'static str, read: &dyn Fn(&T) -> Operand) -> TestedField {
         let proved = self.prover.column_of(read);
