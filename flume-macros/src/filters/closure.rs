@@ -1,0 +1,299 @@
+//! Reads the comparisons out of a closure.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Ident, Member, Pat, Stmt, UnOp};
+
+use super::condition::{Condition, Operand, Relation, Test, constant_name};
+use super::{patterns, purity};
+use crate::syntax::names::bindings;
+use crate::syntax::{bare, name_of};
+
+/// What was understood of one closure.
+pub struct Reading {
+    pub condition: Condition,
+    /// Whether not calling the closure changes nothing, so that later filters may skip too.
+    pub is_harmless: bool,
+    /// The parts that `condition` comes from, as the user wrote them.
+    pub text: String,
+    constants: Vec<Expr>,
+    /// The closure with each constant's name in its place, and `true` for what was not understood.
+    skeleton: ExprClosure,
+    with_file: bool,
+}
+
+/// What a name that the closure binds stands for.
+#[derive(Clone)]
+enum Bound {
+    Record,
+    Field(Ident),
+    Other,
+}
+
+struct ClosureReader<'a> {
+    /// The innermost last.
+    scope: Vec<(Ident, Bound)>,
+    is_available: &'a dyn Fn(&Ident) -> bool,
+    constants: Vec<Expr>,
+    /// Whether all that has been read so far is harmless. Skipping by a later test would hide a
+    /// panic or an effect in what comes before it.
+    is_harmless: bool,
+    span: Span,
+}
+
+impl Reading {
+    /// `with_file` says that each element is a file's name and a record. A constant may use only the
+    /// variables that are available.
+    pub fn of(
+        closure: &ExprClosure,
+        with_file: bool,
+        is_available: &dyn Fn(&Ident) -> bool,
+        span: Span,
+    ) -> Self {
+        let scope = closure.inputs.iter().flat_map(|input| parameter(input, with_file)).collect();
+        let mut reader =
+            ClosureReader { scope, is_available, constants: Vec::new(), is_harmless: true, span };
+        let mut skeleton = closure.clone();
+        let (mut parts, mut texts) = (Vec::new(), Vec::new());
+        for conjunct in conjuncts(&mut skeleton.body) {
+            let text = super::text::of(conjunct);
+            let part = reader.read(conjunct, true);
+            texts.extend((!part.is_always()).then_some(text));
+            parts.push(part);
+        }
+        let ClosureReader { constants, is_harmless, .. } = reader;
+        let condition = Condition::joined(true, parts);
+        Self {
+            condition,
+            is_harmless,
+            text: super::text::joined(true, &texts),
+            constants,
+            skeleton, with_file,
+        }
+    }
+
+    /// An expression for the runtime's `Predicate`, where `__fields` is in scope.
+    pub fn predicate(&self, span: Span) -> TokenStream {
+        let Self { constants, skeleton, .. } = self;
+        let names = (0..constants.len()).map(|index| constant_name(index, span));
+        let predicate = self.condition.predicate(span);
+        let mut element = quote_spanned!(span=> __fields.witness().conjure());
+        if self.with_file {
+            element = quote_spanned!(span=> ("", #element));
+        }
+        // The skeleton never runs. It gives each literal the type that it has in the real closure.
+        quote_spanned! {span=>
+            match (#(&(#constants),)*) {
+                (#(#names,)*) => {
+                    if false {
+                        __flume::never();
+                        __flume::test(0, &#element, #skeleton);
+                    }
+                    #predicate
+                }
+            }
+        }
+    }
+}
+
+fn parameter(pattern: &Pat, with_file: bool) -> Vec<(Ident, Bound)> {
+    let mut scope: Vec<_> =
+        bindings(pattern).into_iter().map(|(name, _)| (name, Bound::Other)).collect();
+    let record = match unwrapped(pattern) {
+        Pat::Tuple(pair) if with_file && pair.elems.len() == 2 => unwrapped(&pair.elems[1]),
+        _ if with_file => return scope,
+        whole => whole,
+    };
+    scope.extend(binding(record).map(|name| (name, Bound::Record)));
+    if let Pat::Struct(record) = record {
+        for field in &record.fields {
+            if let (Member::Named(member), Some(name)) = (&field.member, binding(&field.pat)) {
+                scope.push((name, Bound::Field(member.clone())));
+            }
+        }
+    }
+    scope
+}
+
+fn unwrapped(pattern: &Pat) -> &Pat {
+    match pattern {
+        Pat::Type(typed) => unwrapped(&typed.pat),
+        Pat::Reference(reference) => unwrapped(&reference.pat),
+        Pat::Paren(inner) => unwrapped(&inner.pat),
+        _ => pattern,
+    }
+}
+
+fn binding(pattern: &Pat) -> Option<Ident> {
+    let Pat::Ident(binding) = unwrapped(pattern) else { return None };
+    binding.subpat.is_none().then(|| binding.ident.clone())
+}
+
+/// Looks through parentheses, and braces around one expression.
+fn inside(expr: &mut Expr) -> &mut Expr {
+    let is_wrapper = match &*expr {
+        Expr::Block(block) => matches!(block.block.stmts[..], [Stmt::Expr(_, None)]),
+        other => matches!(other, Expr::Paren(_) | Expr::Group(_)),
+    };
+    match (is_wrapper, expr) {
+        (true, Expr::Paren(inner)) => inside(&mut inner.expr),
+        (true, Expr::Group(inner)) => inside(&mut inner.expr),
+        (true, Expr::Block(block)) => match &mut block.block.stmts[0] {
+            Stmt::Expr(tail, _) => inside(tail),
+            _ => unreachable!("the block was seen to hold one expression"),
+        },
+        (_, expr) => expr,
+    }
+}
+
+fn conjuncts(expr: &mut Expr) -> Vec<&mut Expr> {
+    let expr = inside(expr);
+    match (matches!(expr, Expr::Binary(both) if matches!(both.op, BinOp::And(_))), expr) {
+        (true, Expr::Binary(both)) => {
+            conjuncts(&mut both.left).into_iter().chain(conjuncts(&mut both.right)).collect()
+        }
+        (_, one) => vec![one],
+    }
+}
+
+impl ClosureReader<'_> {
+    /// A condition that holds whenever `expr` gives `wanted`. It turns `expr` into its skeleton.
+    fn read(&mut self, expr: &mut Expr, wanted: bool) -> Condition {
+        let expr = inside(expr);
+        if self.is_harmless {
+            if let Some(condition) = self.understand(expr, wanted) {
+                return condition;
+            }
+            self.is_harmless = purity::is_harmless(expr, &|_| true);
+        }
+        *expr = syn::parse_quote_spanned!(self.span=> true);
+        Condition::ALWAYS
+    }
+
+    /// Leaves `expr` as it was if it gives `None`.
+    fn understand(&mut self, expr: &mut Expr, wanted: bool) -> Option<Condition> {
+        if let Some(field) = self.field(expr) {
+            return Some(compare(field, Relation::Eq, Operand::Literal(quote!(true)), wanted));
+        } else if let Some(constant) = self.constant(expr) {
+            return Some(Condition::Flag { constant, wanted });
+        }
+        match expr {
+            Expr::Unary(not) if matches!(not.op, UnOp::Not(_)) => {
+                Some(self.read(&mut not.expr, !wanted))
+            }
+            Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {
+                let needs_all = matches!(binary.op, BinOp::And(_)) == wanted;
+                let parts =
+                    [&mut binary.left, &mut binary.right].map(|part| self.read(part, wanted));
+                Some(Condition::joined(needs_all, parts))
+            }
+            Expr::Binary(binary) => self.comparison(binary, wanted),
+            Expr::MethodCall(call) => self.method(call, wanted),
+            Expr::Macro(call) => {
+                let (value, pattern) = patterns::parse_matches(&call.mac)?;
+                patterns::condition(&self.field(&value)?, &pattern, wanted)
+            }
+            _ => None,
+        }
+    }
+
+    fn comparison(&mut self, binary: &mut syn::ExprBinary, wanted: bool) -> Option<Condition> {
+        let (relation, reversed, wanted) = match binary.op {
+            BinOp::Eq(_) => (Relation::Eq, Relation::Eq, wanted),
+            BinOp::Ne(_) => (Relation::Eq, Relation::Eq, !wanted),
+            BinOp::Lt(_) => (Relation::Lt, Relation::Gt, wanted),
+            BinOp::Le(_) => (Relation::Le, Relation::Ge, wanted),
+            BinOp::Gt(_) => (Relation::Gt, Relation::Lt, wanted),
+            BinOp::Ge(_) => (Relation::Ge, Relation::Le, wanted),
+            _ => return None,
+        };
+        let (field, relation, other) = match self.field(&binary.left) {
+            Some(field) => (field, relation, &mut binary.right),
+            None => (self.field(&binary.right)?, reversed, &mut binary.left),
+        };
+        Some(compare(field, relation, Operand::Constant(self.constant(other)?), wanted))
+    }
+
+    fn method(&mut self, call: &mut ExprMethodCall, wanted: bool) -> Option<Condition> {
+        let method = call.method.to_string();
+        let mut arguments: Vec<&mut Expr> = call.args.iter_mut().collect();
+        if let ("contains" | "contains_key", [member]) = (method.as_str(), &arguments[..]) {
+            let field = self.field(member)?;
+            let test = Test::Within(self.constant(&mut call.receiver)?);
+            return Some(Condition::Field { field, test, wanted });
+        }
+        let field = self.field(&call.receiver)?;
+        Some(match (method.as_str(), &mut arguments[..]) {
+            ("is_none", []) => compare(field, Relation::Eq, Operand::None, wanted),
+            ("is_some", []) => compare(field, Relation::Eq, Operand::None, !wanted),
+            ("is_empty", []) => compare(field, Relation::Eq, Operand::Literal(quote!("")), wanted),
+            ("starts_with", [start]) => compare(
+                field,
+                Relation::StartsWith,
+                Operand::Constant(self.constant(start)?),
+                wanted,
+            ),
+            ("is_some_and", [Expr::Closure(test)]) => self.if_some(field, false, test, wanted)?,
+            ("is_none_or", [Expr::Closure(test)]) => self.if_some(field, true, test, wanted)?,
+            ("map_or", [Expr::Lit(default), Expr::Closure(test)]) => {
+                let syn::Lit::Bool(default) = &default.lit else { return None };
+                self.if_some(field, default.value, test, wanted)?
+            }
+            _ => return None,
+        })
+    }
+
+    /// Reads a test of what is in an `Option`, where `None` gives `default`.
+    fn if_some(
+        &mut self,
+        field: Ident,
+        default: bool,
+        test: &mut ExprClosure,
+        wanted: bool,
+    ) -> Option<Condition> {
+        self.scope.push((binding(test.inputs.first()?)?, Bound::Field(field.clone())));
+        let inner = self.read(&mut test.body, wanted);
+        self.scope.pop();
+        let wants_none = default == wanted;
+        let is_none = compare(field, Relation::Eq, Operand::None, wants_none);
+        Some(Condition::joined(!wants_none, [is_none, inner]))
+    }
+
+    fn bound(&self, name: &Ident) -> Option<&Bound> {
+        self.scope.iter().rfind(|(bound, _)| bound == name).map(|(_, meaning)| meaning)
+    }
+
+    /// The field that `expr` is, or is a view of.
+    fn field(&self, expr: &Expr) -> Option<Ident> {
+        match bare(expr) {
+            Expr::Reference(reference) => self.field(&reference.expr),
+            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.field(&unary.expr),
+            Expr::MethodCall(call) if purity::VIEWS.iter().any(|view| call.method == view) => {
+                self.field(&call.receiver).filter(|_| call.args.is_empty())
+            }
+            Expr::Field(access) => match (self.bound(name_of(&access.base)?)?, &access.member) {
+                (Bound::Record, Member::Named(field)) => Some(field.clone()),
+                _ => None,
+            },
+            other => match self.bound(name_of(other)?)? {
+                Bound::Field(field) => Some(field.clone()),
+                _ => None,
+            },
+        }
+    }
+
+    /// If `expr` is the same for every record, numbers it and puts its name in its place.
+    fn constant(&mut self, expr: &mut Expr) -> Option<usize> {
+        let may_use = |name: &Ident| self.bound(name).is_none() && (self.is_available)(name);
+        purity::is_constant(expr, &may_use).then(|| {
+            let name = constant_name(self.constants.len(), self.span).into_token_stream();
+            let place = syn::parse_quote_spanned!(self.span=> (*#name));
+            self.constants.push(std::mem::replace(expr, place));
+            self.constants.len() - 1
+        })
+    }
+}
+
+fn compare(field: Ident, relation: Relation, operand: Operand, wanted: bool) -> Condition {
+    Condition::Field { field, test: Test::Compare(relation, operand), wanted }
+}

@@ -1,0 +1,73 @@
+//! What a source can be told as early as when it lists its files.
+
+use super::wanted::Search;
+use super::{Scan, Wanted};
+use crate::lower::program::{Driver, Element, Fact, Init, Origin, Program, VarId, Work, Write};
+use flume_plan::graph::{OpId, reachable};
+
+/// What any of a source's `scans` wants, by constants that exist when the source is opened.
+pub(super) fn wanted(program: &Program, scans: &[Scan]) -> Option<Wanted> {
+    let open = program.variables[scans[0].source].definition?;
+    let is_available = |filter, variable| is_settled(program, variable, open, filter);
+    let wanted = |scan: &Scan| {
+        let is_sure = scan.region == program.ops[open].region
+            && names_its_type(program, scan)
+            && !may_be_sampled(program, scan);
+        is_sure.then(|| Search::new(program, scan, &is_available).wanted())?
+    };
+    Wanted::joined(false, scans.iter().map(wanted).collect::<Option<_>>()?)
+}
+
+/// Notes that opening `source` now uses the variables of `wanted`.
+pub(super) fn keep_variables(program: &mut Program, source: VarId, wanted: &Wanted) {
+    if let Some(open) = program.variables[source].definition
+        && let Work::Driver(Driver::Let { init: Init::Source(builder, _), .. }) =
+            &mut program.ops[open].work
+    {
+        for capture in wanted.code().into_iter().flat_map(|code| &code.captures) {
+            if builder.captures.iter().all(|other| other.name != capture.name) {
+                builder.captures.push(capture.clone());
+            }
+        }
+    }
+}
+
+/// Whether `variable` already has, at `open`, the value that it has at `filter`.
+fn is_settled(program: &Program, variable: VarId, open: OpId, filter: OpId) -> bool {
+    let statement = |op: OpId| match &program.ops[op].work {
+        Work::Driver(Driver::Statement(statement)) => Some(statement),
+        _ => None,
+    };
+    let declared = &program.variables[variable];
+    let is_declared = declared.definition.is_none_or(|op| op < open && statement(op).is_some());
+    let may_change = declared.mutable || declared.origin == Origin::Outer;
+    let is_touched = (open..filter)
+        .filter_map(statement)
+        .any(|it| if may_change { &it.mentions } else { &it.mutates }.contains(&variable));
+    is_declared && !is_touched && !declared.deferred && declared.remade.is_none()
+}
+
+/// Otherwise rustc may not know the record's fields until later.
+fn names_its_type(program: &Program, scan: &Scan) -> bool {
+    program.ops[..scan.op].iter().any(|op| {
+        matches!(&op.work, Work::Driver(Driver::Infer(Fact::Annotated(ty, written)))
+            if *ty == scan.record && quote::quote!(#written).to_string() != "_")
+    })
+}
+
+/// `sample` chooses by a file's place in the list, and a transform may hold one.
+fn may_be_sampled(program: &Program, scan: &Scan) -> bool {
+    let plan = program.plan(scan.region);
+    let edges: Vec<Vec<_>> =
+        plan.consumers.iter().map(|next| next.iter().map(|&(node, _)| node).collect()).collect();
+    let mut reached = reachable(&edges, [scan.node]).into_iter().zip(&plan.graph.nodes);
+    reached.any(|(is_reached, node)| {
+        is_reached
+            && matches!(
+                program.ops[node.op].work,
+                Work::Element(Element::Sample(_))
+                    | Work::Part { .. }
+                    | Work::Write(Write::Output { .. })
+            )
+    })
+}

@@ -1,0 +1,117 @@
+//! Which of a source's records any operator after it wants.
+
+use syn::{Expr, Ident};
+
+use super::closure::Reading;
+use super::{Scan, text};
+use crate::lower::program::{Code, Element, Program, VarId, Work};
+use crate::syntax::names::mentions;
+use crate::syntax::{expression, generated};
+use flume_plan::graph::{NodeId, OpId};
+
+/// Each operator that is looked at may add to the generated code.
+const MAX_OPERATORS: usize = 64;
+
+pub enum Wanted {
+    /// An expression for the runtime's `Predicate`, from one closure.
+    Passing { predicate: Code, text: String },
+    /// Its parts joined by `&&` if it `needs_all`, and otherwise by `||`.
+    Joined { needs_all: bool, parts: Vec<Self> },
+}
+
+impl Wanted {
+    pub(super) fn joined(needs_all: bool, parts: Vec<Self>) -> Option<Self> {
+        match <[Self; 1]>::try_from(parts) {
+            Ok([only]) => Some(only),
+            Err(parts) => (!parts.is_empty()).then_some(Self::Joined { needs_all, parts }),
+        }
+    }
+
+    pub(super) fn text(&self) -> String {
+        match self {
+            Self::Passing { text, .. } => text.clone(),
+            Self::Joined { needs_all, parts } => {
+                text::joined(*needs_all, &parts.iter().map(Self::text).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    pub(super) fn code(&self) -> Vec<&Code> {
+        match self {
+            Self::Passing { predicate, .. } => vec![predicate],
+            Self::Joined { parts, .. } => parts.iter().flat_map(Self::code).collect(),
+        }
+    }
+}
+
+/// Follows the records of one scan. Throughout, `None` means that all of them are wanted.
+pub(super) struct Search<'a> {
+    program: &'a Program,
+    scan: &'a Scan,
+    /// Whether a constant of a filter may use a variable.
+    is_available: &'a dyn Fn(OpId, VarId) -> bool,
+    operators: usize,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        program: &'a Program,
+        scan: &'a Scan,
+        is_available: &'a dyn Fn(OpId, VarId) -> bool,
+    ) -> Self {
+        Self { program, scan, is_available, operators: 0 }
+    }
+
+    pub fn wanted(mut self) -> Option<Wanted> {
+        self.after(self.scan.node)
+    }
+
+    fn after(&mut self, node: NodeId) -> Option<Wanted> {
+        let consumers = &self.program.plan(self.scan.region).consumers[node];
+        let parts = consumers.iter().map(|&(next, _)| self.by(next));
+        Wanted::joined(false, parts.collect::<Option<_>>()?)
+    }
+
+    fn by(&mut self, node: NodeId) -> Option<Wanted> {
+        let plan = self.program.plan(self.scan.region);
+        let id = plan.graph.nodes[node].op;
+        let op = &self.program.ops[id];
+        self.operators += 1;
+        // The variables of another arm exist only if it is taken.
+        if self.operators > MAX_OPERATORS || op.guard != self.program.ops[self.scan.op].guard {
+            return None;
+        }
+        match &op.work {
+            Work::Flatten | Work::Element(Element::Own { .. }) => self.after(node),
+            // The second output of `partition` gets what fails the test.
+            Work::Element(Element::Filter(code))
+                if plan.consumers[node].iter().all(|&(_, output)| output == 0) =>
+            {
+                let (passing, is_harmless) = self.read(id, code)?;
+                let later = if is_harmless { self.after(node) } else { None };
+                Wanted::joined(true, passing.into_iter().chain(later).collect())
+            }
+            _ => None,
+        }
+    }
+
+    /// What passes a filter, and whether its closure is harmless.
+    fn read(&self, filter: OpId, code: &Code) -> Option<(Option<Wanted>, bool)> {
+        let Expr::Closure(closure) = &code.expr else { return None };
+        let span = generated(self.program.ops[self.scan.op].span);
+        let is_available = |name: &Ident| {
+            let capture = code.captures.iter().find(|capture| capture.name == *name);
+            capture.is_none_or(|capture| (self.is_available)(filter, capture.variable))
+        };
+        let reading = Reading::of(closure, self.scan.with_file, &is_available, span);
+        let is_harmless = reading.is_harmless;
+        let passing = (!reading.condition.fields().is_empty()).then(|| {
+            let expr = expression(reading.predicate(span));
+            let mut captures = code.captures.clone();
+            let mentioned = mentions(&expr);
+            captures.retain(|capture| mentioned.iter().any(|mention| mention.name == capture.name));
+            Wanted::Passing { predicate: Code { expr, captures, at: code.at }, text: reading.text }
+        });
+        Some((passing, is_harmless))
+    }
+}
