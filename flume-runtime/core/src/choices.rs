@@ -37,6 +37,8 @@ choices! {
     SortByKeyBytes,
     /// Put records that are already partitioned back in their partition, without hashing them.
     StayInPartition,
+    /// On a cluster, divide the rows of a join's hot key among several tasks.
+    SpreadHotKey,
     /// Encode a struct's fields by position, without their names.
     PositionalEncoding,
     /// Leave out the files, row groups and rows that a filter after the source would drop.
