@@ -1,6 +1,8 @@
 //! Why a job failed.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 /// The result of running a job.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -29,6 +31,8 @@ pub enum ErrorKind {
 }
 
 /// Why a job failed. `Debug` prints the same text as `Display`, so `main` can return it.
+///
+/// If a closure of the job returned an error, [`source`](std::error::Error::source) gives that.
 #[non_exhaustive]
 pub struct Error(Box<Details>);
 
@@ -38,6 +42,8 @@ struct Details {
     message: String,
     /// The operator at fault, until the run words it from the plan.
     operator: Option<u32>,
+    /// Only ever read, so no panic can leave it half changed.
+    source: Option<Arc<AssertUnwindSafe<BoxError>>>,
 }
 
 impl Error {
@@ -50,7 +56,15 @@ impl Error {
     #[cold]
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: format!("{message:#}"), operator: None }))
+        let message = format!("{message:#}");
+        Self(Box::new(Details { kind, message, operator: None, source: None }))
+    }
+
+    /// Keeps the user's own error, which the message already quotes.
+    #[doc(hidden)]
+    pub fn caused_by(mut self, source: BoxError) -> Self {
+        self.0.source = Some(Arc::new(AssertUnwindSafe(source)));
+        self
     }
 
     /// `action` completes "cannot ...", as in `read data.csv`.
@@ -79,7 +93,7 @@ impl Error {
         self.0.operator.take()
     }
 
-    /// Not `Clone`, which would keep an error from ever holding its source.
+    /// Not `Clone`, so that what an error may hold is not promised.
     #[doc(hidden)]
     pub fn duplicate(&self) -> Self {
         Self(self.0.clone())
@@ -98,4 +112,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(&*self.0.source.as_ref()?.0)
+    }
+}
