@@ -1,6 +1,6 @@
 //! Writes expressions by filling in templates.
 
-use crate::scope::{COLLECTIONS, Generator, KEYS, Kind, Term};
+use crate::scope::{COLLECTIONS, Generator, KEYS, Kind, Order, Term};
 use crate::steps::{Effect, STEPS, Step, VALUES};
 
 /// Past this estimate a collection is cut down before anything multiplies it.
@@ -20,6 +20,7 @@ impl Generator {
                 Some('P') => self.operand(Kind::Pairs),
                 Some('S') => self.operand(Kind::Strings),
                 Some('W') => self.operand(Kind::Words),
+                Some('I') => self.operand(Kind::Items),
                 Some('J') => self.join_side(input),
                 Some(hole) => Term::new(self.plain_hole(hole), Kind::Scalar, 0),
             };
@@ -58,22 +59,23 @@ impl Generator {
         let template = match term.kind {
             Kind::Numbers => "@.map(|x| x % 101).count().map(|(x, n)| mix(x, n))",
             Kind::Pairs => "@.reduce_by_key(|a, b| (a + b) % 1000)",
+            Kind::Items => "@.map(|x| hash(&x) % 101).count().map(|(x, n)| Item::new(mix(x, n)))",
             _ => r#"@.map(|x| hash(&x) % 101).count().map(|(k, n)| format!("w{k} {n}"))"#,
         };
         let kind = if term.kind == Kind::Words { Kind::Strings } else { term.kind };
         Term::new(self.fill(template, term).0, kind, KEYS)
     }
 
-    fn apply(&mut self, input: &Term, (_, kind, effect, template): Step) -> Term {
+    pub fn apply(&mut self, input: &Term, (_, kind, effect, template): Step) -> Term {
         let (text, rows) = self.fill(template, input);
-        let (rows, ordered) = match effect {
-            Effect::Keeps => (rows, input.ordered),
-            Effect::Grows => (rows * 2, input.ordered),
-            Effect::Sorts => (rows, true),
-            Effect::Shuffles | Effect::Joins => (rows, false),
-            Effect::Reduces => (rows.min(KEYS), false),
+        let (rows, order) = match effect {
+            Effect::Keeps | Effect::NeedsOrder => (rows, input.order),
+            Effect::Grows => (rows * 2, input.order),
+            Effect::Sorts => (rows, Order::Sorted),
+            Effect::Shuffles | Effect::Joins => (rows, Order::Any),
+            Effect::Reduces => (rows.min(KEYS), Order::Any),
         };
-        Term { text, kind, rows, ordered }
+        Term { text, kind, rows, order }
     }
 
     pub fn convert(&mut self, mut term: Term, kind: Kind) -> Term {
@@ -90,15 +92,17 @@ impl Generator {
         term
     }
 
+    /// Most sources are files, since nothing after a `from_iter` is resumed from a checkpoint.
     pub fn source(&mut self) -> Term {
-        let term = if self.in_job && self.chance(40) {
-            Term::new("read_lines(lines)", Kind::Words, 60)
-        } else {
-            let rows = self.pick(&[0, 1, 9, 30, 30, 60, 60, 200, 2500]);
-            let text = self.plain(&format!("from_iter(numbers({rows}, $s))"));
-            Term::new(text, Kind::Numbers, rows)
+        let rows = self.pick(&[0, 1, 9, 30, 30, 60, 60, 200, 2500]);
+        let numbers = format!("read_lines(input(\"{rows}\"))");
+        let (template, kind, rows) = match self.rng.u32(..10) {
+            0..3 => (r#"read_lines(input("words"))"#.to_owned(), Kind::Words, 60),
+            3..6 => (numbers + ".try_map(|line| line.parse::<u64>())", Kind::Numbers, rows),
+            6..9 => (numbers + ".map(|line| hash(&(line, $s)) % 1000)", Kind::Numbers, rows),
+            _ => (format!("from_iter(numbers({rows}, $s))"), Kind::Numbers, rows),
         };
-        Term { ordered: true, ..term }
+        Term { text: self.plain(&template), kind, rows, order: Order::Source }
     }
 
     /// A variable, if possible of this kind, or now and then a new source.
@@ -120,16 +124,15 @@ impl Generator {
         for _ in 0..self.rng.u32(1..=most) {
             if term.rows > MANY_ROWS && term.kind != Kind::Groups {
                 term = self.shrink(&term);
-            } else if !self.transforms.is_empty() && self.chance(15) {
-                let transform = self.rng.u32(..self.transforms.len() as u32);
-                let term_of_numbers = self.convert(term, Kind::Numbers);
-                let (text, rows) = self.fill(&format!("step{transform}(@, $s)"), &term_of_numbers);
-                term = Term::new(text, Kind::Pairs, rows * 4 + KEYS);
+            } else if self.calls < 2 && self.chance(7) {
+                term = self.call_transform(term);
             } else {
                 // A step that names its input twice is a diamond only if the input is a variable.
                 let is_name = !term.text.contains('(');
                 let fits = |step: &&Step| {
-                    step.0 == term.kind && (is_name || step.3.matches('@').count() == 1)
+                    step.0 == term.kind
+                        && (is_name || step.3.matches('@').count() == 1)
+                        && (step.2 != Effect::NeedsOrder || term.is_ordered())
                 };
                 let step = self.pick(&STEPS.iter().filter(fits).collect::<Vec<_>>());
                 term = self.apply(&term, *step);
@@ -152,8 +155,9 @@ impl Generator {
     /// A scalar that depends on every element of `term`, and on their order if that is promised.
     pub fn digest(&mut self, term: Term) -> String {
         let term = if term.kind == Kind::Groups { self.convert(term, Kind::Pairs) } else { term };
+        let is_ordered = term.is_ordered();
         match term.text {
-            text if term.ordered => format!("hash(&{text}.collect())"),
+            text if is_ordered => format!("hash(&{text}.collect())"),
             text if self.chance(50) => format!("hash_unordered(&{text}.collect())"),
             text => format!("{text}.map(|x| hash(&x)).sum()"),
         }

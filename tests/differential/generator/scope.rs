@@ -14,6 +14,8 @@ pub enum Kind {
     Strings,
     /// A collection of `&str`.
     Words,
+    /// A collection of the struct `Item`.
+    Items,
     /// A plain `u64`, or a deferred one.
     Scalar,
     /// A `Vec<u64>` or `HashSet<u64>`.
@@ -21,8 +23,17 @@ pub enum Kind {
 }
 
 pub const KEYS: usize = 101;
-pub const COLLECTIONS: [Kind; 5] =
-    [Kind::Numbers, Kind::Pairs, Kind::Groups, Kind::Strings, Kind::Words];
+pub const COLLECTIONS: [Kind; 6] =
+    [Kind::Numbers, Kind::Pairs, Kind::Groups, Kind::Strings, Kind::Words, Kind::Items];
+
+/// What the language promises about the order of a collection.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    Any,
+    /// That of one source, with no shuffle since.
+    Source,
+    Sorted,
+}
 
 /// An expression.
 #[derive(Clone)]
@@ -31,14 +42,26 @@ pub struct Term {
     pub kind: Kind,
     /// An estimate, which keeps joins and loops from growing without bound.
     pub rows: usize,
-    /// Whether the language promises the order of its elements.
-    pub ordered: bool,
+    pub order: Order,
 }
 
 impl Term {
     pub fn new(text: impl Into<String>, kind: Kind, rows: usize) -> Self {
-        Self { text: text.into(), kind, rows, ordered: false }
+        Self { text: text.into(), kind, rows, order: Order::Any }
     }
+
+    pub fn is_ordered(&self) -> bool {
+        self.order != Order::Any
+    }
+}
+
+/// A transform that has been written.
+pub struct Transform {
+    pub source: String,
+    /// What it was written for.
+    pub input: Term,
+    /// What it then gives. The text is the transform's name.
+    pub output: Term,
 }
 
 pub struct Variable {
@@ -51,19 +74,23 @@ pub struct Variable {
 pub struct Generator {
     pub rng: Rng,
     pub scope: Vec<Variable>,
-    /// The transforms written so far, each of which later functions may call.
-    pub transforms: Vec<String>,
+    pub transforms: Vec<Transform>,
     /// How many blocks enclose the next statement, and how many of them are loops.
     pub depth: usize,
     pub loops: usize,
-    pub in_job: bool,
+    /// How many transforms are being written, each for a call in the one before.
+    pub calls: usize,
     names: usize,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let (rng, scope, transforms) = (Rng::with_seed(seed), Vec::new(), Vec::new());
-        Self { rng, scope, transforms, depth: 0, loops: 0, in_job: false, names: 0 }
+        Self { rng, scope, transforms, depth: 0, loops: 0, calls: 0, names: 0 }
+    }
+
+    pub fn is_in_job(&self) -> bool {
+        self.calls == 0
     }
 
     pub fn chance(&mut self, percent: u32) -> bool {

@@ -1,60 +1,26 @@
-//! Writes functions, statements, loops and branches.
+//! Writes statements, loops and branches.
 
 use crate::scope::{COLLECTIONS, Generator, KEYS, Kind, Term};
 use crate::steps::SPLITS;
 
 /// The kinds whose type stays the same on entering a loop variable.
-const CARRIED: [Kind; 4] = [Kind::Numbers, Kind::Pairs, Kind::Pairs, Kind::Strings];
+const CARRIED: [Kind; 5] = [Kind::Numbers, Kind::Pairs, Kind::Pairs, Kind::Strings, Kind::Items];
 
 impl Generator {
-    /// Some transforms, then the job.
-    pub fn functions(mut self) -> Vec<String> {
-        for index in 0..self.pick(&[0, 0, 0, 1, 1, 2]) {
-            self.begin_function();
-            self.declare("input", &Term::new("", Kind::Numbers, 500), false);
-            let count = self.rng.u32(..3);
-            let body = self.statements(count) + &self.tail(0, Kind::Pairs).text;
-            let signature = "(input: PCollection<u64>, p: u64) -> PTable<u64, u64>";
-            let body = format!("let mut seen = p;\n{body}.map_values(|v| mix(v, seen))");
-            self.transforms.push(format!("fn step{index}{signature} {{\n{body}\n}}\n"));
-        }
-        self.in_job = true;
-        self.begin_function();
-        let (source, count) = (self.source(), self.rng.u32(3..7));
-        let mut body = self.bind(source) + &self.statements(count);
-        for term in self.leftovers(0) {
-            let name = self.name("result");
-            body += &format!("let {name} = {};\n", self.digest(term));
-            self.declare_scalar(&name, false);
-        }
-        let scalars = self.scope.iter().filter(|variable| variable.term.kind == Kind::Scalar);
-        let results: Vec<&str> = scalars.map(|variable| &variable.term.text[..]).collect();
-        let body = format!("let mut seen = p;\n{body}vec![{}]", results.join(", "));
-        let job =
-            format!("pub fn job(lines: &str, out: &str, p: u64) -> Vec<u64> {{\n{body}\n}}\n");
-        self.transforms.into_iter().chain([job]).collect()
-    }
-
-    fn begin_function(&mut self) {
-        self.scope.clear();
-        self.declare_scalar("p", false);
-        self.declare_scalar("seen", true);
-    }
-
-    fn statements(&mut self, count: u32) -> String {
+    pub fn statements(&mut self, count: u32) -> String {
         (0..count).map(|_| self.statement()).collect()
     }
 
     fn statement(&mut self) -> String {
         let nests = self.depth < 2;
-        match self.rng.u32(..100) {
+        match self.rng.u32(..122) {
             0..8 => self.split(),
             8..20 => self.bind_value(),
             20..24 => self.bind_lookup(),
             24..33 => self.plain_statement(),
             33..40 => self.assign(Vec::new()),
             40..44 => self.shadow_collection(),
-            44..48 if self.in_job && self.loops == 0 => {
+            44..48 if self.is_in_job() && self.loops == 0 => {
                 let term = self.chain();
                 self.sink(term)
             }
@@ -74,6 +40,9 @@ impl Generator {
                 let (first, second) = (self.extend(shared.clone(), 1), self.extend(shared, 1));
                 format!("let {name} = {};\n", groups.text) + &self.bind(first) + &self.bind(second)
             }
+            80..90 => self.use_late_writers(),
+            90..99 => self.check_a_promise(),
+            99..102 if self.is_in_job() => self.plain("trace($s);\n"),
             _ => {
                 let term = self.chain();
                 self.bind(term)
@@ -81,7 +50,7 @@ impl Generator {
         }
     }
 
-    fn bind(&mut self, term: Term) -> String {
+    pub fn bind(&mut self, term: Term) -> String {
         let name = self.name("c");
         self.declare(&name, &term, false);
         format!("let {name} = {};\n", term.text)
@@ -146,7 +115,7 @@ impl Generator {
 
     fn sink(&mut self, term: Term) -> String {
         let term = self.convert(term, Kind::Numbers);
-        let file = self.name(if term.ordered { "ordered" } else { "unordered" });
+        let file = self.name(if term.is_ordered() { "ordered" } else { "unordered" });
         format!("{}.write_lines(format!(\"{{out}}/{file}.txt\"));\n", term.text)
     }
 
@@ -180,8 +149,8 @@ impl Generator {
         format!("{} = {};\n", target.text, new.text)
     }
 
-    fn observe(&mut self, term: Term) -> String {
-        if self.in_job && self.loops == 0 && self.chance(50) {
+    pub fn observe(&mut self, term: Term) -> String {
+        if self.is_in_job() && self.loops == 0 && self.chance(50) {
             return self.sink(term);
         }
         format!("seen = mix(seen, {});\n", self.digest(term))
@@ -220,7 +189,7 @@ impl Generator {
         Term::new(text, kind.unwrap_or(Kind::Scalar), rows)
     }
 
-    fn condition(&mut self) -> String {
+    pub fn condition(&mut self) -> String {
         let scalar = if self.chance(25) { self.value() } else { self.plain("$s") };
         format!("{scalar} % {} == 0", self.pick(&[2, 3]))
     }

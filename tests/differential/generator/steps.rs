@@ -1,11 +1,11 @@
 //! The operators that programs are made of, as templates.
 //!
 //! `@` is the input. `$s` is a scalar in scope, `$l` a lookup, `$k` a small modulus, and `$m`
-//! sometimes `move`. `$N`, `$P`, `$S` and `$W` are other collections, by their kind's initial, and
+//! sometimes `move`. `$N`, `$P`, `$S`, `$W` and `$I` are other collections, by their kind's initial, and
 //! `$J` is pairs few enough to join. Only the model sees the text inside `/* */`: it stands for
 //! what the macro can tell from syntax or types and a plain method cannot.
 
-use crate::scope::Kind::{self, Groups, Numbers, Pairs, Strings, Words};
+use crate::scope::Kind::{self, Groups, Items, Numbers, Pairs, Strings, Words};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
@@ -13,6 +13,8 @@ pub enum Effect {
     Keeps,
     /// Keeps the order, and may double the rows.
     Grows,
+    /// Like `Keeps`, but its result is known only if the input has an order.
+    NeedsOrder,
     Sorts,
     Shuffles,
     /// Gives at most one row for each key.
@@ -20,7 +22,7 @@ pub enum Effect {
     Joins,
 }
 
-use Effect::{Grows, Joins, Keeps, Reduces, Shuffles, Sorts};
+use Effect::{Grows, Joins, Keeps, NeedsOrder, Reduces, Shuffles, Sorts};
 
 pub type Step = (Kind, Kind, Effect, &'static str);
 
@@ -29,6 +31,13 @@ pub type Step = (Kind, Kind, Effect, &'static str);
 pub const STEPS: &[Step] = &[
     (Numbers, Pairs, Keeps, "@.key_by(|x| x % $k)"),
     (Numbers, Strings, Keeps, r#"@.map(|x| format!("w{} {$s}", x % $k))"#),
+    (Numbers, Items, Keeps, "@.map(Item::new)"),
+    (Numbers, Numbers, NeedsOrder, "@.take($k)"),
+    (Numbers, Numbers, NeedsOrder, "@.filter(|x| x % 3 != 0).take($s as usize % 50)"),
+    (Numbers, Numbers, Keeps, "@.sample(1.0, $s)"),
+    (Numbers, Numbers, Keeps, "@.map_init(Vec::new, |parts, x| { *parts = vec![x, $s]; hash(parts) % 1000 })"),
+    (Numbers, Numbers, Shuffles, "@.take($k).map(|_| $s)"),
+    (Numbers, Numbers, Shuffles, "flatten([@.take($k), @.sample(0.5, $s), @]).distinct()"),
     (Numbers, Numbers, Keeps, "@.map($m|x| mix(x, $s))"),
     (Numbers, Numbers, Keeps, "@.map(scramble)"),
     (Numbers, Numbers, Keeps, "@.map(|p| mix(p, $s))"),
@@ -61,6 +70,8 @@ pub const STEPS: &[Step] = &[
     (Pairs, Pairs, Shuffles, "flatten([@, $P])"),
     (Pairs, Pairs, Shuffles, "flatten([@, @])"),
     (Pairs, Pairs, Sorts, "@.sort()"),
+    (Pairs, Pairs, NeedsOrder, "@.take($k)"),
+    (Pairs, Items, Joins, "@.map_values(Item::new).join($J).map(|(_, (item, id))| Item { id, ..item })"),
     (Pairs, Pairs, Reduces, "@.reduce_by_key(|a, b| a + b)"),
     (Pairs, Pairs, Reduces, "@.reduce_by_key(|a, b| (a + b) % ($s + 50))"),
     (Pairs, Numbers, Reduces, "@.distinct_by_key(|(k, _)| *k).keys()"),
@@ -96,6 +107,20 @@ pub const STEPS: &[Step] = &[
     (Words, Strings, Sorts, "@/*.owned()*/.sort()"),
     (Words, Pairs, Shuffles, "@/*.owned()*/.count().map(|(word, n)| (hash::<String>(&word) % $k, n))"),
     (Words, Strings, Shuffles, "@.map(|word| (word, 1_u64))/*.owned_keys()*/.semi_join($S).keys()"),
+    (Words, Words, NeedsOrder, "@.take($k)"),
+    (Items, Numbers, Keeps, "@.map(|item| hash(&item) % 1000)"),
+    (Items, Words, Keeps, "@.map_ref(|item| item.name.as_str())"),
+    (Items, Items, Keeps, "@.filter(|item| item.note.is_some() || item.id < $s)"),
+    (Items, Items, Shuffles, "flatten([@, $I])"),
+    (Items, Items, Shuffles, "@.distinct()"),
+    (Items, Items, Shuffles, "@.map(SparseItem::from).reshuffle().map(Item::from)"),
+    (Items, Items, Sorts, "@.sort()"),
+    (Items, Items, Sorts, "@.sort_by_key(|item| (item.name.clone(), hash(item)))"),
+    (Items, Items, Reduces, "@.key_by(|item| item.id % $k).reduce_by_key(|a, b| a.max(b)).values()"),
+    (Items, Items, Shuffles, "@.key_by(|item| item.id % $k).anti_join($N).values()"),
+    (Items, Pairs, Shuffles, "@.count().map(|(item, n)| (hash(&item) % $k, n))"),
+    (Items, Pairs, Reduces, "@.key_by(|item| item.id % $k).group_by_key().sort_values().map_values(|items| hash(&Vec::from_iter(items)) % 1000)"),
+    (Items, Pairs, Joins, "@.key_by(|item| item.id % $k).left_join($J).map_values(|row| hash(&row) % 1000)"),
 ];
 
 /// Operators with several outputs, and those outputs' kinds.

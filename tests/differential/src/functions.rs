@@ -1,20 +1,14 @@
 //! The plain functions that generated programs call.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::atomic::{AtomicU64, Ordering};
 
-static CALLS: AtomicU64 = AtomicU64::new(0);
-
-pub fn count_call() {
-    CALLS.fetch_add(1, Ordering::Relaxed);
-}
-
-pub(crate) fn take_calls() -> u64 {
-    CALLS.swap(0, Ordering::Relaxed)
-}
+pub use crate::inputs::input;
+use crate::watch::step;
+pub use crate::watch::{count_call, repeatable, trace};
 
 /// A small number that depends on both arguments and on their order.
 pub fn mix(a: u64, b: u64) -> u64 {
+    step();
     (a % 1009 * 31 + b % 1009 * 17 + 5) % 1009
 }
 
@@ -32,6 +26,7 @@ pub fn numbers(count: u64, salt: u64) -> Vec<u64> {
 
 /// Short enough that sums of many do not overflow.
 pub fn hash<T: Hash>(value: &T) -> u64 {
+    step();
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish() >> 32
@@ -39,4 +34,9 @@ pub fn hash<T: Hash>(value: &T) -> u64 {
 
 pub fn hash_unordered<T: Hash>(values: &[T]) -> u64 {
     values.iter().map(hash).sum()
+}
+
+/// Whether a fair coin could have kept so many of `total`. It fails once in 500 million times.
+pub fn is_about_half(kept: u64, total: u64) -> bool {
+    (2 * kept).abs_diff(total) as f64 <= 6.0 * (total as f64).sqrt()
 }

@@ -1,15 +1,17 @@
 //! The language's operators, run at once and in order on one thread. It shares no code with Flume,
 //! and Rust itself gives the meaning of variables, loops and branches.
 
+mod keyed;
+
 use std::cmp::Ordering;
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
+use std::collections::BTreeSet;
+use std::fmt::{Debug, Display};
 use std::fs;
+use std::path::PathBuf;
 
 /// The elements are leaked, so that a collection is `Copy` and anything may borrow from it.
 pub struct PCollection<T: 'static>(&'static [T]);
 pub type PTable<K, V> = PCollection<(K, V)>;
-type Values = std::vec::IntoIter<u64>;
 type Emit<'a, T> = &'a mut dyn FnMut(T);
 
 impl<T> Copy for PCollection<T> {}
@@ -43,7 +45,7 @@ pub fn from_iter<T>(items: impl IntoIterator<Item = T>) -> PCollection<T> {
     PCollection(Vec::from_iter(items).leak())
 }
 
-pub fn read_lines(path: &str) -> PCollection<&'static str> {
+pub fn read_lines(path: PathBuf) -> PCollection<&'static str> {
     from_iter(fs::read_to_string(path).expect("the input exists").leak().lines())
 }
 
@@ -80,6 +82,19 @@ impl<T: Clone> PCollection<T> {
 
     pub fn filter_map<U>(self, f: impl Fn(T) -> Option<U>) -> PCollection<U> {
         self.flat_map(f)
+    }
+
+    pub fn try_map<U, E: Debug>(self, f: impl Fn(T) -> Result<U, E>) -> PCollection<U> {
+        self.map(|x| f(x).expect("no program fails"))
+    }
+
+    /// Programs must not depend on how many states there are, so each element gets its own.
+    pub fn map_init<S, U>(
+        self,
+        init: impl Fn() -> S,
+        f: impl Fn(&mut S, T) -> U,
+    ) -> PCollection<U> {
+        self.map(|x| f(&mut init(), x))
     }
 
     pub fn filter(self, keep: impl Fn(&T) -> bool) -> Self {
@@ -157,6 +172,11 @@ impl<T: Clone> PCollection<T> {
         Self(&self.0[..n.min(self.0.len())])
     }
 
+    /// Programs must not depend on which elements are chosen.
+    pub fn sample(self, fraction: f64, _seed: u64) -> Self {
+        self.take((self.0.len() as f64 * fraction) as usize)
+    }
+
     #[expect(clippy::len_without_is_empty, reason = "the language has no `is_empty`")]
     pub fn len(self) -> u64 {
         self.0.len() as u64
@@ -225,98 +245,5 @@ impl PCollection<u64> {
 impl<A: Clone, B: Clone> PCollection<Result<A, B>> {
     pub fn split_results(self) -> (PCollection<A>, PCollection<B>) {
         (self.filter_map(Result::ok), self.filter_map(Result::err))
-    }
-}
-
-impl<K: Clone, V: Clone> PTable<K, V> {
-    pub fn keys(self) -> PCollection<K> {
-        self.map(|(key, _)| key)
-    }
-
-    pub fn values(self) -> PCollection<V> {
-        self.map(|(_, value)| value)
-    }
-
-    pub fn map_values<U>(self, f: impl Fn(V) -> U) -> PTable<K, U> {
-        self.map(|(key, value)| (key, f(value)))
-    }
-}
-
-impl<K: Clone + Ord> PTable<K, u64> {
-    pub fn owned_keys(self) -> PTable<String, u64>
-    where
-        K: Display,
-    {
-        self.map(|(key, value)| (key.to_string(), value))
-    }
-
-    fn groups<const N: usize>(sides: [Self; N]) -> PTable<K, [Values; N]> {
-        let mut groups = BTreeMap::new();
-        for (index, side) in sides.into_iter().enumerate() {
-            for (key, value) in side.collect() {
-                groups.entry(key).or_insert([const { Vec::new() }; N])[index].push(value);
-            }
-        }
-        from_iter(groups).map_values(|lists| lists.map(Vec::into_iter))
-    }
-
-    pub fn group_by_key(self) -> PTable<K, Values> {
-        Self::groups([self]).map_values(|[values]| values)
-    }
-
-    pub fn cogroup(self, b: Self) -> PTable<K, (Values, Values)> {
-        Self::groups([self, b]).map_values(Into::into)
-    }
-
-    pub fn cogroup_3(self, b: Self, c: Self) -> PTable<K, (Values, Values, Values)> {
-        Self::groups([self, b, c]).map_values(Into::into)
-    }
-
-    pub fn reduce_by_key(self, f: impl Fn(u64, u64) -> u64) -> Self {
-        self.group_by_key().combine_values(f)
-    }
-
-    pub fn full_join(self, other: Self) -> PTable<K, (Option<u64>, Option<u64>)> {
-        let or_none = |values: Values| match values.len() {
-            0 => vec![None],
-            _ => values.map(Some).collect(),
-        };
-        self.cogroup(other).parallel_do(|(key, (left, right)), emit| {
-            for a in or_none(left) {
-                or_none(right.clone()).into_iter().for_each(|b| emit((key.clone(), (a, b))));
-            }
-        })
-    }
-
-    pub fn left_join(self, other: Self) -> PTable<K, (u64, Option<u64>)> {
-        self.full_join(other).filter_map(|(key, (a, b))| Some((key, (a?, b))))
-    }
-
-    pub fn join(self, other: Self) -> PTable<K, (u64, u64)> {
-        self.full_join(other).filter_map(|(key, (a, b))| Some((key, (a?, b?))))
-    }
-
-    pub fn semi_join(self, keys: PCollection<K>) -> Self {
-        let keys = keys.collect_set();
-        self.filter(|(key, _)| keys.contains(key))
-    }
-
-    pub fn anti_join(self, keys: PCollection<K>) -> Self {
-        let keys = keys.collect_set();
-        self.filter(|(key, _)| !keys.contains(key))
-    }
-}
-
-impl<K: Clone> PTable<K, Values> {
-    pub fn combine_values(self, f: impl Fn(u64, u64) -> u64) -> PTable<K, u64> {
-        self.map_values(|values| values.reduce(&f).expect("no group is empty"))
-    }
-
-    pub fn aggregate_values(self, aggregator: agg::Aggregator) -> PTable<K, u64> {
-        self.map_values(|values| aggregator.of(values.as_slice()))
-    }
-
-    pub fn sort_values(self) -> Self {
-        self.map_values(|values| from_iter(values).sort().collect().into_iter())
     }
 }
