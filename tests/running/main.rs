@@ -5,6 +5,7 @@ mod faults;
 mod late_writers;
 mod plans;
 mod reports;
+mod threads;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -21,7 +21,7 @@ pub use blame::Blame;
 pub use captures::Captured;
 pub use captures::Captures;
 pub use context::Context;
-pub use failure::Failure;
+pub use failure::{Conversion, Failure};
 pub use limit::Limit;
 pub use product::Product;
 pub use records::{Collector, Reader};
