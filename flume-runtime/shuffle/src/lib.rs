@@ -6,6 +6,7 @@ mod cursor;
 mod join;
 mod keyed;
 mod lanes;
+mod relay;
 mod rows;
 mod sort;
 mod spread;
@@ -13,6 +14,7 @@ mod store;
 mod tasks;
 mod values;
 
+pub use relay::Feed;
 pub use values::Values;
 
 /// What generated code calls.

@@ -44,12 +44,10 @@ impl RowWriter {
     }
 
     /// Puts the row after the current task's others.
+    #[inline]
     pub(crate) fn send_in_order(&mut self, w: &Worker<'_>) {
-        let slot = if self.outlet.aligned {
-            Slot::Partition(w.partition())
-        } else {
-            Slot::Order(w.task())
-        };
+        let home = w.partition().filter(|_| self.outlet.aligned);
+        let slot = home.map_or(Slot::Order(w.task()), Slot::Partition);
         if self.slot != Some(slot) {
             self.flush(w);
             self.slot = Some(slot);

@@ -8,6 +8,8 @@ use flume_core::lock;
 use flume_core::stage::Worker;
 use flume_core::storage::Block;
 
+use crate::relay::Feed;
+
 pub(crate) use flume_core::dataset::parts::{Part, frames, size};
 
 /// More might push what is read first out of the system's cache.
@@ -21,8 +23,9 @@ pub(crate) struct Parts {
 
 impl Parts {
     pub(crate) fn new(w: &Worker<'_>) -> Self {
-        let tasks =
-            || divide(w.inputs(), Dataset::blocks_to_read, size).into_iter().map(Mutex::new);
+        // What is stored is for the stage's own run, and not for one beside its writer.
+        let inputs = if Feed::of(w).is_some() { &[] } else { w.inputs() };
+        let tasks = || divide(inputs, Dataset::blocks_to_read, size).into_iter().map(Mutex::new);
         Self { tasks: w.shared(|| tasks().collect()), current: Default::default() }
     }
 
@@ -36,9 +39,10 @@ impl Parts {
     /// The current task's next part.
     pub(crate) fn next(&mut self, w: &Worker<'_>) -> Option<Part> {
         let part = self.current.next().filter(|_| !w.stopped())?;
-        if let Slot::Partition(partition) = part.slot {
-            w.set_partition(partition);
-        }
+        w.set_partition(match part.slot {
+            Slot::Partition(partition) => Some(partition),
+            Slot::Order(_) => None,
+        });
         // A partition's blocks are scattered over the spill files, and a disk is far quicker when
         // it is asked for many at once.
         let mut asked = 0;

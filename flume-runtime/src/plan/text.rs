@@ -101,7 +101,7 @@ fn notes(group: &GroupingChannel) -> String {
         notes += if group.lifted { "; combiner lifted" } else { "; combiner not lifted" };
     }
     match (group.shuffled_sides, group.sides) {
-        (0, _) => notes + "; already partitioned, so not shuffled",
+        (0, _) => notes + "; already partitioned, so not routed again",
         (1, 1) => notes,
         (shuffled, sides) => format!("{notes}; {shuffled} of {sides} sides shuffled"),
     }

@@ -16,7 +16,11 @@ pub(crate) struct LocalRunner;
 
 impl Runner for LocalRunner {
     fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()> {
-        let state = Mutex::new(State { schedule: Schedule::new(stages), started: 0, waiting: 0 });
+        let state = Mutex::new(State {
+            schedule: Schedule::new(&run.context, stages),
+            started: 0,
+            waiting: 0,
+        });
         let threads = Threads { context: &run.context, state, changed: Condvar::new() };
         thread::scope(|scope| threads.start_one(scope, &mut lock(&threads.state)));
         run.context.take_error()

@@ -1,5 +1,6 @@
 //! Runners drive the same stage functions, here or on a cluster.
 
+mod followers;
 mod local;
 mod schedule;
 

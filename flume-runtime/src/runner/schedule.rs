@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use flume_core::dataset::Dataset;
 use flume_core::monitor::{Meter, Monitor};
-use flume_core::stage::{Blame, Context, Input, Product, Stage, TaskQueue, Worker};
+use flume_core::stage::{Context, Input, Product, Stage, TaskQueue, Worker};
 
+use super::followers::Followers;
 use crate::checkpoint::Draft;
 
 pub(super) struct Schedule<'a> {
@@ -51,6 +52,7 @@ struct Work<'a> {
     outputs: Vec<Dataset>,
     peers: Vec<Dataset>,
     body: &'a (dyn Fn(&Worker<'_>) + Sync),
+    followers: Followers<'a>,
 }
 
 pub(super) struct Active<'a> {
@@ -58,6 +60,7 @@ pub(super) struct Active<'a> {
     queue: TaskQueue,
     tasks: u64,
     bytes: Option<u64>,
+    size_hint: Option<u64>,
 }
 
 /// A stage that its last thread has left.
@@ -74,30 +77,40 @@ pub(super) struct Completed {
 }
 
 impl<'a> Schedule<'a> {
-    pub(super) fn new(stages: Vec<Stage<'a>>) -> Self {
+    pub(super) fn new(context: &Context, stages: Vec<Stage<'a>>) -> Self {
+        context.storage.expect_input(stages.iter().filter_map(|stage| match &stage.input {
+            Input::Source(source) => Some(source.bytes()),
+            Input::Datasets(_) => None,
+        }));
+        let followers = Followers::of_each(context, &stages);
         let products = Product::list(&stages);
         let find = |dataset: &Dataset| products.iter().position(|p| p.dataset.is(dataset));
         let drafts: Vec<_> = products.iter().map(|product| Draft::take(&product.dataset)).collect();
-        let entries = stages.into_iter().enumerate().map(|(index, stage)| {
-            let Stage { id, input, mut outputs, peers, body, .. } = stage;
-            input.datasets().iter().filter(|input| find(input).is_none()).for_each(Dataset::seal);
-            outputs.iter().for_each(Dataset::assert_writable);
-            let places: Vec<_> = outputs.iter().filter_map(find).collect();
-            for (output, &place) in outputs.iter_mut().zip(&places) {
-                if let Some(draft) = &drafts[place] {
-                    output.clone_from(&draft.records);
+        let entries =
+            stages.into_iter().zip(followers).enumerate().map(|(index, (stage, followers))| {
+                let Stage { id, input, mut outputs, peers, body, .. } = stage;
+                input
+                    .datasets()
+                    .iter()
+                    .filter(|input| find(input).is_none())
+                    .for_each(Dataset::seal);
+                outputs.iter().for_each(Dataset::assert_writable);
+                let places: Vec<_> = outputs.iter().filter_map(find).collect();
+                for (output, &place) in outputs.iter_mut().zip(&places) {
+                    if let Some(draft) = &drafts[place] {
+                        output.clone_from(&draft.records);
+                    }
                 }
-            }
-            let readers = products.iter().flat_map(|product| &product.readers);
-            Entry {
-                outputs: places,
-                waiting: Some(Work { id, input, outputs, peers, body }),
-                active: None,
-                inputs_to_come: readers.filter(|&&reader| reader == index).count(),
-                joined: 0,
-                left: 0,
-            }
-        });
+                let readers = products.iter().flat_map(|product| &product.readers);
+                Entry {
+                    outputs: places,
+                    waiting: Some(Work { id, input, outputs, peers, body, followers }),
+                    active: None,
+                    inputs_to_come: readers.filter(|&&reader| reader == index).count(),
+                    joined: 0,
+                    left: 0,
+                }
+            });
         let stages: Vec<_> = entries.collect();
         let progress = |(Product { dataset, writers, readers }, draft)| {
             let delivery = Some(Delivery { dataset, draft, has_reader: !readers.is_empty() });
@@ -121,7 +134,7 @@ impl<'a> Schedule<'a> {
         self.open.iter().any(|&index| self.stages[index].wants_a_thread())
     }
 
-    /// Small inputs go first, so that a join's small side can filter its large one.
+    /// Small inputs go first, so that a join's small side is whole before its large one is read.
     pub(super) fn join(&mut self, monitor: &Monitor) -> Option<(usize, Arc<Active<'a>>)> {
         for index in self.ready.drain(..) {
             let entry = &mut self.stages[index];
@@ -129,7 +142,8 @@ impl<'a> Schedule<'a> {
             self.open.push(index);
         }
         self.open.retain(|&index| self.stages[index].wants_a_thread());
-        let size = |index: &&usize| self.stages[**index].active.as_ref().map(|active| active.bytes);
+        let size =
+            |index: &&usize| self.stages[**index].active.as_ref().map(|active| active.size_hint);
         let index = *self.open.iter().min_by_key(size)?;
         let entry = &mut self.stages[index];
         let active = entry.active.clone()?;
@@ -201,7 +215,13 @@ impl<'a> Active<'a> {
                 (Dataset::task_count(datasets), Some(datasets.iter().map(Dataset::bytes).sum()))
             }
         };
-        Self { work, queue: TaskQueue::new(0..tasks), tasks, bytes }
+        let size_hint = match &work.input {
+            Input::Source(source) => source.size_hint(),
+            Input::Datasets(_) => bytes,
+        };
+        let queue = TaskQueue::new(0..tasks);
+        work.followers.hand_in(&queue.meter);
+        Self { work, queue, tasks, bytes, size_hint }
     }
 
     pub(super) fn meter(&self) -> &Arc<Meter> {
@@ -209,11 +229,8 @@ impl<'a> Active<'a> {
     }
 
     pub(super) fn work(&self, context: &Arc<Context>) {
-        let Work { input, outputs, peers, body, .. } = &self.work;
+        let Work { input, outputs, peers, body, followers, .. } = &self.work;
         let worker = Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
-        // The run stops before the worker gives up its task, so no later task takes its turn.
-        if let Err(panic) = Blame::catch(|| body(&worker)) {
-            worker.fail(panic);
-        }
+        followers.run(worker, Some(self.tasks).filter(|tasks| *tasks < u64::MAX), *body);
     }
 }

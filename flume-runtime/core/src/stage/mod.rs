@@ -39,6 +39,11 @@ pub trait Splits: Sync {
     /// The total that readers will report to `Worker::advance`, if it is known.
     fn bytes(&self) -> Option<u64>;
 
+    /// About how many bytes it holds. It serves only to read small sources first.
+    fn size_hint(&self) -> Option<u64> {
+        self.bytes()
+    }
+
     /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
     fn fingerprint(&self) -> Option<Vec<u8>>;
 

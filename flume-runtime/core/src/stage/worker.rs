@@ -8,6 +8,7 @@ use std::time::Instant;
 
 use super::{Context, Failure, TaskQueue};
 use crate::Error;
+use crate::attachments::Attachments;
 use crate::dataset::Dataset;
 use crate::monitor::{Metrics, Skipped};
 
@@ -21,13 +22,14 @@ pub struct Worker<'a> {
     peers: &'a [Dataset],
     task: Cell<Option<u64>>,
     position: Cell<u64>,
-    partition: Cell<u32>,
+    partition: Cell<Option<u32>>,
     task_started: Cell<Instant>,
     /// Once a task has its turn it keeps it, so the queue need not be asked again.
     has_turn: Cell<bool>,
     /// Whether the run's error is about this worker's record, and does not yet say where that is.
     must_locate: Cell<bool>,
     metrics: RefCell<Metrics>,
+    attachments: Attachments<dyn Any>,
 }
 
 impl<'a> Worker<'a> {
@@ -46,11 +48,12 @@ impl<'a> Worker<'a> {
             peers: &[],
             task: Cell::new(None),
             position: Cell::new(0),
-            partition: Cell::new(0),
+            partition: Cell::new(None),
             task_started: Cell::new(Instant::now()),
             has_turn: Cell::new(false),
             must_locate: Cell::new(false),
             metrics: RefCell::default(),
+            attachments: Attachments::default(),
         }
     }
 
@@ -98,6 +101,7 @@ impl<'a> Worker<'a> {
     }
 
     /// The task that is running.
+    #[inline]
     pub fn task(&self) -> u64 {
         self.task.get().unwrap_or_default()
     }
@@ -129,6 +133,11 @@ impl<'a> Worker<'a> {
     /// State that this stage's workers in this process share. There is one value of each type.
     pub fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
         self.queue.shared(create)
+    }
+
+    /// What another crate keeps with this worker alone.
+    pub fn attached<T: Any + Default>(&self) -> &T {
+        self.attachments.get()
     }
 
     /// Whether the run has failed or been cancelled.
@@ -172,12 +181,13 @@ impl<'a> Worker<'a> {
         self.position.set(position);
     }
 
-    /// The shuffle partition that the current record came from.
-    pub fn partition(&self) -> u32 {
+    /// The shuffle partition that the current record came from, if it came from one.
+    #[inline(always)]
+    pub fn partition(&self) -> Option<u32> {
         self.partition.get()
     }
 
-    pub fn set_partition(&self, partition: u32) {
+    pub fn set_partition(&self, partition: Option<u32>) {
         self.partition.set(partition);
     }
 

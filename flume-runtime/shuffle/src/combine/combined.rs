@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::mem::needs_drop;
 
 use super::HEAP_PER_ENCODED_BYTE;
-use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key};
+use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key, retain_records};
 use crate::lanes::or_fail;
 use crate::tasks;
 use flume_core::agg::Aggregator;
@@ -139,21 +139,16 @@ where
             self.ids.clear();
             let beside = Beside::of(self.accumulators.as_slices().0);
             self.table.find_records(records, &mut self.ids, beside);
-            let (mut at, mut kept) = (0, 0);
-            for &id in &self.ids {
-                let start = at;
-                at = frame::bounds(records, at).1;
-                let value = frame::next(records, &mut at);
-                if id == ABSENT {
-                    records.copy_within(start..at, kept);
-                    kept += at - start;
-                } else {
-                    let accumulator = &mut self.accumulators[id as usize];
-                    self.aggregator.merge(accumulator, A::from_bytes(value)?);
+            let (mut ids, mut outcome) = (self.ids.iter(), Ok(()));
+            retain_records(records, |records, at| {
+                let Some(&id) = ids.next().filter(|id| **id != ABSENT) else { return true };
+                match A::from_bytes(frame::next(records, &mut frame::bounds(records, at).1)) {
+                    Ok(other) => self.aggregator.merge(&mut self.accumulators[id as usize], other),
+                    Err(error) => outcome = Err(error),
                 }
-            }
-            records.truncate(kept);
-            Ok(())
+                false
+            });
+            outcome
         })
     }
 }

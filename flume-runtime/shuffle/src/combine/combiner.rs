@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::mem::needs_drop;
 
+use super::dense::DenseRange;
 use super::growth::Growth;
 use super::numbering::Numbering;
 use super::payoff::{Payoff, Verdict};
@@ -83,6 +84,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
         G: Aggregator<V, Accumulator = A>,
     {
+        if self.router.has_left_home(w) {
+            self.end_partition(w, aggregator);
+        }
         if or_fail(w, self.router.operator, put_key(&mut self.keys, key)).is_some() {
             self.values.push(value);
             if self.values.len() >= self.batch_rows || self.keys.len() >= BATCH_KEY_BYTES {
@@ -101,6 +105,14 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
             self.ship_table(w);
             self.router.finish(w);
         }
+    }
+
+    /// No key of a partition comes again, so the table need only ever hold one partition's.
+    #[cold]
+    fn end_partition<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        self.run_batch(w, aggregator);
+        self.start_afresh(w, None);
+        self.router.change_home(w);
     }
 
     #[inline(never)]
@@ -197,11 +209,15 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
             w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
         }
         if verdict != Verdict::Keep || range.is_some() {
-            self.ship_table(w);
-            self.numbering.reset(range);
-            self.payoff.restart();
-            self.growth.reset();
+            self.start_afresh(w, range);
         }
+    }
+
+    fn start_afresh(&mut self, w: &Worker<'_>, range: Option<DenseRange>) {
+        self.ship_table(w);
+        self.numbering.reset(range);
+        self.payoff.restart();
+        self.growth.reset();
     }
 
     /// Ships each value of the batch as an accumulator of its own.

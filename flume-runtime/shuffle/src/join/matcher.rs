@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use super::kinds::Wants;
+use super::shared::{Met, SharedIndex, none_met};
 use crate::keyed::{ABSENT, Index, KeyKind, Piece, Pieces};
+use crate::relay::Feed;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
@@ -16,11 +19,11 @@ use flume_core::storage::{Block, Reservation};
 /// An encoded value from the left and one from the right, where there is one.
 type Sides<'a> = [Option<&'a [u8]>; 2];
 
-/// About what an index needs for each frame, beside its bytes, when keys do not repeat.
-const FRAME_OVERHEAD: u64 = 32;
+const BUILT_ON: [&str; 2] =
+    ["built its table on the left side", "built its table on the right side"];
 
 /// The index of one partition of a dataset that a loop joins again in every round.
-pub(crate) struct KeptIndex {
+struct KeptIndex {
     index: Arc<Index>,
     _charge: Reservation,
 }
@@ -30,21 +33,22 @@ pub(super) struct Matcher {
     kind: KeyKind,
     wants: Wants,
     pieces: Pieces,
+    /// Whether it has begun to read what a writer hands over.
+    is_fed: bool,
     index: Arc<Index>,
     indexed_side: usize,
     /// The decision that was last reported.
     decision: &'static str,
     /// The other side's blocks that are yet to be matched.
     streamed: Vec<Block>,
-    /// Whether each indexed key has met a match. It is empty unless the join must know.
-    met: Vec<bool>,
-    /// A streamed block, or at the end the indexed keys, for the rows that they give alone.
+    /// The indexed side's blocks, which come after those if its rows may be given alone.
+    indexed: Vec<Block>,
+    met: Met,
     block: Vec<u8>,
-    streaming: bool,
-    /// The index's number for each key of `block`.
+    block_side: usize,
+    /// The index's number for each key of `block`, or `ABSENT` if the key has no match.
     ids: Vec<u32>,
     next_record: usize,
-    at: usize,
     key: (usize, usize),
     value: (usize, usize),
     /// The indexed values that are yet to be given with the current key.
@@ -59,25 +63,37 @@ impl Matcher {
             wants,
             pieces: Pieces::new(w, operator, kind),
             index: Arc::new(Index::new(kind)),
+            is_fed: false,
             indexed_side: 0,
             decision: "",
             streamed: Vec::new(),
-            met: Vec::new(),
+            indexed: Vec::new(),
+            met: Met::default(),
             block: Vec::new(),
-            streaming: false,
+            block_side: 0,
             ids: Vec::new(),
             next_record: 0,
-            at: 0,
             key: (0, 0),
             value: (0, 0),
             partners: 0..0,
         }
     }
 
-    pub(super) fn next_task(&mut self, w: &Worker<'_>) -> bool {
+    pub(super) fn next_task(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.streamed.clear();
-        self.streaming = false;
-        self.pieces.next_task(w)
+        self.indexed.clear();
+        let Some(feed) = Feed::of(w) else { return Ok(self.pieces.next_task(w)) };
+        // All that the writer hands over is one task.
+        if self.is_fed || w.next_task().is_none() {
+            return Ok(false);
+        }
+        self.is_fed = true;
+        let Some(shared) = SharedIndex::build(w, feed.side, self.kind, self.wants)? else {
+            return Ok(false);
+        };
+        self.decide(w, "streamed the larger side past that table, instead of storing it");
+        self.use_shared_index(w, shared);
+        Ok(true)
     }
 
     /// A key, and its values from the left and the right.
@@ -88,54 +104,62 @@ impl Matcher {
         } else {
             Some(frame::next(&self.index.values, &mut self.partners.start))
         };
-        let own = self.streaming.then(|| &self.block[self.value.0..self.value.1]);
-        let values = if self.indexed_side == 0 { [partner, own] } else { [own, partner] };
+        let own = Some(&self.block[self.value.0..self.value.1]);
+        let values = if self.block_side == 0 { [own, partner] } else { [partner, own] };
         Some((&self.block[self.key.0..self.key.1], values))
     }
 
-    /// Moves to the next key that gives rows, and says whether they have indexed values.
+    /// Moves to the next record that gives rows, and says whether they have indexed values.
     #[inline(always)]
     fn advance(&mut self) -> Option<bool> {
         loop {
             let id = *self.ids.get(self.next_record)?;
             self.next_record += 1;
-            self.key = frame::bounds(&self.block, self.at);
-            self.at = self.key.1;
-            if self.streaming {
-                self.value = frame::bounds(&self.block, self.at);
-                self.at = self.value.1;
-            }
-            if id != ABSENT && (self.wants.pairs || !self.streaming) {
+            self.key = frame::bounds(&self.block, self.value.1);
+            self.value = frame::bounds(&self.block, self.key.1);
+            if id != ABSENT && self.wants.pairs && self.block_side != self.indexed_side {
                 self.index.look_ahead(&self.ids[self.next_record..]);
                 self.partners = self.index.span(id as usize, 0).0;
                 return Some(true);
             }
-            if self.streaming && self.wants.alone(1 - self.indexed_side, id != ABSENT) {
+            if self.wants.alone(self.block_side, id != ABSENT) {
                 return Some(false);
             }
         }
     }
 
     pub(super) fn fill(&mut self, w: &Worker<'_>) -> Result<bool> {
-        (self.next_record, self.at, self.partners) = (0, 0, 0..0);
+        (self.next_record, self.value, self.partners) = (0, (0, 0), 0..0);
         self.ids.clear();
-        while !w.stopped() {
-            if let Some(block) = self.streamed.pop() {
-                block.copy_to(&mut self.block)?;
-                self.index.find_records(&self.block, &mut self.ids);
-                if !self.met.is_empty() {
-                    let found = self.ids.iter().filter(|id| **id != ABSENT);
-                    found.for_each(|id| self.met[*id as usize] = true);
+        if !self.load(w)? {
+            return Ok(false);
+        }
+        self.index.find_records(&self.block, &mut self.ids);
+        if !self.met.is_empty() {
+            for id in &mut self.ids {
+                match self.met.get(*id as usize).filter(|met| !met.load(Ordering::Relaxed)) {
+                    Some(_) if self.block_side == self.indexed_side => *id = ABSENT,
+                    Some(met) => met.store(true, Ordering::Relaxed),
+                    None => {}
                 }
-                return Ok(true);
             }
-            if std::mem::take(&mut self.streaming) && !self.met.is_empty() {
-                self.index.table.keys().clone_into(&mut self.block);
-                let wanted = |(id, met): (u32, &bool)| {
-                    if self.wants.alone(self.indexed_side, *met) { id } else { ABSENT }
-                };
-                self.ids.extend((0..).zip(&self.met).map(wanted));
-                return Ok(true);
+        }
+        Ok(true)
+    }
+
+    /// Puts the task's next records in `block`, if it has any more.
+    fn load(&mut self, w: &Worker<'_>) -> Result<bool> {
+        while !w.stopped() {
+            self.block_side = 1 - self.indexed_side;
+            if let Some(feed) = Feed::of(w) {
+                return Ok(feed.next(&mut self.block));
+            }
+            let next = self.streamed.pop().or_else(|| {
+                self.block_side = self.indexed_side;
+                self.indexed.pop()
+            });
+            if let Some(block) = next {
+                return block.copy_to(&mut self.block).map(|()| true);
             }
             let Some(piece) = self.pieces.next(w) else { break };
             self.open(w, piece)?;
@@ -144,7 +168,12 @@ impl Matcher {
     }
 
     /// Indexes a side of `piece`, or leaves smaller pieces in its place.
-    fn open(&mut self, w: &Worker<'_>, mut piece: Piece) -> Result<()> {
+    fn open(&mut self, w: &Worker<'_>, piece: Piece) -> Result<()> {
+        if let Some(shared) = SharedIndex::find(w) {
+            self.use_shared_index(w, shared);
+            self.queue(piece);
+            return Ok(());
+        }
         if (0..2).all(|side| !self.gives_rows(&piece, side)) {
             return Ok(());
         }
@@ -161,22 +190,28 @@ impl Matcher {
             self.halve(piece, smaller);
             return Ok(());
         } else if self.build(&piece, smaller, if piece.single_key { usize::MAX } else { share })? {
-            self.decide(
-                w,
-                ["built its table on the left side", "built its table on the right side"][smaller],
-            );
+            self.decide(w, BUILT_ON[smaller]);
             self.indexed_side = smaller;
         } else {
             return self.pieces.split(w, piece);
         }
 
-        self.streamed = piece.sides.swap_remove(1 - self.indexed_side);
-        self.streaming = true;
-        self.met.clear();
-        if self.wants.alone(self.indexed_side, true) || self.wants.alone(self.indexed_side, false) {
-            self.met.resize(self.index.table.len(), false);
-        }
+        self.met = none_met(&self.index, self.indexed_side, self.wants);
+        self.queue(piece);
         Ok(())
+    }
+
+    fn queue(&mut self, mut piece: Piece) {
+        self.streamed = std::mem::take(&mut piece.sides[1 - self.indexed_side]);
+        if !self.met.is_empty() {
+            self.indexed = std::mem::take(&mut piece.sides[self.indexed_side]);
+        }
+    }
+
+    fn use_shared_index(&mut self, w: &Worker<'_>, shared: &SharedIndex) {
+        self.decide(w, BUILT_ON[shared.side]);
+        (self.index, self.met) = (Arc::clone(&shared.index), Arc::clone(&shared.met));
+        self.indexed_side = shared.side;
     }
 
     fn gives_rows(&self, piece: &Piece, side: usize) -> bool {
@@ -212,7 +247,7 @@ impl Matcher {
         let (Some(partition), Some(side)) = (
             piece.partition,
             w.inputs().iter().position(|input| {
-                let cost = input.bytes() + input.frames() * FRAME_OVERHEAD;
+                let cost = Index::cost(input.bytes(), input.frames());
                 input.was_read_before() && cost <= (storage.share() * storage.threads()) as u64
             }),
         ) else {

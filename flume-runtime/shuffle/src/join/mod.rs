@@ -1,7 +1,11 @@
-//! Hash joins of two keyed datasets, a partition at a time.
+//! Hash joins of two keyed datasets.
+//!
+//! They work a partition at a time. If one side is whole and small while the other is still being
+//! written, the rest of that other side is not stored, but streamed past one shared index.
 
 mod kinds;
 mod matcher;
+mod shared;
 
 pub use kinds::{Anti, Full, Inner, JoinKind, Left, Semi};
 use matcher::Matcher;
@@ -61,7 +65,10 @@ where
 impl<J, K, KS, A, AS, B, BS> Join<J, K, KS, A, AS, B, BS> {
     /// Starts the next task.
     pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.matcher.next_task(w)
+        let blame = Blame(self.matcher.operator);
+        let started = or_fail(w, blame.0, self.matcher.next_task(w));
+        blame.clear();
+        started == Some(true)
     }
 
     /// Matches the task's next rows.

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::key::KeyKind;
+use super::records::retain_records;
 use flume_core::Result;
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
@@ -51,7 +52,7 @@ impl Filter {
     }
 
     #[inline(always)]
-    pub(super) fn may_hold(&self, hash: u64) -> bool {
+    fn may_hold(&self, hash: u64) -> bool {
         let (word, bits) = self.place(hash);
         self.words[word] & bits == bits
     }
@@ -71,9 +72,27 @@ impl Screen {
         Self { peer, filter: None, rows: 0, trial_start: 0, dropped: 0 }
     }
 
+    /// Removes from `count` keyed `records` some that cannot match, and gives how many are left.
+    pub(super) fn apply(
+        &mut self,
+        w: &Worker<'_>,
+        operator: u32,
+        kind: KeyKind,
+        records: &mut Vec<u8>,
+        count: usize,
+    ) -> usize {
+        let left = self.filter(w, kind).map_or(count, |filter| {
+            retain_records(records, |records, at| filter.may_hold(kind.digest(records, at).hash))
+        });
+        if self.count(count as u64, (count - left) as u64) {
+            w.decide(operator, "dropped rows with no match before their shuffle");
+        }
+        left
+    }
+
     /// The other side may be finished at any time. Its filter is built once this side has shown
     /// that it is not far smaller.
-    pub(super) fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&Filter> {
+    fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&Filter> {
         let options = &w.context().options;
         if self.filter.is_none() {
             let peer = w.peer(self.peer).filter(|peer| peer.is_sealed())?;
@@ -93,7 +112,7 @@ impl Screen {
     }
 
     /// Counts a batch. True the first time that a trial drops any rows.
-    pub(super) fn count(&mut self, rows: u64, dropped: u64) -> bool {
+    fn count(&mut self, rows: u64, dropped: u64) -> bool {
         let news = self.dropped == 0 && dropped > 0;
         self.rows += rows;
         self.dropped += dropped;

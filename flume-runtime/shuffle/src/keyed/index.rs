@@ -8,8 +8,11 @@ use super::table::KeyTable;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
-use flume_core::hints::{AHEAD, Beside};
+use flume_core::hints::{AHEAD, Beside, prefer_huge_pages};
 use flume_core::storage::Block;
+
+/// About what an index needs for each frame, beside its bytes, when keys do not repeat.
+const FRAME_OVERHEAD: u64 = 32;
 
 /// The values of one key on one side. They start where those of the span before end.
 #[derive(Clone, Copy, Default)]
@@ -33,13 +36,20 @@ impl Index {
         Self { table, values: Vec::new(), spans: Vec::new(), sides: 1, ids: Vec::new() }
     }
 
+    /// About the most memory that an index of so many bytes and frames takes.
+    pub(crate) fn cost(bytes: u64, frames: u64) -> u64 {
+        bytes + frames * FRAME_OVERHEAD
+    }
+
     /// Replaces the contents by a counting sort of `sides`. False if that needs more than `limit`.
     pub(crate) fn build(&mut self, sides: &[Vec<Block>], limit: usize) -> Result<bool> {
         let records = sides.iter().map(|blocks| tasks::frames(blocks) / 2).sum::<usize>();
         let bytes = sides.iter().map(|blocks| tasks::size(blocks)).sum::<usize>();
-        let Some(limit) = limit.checked_sub(bytes + records * size_of::<u32>()) else {
+        // A key that repeats is held once, so the index may be smaller than its records.
+        if bytes / 2 + records * size_of::<u32>() > limit {
             return Ok(false);
-        };
+        }
+        let limit = limit - records * size_of::<u32>();
         self.sides = sides.len();
         self.table.reset(records);
         self.spans.clear();
@@ -51,19 +61,21 @@ impl Index {
                 .enumerate()
                 .flat_map(|(side, blocks)| blocks.iter().map(move |block| (side, block)))
         };
-        let mut scratch = Vec::new();
+        let (mut scratch, mut values) = (Vec::new(), 0);
 
         for (side, block) in blocks() {
-            if self.table.memory(block.frames() / 2, self.sides * size_of::<Span>()) > limit {
+            let table = self.table.memory(block.frames() / 2, self.sides * size_of::<Span>());
+            if table + values + block.size() > limit {
                 return Ok(false);
             }
-            self.measure(side, block.read(&mut scratch)?);
+            values += self.measure(side, block.read(&mut scratch)?);
         }
         let mut total = 0;
         for span in &mut self.spans {
             total += std::mem::replace(&mut span.end, total);
         }
         self.values.reserve_exact(total.saturating_sub(self.values.len()));
+        prefer_huge_pages(self.values.spare_capacity_mut());
         self.values.resize(total, 0);
         let mut record = 0;
         for (side, block) in blocks() {
@@ -73,9 +85,9 @@ impl Index {
         Ok(true)
     }
 
-    /// Numbers the keys, and adds the size of each value to its span's `end`.
-    fn measure(&mut self, side: usize, block: &[u8]) {
-        let (first, mut at) = (self.ids.len(), 0);
+    /// Numbers the keys, and adds the size of each value to its span's `end`. Gives their sum.
+    fn measure(&mut self, side: usize, block: &[u8]) -> usize {
+        let (first, mut at, mut sum) = (self.ids.len(), 0, 0);
         self.table.insert_records(
             block,
             &mut self.ids,
@@ -88,7 +100,9 @@ impl Index {
             let span = &mut self.spans[id as usize * self.sides + side];
             span.end += at - start;
             span.count += 1;
+            sum += at - start;
         }
+        sum
     }
 
     /// Copies each value to its span's `end`, which moves from the start to where it belongs.

@@ -1,11 +1,13 @@
 //! Shuffles by key. A keyed record is two frames: the key's, then the value's.
 
 mod bucket;
+mod bypass;
 mod filter;
 mod groups;
 mod index;
 mod key;
 mod pieces;
+mod records;
 mod router;
 mod scatter;
 mod table;
@@ -15,6 +17,7 @@ pub use groups::Groups;
 pub(crate) use index::Index;
 pub(crate) use key::{KeyKind, decode_key, hash_bytes, put_key, spread};
 pub(crate) use pieces::{Piece, Pieces};
+pub(crate) use records::retain_records;
 pub(crate) use router::Router;
 pub use scatter::Scatter;
 pub(crate) use table::KeyTable;

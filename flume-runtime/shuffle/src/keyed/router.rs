@@ -2,11 +2,14 @@
 
 use std::any::type_name;
 
+use super::bypass::Bypass;
 use super::filter::Screen;
 use super::key::{KeyKind, decode_key, hashes_as_written, spread};
 use crate::lanes::{Lanes, Outlet, or_fail};
+use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey};
+use flume_core::dataset::Slot;
 use flume_core::stage::Worker;
 use flume_core::{Error, ErrorKind, Result};
 
@@ -18,13 +21,21 @@ const CHECK_EVERY: u64 = 64;
 pub(crate) struct Router {
     /// Whole keyed records that are yet to be routed.
     pub(crate) batch: Vec<u8>,
+    /// How many there are.
+    count: usize,
     pub(crate) operator: u32,
     batches: u64,
     kind: KeyKind,
     check: fn(&[u8], &[u8]) -> Result<()>,
     outlet: Outlet,
     lanes: Lanes,
+    /// Whether records belong in the partition that the stage is reading, when it is reading one.
+    stays: bool,
+    /// The partition that the batch came from, if it stays there.
+    home: Option<u32>,
+    home_lane: Lanes,
     screen: Option<Screen>,
+    bypass: Option<Bypass>,
 }
 
 /// Fails now, and not after the whole input, if the types do not survive serde.
@@ -50,13 +61,18 @@ impl Router {
     ) -> Self {
         Self {
             batch: Vec::new(),
+            count: 0,
             operator: outlet.operator,
             batches: 0,
             kind: KeyKind::of::<K, KS>(),
             check: check::<K, KS, V, VS>,
             outlet,
             lanes: Outlet::partition_lanes(w),
+            stays: outlet.aligned && w.context().options.chooses(Choice::StayInPartition, true),
+            home: None,
+            home_lane: Lanes::new(w, 1, Outlet::share(w)),
             screen: None,
+            bypass: None,
         }
     }
 
@@ -64,12 +80,34 @@ impl Router {
         self.screen = Some(Screen::new(peer));
     }
 
+    /// Allows it to hand records straight to the stage that reads them.
+    pub(super) fn allow_bypass(&mut self, w: &Worker<'_>) {
+        self.bypass = Bypass::new(w, self.outlet);
+    }
+
+    /// Whether the next record needs [`Self::change_home`] first.
+    #[inline(always)]
+    pub(crate) fn has_left_home(&self, w: &Worker<'_>) -> bool {
+        self.stays && self.home != w.partition()
+    }
+
+    /// Sends what it has, and goes on to the partition that the stage is now reading.
+    #[cold]
+    pub(crate) fn change_home(&mut self, w: &Worker<'_>) {
+        self.route(w);
+        if let Some(home) = std::mem::replace(&mut self.home, w.partition()) {
+            let flushed = self.home_lane.flush(&mut to_partition(w, self.outlet, home));
+            or_fail(w, self.operator, flushed);
+            w.decide(self.operator, "left records in their partitions, without routing them");
+        }
+    }
+
     /// Follows each attempt to append a record to the batch.
     #[inline(always)]
     pub(crate) fn appended(&mut self, w: &Worker<'_>, outcome: Result<()>) {
-        if or_fail(w, self.operator, outcome).is_none() {
-            self.batch.clear();
-        } else if self.batch.len() >= BATCH_BYTES {
+        self.count += 1;
+        // A failure stops the run, and the batch is then thrown away.
+        if or_fail(w, self.operator, outcome).is_none() || self.batch.len() >= BATCH_BYTES {
             self.route(w);
         }
     }
@@ -79,41 +117,56 @@ impl Router {
             or_fail(w, self.operator, self.try_route(w));
         }
         self.batch.clear();
+        self.count = 0;
     }
 
     pub(crate) fn finish(&mut self, w: &Worker<'_>) {
-        self.route(w);
+        self.change_home(w);
         if !w.stopped() {
+            self.bypass.iter_mut().for_each(|bypass| bypass.flush(w));
             or_fail(w, self.operator, self.lanes.flush(&mut self.outlet.to_partitions(w)));
         }
     }
 
     fn try_route(&mut self, w: &Worker<'_>) -> Result<()> {
-        let batch = &self.batch[..];
+        let (batch, kind, partitions) = (&mut self.batch, self.kind, self.lanes.count());
         if self.batches.is_multiple_of(CHECK_EVERY) {
             let at = &mut 0;
             (self.check)(frame::next(batch, at), frame::next(batch, at))?;
         }
         self.batches += 1;
 
-        let filter = self.screen.as_mut().and_then(|screen| screen.filter(w, self.kind));
-        let (kind, partitions) = (self.kind, self.lanes.count());
-        let mut emit = self.outlet.to_partitions(w);
-        let (mut at, mut rows, mut dropped) = (0, 0, 0);
+        let first_partition = || spread(kind.digest(batch, 0).hash, partitions);
+        // One hash for each batch guards against keys that are now encoded in another way.
+        if let Some(home) = self.home.filter(|home| *home as usize == first_partition()) {
+            let records = (&batch[..], batch.len(), 2 * self.count);
+            return self.home_lane.append(0, records, &mut to_partition(w, self.outlet, home));
+        }
+        if self.stays {
+            w.decide(self.operator, "routed records that a streamed join had not partitioned");
+        }
+        if let Some(screen) = &mut self.screen {
+            self.count = screen.apply(w, self.operator, kind, batch, self.count);
+        }
+        if self.bypass.as_mut().is_some_and(|bypass| bypass.takes(w, batch, self.count)) {
+            return Ok(());
+        }
+
+        let (batch, mut emit, mut at) = (&batch[..], self.outlet.to_partitions(w), 0);
         while at < batch.len() {
             let next = frame::after_pair(batch, at);
-            let hash = kind.digest(batch, at).hash;
-            if filter.is_none_or(|filter| filter.may_hold(hash)) {
-                let lane = spread(hash, partitions);
-                self.lanes.append(lane, (&batch[at..], next - at, 2), &mut emit)?;
-            } else {
-                dropped += 1;
-            }
-            (at, rows) = (next, rows + 1);
-        }
-        if self.screen.as_mut().is_some_and(|screen| screen.count(rows, dropped)) {
-            w.decide(self.operator, "dropped rows with no match before their shuffle");
+            let lane = spread(kind.digest(batch, at).hash, partitions);
+            self.lanes.append(lane, (&batch[at..], next - at, 2), &mut emit)?;
+            at = next;
         }
         Ok(())
     }
+}
+
+fn to_partition(
+    w: &Worker<'_>,
+    outlet: Outlet,
+    partition: u32,
+) -> impl FnMut(usize, &[u8], usize) -> Result<()> {
+    move |_, block, frames| outlet.push(w, Slot::Partition(partition), block, frames)
 }

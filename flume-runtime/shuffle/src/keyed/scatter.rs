@@ -26,7 +26,8 @@ impl<K: Decode<KS> + GroupKey, KS, V: Decode<VS>, VS> Scatter<K, KS, V, VS> {
         key: Wire<K, KS>,
         value: Wire<V, VS>,
     ) -> Self {
-        let router = Router::new::<K, KS, V, VS>(w, Outlet { index, operator, aligned });
+        let mut router = Router::new::<K, KS, V, VS>(w, Outlet { index, operator, aligned });
+        router.allow_bypass(w);
         Self { router, _types: (key, value) }
     }
 }
@@ -52,6 +53,9 @@ impl<K, KS, V, VS> Scatter<K, KS, V, VS> {
         X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
         Y: Encode<YS> + Own<YS, Owned = V, Shape = VS>,
     {
+        if self.router.has_left_home(w) {
+            self.router.change_home(w);
+        }
         let batch = &mut self.router.batch;
         let outcome = put_key(batch, key).and_then(|()| value.put_frame(batch));
         self.router.appended(w, outcome);

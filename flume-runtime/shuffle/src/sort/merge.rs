@@ -24,8 +24,9 @@ pub(super) struct Merger<'a, 'w, T> {
     origin: Arc<Origin>,
     decode: fn(&[u8]) -> Result<T>,
     compare: &'a dyn Fn(&T, &T) -> Ordering,
-    /// How many runs fill a level.
+    /// How many runs fill a level. It falls when a larger value comes.
     ways: usize,
+    memory: usize,
     /// A merge holds one block of each run.
     block_limit: usize,
     levels: Vec<Level>,
@@ -42,20 +43,35 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
         let storage = &w.context().storage;
         let ways = (memory / storage.block_size() / 2).clamp(2, MAX_RUNS_MERGED);
         let block_limit = (memory / ways).min(storage.spilled_block_size());
-        Self { w, origin, decode, compare, ways, block_limit, levels: vec![Level::default()] }
+        Self {
+            w,
+            origin,
+            decode,
+            compare,
+            ways,
+            memory,
+            block_limit,
+            levels: vec![Level::default()],
+        }
     }
 
     /// Adds a run of encoded values.
-    pub(super) fn add<'v>(&mut self, mut sorted: impl Iterator<Item = &'v [u8]>) -> Result<()> {
+    pub(super) fn add<'v>(&mut self, sorted: impl Iterator<Item = &'v [u8]>) -> Result<()> {
         let Level { spool, runs } = &mut self.levels[0];
         let mut writer = RunWriter::new(self.w, spool, self.block_limit);
-        sorted.try_for_each(|bytes| writer.add(bytes))?;
+        let mut largest = 1;
+        for bytes in sorted {
+            largest = largest.max(bytes.len());
+            writer.add(bytes)?;
+        }
         runs.push(writer.finish()?);
+        // A merge holds each run's first value, both encoded and decoded.
+        self.ways = self.ways.min(self.memory / largest / 2).max(2);
         Ok(())
     }
 
     pub(super) fn merge_full_levels(&mut self) -> Result<()> {
-        while let Some(full) = self.levels.iter().position(|level| level.runs.len() == self.ways) {
+        while let Some(full) = self.levels.iter().position(|level| level.runs.len() >= self.ways) {
             self.promote(full, self.block_limit)?;
         }
         Ok(())
@@ -63,19 +79,26 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
 
     /// All the values, in order.
     pub(super) fn finish(mut self) -> Result<Cursor> {
-        let top = self.levels.len() - 1;
-        (0..top).try_for_each(|level| self.promote(level, self.block_limit))?;
-        self.promote(top, self.w.context().storage.spilled_block_size())?;
-        Ok(Cursor::over(&self.origin, self.levels[top + 1].runs.pop().unwrap_or_default()))
+        let mut level = 0;
+        while level + 1 < self.levels.len() || self.levels[level].runs.len() > 1 {
+            let is_last =
+                level + 1 == self.levels.len() && self.levels[level].runs.len() <= self.ways;
+            let spilled = self.w.context().storage.spilled_block_size();
+            self.promote(level, if is_last { spilled } else { self.block_limit })?;
+            level += 1;
+        }
+        Ok(Cursor::over(&self.origin, self.levels[level].runs.pop().unwrap_or_default()))
     }
 
-    /// Empties a level into one run of the next.
+    /// Empties a level into the next, as one run unless `ways` has fallen since it was filled.
     fn promote(&mut self, level: usize, block_limit: usize) -> Result<()> {
         let mut runs = std::mem::take(&mut self.levels[level]).runs;
         self.levels.resize_with(self.levels.len().max(level + 2), Level::default);
-        if runs.len() > 1 {
+        while runs.len() > 1 {
             let writer = RunWriter::new(self.w, &self.levels[level + 1].spool, block_limit);
-            runs = vec![self.merge(runs, writer)?];
+            let merged =
+                self.merge(runs.split_off(runs.len().saturating_sub(self.ways)), writer)?;
+            self.levels[level + 1].runs.push(merged);
         }
         self.levels[level + 1].runs.append(&mut runs);
         Ok(())

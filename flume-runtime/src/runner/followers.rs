@@ -1,0 +1,135 @@
+//! Runs a join beside the stage that writes its large side, so that the side need not be stored.
+//!
+//! The runner only makes this possible, for every stage with two inputs. The writer decides whether
+//! it pays, and a reader that is no join declines.
+
+use std::sync::Arc;
+use std::thread;
+
+use flume_core::choices::Choice;
+use flume_core::dataset::Dataset;
+use flume_core::monitor::{Meter, Metrics};
+use flume_core::stage::{Blame, Context, STACK_SIZE, Stage, TaskQueue, Worker};
+use flume_core::{Error, Result};
+use flume_shuffle::Feed;
+
+type Body<'a> = &'a (dyn Fn(&Worker<'_>) + Sync);
+
+/// A stage with two inputs, as it runs beside their writers.
+struct Follower<'a> {
+    inputs: Vec<Dataset>,
+    outputs: Vec<Dataset>,
+    peers: Vec<Dataset>,
+    body: Body<'a>,
+    queue: TaskQueue,
+    followers: Followers<'a>,
+}
+
+#[derive(Clone)]
+struct Link<'a> {
+    /// The dataset's number among the writer's outputs, and among the follower's inputs.
+    output: usize,
+    side: usize,
+    follower: Arc<Follower<'a>>,
+}
+
+/// The stages that may run beside one stage.
+#[derive(Clone, Default)]
+pub(super) struct Followers<'a> {
+    links: Vec<Link<'a>>,
+    /// What the stage itself has done as a follower.
+    own_meter: Option<Arc<Meter>>,
+}
+
+impl<'a> Followers<'a> {
+    /// Those of each stage. Nothing but `stages` may have taken a handle on their datasets yet.
+    pub(super) fn of_each(context: &Context, stages: &[Stage<'a>]) -> Vec<Self> {
+        // A checkpoint must hold every record of its dataset.
+        let may_follow =
+            context.options.chooses(Choice::BroadcastJoin, true) && !context.storage.needs_bytes();
+        let readers = |stage: &Stage<'_>| -> Vec<_> {
+            let outputs = stage.outputs.iter().filter(|_| may_follow);
+            outputs.map(|output| only_reader(stages, output)).collect()
+        };
+        let readers: Vec<_> = stages.iter().map(readers).collect();
+
+        // Writers come before their readers, so each follower is made before a link to it.
+        let mut all = vec![Self::default(); stages.len()];
+        let mut followers: Vec<Option<Arc<Follower<'a>>>> = vec![None; stages.len()];
+        for (index, stage) in stages.iter().enumerate().rev() {
+            let links = readers[index].iter().enumerate().filter_map(|(output, reader)| {
+                let (reader, side) = (*reader)?;
+                Some(Link { output, side, follower: followers[reader].clone()? })
+            });
+            all[index].links = links.collect();
+            if stage.input.datasets().len() == 2 {
+                let follower = Follower::new(stage, all[index].clone());
+                all[index].own_meter = Some(Arc::clone(&follower.queue.meter));
+                followers[index] = Some(Arc::new(follower));
+            }
+        }
+        all
+    }
+
+    /// Adds to `meter` what the stage has done as a follower. Its time counts as its writer's.
+    pub(super) fn hand_in(&self, meter: &Meter) {
+        if let Some(own) = &self.own_meter {
+            let Metrics { tasks, task_time, longest_task, .. } = Metrics::default();
+            meter.add(&Metrics { tasks, task_time, longest_task, ..own.metrics() });
+        }
+    }
+
+    /// Runs `body` on `worker`, whose stage has `tasks` tasks if that is known.
+    pub(super) fn run(&self, worker: Worker<'_>, tasks: Option<u64>, body: Body<'_>) {
+        thread::scope(|scope| {
+            // Dropping the worker ends its followers' input, so that must come before the scope ends.
+            let worker = worker;
+            let start = |Link { output, side, follower }: &Link<'a>| -> Result<()> {
+                let other_side = follower.inputs[1 - side].clone();
+                let feed = Feed::from_writer(&worker, tasks, *output, *side, other_side);
+                let (follower, context) = (Arc::clone(follower), Arc::clone(worker.context()));
+                let builder =
+                    thread::Builder::new().name("flume-join".into()).stack_size(STACK_SIZE);
+                let started = builder.spawn_scoped(scope, move || follower.run(&context, feed));
+                started.map(drop).map_err(|cause| Error::io("start a worker thread", cause))
+            };
+            let outcome = self.links.iter().try_for_each(start);
+            // The run stops before the worker gives up its task, so no later task takes its turn.
+            if let Err(error) = outcome.and_then(|()| Blame::catch(|| body(&worker))) {
+                worker.fail(error);
+            }
+        });
+    }
+}
+
+impl<'a> Follower<'a> {
+    fn new(stage: &Stage<'a>, followers: Followers<'a>) -> Self {
+        Self {
+            inputs: stage.input.datasets().to_vec(),
+            outputs: stage.outputs.clone(),
+            peers: stage.peers.clone(),
+            body: stage.body,
+            queue: TaskQueue::new(0..u64::MAX),
+            followers,
+        }
+    }
+
+    fn run(&self, context: &Arc<Context>, feed: Feed) {
+        if feed.is_offered() {
+            let worker = Worker::new(context, &self.queue, &self.inputs, &self.outputs);
+            feed.attach_to(&worker);
+            self.followers.run(worker.with_peers(&self.peers), None, self.body);
+        }
+    }
+}
+
+/// The stage that reads `dataset` and the number of that input, if nothing else can ever read it.
+fn only_reader(stages: &[Stage<'_>], dataset: &Dataset) -> Option<(usize, usize)> {
+    let mut readings = stages.iter().enumerate().flat_map(|(index, stage)| {
+        let inputs = stage.input.datasets().iter().enumerate();
+        inputs.filter(|(_, input)| input.is(dataset)).map(move |(side, _)| (index, side))
+    });
+    let first = readings.next()?;
+    let others = stages.iter().flat_map(|stage| stage.outputs.iter().chain(&stage.peers));
+    (dataset.holders() == 1 + others.filter(|other| other.is(dataset)).count()).then_some(first)
+}
