@@ -2,6 +2,7 @@
 //! re-exports is stable.
 
 mod compression;
+mod filter;
 mod formats;
 mod sink;
 mod source;
@@ -13,6 +14,7 @@ pub use source::{ImportedItems, Reject, Source};
 
 /// What generated code calls.
 pub mod generated {
+    pub use crate::filter::generated::*;
     pub use crate::formats::generated::*;
     pub use crate::sink::generated::*;
     pub use crate::source::generated::*;
