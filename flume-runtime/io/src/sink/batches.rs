@@ -3,61 +3,72 @@
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::mem::take;
+use std::sync::Arc;
+
+use flume_core::stage::{Failure, Worker};
 
 use super::delivery::Delivery;
-use super::folder_name::folder_name;
+pub(crate) use super::format::Batch;
+use super::gather::Filled;
+use super::manifest::Written;
+use super::partition::{Splitter, folder_name};
 use super::pieces::Pieces;
-use super::target::Target;
-use flume_core::stage::{Failure, Worker};
+use super::shards::chunk_rows;
+use super::target::{PartSize, Target};
 
 /// What a folder's batch costs beside its records and name.
 const FOLDER_COST: usize = 256;
 
-/// Records in a format's own form.
-pub(crate) trait Batch: Default {
-    type Codec;
-    /// The size at which a batch becomes a chunk, if memory allows.
-    const FULL: usize;
-
-    /// Roughly the bytes held. It is zero only if there are no records.
-    fn size(&self) -> usize;
-
-    fn encode(self, codec: &Self::Codec) -> Result<Vec<u8>, String>;
-
-    /// An empty batch, which may reuse the memory of a chunk that has been written.
-    fn recycle(_spent: Vec<u8>) -> Self {
-        Self::default()
-    }
-}
+/// A part is at least this many chunks long, so that it ends near its greatest size.
+const CHUNKS_IN_A_PART: u64 = 4;
 
 pub(crate) struct Batches<B: Batch> {
-    pub(crate) codec: B::Codec,
-    plain: B,
+    /// Set if columns name the folders.
+    pub(crate) splitter: Option<Box<Splitter>>,
+    plain: Filled<B>,
     full: usize,
-    folders: Vec<(String, B)>,
+    /// The most bytes that the batches of all folders may hold.
+    allowance: usize,
+    folders: Vec<Filled<B>>,
     by_name: HashMap<String, usize>,
     folders_size: usize,
     name: String,
-    delivery: Delivery,
+    delivery: Delivery<B>,
 }
 
 impl<B: Batch> Batches<B> {
     pub(crate) fn new(w: &Worker<'_>, target: &Target, codec: B::Codec, ordered: bool) -> Self {
-        let delivery = Delivery::new(w, target, ordered);
-        Self {
-            codec,
-            plain: B::default(),
-            full: B::FULL.min(delivery.allowance()),
+        let (context, options) = (w.context(), &w.context().options);
+        let share = options.memory / B::BUDGET_SHARE / options.threads.max(1) as u64;
+        let allowance = share.clamp(64 << 10, B::FULL.max(32 << 20) as u64) as usize;
+        let largest = match target.part_size {
+            PartSize::AtMost(bytes) => bytes / CHUNKS_IN_A_PART,
+            PartSize::Shards(_) => u64::MAX,
+        };
+        let pieces = context.attached::<Written>().pieces(target.id, || {
+            Pieces::new(target.clone(), Box::new(codec.clone()), options.temp_dir.clone())
+        });
+        let mut batches = Self {
+            splitter: Splitter::new(&target.columns).map(Box::new),
+            plain: Filled::default(),
+            full: largest.min(B::FULL.min(allowance) as u64) as usize,
+            allowance,
             folders: Vec::new(),
             by_name: HashMap::new(),
             folders_size: 0,
             name: String::new(),
-            delivery,
-        }
+            delivery: Delivery::new(w, codec, pieces, ordered, allowance),
+        };
+        batches.plain = batches.next_batch(w, String::new(), 0);
+        batches
     }
 
-    pub(crate) fn pieces(&self) -> &std::sync::Arc<Pieces> {
-        self.delivery.pieces()
+    pub(crate) fn pieces(&self) -> &Arc<Pieces> {
+        &self.delivery.pieces
+    }
+
+    pub(crate) fn codec(&self) -> &B::Codec {
+        &self.delivery.codec
     }
 
     /// Lets `format` add one record, to the batch of the folder `name` if there is one.
@@ -68,82 +79,92 @@ impl<B: Batch> Batches<B> {
         name: Option<&dyn Display>,
         format: impl FnOnce(&mut B) -> Result<(), E>,
     ) {
-        let folder = match name.map(|name| self.find_folder(name)).transpose() {
+        let folder = match name.map(|name| self.find_folder(w, name)).transpose() {
             Ok(folder) => folder,
             Err(reason) => return self.reject(w, &reason),
         };
-        let batch = folder.map_or(&mut self.plain, |index| &mut self.folders[index].1);
-        let before = batch.size();
-        if let Err(reason) = format(batch) {
+        let filling = folder.map_or(&mut self.plain, |index| &mut self.folders[index]);
+        let before = filling.batch.size();
+        if let Err(reason) = format(&mut filling.batch) {
             return self.reject(w, &reason);
         }
-        let size = batch.size();
+        filling.rows += 1;
+        let size = filling.batch.size();
+        let is_full = size >= self.full || filling.rows >= filling.most_rows;
         match folder {
-            None if size >= self.full => self.send_plain(w),
+            None if is_full => self.send_plain(w),
             None => {}
-            Some(index) => self.folder_grew(w, index, size - before),
+            Some(index) => self.folder_grew(w, index, size - before, is_full),
         }
     }
 
     #[cold]
-    fn reject(&self, w: &Worker<'_>, reason: &dyn Display) {
+    pub(crate) fn reject(&self, w: &Worker<'_>, reason: &dyn Display) {
         let target = self.pieces().target();
         w.fail_record(target.operator, Failure::of(target.data_error(reason)));
     }
 
-    fn find_folder(&mut self, name: &dyn Display) -> Result<usize, String> {
+    fn find_folder(&mut self, w: &Worker<'_>, name: &dyn Display) -> Result<usize, String> {
         self.name.clear();
         write!(self.name, "{name}").map_err(|cause| cause.to_string())?;
         if let Some(&index) = self.by_name.get(&self.name) {
             return Ok(index);
         }
-        self.folders.push((folder_name(&self.name)?, B::default()));
+        let target = self.pieces().target();
+        let folder =
+            folder_name(&self.name, !target.columns.names.is_empty(), target.spellings.as_ref())?;
+        self.folders.push(self.next_batch(w, folder, 0));
         self.by_name.insert(self.name.clone(), self.folders.len() - 1);
         self.folders_size += FOLDER_COST + 2 * self.name.len();
         Ok(self.folders.len() - 1)
     }
 
-    fn folder_grew(&mut self, w: &Worker<'_>, index: usize, growth: usize) {
+    fn folder_grew(&mut self, w: &Worker<'_>, index: usize, growth: usize, is_full: bool) {
         self.folders_size += growth;
-        let (folder, batch) = &mut self.folders[index];
-        if batch.size() >= self.full {
-            self.folders_size -= batch.size();
-            let (folder, batch) = (folder.clone(), take(batch));
-            self.send(w, folder, batch);
-        } else if self.folders_size >= self.delivery.allowance() {
+        if is_full {
+            let filling = take(&mut self.folders[index]);
+            self.folders_size -= filling.batch.size();
+            self.folders[index] = self.send(w, filling).0;
+        }
+        if self.folders_size >= self.allowance {
             self.send_all(w);
         }
     }
 
     #[inline(never)]
     fn send_plain(&mut self, w: &Worker<'_>) {
-        let batch = take(&mut self.plain);
-        self.plain = B::recycle(self.send(w, String::new(), batch));
+        let filling = take(&mut self.plain);
+        let (next, spent) = self.send(w, filling);
+        self.plain = Filled { batch: B::recycle(spent), ..next };
     }
 
     fn send_all(&mut self, w: &Worker<'_>) {
-        if self.plain.size() > 0 {
+        if self.plain.rows > 0 {
             self.send_plain(w);
         }
-        for (folder, batch) in take(&mut self.folders) {
-            self.send(w, folder, batch);
+        for filling in take(&mut self.folders) {
+            self.send(w, filling);
         }
         self.by_name.clear();
         self.folders_size = 0;
     }
 
-    /// Returns a buffer that is no longer needed.
-    fn send(&mut self, w: &Worker<'_>, folder: String, batch: B) -> Vec<u8> {
-        if batch.size() == 0 || w.stopped() {
-            return Vec::new();
+    /// Returns the folder's next batch, and a buffer that is no longer needed.
+    fn send(&mut self, w: &Worker<'_>, filling: Filled<B>) -> (Filled<B>, Vec<u8>) {
+        let next = self.next_batch(w, filling.folder.clone(), filling.rows);
+        let is_wanted = filling.rows > 0 && !w.stopped();
+        (next, if is_wanted { self.delivery.send(w, filling) } else { Vec::new() })
+    }
+
+    /// An empty batch for a folder whose last one had `rows`.
+    fn next_batch(&self, w: &Worker<'_>, folder: String, rows: u64) -> Filled<B> {
+        let mut most_rows = B::MOST_ROWS;
+        if let PartSize::Shards(shards) = self.pieces().target().part_size {
+            let processes = w.context().options.processes as u64;
+            let so_far = self.pieces().count_rows(&folder, rows).saturating_mul(processes);
+            most_rows = most_rows.min(chunk_rows(so_far, shards));
         }
-        match batch.encode(&self.codec) {
-            Ok(bytes) => self.delivery.send(w, folder, bytes),
-            Err(reason) => {
-                w.fail(self.pieces().target().data_error(reason));
-                Vec::new()
-            }
-        }
+        Filled { folder, most_rows, most_bytes: self.full, ..Filled::default() }
     }
 
     pub(crate) fn end_task(&mut self, w: &Worker<'_>) {
@@ -161,13 +182,65 @@ impl<B: Batch> Batches<B> {
 
 /// Adds the calls of generated code to a writer that has `batches` and a method `add`.
 macro_rules! writer_calls {
-    ($bound:path) => {
+    ($writer:ty: $bound:ident) => {
+        impl $writer {
+            writer_calls!(@write $bound);
+        }
+
+        impl flume_core::stage::Collector for $writer {
+            fn end_task(&mut self, w: &Worker<'_>) {
+                self.batches.end_task(w);
+            }
+
+            fn finish(&mut self, w: &Worker<'_>) {
+                self.batches.finish(w);
+            }
+        }
+    };
+    // shim: this arm
+    (Serialize) => {
+        writer_calls!(@write Serialize);
+        pub fn end_task(&mut self, w: &Worker<'_>) {
+            self.batches.end_task(w);
+        }
+        pub fn finish(&mut self, w: &Worker<'_>) {
+            self.batches.finish(w);
+        }
+    };
+    (@write Serialize) => {
         /// Writes one record.
         #[inline]
-        pub fn write<T: $bound + ?Sized>(&mut self, w: &Worker<'_>, record: &T) {
+        pub fn write<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, record: &T) {
+            match self.batches.splitter {
+                None => self.add(w, None, record),
+                Some(_) => self.write_by_columns(w, record),
+            }
+        }
+
+        #[inline(never)]
+        fn write_by_columns<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, record: &T) {
+            let Some(mut splitter) = self.batches.splitter.take() else { return };
+            // A `Row` stays one, since formats take its columns' types from it.
+            let written = match flume_core::record::take(record) {
+                Some(row) => splitter.split_row(row).map(|(to, rest)| self.add(w, Some(&to), &rest)),
+                None => splitter.split(record).map(|(to, rest)| self.add(w, Some(&to), &rest)),
+            };
+            written.unwrap_or_else(|reason| self.batches.reject(w, &reason));
+            self.batches.splitter = Some(splitter);
+        }
+
+        writer_calls!(@write_to Serialize);
+    };
+    (@write Display) => {
+        /// Writes one record.
+        #[inline]
+        pub fn write<T: Display + ?Sized>(&mut self, w: &Worker<'_>, record: &T) {
             self.add(w, None, record);
         }
 
+        writer_calls!(@write_to Display);
+    };
+    (@write_to $bound:path) => {
         /// Writes one record into the folder `name`.
         #[inline]
         pub fn write_to<T: $bound + ?Sized>(
@@ -177,16 +250,6 @@ macro_rules! writer_calls {
             record: &T,
         ) {
             self.add(w, Some(&name), record);
-        }
-
-        /// Ends the worker's current task.
-        pub fn end_task(&mut self, w: &Worker<'_>) {
-            self.batches.end_task(w);
-        }
-
-        /// Writes what is left.
-        pub fn finish(mut self, w: &Worker<'_>) {
-            self.batches.finish(w);
         }
     };
 }

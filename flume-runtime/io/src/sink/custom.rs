@@ -6,11 +6,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::manifest::damaged;
-use crate::sink::Outputs;
-use crate::sink::Written;
+use super::manifest::{Written, damaged};
 use flume_core::lock;
-use flume_core::stage::{Blame, Failure, Run, Worker};
+use flume_core::stage::{Blame, Collector, Failure, Worker};
 use flume_core::{BoxError, Error, ErrorKind, Result};
 
 /// A destination of your own, for `collection.write(sink)`.
@@ -138,12 +136,16 @@ pub struct Sinks<'s> {
 
 impl<'s> Sinks<'s> {
     /// A set whose sinks are numbered along with this one's.
-    fn sibling<'t>(&self) -> Sinks<'t> {
+    pub(super) fn sibling<'t>(&self) -> Sinks<'t> {
         Sinks { pending: RefCell::default(), ids: Arc::clone(&self.ids) }
     }
 
-    pub(crate) fn commit(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) -> Result<()> {
-        while !self.pending.borrow().is_empty() {
+    pub(super) fn is_empty(&self) -> bool {
+        self.pending.borrow().is_empty()
+    }
+
+    pub(super) fn commit(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) -> Result<()> {
+        while !self.is_empty() {
             let sink = self.pending.borrow_mut().remove(0);
             sink.commit(&shipped(sink.id()))?;
         }
@@ -155,32 +157,6 @@ impl Drop for Sinks<'_> {
     fn drop(&mut self) {
         self.pending.take().iter().for_each(|sink| sink.abort());
     }
-}
-
-/// Gives generated code a run's custom sinks.
-pub trait RunSinks {
-    /// The set for custom sinks that borrow nothing.
-    fn sinks(&self) -> &Sinks<'static>;
-}
-
-impl RunSinks for Run {
-    fn sinks(&self) -> &Sinks<'static> {
-        &self.attached::<Outputs>().sinks
-    }
-}
-
-/// Runs the rest of a job, then commits all its outputs while its sinks' borrows still hold.
-pub fn with_sinks<'s, T>(
-    run: &Run,
-    job: impl FnOnce(&Sinks<'s>) -> Result<T, Failure>,
-) -> Result<T, Failure> {
-    let sinks = run.sinks().sibling();
-    let value = job(&sinks)?;
-    if !sinks.pending.borrow().is_empty() {
-        run.context.conclude().map_err(Failure::of)?;
-        run.attached::<Outputs>().commit_with(&sinks).map_err(Failure::of)?;
-    }
-    Ok(value)
 }
 
 /// `write(sink)`, before it is opened.
@@ -258,18 +234,6 @@ impl<S: Sink> CustomWriter<S> {
         }
     }
 
-    /// Ends the worker's current task.
-    pub fn end_task(&mut self, w: &Worker<'_>) {
-        if self.ordered {
-            self.stage(w);
-        }
-    }
-
-    /// Stages what is left.
-    pub fn finish(mut self, w: &Worker<'_>) {
-        self.stage(w);
-    }
-
     fn stage(&mut self, w: &Worker<'_>) {
         let Some(batch) = self.batch.take().filter(|_| !w.stopped()) else { return };
         let shared = &*self.shared;
@@ -286,5 +250,17 @@ impl<S: Sink> CustomWriter<S> {
                 Err(error) => w.fail(error.blaming(shared.operator)),
             },
         }
+    }
+}
+
+impl<S: Sink> Collector for CustomWriter<S> {
+    fn end_task(&mut self, w: &Worker<'_>) {
+        if self.ordered {
+            self.stage(w);
+        }
+    }
+
+    fn finish(&mut self, w: &Worker<'_>) {
+        self.stage(w);
     }
 }

@@ -8,139 +8,179 @@ use std::collections::{BTreeMap, HashMap};
 use std::mem::{replace, take};
 use std::sync::{Arc, Mutex};
 
-use super::pieces::Pieces;
-use super::target::Target;
-use crate::sink::Written;
 use flume_core::lock;
 use flume_core::stage::Worker;
 
-/// Chunks with their folders.
+use super::format::Batch;
+use super::gather::{Filled, Gatherer};
+use super::pieces::{Chunk, Pieces};
+
+/// A chunk, or a batch that will be part of one.
+enum Load<B> {
+    Encoded(Chunk),
+    Unencoded(Filled<B>),
+}
+
 #[derive(Default)]
-struct Held {
-    chunks: Vec<(String, Vec<u8>)>,
+struct Held<B> {
+    loads: Vec<Load<B>>,
     size: usize,
 }
 
 /// What one stage's finished tasks have left for one sink.
 #[derive(Default)]
-struct Parked {
-    by_task: BTreeMap<u64, Held>,
+struct Parked<B> {
+    by_task: BTreeMap<u64, Held<B>>,
     size: usize,
     writers: usize,
 }
 
+/// What the workers of one stage share to keep one sink in order.
 #[derive(Default)]
-struct ParkedBySink(Mutex<HashMap<usize, Arc<Mutex<Parked>>>>);
+struct Queue<B> {
+    parked: Mutex<Parked<B>>,
+    gatherer: Gatherer<B>,
+}
 
-pub(crate) struct Delivery {
-    pieces: Arc<Pieces>,
+#[derive(Default)]
+struct QueueBySink<B>(Mutex<HashMap<usize, Arc<Queue<B>>>>);
+
+pub(super) struct Delivery<B: Batch> {
+    pub(super) codec: B::Codec,
+    pub(super) pieces: Arc<Pieces>,
     /// `None` if order does not matter.
-    parked: Option<Arc<Mutex<Parked>>>,
-    held: Held,
+    queue: Option<Arc<Queue<B>>>,
+    held: Held<B>,
+    /// How many bytes this worker may hold, and as many again parked or gathered.
     allowance: usize,
 }
 
-impl Delivery {
-    pub(crate) fn new(w: &Worker<'_>, target: &Target, ordered: bool) -> Self {
-        let options = &w.context().options;
-        let share = options.memory / 32 / options.threads.max(1) as u64;
-        let parked = ordered.then(|| {
-            let by_sink = w.shared(ParkedBySink::default);
-            let parked = Arc::clone(lock(&by_sink.0).entry(target.id).or_default());
-            lock(&parked).writers += 1;
-            parked
+impl<B: Batch> Delivery<B> {
+    pub(super) fn new(
+        w: &Worker<'_>,
+        codec: B::Codec,
+        pieces: Arc<Pieces>,
+        ordered: bool,
+        allowance: usize,
+    ) -> Self {
+        let queue = ordered.then(|| {
+            let by_sink = w.shared(QueueBySink::<B>::default);
+            let queue = Arc::clone(lock(&by_sink.0).entry(pieces.target().id).or_default());
+            lock(&queue.parked).writers += 1;
+            queue
         });
-        Self {
-            pieces: w.context().attached::<Written>().pieces(target, &options.temp_dir),
-            parked,
-            held: Held::default(),
-            allowance: share.clamp(64 << 10, 32 << 20) as usize,
-        }
+        Self { codec, pieces, queue, held: Held::default(), allowance }
     }
 
-    pub(crate) fn pieces(&self) -> &Arc<Pieces> {
-        &self.pieces
+    pub(super) fn is_ordered(&self) -> bool {
+        self.queue.is_some()
     }
 
-    /// How many bytes this worker may hold at each step: in batches, in chunks, and parked.
-    pub(crate) fn allowance(&self) -> usize {
-        self.allowance
-    }
-
-    pub(crate) fn is_ordered(&self) -> bool {
-        self.parked.is_some()
-    }
-
-    /// Gives the buffer back if it was written at once.
-    pub(crate) fn send(&mut self, w: &Worker<'_>, folder: String, mut bytes: Vec<u8>) -> Vec<u8> {
+    /// Gives back a buffer that is no longer needed, if the batch was written at once.
+    pub(super) fn send(&mut self, w: &Worker<'_>, filled: Filled<B>) -> Vec<u8> {
+        let names = filled.folder.len() + size_of::<Load<B>>();
+        let (size, mut load) = if B::GATHERS && self.is_ordered() {
+            (filled.batch.size() + names, Load::Unencoded(filled))
+        } else {
+            let Filled { folder, batch, rows, .. } = filled;
+            let Some(bytes) = self.pieces.encoded(w, batch.encode(&self.codec)) else {
+                return Vec::new();
+            };
+            (bytes.len() + names, Load::Encoded(Chunk { folder, bytes, rows }))
+        };
         if self.is_ordered() {
-            let size = bytes.len() + folder.len() + size_of::<(String, Vec<u8>)>();
             if !w.has_turn() && self.held.size + size <= self.allowance {
-                bytes.shrink_to_fit();
+                if let Load::Encoded(chunk) = &mut load {
+                    chunk.bytes.shrink_to_fit();
+                }
                 self.held.size += size;
-                self.held.chunks.push((folder, bytes));
+                self.held.loads.push(load);
                 return Vec::new();
             }
             self.take_turn(w);
         }
-        self.append(w, &folder, &bytes);
-        bytes
+        let spent = self.append(w, load);
+        self.encode_gathered(w);
+        spent
     }
 
-    pub(crate) fn end_task(&mut self, w: &Worker<'_>) {
-        let Some(parked) = &self.parked else { return };
-        if !w.has_turn() {
-            if self.held.chunks.is_empty() {
-                return;
-            }
-            let mut parked = lock(parked);
-            if parked.size + self.held.size <= self.allowance * parked.writers {
-                parked.size += self.held.size;
-                parked.by_task.insert(w.task(), take(&mut self.held));
-                return;
-            }
+    pub(super) fn end_task(&mut self, w: &Worker<'_>) {
+        if !self.try_to_park(w) {
+            self.take_turn(w);
         }
-        self.take_turn(w);
+        self.encode_gathered(w);
+    }
+
+    fn try_to_park(&mut self, w: &Worker<'_>) -> bool {
+        let Some(queue) = self.queue.as_ref().filter(|_| !w.has_turn()) else { return false };
+        let mut parked = lock(&queue.parked);
+        let has_room = parked.size + self.held.size <= self.allowance * parked.writers;
+        if has_room && !self.held.loads.is_empty() {
+            parked.size += self.held.size;
+            parked.by_task.insert(w.task(), take(&mut self.held));
+        }
+        self.held.loads.is_empty()
     }
 
     /// The last writer to leave writes what is still parked, since no earlier task can be running.
-    pub(crate) fn finish(&mut self, w: &Worker<'_>) {
-        let Some(parked) = &self.parked else { return };
-        let mut parked = lock(parked);
+    pub(super) fn finish(&mut self, w: &Worker<'_>) {
+        let held = take(&mut self.held);
+        let Some(queue) = &self.queue else { return };
+        let mut parked = lock(&queue.parked);
         parked.writers -= 1;
         // The lock stays held, so that a writer that joins late cannot overtake these chunks.
         if parked.writers == 0 {
             parked.size = 0;
-            take(&mut parked.by_task).values().for_each(|held| self.append_all(w, held));
+            take(&mut parked.by_task).into_values().for_each(|held| self.append_all(w, held));
         }
-        self.append_all(w, &self.held);
+        self.append_all(w, held);
+        if parked.writers == 0 {
+            queue.gatherer.close_all();
+        }
+        drop(parked);
+        self.encode_gathered(w);
     }
 
     /// Waits for earlier tasks, then writes what they parked and what this one holds.
     fn take_turn(&mut self, w: &Worker<'_>) {
-        let Some(parked) = &self.parked else { return };
+        let Some(queue) = &self.queue else { return };
+        if !w.has_turn() {
+            self.encode_gathered(w);
+        }
         w.wait_for_turn();
         let earlier = {
-            let mut parked = lock(parked);
+            let mut parked = lock(&queue.parked);
             let later = parked.by_task.split_off(&w.task());
             let earlier = replace(&mut parked.by_task, later);
             parked.size -= earlier.values().map(|held| held.size).sum::<usize>();
             earlier
         };
         for held in earlier.into_values().chain([take(&mut self.held)]) {
-            self.append_all(w, &held);
+            self.append_all(w, held);
         }
     }
 
-    fn append_all(&self, w: &Worker<'_>, held: &Held) {
-        held.chunks.iter().for_each(|(folder, bytes)| self.append(w, folder, bytes));
+    fn append_all(&self, w: &Worker<'_>, held: Held<B>) {
+        held.loads.into_iter().for_each(|load| drop(self.append(w, load)));
     }
 
-    fn append(&self, w: &Worker<'_>, folder: &str, bytes: &[u8]) {
-        if !w.stopped()
-            && let Err(cause) = self.pieces.append(folder, bytes)
-        {
-            w.fail(self.pieces.target().io_error(cause));
+    fn append(&self, w: &Worker<'_>, load: Load<B>) -> Vec<u8> {
+        match load {
+            Load::Encoded(chunk) => {
+                self.pieces.append(w, &chunk);
+                return chunk.bytes;
+            }
+            Load::Unencoded(filled) => {
+                let queue = self.queue.as_ref().expect("only ordered batches are gathered");
+                queue.gatherer.add(filled, self.allowance * w.context().options.threads.max(1));
+            }
+        }
+        Vec::new()
+    }
+
+    fn encode_gathered(&self, w: &Worker<'_>) {
+        if let Some(queue) = self.queue.as_ref().filter(|_| B::GATHERS) {
+            queue.gatherer.encode_closed(w, &self.codec, &self.pieces);
         }
     }
 }

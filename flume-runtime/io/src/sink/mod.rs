@@ -1,29 +1,46 @@
-//! Sinks.
+//! Sinks, whatever their format.
 //!
-//! Workers format and compress records into chunks ([`batches`]), which reach hidden files in
-//! the right order ([`delivery`], [`pieces`]). Once the whole job has succeeded, the pieces are
-//! put together and swapped for what an earlier run wrote ([`commit`]).
+//! Workers format and compress records into *chunks* ([`batches`]), which are appended to hidden
+//! files in the right order ([`delivery`], [`pieces`]). Such a file is a *piece*. Once the whole job
+//! has succeeded, the pieces become one file or the *parts* of a directory, and take the place of
+//! what an earlier run wrote ([`commit`]). A format plugs in through [`format::FileFormat`].
 
 pub(crate) mod batches;
-pub(crate) mod commit;
+mod commit;
 mod custom;
-pub(crate) mod delivery;
+mod delivery;
+mod disk;
 pub(crate) mod fault;
 pub(crate) mod field_names;
-pub(crate) mod finite;
-pub(crate) mod folder_name;
-pub(crate) mod manifest;
+pub(crate) mod format;
+mod gather;
+mod manifest;
+mod names;
+mod open;
+mod parallel;
+#[cfg(feature = "parquet")] // shim
+mod parquet_shim; // shim
+pub(crate) mod partition;
 pub(crate) mod pieces;
+pub(crate) mod request;
+pub(crate) mod scalar;
+mod shards;
+mod staging;
+mod table;
 pub(crate) mod target;
 #[cfg(test)]
 mod tests;
 pub(crate) mod text;
+#[cfg(feature = "s3")]
+mod upload;
 
 pub use commit::Outputs;
 pub use custom::Sink;
 pub use manifest::Written;
 
 pub(crate) mod generated {
-    pub use super::custom::{CustomSink, CustomWriter, OpenSink, RunSinks, Sinks, with_sinks};
+    pub use super::commit::{RunSinks, with_sinks};
+    pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks};
     pub use super::field_names::field_names;
+    pub use crate::store::s3::StoreSettings;
 }

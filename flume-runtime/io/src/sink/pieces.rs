@@ -1,139 +1,170 @@
 //! The hidden files that one process writes for one sink.
 
+use std::any::Any;
 use std::collections::HashMap;
 use std::fs::{File, OpenOptions};
-use std::hash::{BuildHasher, RandomState};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
-use serde::{Deserialize, Serialize};
-
-use super::commit::{Stagings, start_writeback, sync_all};
-use super::target::{Format, Layout, Target};
-use crate::formats::csv::write::Columns;
 use flume_core::lock;
+use flume_core::stage::Worker;
 
-/// A directory's part file takes no more chunks once it is this long.
-const PART_SIZE: u64 = 256 << 20;
+use super::disk::{start_writeback, sync_all};
+use super::format::FileFormat;
+pub(crate) use super::format::Piece; // shim: make this a plain `use`
+use super::names::unique;
+use super::staging::Stagings;
+use super::target::{Holding, PartSize, Target};
 
 /// Smaller writes are left to gather in the page cache.
 const WRITEBACK_SIZE: usize = 128 << 10;
 
-/// A file that is valid by itself, and will become a part or a stretch of the output.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Piece {
-    /// Its folder within a partitioned output; otherwise empty.
-    pub(crate) folder: String,
-    pub(crate) path: PathBuf,
-    /// The length of its header.
-    pub(crate) body: u64,
-    pub(crate) len: u64,
+/// A batch of records, encoded.
+pub(super) struct Chunk {
+    pub(super) folder: String,
+    pub(super) bytes: Vec<u8>,
+    pub(super) rows: u64,
 }
 
 pub(crate) struct Pieces {
     target: Target,
+    format: Box<dyn FileFormat>,
     /// Keeps the files of two attempts at one task apart.
     attempt: u64,
     temp_dir: PathBuf,
     /// What each piece starts with. It is set before the first chunk arrives.
-    pub(crate) preamble: OnceLock<Vec<u8>>,
-    /// The columns of the first CSV record, which all others must share.
-    pub(crate) columns: OnceLock<Columns>,
+    pub(crate) header: OnceLock<Vec<u8>>,
+    first_record: OnceLock<Box<dyn Any + Send + Sync>>,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
     pieces: Vec<Piece>,
+    /// The index of the piece that each folder is filling.
     latest: HashMap<String, usize>,
-    /// Where the pieces of an output on S3 wait.
+    rows: HashMap<String, u64>,
+    /// Holds the pieces of an output that is not on a disk.
     scratch: Stagings,
 }
 
-/// A number that no other process or call will draw.
-pub(crate) fn unique() -> u64 {
-    RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
-}
-
 impl Pieces {
-    pub(crate) fn new(target: Target, temp_dir: PathBuf) -> Self {
-        let (preamble, columns, state) = Default::default();
-        Self { target, attempt: unique(), temp_dir, preamble, columns, state }
+    pub(super) fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
+        let (header, first_record, state) = Default::default();
+        Self { target, format, attempt: unique(), temp_dir, header, first_record, state }
     }
 
     pub(crate) fn target(&self) -> &Target {
         &self.target
     }
 
+    /// What a format noted about the first record that any worker wrote, to hold the rest to.
+    pub(crate) fn first_record<T: Any + Send + Sync>(&self, describe: impl FnOnce() -> T) -> &T {
+        let first = self.first_record.get_or_init(|| Box::new(describe()));
+        first.downcast_ref().expect("a sink has one format")
+    }
+
+    /// Adds `rows` to a folder's count, and gives the count.
+    pub(super) fn count_rows(&self, folder: &str, rows: u64) -> u64 {
+        *lock(&self.state).rows.entry(folder.to_owned()).and_modify(|n| *n += rows).or_insert(rows)
+    }
+
+    /// Fails the run if a batch could not be encoded.
+    pub(super) fn encoded(
+        &self,
+        w: &Worker<'_>,
+        bytes: Result<Vec<u8>, String>,
+    ) -> Option<Vec<u8>> {
+        bytes.map_err(|reason| w.fail(self.target.data_error(reason))).ok()
+    }
+
+    pub(super) fn append(&self, w: &Worker<'_>, chunk: &Chunk) {
+        if !w.stopped()
+            && let Err(cause) = self.write(chunk)
+        {
+            w.fail(self.target.io_error(cause));
+        }
+    }
+
     /// Only the place is chosen under the lock. No file stays open, so the number of folders
     /// is not bound by the limit on open files.
-    pub(crate) fn append(&self, folder: &str, chunk: &[u8]) -> io::Result<()> {
-        let (path, offset) = self.reserve(folder, chunk.len() as u64)?;
+    fn write(&self, chunk: &Chunk) -> io::Result<()> {
+        let (path, offset) = self.reserve(chunk)?;
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
-        file.write_all(chunk)?;
-        if chunk.len() >= WRITEBACK_SIZE && !self.target.is_remote() {
-            start_writeback(&file, offset..offset + chunk.len() as u64);
+        file.write_all(&chunk.bytes)?;
+        if chunk.bytes.len() >= WRITEBACK_SIZE && matches!(self.target.holding, Holding::Folder(_))
+        {
+            start_writeback(&file, offset..offset + chunk.bytes.len() as u64);
         }
         Ok(())
     }
 
-    fn reserve(&self, folder: &str, len: u64) -> io::Result<(PathBuf, u64)> {
-        let State { pieces, latest, scratch } = &mut *lock(&self.state);
-        let has_room = |piece: &Piece| self.target.layout == Layout::File || piece.len < PART_SIZE;
-        let index = match latest.get(folder) {
+    fn reserve(&self, chunk: &Chunk) -> io::Result<(PathBuf, u64)> {
+        let State { pieces, latest, scratch, .. } = &mut *lock(&self.state);
+        let len = chunk.bytes.len() as u64;
+        let has_room = |piece: &Piece| match self.target.part_size {
+            PartSize::AtMost(largest) => piece.len + len <= largest,
+            PartSize::Shards(_) => true,
+        };
+        let index = match latest.get(&chunk.folder) {
             Some(&index) if has_room(&pieces[index]) => index,
             _ => {
-                let staging = match self.target.is_remote() {
-                    true => scratch.private_within(&self.temp_dir)?,
-                    false => self.target.staging.clone(),
+                let home = match &self.target.holding {
+                    Holding::Folder(folder) => folder.clone(),
+                    _ => scratch.private_within(&self.temp_dir)?,
                 };
-                let path = staging.join(format!("{:016x}-{}", self.attempt, pieces.len()));
-                pieces.push(self.create(folder, path)?);
-                latest.insert(folder.to_owned(), pieces.len() - 1);
+                let path = home.join(format!("{:016x}-{}", self.attempt, pieces.len()));
+                pieces.push(self.create(&chunk.folder, path)?);
+                latest.insert(chunk.folder.clone(), pieces.len() - 1);
                 pieces.len() - 1
             }
         };
         let piece = &mut pieces[index];
         piece.len += len;
+        if let PartSize::Shards(_) = self.target.part_size {
+            piece.chunks.push((len, chunk.rows));
+        }
         Ok((piece.path.clone(), piece.len - len))
     }
 
     fn create(&self, folder: &str, path: PathBuf) -> io::Result<Piece> {
-        let preamble = self.preamble.get().map_or(&[][..], Vec::as_slice);
+        let header = self.header.get().map_or(&[][..], Vec::as_slice);
         let mut file = File::create_new(&path).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => io::Error::other(
                 "its directory is gone, or is not on a file system that all workers share",
             ),
             _ => cause,
         })?;
-        file.write_all(preamble)?;
-        let body = preamble.len() as u64;
-        Ok(Piece { folder: folder.to_owned(), path, body, len: body })
+        file.write_all(header)?;
+        let len = header.len() as u64;
+        Ok(Piece { folder: folder.to_owned(), path, header_len: len, len, ..Piece::default() })
     }
 
     /// Ends the writing. The pieces of each folder are in order.
-    pub(crate) fn close(&self) -> io::Result<Vec<Piece>> {
+    pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
         let pieces = std::mem::take(&mut lock(&self.state).pieces);
-        match &self.target.format {
-            Format::Text { .. } => Ok(pieces),
-            #[cfg(feature = "parquet")]
-            Format::Parquet(settings) => {
-                crate::formats::parquet::write::finish_pieces(settings, pieces)
-            }
-        }
+        if self.target.workers_finish { self.format.finish(pieces) } else { Ok(pieces) }
     }
 
-    /// Closes the pieces, and leaves them where they outlast this process and its machine.
-    pub(crate) fn hand_over(&self) -> io::Result<Vec<Piece>> {
+    /// Closes the pieces of the task `rank`, and leaves them where they outlast this process and
+    /// its machine. Those that have no such place are added to `carried`.
+    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
+    pub(super) fn hand_over(&self, rank: u64, carried: &mut Vec<u8>) -> io::Result<Vec<Piece>> {
         let pieces = self.close()?;
-        #[cfg(feature = "s3")]
-        if self.target.is_remote() {
-            let mut pieces = pieces;
-            return super::commit::send_pieces(&self.target.staging, &mut pieces).map(|()| pieces);
+        match &self.target.holding {
+            Holding::Folder(_) => sync_all(pieces.iter().map(|piece| &piece.path))?,
+            Holding::Driver => {
+                for piece in &pieces {
+                    io::copy(&mut File::open(&piece.path)?, carried)?;
+                }
+            }
+            #[cfg(feature = "s3")]
+            Holding::Bucket(place) => {
+                return super::upload::hand_over(&self.target, place, rank, pieces);
+            }
         }
-        sync_all(&pieces.iter().map(|piece| piece.path.clone()).collect::<Vec<_>>())?;
         Ok(pieces)
     }
 }

@@ -1,17 +1,58 @@
-//! From formatted UTF-8 to the bytes of a text file.
+//! From formatted UTF-8 to the bytes of a text file, which is a header and then chunks.
+
+use std::path::Path;
+use std::{fs, io};
 
 use encoding_rs::{EncoderResult, Encoding};
+use flume_core::Result;
+use flume_core::stage::{Run, Worker};
 use serde::{Deserialize, Serialize};
 
-use super::batches::Batch;
-use super::target::{Format, Layout, Request, Target};
+use super::batches::{Batch, Batches};
+use super::format::{FileFormat, Piece, concatenate};
+use super::request::Request;
+use super::target::{OutputKind, Target};
 use crate::compression::Compression;
-use crate::sink::Outputs;
-use flume_core::Result;
-use flume_core::stage::Run;
 
 /// Large enough to compress well and to make a write cheap, small enough to stay in cache.
 const CHUNK: usize = 512 << 10;
+
+/// An opened sink of any text format.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct TextFile {
+    target: Target,
+    codec: TextCodec,
+}
+
+impl TextFile {
+    /// `header` is what a file holds if it gets no record.
+    pub(crate) fn open(
+        run: &Run,
+        operator: u32,
+        request: &Request,
+        extensions: &'static [&'static str],
+        encoding: Option<&str>,
+        header: &[u8],
+    ) -> Result<Self> {
+        let mut codec = TextCodec::new(request, encoding)?;
+        codec.empty =
+            codec.encode(codec.marked(header)).map_err(|reason| request.refuse(reason))?;
+        codec.extensions = extensions;
+        Ok(Self { target: request.open(run, operator, codec.clone())?, codec })
+    }
+
+    /// For a format that learns its header from the first record.
+    pub(crate) fn batches(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
+        Batches::new(w, &self.target, self.codec.clone(), ordered)
+    }
+
+    pub(crate) fn batches_without_header(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
+        let batches = self.batches(w, ordered);
+        let mark = || if self.codec.byte_order_mark { self.codec.empty.clone() } else { vec![] };
+        batches.pieces().header.get_or_init(mark);
+        batches
+    }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct TextCodec {
@@ -19,10 +60,15 @@ pub(crate) struct TextCodec {
     /// The label of an encoding other than UTF-8.
     encoding: Option<String>,
     byte_order_mark: bool,
+    /// The contents of a file with no records.
+    empty: Vec<u8>,
+    /// Only the driver asks for these.
+    #[serde(skip)]
+    extensions: &'static [&'static str],
 }
 
 impl TextCodec {
-    pub(crate) fn new(request: &Request, label: Option<&str>) -> Result<Self> {
+    fn new(request: &Request, label: Option<&str>) -> Result<Self> {
         let compression = choose_compression(request)?;
         let label = label.unwrap_or("utf-8");
         let marked = label.eq_ignore_ascii_case("utf-8-bom");
@@ -34,37 +80,19 @@ impl TextCodec {
             compression,
             encoding: (encoding != encoding_rs::UTF_8).then(|| encoding.name().to_owned()),
             byte_order_mark: marked || encoding.output_encoding() != encoding,
+            empty: Vec::new(),
+            extensions: &[],
         })
     }
 
-    /// Opens a sink whose files hold `header` if they have no records.
-    pub(crate) fn open(
-        &self,
-        run: &Run,
-        operator: u32,
-        request: &Request,
-        extension: &str,
-        header: &[u8],
-    ) -> Result<Target> {
-        let empty = self.encode(self.marked(header)).map_err(|reason| request.refuse(reason))?;
-        let extension = format!("{extension}{}", self.compression.suffix());
-        run.attached::<Outputs>().open(
-            &run.context,
-            operator,
-            request,
-            Format::Text { empty },
-            extension,
-        )
-    }
-
     /// The bytes before a file's first chunk.
-    pub(crate) fn preamble(&self, header: &[u8]) -> Result<Vec<u8>, String> {
-        let text = self.marked(header);
+    pub(crate) fn header(&self, line: &[u8]) -> Result<Vec<u8>, String> {
+        let text = self.marked(line);
         if text.is_empty() { Ok(text) } else { self.encode(text) }
     }
 
-    fn marked(&self, header: &[u8]) -> Vec<u8> {
-        [if self.byte_order_mark { "\u{feff}" } else { "" }.as_bytes(), header].concat()
+    fn marked(&self, line: &[u8]) -> Vec<u8> {
+        [if self.byte_order_mark { "\u{feff}" } else { "" }.as_bytes(), line].concat()
     }
 
     fn encode(&self, mut text: Vec<u8>) -> Result<Vec<u8>, String> {
@@ -76,8 +104,38 @@ impl TextCodec {
     }
 }
 
+impl FileFormat for TextCodec {
+    fn extensions(&self) -> &'static [&'static str] {
+        self.extensions
+    }
+
+    fn suffix(&self) -> &'static str {
+        self.compression.suffix()
+    }
+
+    /// A compressed file needs at least one member, even if that is empty.
+    fn finish(&self, mut pieces: Vec<Piece>) -> io::Result<Vec<Piece>> {
+        for piece in pieces.iter_mut().filter(|piece| piece.len == 0) {
+            let nothing = self.compression.apply(Vec::new())?;
+            fs::write(&piece.path, &nothing)?;
+            piece.len = nothing.len() as u64;
+        }
+        Ok(pieces)
+    }
+
+    fn join(&self, pieces: &[Piece], path: &Path) -> io::Result<()> {
+        let Some(first) = pieces.first() else { return fs::write(path, &self.empty) };
+        let bodies = pieces.iter().map(|piece| (piece, piece.header_len..piece.len));
+        concatenate(&first.header()?, bodies, path).map(drop)
+    }
+
+    fn is_same_in_every_process(&self) -> bool {
+        true
+    }
+}
+
 fn choose_compression(request: &Request) -> Result<Compression> {
-    let is_file = request.layout()? == Layout::File;
+    let is_file = request.kind()? == OutputKind::File;
     let extension = request.path.extension().filter(|_| is_file);
     let implied = match extension.map(|extension| extension.to_ascii_lowercase()) {
         Some(extension) if extension == "gz" => Some(Compression::Gzip),

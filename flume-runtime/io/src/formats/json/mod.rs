@@ -1,5 +1,8 @@
 //! JSON Lines.
 
+mod finite;
 pub(crate) mod read;
+mod write;
 
 pub use read::{Jsonl, JsonlReader, JsonlSource};
+pub use write::{JsonlFile, JsonlSink, JsonlWriter};

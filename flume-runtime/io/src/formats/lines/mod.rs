@@ -4,4 +4,4 @@ pub(crate) mod read;
 pub(crate) mod write;
 
 pub use read::{Lines, LinesReader, LinesSource};
-pub use write::{JsonlFile, JsonlSink, JsonlWriter, LinesFile, LinesSink, LinesWriter};
+pub use write::{LinesFile, LinesSink, LinesWriter};

@@ -1,37 +1,70 @@
-//! Where an output really goes, and whether what is there may be replaced.
+//! Where an output really goes.
 
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use crate::sink::target::Layout;
+use super::stream::StreamOutput;
+use crate::sink::target::OutputKind;
+use crate::store::location::Location;
 
-pub(super) const SUCCESS: &str = "_SUCCESS";
-
-pub(super) fn part_name(index: usize, extension: &str) -> String {
-    format!("part-{index:05}.{extension}")
+pub(super) enum Destination {
+    Stream(StreamOutput),
+    Local(PathBuf),
+    /// The key has no slash at either end.
+    #[cfg(feature = "s3")]
+    S3 {
+        bucket: String,
+        key: String,
+    },
 }
 
-pub(super) fn is_part_name(name: &str) -> bool {
-    let number = name.strip_prefix("part-").and_then(|rest| rest.split_once('.'));
-    number
-        .is_some_and(|(digits, _)| digits.len() >= 5 && digits.bytes().all(|b| b.is_ascii_digit()))
-}
-
-/// The absolute path with no links or dots in it, whether or not it exists.
-pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
-    if crate::store::s3::split(path).is_some() {
-        return Ok(path.to_owned());
+impl Destination {
+    pub(super) fn of(path: &Path, kind: OutputKind) -> io::Result<Self> {
+        Ok(match Location::of(path).map_err(io::Error::other)? {
+            Location::Standard => Self::Stream(StreamOutput::standard()),
+            #[cfg(feature = "s3")]
+            Location::S3 { bucket, key } => {
+                Self::S3 { bucket: bucket.to_owned(), key: key.trim_matches('/').to_owned() }
+            }
+            _ => match StreamOutput::at(path).filter(|_| kind == OutputKind::File) {
+                Some(stream) => Self::Stream(stream),
+                None => Self::Local(resolve_local(path)?),
+            },
+        })
     }
+
+    /// What [`resolve`] gives for its path. A stream has no place that a job could replace.
+    pub(super) fn place(&self) -> Option<PathBuf> {
+        match self {
+            Self::Stream(_) => None,
+            Self::Local(place) => Some(place.clone()),
+            #[cfg(feature = "s3")]
+            Self::S3 { bucket, key } => Some(format!("s3://{bucket}/{key}").into()),
+        }
+    }
+}
+
+/// One spelling for all that name the same place, whether or not it exists.
+pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
+    match Location::of(path).map_err(io::Error::other)? {
+        Location::Local(path) => resolve_local(path),
+        Location::Standard => Ok(path.to_owned()),
+        Location::S3 { bucket, key } => Ok(format!("s3://{bucket}/{key}").into()),
+    }
+}
+
+/// The absolute path with no links or dots in it.
+fn resolve_local(path: &Path) -> io::Result<PathBuf> {
     // Collecting drops a final slash, behind which a link would not be seen as one.
     let path: PathBuf = std::path::absolute(path)?.components().collect();
     match path.canonicalize() {
         Err(cause) if cause.kind() == ErrorKind::NotFound => {
             let Some(parent) = path.parent() else { return Err(cause) };
-            let mut resolved = resolve(parent)?;
+            let mut resolved = resolve_local(parent)?;
             match path.components().next_back() {
                 Some(Component::Normal(name)) => match fs::read_link(resolved.join(name)) {
-                    Ok(link) => return resolve(&resolved.join(link)),
+                    Ok(link) => return resolve_local(&resolved.join(link)),
                     Err(_) => resolved.push(name),
                 },
                 _ => drop(resolved.pop()),
@@ -40,69 +73,4 @@ pub(super) fn resolve(path: &Path) -> io::Result<PathBuf> {
         }
         found => found,
     }
-}
-
-/// Refuses to replace anything but a file, or a directory that holds only an earlier output.
-pub(super) fn check(place: &Path, layout: Layout) -> io::Result<()> {
-    let found = match fs::metadata(place) {
-        Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(()),
-        found => found?,
-    };
-    let reason = match layout {
-        Layout::File if found.is_file() => return Ok(()),
-        Layout::File if found.is_dir() => {
-            "it is a directory; end the path in `/` to write part files, or name a file".to_owned()
-        }
-        Layout::File => "it is not a regular file, so it cannot be replaced".to_owned(),
-        _ if !found.is_dir() => "it is a file, and a path that ends in `/` is a directory".into(),
-        _ if is_pinned(place, &found) => {
-            "a mount point or the working directory cannot be replaced; name a folder in it".into()
-        }
-        _ => match foreign_entry(place, true)? {
-            None => return Ok(()),
-            Some(entry) => foreign(entry.strip_prefix(place).unwrap_or(&entry).display()),
-        },
-    };
-    Err(io::Error::other(reason))
-}
-
-pub(super) fn foreign(entry: impl std::fmt::Display) -> String {
-    format!(
-        "it holds {entry}, which is no part of an earlier output; name a new or empty directory"
-    )
-}
-
-fn foreign_entry(directory: &Path, is_top: bool) -> io::Result<Option<PathBuf>> {
-    let mut is_empty = true;
-    for entry in fs::read_dir(directory)? {
-        let entry = entry?;
-        is_empty = false;
-        let (kind, name) = (entry.file_type()?, entry.file_name());
-        if kind.is_dir() {
-            if let Some(found) = foreign_entry(&entry.path(), false)? {
-                return Ok(Some(found));
-            }
-        } else if !kind.is_file()
-            || !(name.to_str().is_some_and(is_part_name) || is_top && name == SUCCESS)
-        {
-            return Ok(Some(entry.path()));
-        }
-    }
-    Ok((is_empty && !is_top).then(|| directory.to_owned()))
-}
-
-fn is_pinned(directory: &Path, found: &fs::Metadata) -> bool {
-    let is_mount = |parent: &Path| fs::metadata(parent).is_ok_and(|p| device(&p) != device(found));
-    directory.parent().is_none_or(is_mount)
-        || std::env::current_dir().is_ok_and(|working| working.starts_with(directory))
-}
-
-#[cfg(unix)]
-fn device(metadata: &fs::Metadata) -> u64 {
-    std::os::unix::fs::MetadataExt::dev(metadata)
-}
-
-#[cfg(not(unix))]
-fn device(_: &fs::Metadata) -> u64 {
-    0
 }

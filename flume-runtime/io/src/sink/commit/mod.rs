@@ -1,52 +1,32 @@
 //! A run's outputs, from the checks before any work to the commit after all of it.
 
-mod assemble;
 mod destination;
 mod local;
+mod output;
+mod publisher;
 #[cfg(feature = "s3")]
 mod remote;
-mod staging;
-mod system;
+mod stream;
+mod table_lock;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-#[cfg(feature = "s3")]
-pub(crate) use remote::send_pieces;
-pub(crate) use staging::Stagings;
-pub(crate) use system::{start_writeback, sync_all};
+use flume_core::stage::{Context, Failure, Run};
+use flume_core::{Error, ErrorKind, Result, lock};
 
-use self::destination::resolve;
-use self::local::LocalOutput;
+use self::destination::{Destination, resolve};
+use self::output::Output;
+use self::table_lock::TableLock;
 use super::custom::Sinks;
-use super::manifest::Manifest;
-use super::pieces::Piece;
-use super::target::{Format, Layout, Request, Target};
-use crate::sink::Written;
-use crate::store::s3;
-use flume_core::lock;
-use flume_core::stage::Context;
-use flume_core::{Error, ErrorKind, Result};
-
-/// The steps by which an output takes the place of an older one.
-trait Publish: Send {
-    /// Does all that can be done without showing anything.
-    fn prepare(&mut self, target: &Target, pieces: Vec<Piece>) -> std::io::Result<()>;
-    fn publish(&mut self) -> std::io::Result<()>;
-    /// Undoes `publish`, however far it got.
-    fn roll_back(&mut self) -> std::io::Result<()>;
-}
-
-struct Output {
-    target: Target,
-    /// The one spelling of its path.
-    place: PathBuf,
-    publisher: Box<dyn Publish>,
-    /// What worker processes wrote, by task.
-    accepted: Vec<(u64, Vec<Piece>)>,
-}
+use super::format::FileFormat;
+use super::manifest::{Manifest, damaged};
+use super::request::Request;
+use super::staging::Stagings;
+use super::target::{Mode, Target};
+use crate::store::location::Location;
 
 #[derive(Default)]
 struct State {
@@ -63,7 +43,7 @@ struct State {
 #[derive(Default)]
 pub struct Outputs {
     state: Mutex<State>,
-    pub(crate) sinks: Sinks<'static>,
+    sinks: Sinks<'static>,
 }
 
 impl Outputs {
@@ -71,56 +51,60 @@ impl Outputs {
     pub(crate) fn declare_inputs(&self, patterns: &[PathBuf], files: &[PathBuf]) -> Result<()> {
         let mut state = lock(&self.state);
         for Output { target, place, .. } in &state.outputs {
-            refuse_inputs(&target.shown, place, patterns, files)?;
+            if let (Some(place), Mode::ReplaceAll) = (place, target.mode) {
+                refuse_inputs(&target.shown, place, patterns, files)?;
+            }
         }
         state.patterns.extend_from_slice(patterns);
         state.files.extend_from_slice(files);
         Ok(())
     }
 
-    pub(crate) fn open(
+    pub(super) fn add(
         &self,
         context: &Arc<Context>,
         operator: u32,
         request: &Request,
-        format: Format,
-        extension: String,
+        format: Box<dyn FileFormat>,
     ) -> Result<Target> {
         let state = &mut *lock(&self.state);
-        let (layout, shown) = (request.layout()?, request.path.display().to_string());
-        let place = resolve(&request.path).map_err(|cause| request.refuse(cause))?;
-        refuse_inputs(&shown, &place, &state.patterns, &state.files)?;
-        for other in &state.outputs {
-            if place.starts_with(&other.place) || other.place.starts_with(&place) {
+        let (kind, mode) = (request.kind()?, request.mode()?);
+        let destination = Destination::of(&request.path, kind).map_err(|c| request.refuse(c))?;
+        if let Some(place) = destination.place() {
+            if mode == Mode::ReplaceAll {
+                let shown = request.path.display().to_string();
+                refuse_inputs(&shown, &place, &state.patterns, &state.files)?;
+            }
+            let overlaps = |other: &PathBuf| place.starts_with(other) || other.starts_with(&place);
+            if let Some(other) =
+                state.outputs.iter().find(|o| o.place.as_ref().is_some_and(overlaps))
+            {
                 return Err(request.refuse(format_args!(
                     "the job also writes {}, and two sinks cannot share a path",
                     other.target.shown
                 )));
             }
         }
-        let id = state.outputs.len();
         state.context.get_or_insert_with(|| Arc::clone(context));
-        let (publisher, staging) =
-            state.stage(request, &place, layout, &context.options.temp_dir)?;
-        let target = Target { id, operator, shown, layout, format, extension, staging };
-        state.outputs.push(Output { target: target.clone(), place, publisher, accepted: vec![] });
-        Ok(target)
+        let id = state.outputs.len();
+        let output = Output::open(id, operator, request, format, destination, &mut state.stagings)?;
+        state.outputs.push(output);
+        Ok(state.outputs[id].target.clone())
     }
 
-    /// Takes what [`Written::take_manifest`](super::Written::take_manifest) listed in a worker
-    /// process. The caller passes one attempt at each task; what others wrote is never published.
-    pub fn accept(&self, task: u64, manifest: &[u8]) -> Result<()> {
-        let manifest = Manifest::decode(manifest)?;
-        let mut state = lock(&self.state);
+    /// Takes what `Written::take_manifest` listed in a worker process. The caller passes one
+    /// attempt at each task; what others wrote is never published.
+    pub fn accept(&self, rank: u64, manifest: &[u8]) -> Result<()> {
+        let (manifest, mut carried) = Manifest::decode(manifest)?;
+        let State { context, outputs, receipts, stagings, .. } = &mut *lock(&self.state);
         for (id, pieces) in manifest.files {
-            let output = state.outputs.get_mut(id);
-            output
-                .ok_or_else(|| super::manifest::damaged("no such sink"))?
-                .accepted
-                .push((task, pieces));
+            let found = outputs.get_mut(id).zip(context.as_ref());
+            let (output, context) = found.ok_or_else(|| damaged("no such sink"))?;
+            let accepted = output.accept(rank, pieces, &mut carried, context, stagings);
+            accepted.map_err(|cause| output.target.io_error(cause))?;
         }
         for (id, receipt) in manifest.receipts {
-            state.receipts.entry(id).or_default().push((task, receipt));
+            receipts.entry(id).or_default().push((rank, receipt));
         }
         Ok(())
     }
@@ -130,82 +114,58 @@ impl Outputs {
         self.commit_with(&Sinks::default())
     }
 
-    /// Custom sinks go last, since nothing can roll them back.
-    pub(crate) fn commit_with(&self, borrowing: &Sinks<'_>) -> Result<()> {
+    /// What can be rolled back goes first. Custom sinks and streams cannot, so they follow.
+    fn commit_with(&self, borrowing: &Sinks<'_>) -> Result<()> {
         let mut state = take(&mut *lock(&self.state));
-        state.prepare()?;
-        let shipped = |id| in_task_order(state.receipts.get(&id).cloned().unwrap_or_default());
-        let published =
-            state.outputs.iter_mut().try_for_each(|Output { target, publisher, .. }| {
-                publisher.publish().map_err(|cause| target.io_error(cause))
-            });
-        published
+        let has_custom_sinks = !(borrowing.is_empty() && self.sinks.is_empty());
+        state.prepare(has_custom_sinks)?;
+        let State { outputs, receipts, .. } = &mut state;
+        // Every run takes its locks in this order, so no two wait for each other.
+        let paths: BTreeSet<_> = outputs.iter().filter_map(|o| o.publisher.lock_path()).collect();
+        let locks: Vec<_> = paths.into_iter().map(TableLock::wait_for).collect();
+        let is_locked = locks.iter().all(Option::is_some);
+        outputs.sort_by_key(|output| !output.is_stream());
+
+        let shipped = |id| {
+            let mut receipts = receipts.get(&id).cloned().unwrap_or_default();
+            receipts.sort_by_key(|&(rank, _)| rank);
+            receipts.into_iter().map(|(_, receipt)| receipt).collect()
+        };
+        each(outputs, |output| output.publisher.publish(is_locked))
             .and_then(|()| borrowing.commit(&shipped))
             .and_then(|()| self.sinks.commit(&shipped))
-            .map_err(|error| state.roll_back(error))
+            .and_then(|()| each(outputs, |output| output.publisher.settle()))
+            .map_err(|error| roll_back(outputs, error))
     }
 }
 
 impl State {
-    /// Gives the output's publisher, and the folder for its pieces.
-    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
-    fn stage(
-        &mut self,
-        request: &Request,
-        place: &Path,
-        layout: Layout,
-        temp_dir: &Path,
-    ) -> Result<(Box<dyn Publish>, PathBuf)> {
-        let failed = |cause| Error::io(format_args!("write {}", request.path.display()), cause);
-        match s3::split(place) {
-            #[cfg(feature = "s3")]
-            Some((bucket, key)) => {
-                let (output, folder) =
-                    remote::RemoteOutput::new(bucket, key, layout, temp_dir).map_err(failed)?;
-                Ok((Box::new(output), folder))
-            }
-            #[cfg(not(feature = "s3"))]
-            Some(_) => Err(request.refuse(s3::NEEDS_FEATURE)),
-            None => {
-                destination::check(place, layout).map_err(|cause| request.refuse(cause))?;
-                let output =
-                    LocalOutput::new(&mut self.stagings, place, layout, self.outputs.len())
-                        .map_err(failed)?;
-                let folder = output.work().to_owned();
-                Ok((Box::new(output), folder))
-            }
-        }
-    }
-
-    fn prepare(&mut self) -> Result<()> {
-        let Some(context) = &self.context else { return Ok(()) };
-        for Output { target, publisher, accepted, .. } in &mut self.outputs {
-            let mut pieces = context.attached::<Written>().close(target)?;
-            pieces.extend(in_task_order(take(accepted)).into_iter().flatten());
-            publisher.prepare(target, pieces).map_err(|cause| target.io_error(cause))?;
-        }
-        Ok(())
-    }
-
-    fn roll_back(&mut self, mut error: Error) -> Error {
-        for Output { target, publisher, .. } in self.outputs.iter_mut().rev() {
-            if let Err(cause) = publisher.roll_back() {
-                error =
-                    error.within(format_args!("{} was not rolled back ({cause})", target.shown));
-            }
-        }
-        error
+    fn prepare(&mut self, has_custom_sinks: bool) -> Result<()> {
+        let Self { context: Some(context), outputs, stagings, .. } = self else { return Ok(()) };
+        let is_awaited = has_custom_sinks || outputs.iter().any(Output::is_stream);
+        each(outputs, |output| output.prepare(context, stagings, is_awaited))
     }
 }
 
-fn in_task_order<T>(mut items: Vec<(u64, T)>) -> Vec<T> {
-    items.sort_by_key(|&(task, _)| task);
-    items.into_iter().map(|(_, item)| item).collect()
+fn each(
+    outputs: &mut [Output],
+    mut step: impl FnMut(&mut Output) -> std::io::Result<()>,
+) -> Result<()> {
+    outputs.iter_mut().try_for_each(|output| step(output).map_err(|c| output.target.io_error(c)))
+}
+
+fn roll_back(outputs: &mut [Output], mut error: Error) -> Error {
+    for Output { target, publisher, .. } in outputs.iter_mut().rev() {
+        if let Err(cause) = publisher.roll_back() {
+            error = error.within(format_args!("{} was not rolled back ({cause})", target.shown));
+        }
+    }
+    error
 }
 
 fn refuse_inputs(shown: &str, place: &Path, patterns: &[PathBuf], files: &[PathBuf]) -> Result<()> {
     // No file that has been found can be in a place that does not exist.
-    let files = if s3::split(place).is_some() || place.exists() { files } else { &[] };
+    let files = if Location::is_remote(place) || place.exists() { files } else { &[] };
     let is_replaced = |input: &&PathBuf| resolve(input).is_ok_and(|path| path.starts_with(place));
     match patterns.iter().chain(files).find(is_replaced) {
         None => Ok(()),
@@ -217,4 +177,30 @@ fn refuse_inputs(shown: &str, place: &Path, patterns: &[PathBuf], files: &[PathB
             ),
         )),
     }
+}
+
+/// Gives generated code a run's custom sinks.
+pub trait RunSinks {
+    /// The set for custom sinks that borrow nothing.
+    fn sinks(&self) -> &Sinks<'static>;
+}
+
+impl RunSinks for Run {
+    fn sinks(&self) -> &Sinks<'static> {
+        &self.attached::<Outputs>().sinks
+    }
+}
+
+/// Runs the rest of a job, then commits all its outputs while its sinks' borrows still hold.
+pub fn with_sinks<'s, T>(
+    run: &Run,
+    job: impl FnOnce(&Sinks<'s>) -> Result<T, Failure>,
+) -> Result<T, Failure> {
+    let sinks = run.sinks().sibling();
+    let value = job(&sinks)?;
+    if !sinks.is_empty() {
+        run.context.conclude().map_err(Failure::of)?;
+        run.attached::<Outputs>().commit_with(&sinks).map_err(Failure::of)?;
+    }
+    Ok(value)
 }

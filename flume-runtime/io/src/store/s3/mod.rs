@@ -3,18 +3,22 @@
 #[cfg(feature = "s3")]
 mod bucket;
 #[cfg(feature = "s3")]
+mod client;
+#[cfg(feature = "s3")]
 pub(crate) mod input;
 #[cfg(feature = "s3")]
+mod listing;
+#[cfg(feature = "s3")]
+mod markers;
 mod settings;
 
 use std::path::Path;
 
 #[cfg(feature = "s3")]
-pub(crate) use bucket::{Bucket, Object, Upload};
-
-/// Marks a directory output whose objects are being replaced, and so may be of two runs.
+pub(crate) use bucket::{Bucket, Object, PART_SIZE, Upload};
 #[cfg(feature = "s3")]
-pub(crate) const INCOMPLETE: &str = "_INCOMPLETE";
+pub(crate) use markers::{ADDING, INCOMPLETE, REPLACING, committed, is_marker};
+pub use settings::StoreSettings;
 
 #[cfg(not(feature = "s3"))]
 pub(crate) const NEEDS_FEATURE: &str = "`s3://` paths need the `s3` feature of flume-runtime";

@@ -2,44 +2,38 @@
 
 mod absent;
 mod cells;
-mod row;
-
-pub(crate) use absent::width_of;
-pub use absent::{Absent, Columned};
-pub(crate) use row::width_of_none;
+mod columns;
+mod line;
 
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+#[allow(unused_imports)]
+pub(crate) use absent::width_of;
+pub use absent::{Absent, Columned};
+use flume_core::Result;
+use flume_core::stage::{Failure, Run, Worker};
 use serde::{Deserialize, Serialize};
 
 use self::cells::{Dialect, Quoting};
-use self::row::{Row, Signature};
+use self::columns::{Columns, Header, Order};
+use self::line::{Line, Signature};
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::fault::Fault;
 use crate::sink::pieces::Pieces;
-use crate::sink::target::{Request, Target, request_options};
-use crate::sink::text::TextCodec;
-use flume_core::Result;
-use flume_core::stage::{Failure, Run, Worker};
+use crate::sink::request::{Request, request_options};
+use crate::sink::text::{TextCodec, TextFile};
 
 /// Records with the same columns differ in signature by which of their structs are `None`.
 const SIGNATURES_KEPT: usize = 16;
-
-#[derive(Clone, Serialize, Deserialize)]
-enum Header {
-    /// The record's field names, if every column has one.
-    Fields,
-    Given(Vec<String>),
-    Absent,
-}
 
 /// The options of `write_csv`.
 pub struct CsvSink {
     request: Request,
     header: Header,
     delimiter: Option<char>,
+    escape: Option<char>,
     dialect: Dialect,
     encoding: Option<String>,
     absent: Absent,
@@ -52,6 +46,7 @@ impl CsvSink {
             request: Request::new(path.as_ref()),
             header: Header::Fields,
             delimiter: None,
+            escape: None,
             dialect: Dialect::default(),
             encoding: None,
             absent: Absent::default(),
@@ -78,6 +73,20 @@ impl CsvSink {
     #[must_use]
     pub fn delimiter(mut self, delimiter: impl Into<char>) -> Self {
         self.delimiter = Some(delimiter.into());
+        self
+    }
+
+    /// Writes a quote within quotes after this byte or `char`, as Spark does, instead of twice.
+    #[must_use]
+    pub fn escape(mut self, escape: impl Into<char>) -> Self {
+        self.escape = Some(escape.into());
+        self
+    }
+
+    /// Quotes no cell. One that needs quotes is an error.
+    #[must_use]
+    pub fn no_quotes(mut self) -> Self {
+        self.dialect.no_quotes = true;
         self
     }
 
@@ -116,7 +125,8 @@ impl CsvSink {
         self
     }
 
-    /// Checks the path and prepares its staging. `fields` head a file that gets no record.
+    /// Checks the path and prepares its staging. `fields` head a file that gets no record, if the
+    /// record's columns are not known.
     pub fn open(
         self,
         run: &Run,
@@ -127,18 +137,23 @@ impl CsvSink {
     }
 
     fn try_open(self, run: &Run, operator: u32, fields: Option<&[&str]>) -> Result<CsvFile> {
-        let Self { request, header, delimiter, mut dialect, encoding, absent } = self;
-        let delimiter = delimiter.or_else(|| is_tsv(&request.path).then_some('\t'));
-        dialect.set_delimiter(delimiter).map_err(|reason| request.refuse(reason))?;
-        let codec = TextCodec::new(&request, encoding.as_deref())?;
-        let quoting = Quoting::new(dialect.clone());
-        let line = match &header {
-            Header::Given(names) => quoting.header(names),
-            Header::Fields => quoting.header(fields.unwrap_or_default()),
-            Header::Absent => Vec::new(),
-        };
-        let target = codec.open(run, operator, &request, "csv", &line)?;
-        Ok(CsvFile { target, codec, dialect, header, absent })
+        let Self { mut request, mut header, delimiter, escape, mut dialect, encoding, absent } =
+            self;
+        let chosen = dialect.set_delimiter(delimiter.or(is_tsv(&request.path).then_some('\t')));
+        chosen
+            .and_then(|()| dialect.set_escape(escape))
+            .map_err(|reason| request.refuse(reason))?;
+        if let Header::Given(names) = header {
+            header = Header::Given(request.file_header(Some(names))?.unwrap_or_default());
+        }
+        let paths = absent.record.clone().unwrap_or_else(|| {
+            fields.unwrap_or_default().iter().map(|&field| vec![field.to_owned()]).collect()
+        });
+        let line = Quoting::new(dialect.clone()).header(Columns::at(&paths).heading(&header));
+        let line = line.map_err(|reason| request.refuse(reason))?;
+        let file =
+            TextFile::open(run, operator, &request, &["csv", "tsv"], encoding.as_deref(), &line)?;
+        Ok(CsvFile { file, dialect, header, absent })
     }
 }
 
@@ -151,8 +166,7 @@ fn is_tsv(path: &Path) -> bool {
 /// An opened `write_csv`.
 #[derive(Serialize, Deserialize)]
 pub struct CsvFile {
-    target: Target,
-    codec: TextCodec,
+    file: TextFile,
     dialect: Dialect,
     header: Header,
     absent: Absent,
@@ -162,13 +176,14 @@ impl CsvFile {
     /// One worker's end of the sink.
     #[must_use]
     pub fn writer(&self, w: &Worker<'_>, ordered: bool) -> CsvWriter {
-        let batches = Batches::new(w, &self.target, self.codec.clone(), ordered);
+        let batches = self.file.batches(w, ordered);
         let rows = Rows {
             quoting: Quoting::new(self.dialect.clone()),
             absent: self.absent.clone(),
             checked: Vec::new(),
             header: self.header.clone(),
-            codec: self.codec.clone(),
+            codec: batches.codec().clone(),
+            moved: Vec::new(),
             pieces: Arc::clone(batches.pieces()),
         };
         CsvWriter { batches, rows }
@@ -181,34 +196,12 @@ pub struct CsvWriter {
     rows: Rows,
 }
 
-impl CsvWriter {
-    writer_calls!(Serialize);
+writer_calls!(CsvWriter: Serialize);
 
+impl CsvWriter {
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, name: Option<&dyn Display>, row: &T) {
         self.batches.add(w, name, |text| self.rows.write(text, row));
-    }
-}
-
-/// A record's columns.
-#[derive(Clone, Default)]
-pub(crate) struct Columns {
-    /// Empty where a column is no field of a struct.
-    names: Vec<String>,
-    /// Whether a list makes some of them, so that their number may vary.
-    has_list: bool,
-}
-
-impl Columns {
-    fn are_named(&self) -> bool {
-        self.names.iter().all(|name| !name.is_empty())
-    }
-
-    fn describe(&self) -> String {
-        match self.are_named() {
-            true => format!("the columns {}", self.names.join(", ")),
-            false => format!("{} columns", self.names.len()),
-        }
     }
 }
 
@@ -217,7 +210,9 @@ struct Rows {
     quoting: Quoting,
     absent: Absent,
     /// The signatures of the latest records whose columns were compared with the first record's.
-    checked: Vec<Signature>,
+    checked: Vec<(Signature, Option<Order>)>,
+    /// A line whose cells are being put in order.
+    moved: Vec<u8>,
     header: Header,
     codec: TextCodec,
     pieces: Arc<Pieces>,
@@ -230,43 +225,71 @@ impl Rows {
         text: &mut Vec<u8>,
         record: &T,
     ) -> Result<(), Fault> {
-        let signature = Row::write(&self.quoting, &self.absent, text, record, None)?;
-        if !self.checked.contains(&signature) {
-            let mut columns = Columns::default();
-            Row::write(&self.quoting, &self.absent, &mut Vec::new(), record, Some(&mut columns))?;
-            self.check(columns)?;
-            self.checked.truncate(SIGNATURES_KEPT - 1);
-            self.checked.insert(0, signature);
+        let start = text.len();
+        let signature = Line::write(&self.quoting, &self.absent, text, record, None)?;
+        let index = match self.checked.iter().position(|(known, _)| *known == signature) {
+            Some(index) => index,
+            None => {
+                let mut columns = Columns::default();
+                Line::write(
+                    &self.quoting,
+                    &self.absent,
+                    &mut Vec::new(),
+                    record,
+                    Some(&mut columns),
+                )?;
+                self.check(signature, &columns).map(|()| 0)?
+            }
+        };
+        if self.checked[index].1.is_some() {
+            self.put_in_order(text, start, index);
         }
         Ok(())
     }
 
     #[cold]
-    fn check(&self, columns: Columns) -> Result<(), String> {
-        let first = self.pieces.columns.get_or_init(|| columns.clone());
-        let header = match &self.header {
-            Header::Given(names) if names.len() != columns.names.len() => {
-                let (named, found) = (names.len(), columns.names.len());
-                return Err(format!(
-                    "`.header(..)` names {named} columns, and a record has {found}"
-                ));
-            }
-            Header::Given(names) => names.as_slice(),
-            Header::Fields if first.are_named() => &first.names,
-            _ => &[],
-        };
-        let may_vary = header.is_empty() && (first.has_list || columns.has_list);
-        if first.names != columns.names && !may_vary {
-            let (first, other) = (first.describe(), columns.describe());
-            return Err(format!(
-                "one record has {first} and another {other}; give all the same fields in the \
-                 same order, or use `write_jsonl`"
-            ));
+    fn check(&mut self, signature: Signature, columns: &Columns) -> Result<(), Fault> {
+        let first = self.pieces.first_record(|| columns.clone());
+        let order = columns.line_up(first, &self.header)?;
+        if self.pieces.header.get().is_none() {
+            let header = self.codec.header(&self.quoting.header(first.heading(&self.header))?)?;
+            self.pieces.header.get_or_init(|| header);
         }
-        if self.pieces.preamble.get().is_none() {
-            let preamble = self.codec.preamble(&self.quoting.header(header))?;
-            self.pieces.preamble.get_or_init(|| preamble);
-        }
+        self.checked.truncate(SIGNATURES_KEPT - 1);
+        self.checked.insert(0, (signature, order));
         Ok(())
     }
+
+    /// Writes the line at `start` again, in the order of the checked signature `index`.
+    #[inline(never)]
+    fn put_in_order(&mut self, text: &mut Vec<u8>, start: usize, index: usize) {
+        text.pop();
+        self.moved.clear();
+        self.moved.extend(text.drain(start..));
+        let cells: Vec<_> = self.quoting.split(&self.moved).collect();
+        for cell in self.checked[index].1.iter().flatten() {
+            match cell {
+                Some(cell) => self.quoting.bare(text, cells[*cell]),
+                None => self.quoting.null(text),
+            }
+        }
+        text.pop();
+        text.push(b'\n');
+    }
+}
+
+/// For the reader, until it asks the record's description.
+#[allow(dead_code)]
+pub(crate) fn width_of_none(kind: &str) -> usize {
+    let (mut width, mut hidden, mut rest) = (1, 0_usize, kind);
+    while let Some(at) = rest.find(['<', '>', ',']) {
+        match rest.as_bytes()[at] {
+            b'<' if hidden > 0 || !rest[..at].ends_with("::Option") => hidden += 1,
+            b'>' => hidden = hidden.saturating_sub(1),
+            b',' if hidden == 0 && !rest[at..].starts_with(",)") => width += 1,
+            _ => {}
+        }
+        rest = &rest[at + 1..];
+    }
+    width
 }

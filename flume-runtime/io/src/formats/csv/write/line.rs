@@ -1,13 +1,15 @@
 //! Flattens any serializable record into the cells of one line.
 
-use std::any::type_name;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use flume_core::record::{Cell, Row, is_decimal, name_of, take, tuple_width};
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
+use super::absent::Absent;
 use super::cells::Quoting;
-use super::{Absent, Columns};
-use crate::sink::fault::{Fault, column_name};
+use super::columns::{Columns, Naming};
+use crate::sink::fault::Fault;
+use crate::sink::scalar::write_scalar;
 
 /// A digest of a record's columns, far cheaper to keep than their names.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -16,24 +18,37 @@ pub(super) struct Signature {
     fields: u64,
 }
 
-pub(super) struct Row<'a> {
+pub(super) struct Line<'a> {
     quoting: &'a Quoting,
     absent: &'a Absent,
     out: &'a mut Vec<u8>,
     signature: Signature,
-    /// The type of the value being written. Serde does not say how wide a `None` is, or that
-    /// some text is a number.
-    kind: &'static str,
+    kind: &'static Kind,
     naming: Option<Naming<'a>>,
+    /// The current key of a map.
+    key: String,
 }
 
-struct Naming<'a> {
-    columns: &'a mut Columns,
-    /// The fields that lead to the value being written.
-    path: Vec<String>,
+/// The type of the value being written. Serde does not say how wide a `None` is, or that some text
+/// is a number.
+struct Kind {
+    name: fn() -> &'static str,
+    width: fn() -> usize,
+    is_decimal: fn() -> bool,
 }
 
-impl<'a> Row<'a> {
+impl Kind {
+    #[inline]
+    fn of<T: ?Sized>() -> &'static Self {
+        &const { Self { name: name_of::<T>, width: width_of_none::<T>, is_decimal: is_decimal::<T> } }
+    }
+}
+
+fn width_of_none<T: ?Sized>() -> usize {
+    if flume_core::record::Scalar::of_option::<T>().is_some() { 1 } else { tuple_width::<T>() }
+}
+
+impl<'a> Line<'a> {
     /// Appends a line to `out`, and describes it in `columns` if that is given.
     #[inline]
     pub(super) fn write<T: Serialize + ?Sized>(
@@ -43,26 +58,60 @@ impl<'a> Row<'a> {
         record: &T,
         columns: Option<&'a mut Columns>,
     ) -> Result<Signature, Fault> {
-        let naming = columns.map(|columns| Naming { columns, path: Vec::new() });
-        let mut row =
-            Self { quoting, absent, out, signature: Signature::default(), kind: "", naming };
-        row.value(record)?;
-        if row.signature.cells > 0 {
-            row.out.pop();
+        let (naming, kind, key) = (columns.map(Naming::new), Kind::of::<T>(), String::new());
+        let mut line =
+            Self { quoting, absent, out, signature: Signature::default(), kind, naming, key };
+        line.value(record)?;
+        if line.signature.cells > 0 {
+            line.out.pop();
         }
-        row.out.push(b'\n');
-        Ok(row.signature)
+        line.out.push(b'\n');
+        Ok(line.signature)
     }
 
     #[inline]
     fn value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<(), Fault> {
-        self.kind = type_name::<T>();
+        if let Some(row) = take::<T, Row>(value) {
+            return self.row(row);
+        }
+        self.kind = Kind::of::<T>();
         value.serialize(self)
+    }
+
+    /// Each column of a `Row` is one cell, so a list or a map in it is written as JSON.
+    fn row(&mut self, row: &Row) -> Result<(), Fault> {
+        self.digest(row.columns().fingerprint());
+        self.naming.iter_mut().for_each(Naming::note_map);
+        for (name, cell) in row.names().zip(row.cells()) {
+            self.naming.iter_mut().for_each(|naming| naming.enter(name));
+            match cell {
+                Cell::Untyped { text, is_null } => self.text(|q, out| q.copied(out, text, is_null)),
+                Cell::Decimal { .. } => self.cell(|q, out| q.decimal(out, &cell.to_string())),
+                Cell::List(_) | Cell::Map(_) => {
+                    self.serialize_str(&serde_json::to_string(&cell).map_err(Fault::new)?)
+                }
+                _ => self.value(&cell),
+            }?;
+            self.leave();
+        }
+        Ok(())
     }
 
     #[inline]
     fn cell(&mut self, write: impl FnOnce(&Quoting, &mut Vec<u8>)) -> Result<(), Fault> {
-        write(self.quoting, self.out);
+        self.text(|quoting, out| {
+            write(quoting, out);
+            Ok(())
+        })
+    }
+
+    /// A cell that the dialect may have no spelling for.
+    #[inline]
+    fn text(
+        &mut self,
+        write: impl FnOnce(&Quoting, &mut Vec<u8>) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        write(self.quoting, self.out)?;
         self.signature.cells += 1;
         if let Some(naming) = &mut self.naming {
             naming.add_column();
@@ -78,8 +127,13 @@ impl<'a> Row<'a> {
     }
 
     #[inline]
-    fn enter(&mut self, field: &str, digest: u64) {
+    fn digest(&mut self, digest: u64) {
         self.signature.fields = self.signature.fields.wrapping_mul(0x0100_0000_01b3) ^ digest;
+    }
+
+    #[inline]
+    fn enter(&mut self, field: &str, digest: u64) {
+        self.digest(digest);
         if let Some(naming) = &mut self.naming {
             naming.enter(field);
         }
@@ -88,50 +142,13 @@ impl<'a> Row<'a> {
     #[inline]
     fn leave(&mut self) {
         if let Some(naming) = &mut self.naming {
-            naming.path.pop();
+            naming.leave();
         }
     }
 }
 
-impl Naming<'_> {
-    #[cold]
-    fn enter(&mut self, field: &str) {
-        self.path.push(field.to_owned());
-    }
-
-    /// A field that spans several columns gives `pair`, `pair.1`, `pair.2`.
-    #[cold]
-    fn add_column(&mut self) {
-        let base = self.path.join(".");
-        let names = &mut self.columns.names;
-        let is_repeat = |name: &&String| {
-            let rest = name.strip_prefix(&base);
-            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
-        };
-        let repeats =
-            if base.is_empty() { 0 } else { names.iter().rev().take_while(is_repeat).count() };
-        names.push(if repeats == 0 { base } else { format!("{base}.{repeats}") });
-    }
-}
-
-/// How many columns the `Some` of this `Option` fills, if it holds a tuple. A wrong answer makes
-/// the record's columns differ from the others', which is reported.
-pub(crate) fn width_of_none(kind: &str) -> usize {
-    let (mut width, mut hidden, mut rest) = (1, 0_usize, kind);
-    while let Some(at) = rest.find(['<', '>', ',']) {
-        match rest.as_bytes()[at] {
-            b'<' if hidden > 0 || !rest[..at].ends_with("::Option") => hidden += 1,
-            b'>' => hidden = hidden.saturating_sub(1),
-            b',' if hidden == 0 && !rest[at..].starts_with(",)") => width += 1,
-            _ => {}
-        }
-        rest = &rest[at + 1..];
-    }
-    width
-}
-
-fn is_decimal(kind: &str, text: &str) -> bool {
-    kind.ends_with("Decimal") && text.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
+fn is_number(text: &str) -> bool {
+    text.bytes().all(|b| b.is_ascii_digit() || b"+-.eE".contains(&b))
 }
 
 macro_rules! numbers {
@@ -143,7 +160,7 @@ macro_rules! numbers {
     )*};
 }
 
-impl Serializer for &mut Row<'_> {
+impl Serializer for &mut Line<'_> {
     type Ok = ();
     type Error = Fault;
     type SerializeSeq = Self;
@@ -177,10 +194,10 @@ impl Serializer for &mut Row<'_> {
 
     #[inline]
     fn serialize_str(self, value: &str) -> Result<(), Fault> {
-        if self.quoting.treats_numbers_apart() && is_decimal(self.kind, value) {
+        if self.quoting.treats_numbers_apart() && (self.kind.is_decimal)() && is_number(value) {
             return self.cell(|quoting, out| quoting.decimal(out, value));
         }
-        self.cell(|quoting, out| quoting.text(out, value.as_bytes()))
+        self.text(|quoting, out| quoting.text(out, value.as_bytes()))
     }
 
     fn serialize_bytes(self, value: &[u8]) -> Result<(), Fault> {
@@ -189,11 +206,10 @@ impl Serializer for &mut Row<'_> {
 
     #[inline]
     fn serialize_none(self) -> Result<(), Fault> {
-        if let Some(columns) = self.absent.columns(self.kind) {
+        if let Some(columns) = self.absent.columns((self.kind.name)()) {
             return columns.iter().try_for_each(|path| self.empty_column(path));
         }
-        let width = if self.kind.ends_with(")>") { width_of_none(self.kind) } else { 1 };
-        (0..width).try_for_each(|_| self.cell(Quoting::null))
+        (0..(self.kind.width)()).try_for_each(|_| self.cell(Quoting::null))
     }
 
     #[inline]
@@ -211,7 +227,7 @@ impl Serializer for &mut Row<'_> {
 
     #[inline]
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &'static str) -> Result<(), Fault> {
-        self.cell(|quoting, out| quoting.text(out, variant.as_bytes()))
+        self.text(|quoting, out| quoting.text(out, variant.as_bytes()))
     }
 
     #[inline]
@@ -234,9 +250,7 @@ impl Serializer for &mut Row<'_> {
     }
 
     fn serialize_seq(self, _: Option<usize>) -> Result<Self, Fault> {
-        if let Some(naming) = &mut self.naming {
-            naming.columns.has_list = true;
-        }
+        self.naming.iter_mut().for_each(Naming::note_list);
         Ok(self)
     }
 
@@ -261,6 +275,7 @@ impl Serializer for &mut Row<'_> {
     }
 
     fn serialize_map(self, _: Option<usize>) -> Result<Self, Fault> {
+        self.naming.iter_mut().for_each(Naming::note_map);
         Ok(self)
     }
 
@@ -282,7 +297,7 @@ impl Serializer for &mut Row<'_> {
 
 macro_rules! elements {
     ($($trait:ident::$method:ident),*) => {$(
-        impl ser::$trait for &mut Row<'_> {
+        impl ser::$trait for &mut Line<'_> {
             type Ok = ();
             type Error = Fault;
 
@@ -305,7 +320,7 @@ elements! {
     SerializeTupleStruct::serialize_field
 }
 
-impl ser::SerializeStruct for &mut Row<'_> {
+impl ser::SerializeStruct for &mut Line<'_> {
     type Ok = ();
     type Error = Fault;
 
@@ -332,15 +347,16 @@ impl ser::SerializeStruct for &mut Row<'_> {
 }
 
 /// Serde presents a struct with a `flatten` field as a map.
-impl ser::SerializeMap for &mut Row<'_> {
+impl ser::SerializeMap for &mut Line<'_> {
     type Ok = ();
     type Error = Fault;
 
     fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result<(), Fault> {
-        let field = column_name(key)?;
-        let mut digest = DefaultHasher::new();
-        field.hash(&mut digest);
-        self.enter(&field, digest.finish());
+        let mut field = std::mem::take(&mut self.key);
+        write_scalar(key, &mut field)
+            .map_err(|reason| format!("a key cannot name a column: {reason}"))?;
+        self.enter(&field, BuildHasherDefault::<DefaultHasher>::new().hash_one(&field));
+        self.key = field;
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use serde::ser::{self, Serialize, Serializer};
 
-use super::fault::Fault;
+use crate::sink::fault::Fault;
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 

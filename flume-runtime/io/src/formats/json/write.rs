@@ -1,0 +1,65 @@
+//! `write_jsonl`.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use flume_core::stage::{Failure, Run, Worker};
+use serde::{Deserialize, Serialize};
+
+use super::finite::Finite;
+use crate::sink::batches::{Batches, writer_calls};
+use crate::sink::fault::Fault;
+use crate::sink::request::{Request, request_options};
+use crate::sink::text::TextFile;
+
+const EXTENSIONS: &[&str] = &["jsonl", "json", "ndjson"];
+
+/// The options of `write_jsonl`.
+pub struct JsonlSink {
+    request: Request,
+}
+
+impl JsonlSink {
+    /// A sink on `path`.
+    pub fn new(path: &(impl AsRef<Path> + ?Sized)) -> Self {
+        Self { request: Request::new(path.as_ref()) }
+    }
+
+    request_options!();
+
+    /// Checks the path and prepares its staging.
+    pub fn open(self, run: &Run, operator: u32) -> Result<JsonlFile, Failure> {
+        let opened = TextFile::open(run, operator, &self.request, EXTENSIONS, None, b"");
+        opened.map(JsonlFile).map_err(|error| Failure::of(error.blaming(operator)))
+    }
+}
+
+/// An opened `write_jsonl`.
+#[derive(Serialize, Deserialize)]
+pub struct JsonlFile(TextFile);
+
+impl JsonlFile {
+    /// One worker's end of the sink.
+    #[must_use]
+    pub fn writer(&self, w: &Worker<'_>, ordered: bool) -> JsonlWriter {
+        JsonlWriter { batches: self.0.batches_without_header(w, ordered) }
+    }
+}
+
+/// One worker's end of `write_jsonl`.
+pub struct JsonlWriter {
+    batches: Batches<Vec<u8>>,
+}
+
+writer_calls!(JsonlWriter: Serialize);
+
+impl JsonlWriter {
+    #[inline]
+    fn add<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, name: Option<&dyn Display>, row: &T) {
+        self.batches.add(w, name, |text| {
+            serde_json::to_writer(&mut *text, row).map_err(Fault::new)?;
+            text.push(b'\n');
+            row.serialize(Finite)
+        });
+    }
+}

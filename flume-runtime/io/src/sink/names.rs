@@ -1,0 +1,63 @@
+//! The names of the files in a directory output.
+
+use std::hash::{BuildHasher, RandomState};
+
+pub(super) const SUCCESS: &str = "_SUCCESS";
+
+/// A number that no other process or call will draw.
+pub(super) fn unique() -> u64 {
+    RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
+}
+
+/// A part that shares its folder with those of other runs has its `run` in its name.
+pub(super) fn part_name(index: u64, run: Option<u64>, extension: &str) -> String {
+    match run {
+        None => format!("part-{index:05}.{extension}"),
+        Some(run) => format!("part-{index:05}-{run:016x}.{extension}"),
+    }
+}
+
+/// For a part that a worker process names by itself. The names sort by `rank` and then `index`.
+#[cfg(feature = "s3")]
+pub(super) fn worker_part_name(rank: u64, index: usize, run: u64, extension: &str) -> String {
+    let (stage, task) = (rank >> 32, rank as u32);
+    format!("part-{stage:05}-{run:016x}-{task:06}-{index:05}.{extension}")
+}
+
+/// The number and the run of a part that Flume named. The parts of other tools give `None`.
+pub(super) fn parse_part_name(name: &str) -> Option<(u64, Option<u64>)> {
+    let number = |digits: &str| digits.parse::<u64>().ok().filter(|_| digits.len() >= 5);
+    let mut words = name.strip_prefix("part-")?.split_once('.')?.0.split('-');
+    let index = number(words.next()?)?;
+    let Some(run) = words.next() else { return Some((index, None)) };
+    let run = parse_run(run)?;
+    words.all(|word| number(word).is_some()).then_some((index, Some(run)))
+}
+
+pub(super) fn parse_run(text: &str) -> Option<u64> {
+    u64::from_str_radix(text, 16).ok().filter(|_| text.len() == 16)
+}
+
+/// Joins two relative paths or keys, of which the first may be empty.
+pub(super) fn within(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
+}
+
+/// Undoes [`within`].
+pub(super) fn folder_and_name(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether a plain write may delete the file at `path` within its directory.
+pub(super) fn is_of_an_output(path: &str, len: u64) -> bool {
+    let (folder, name) = folder_and_name(path);
+    // A partition that was written by itself has a marker of its own.
+    parse_part_name(name).is_some() || name == SUCCESS && (folder.is_empty() || len == 0)
+}
+
+pub(super) fn foreign(entry: impl std::fmt::Display) -> std::io::Error {
+    std::io::Error::other(format!(
+        "it holds {entry}, which is no part of an earlier output; name a new or empty directory, \
+         or add to a table with `.append()` or `.replace_partitions()`"
+    ))
+}

@@ -1,0 +1,189 @@
+//! The options that all file sinks share.
+
+use std::path::{Path, PathBuf};
+
+use flume_core::{Error, ErrorKind, Result};
+
+use super::partition::PartitionColumns;
+use super::target::{Mode, OutputKind, PartSize};
+use crate::compression::Compression;
+
+/// More parts than this in one folder are taken for a mistake.
+const MOST_SHARDS: usize = 100_000;
+
+/// Where a directory's parts end, unless `.max_file_size(..)` says otherwise.
+const DEFAULT_PART_SIZE: u64 = 256 << 20;
+
+/// A sink's path and options, as the user gave them.
+#[derive(Default)]
+pub(crate) struct Request {
+    pub(crate) path: PathBuf,
+    /// Whether `.partition_by(..)` names the folders.
+    pub(crate) partitioned: bool,
+    pub(crate) columns: PartitionColumns,
+    pub(crate) compression: Option<String>,
+    pub(crate) appends: bool,
+    pub(crate) replaces_partitions: bool,
+    pub(crate) shards: Option<usize>,
+    pub(crate) max_file_size: Option<String>,
+}
+
+impl Request {
+    pub(crate) fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn kind(&self) -> Result<OutputKind> {
+        let Some(&last) = self.path.as_os_str().as_encoded_bytes().last() else {
+            return Err(Error::new(ErrorKind::Config, "the output path is empty"));
+        };
+        let has_columns = !self.columns.names.is_empty();
+        if self.partitioned && has_columns {
+            return Err(self.conflict(".partition_by(..)", ".partition_by_columns(..)"));
+        }
+        if std::path::is_separator(last.into()) {
+            let is_partitioned = self.partitioned || has_columns;
+            return Ok(if is_partitioned {
+                OutputKind::Partitioned
+            } else {
+                OutputKind::Directory
+            });
+        }
+        let for_directories = [
+            (self.partitioned, ".partition_by(..)"),
+            (has_columns, ".partition_by_columns(..)"),
+            (self.appends, ".append()"),
+            (self.replaces_partitions, ".replace_partitions()"),
+            (self.shards.is_some(), ".shards(..)"),
+            (self.max_file_size.is_some(), ".max_file_size(..)"),
+        ];
+        match for_directories.iter().find(|(is_set, _)| *is_set) {
+            None => Ok(OutputKind::File),
+            Some((_, option)) => {
+                Err(self
+                    .refuse(format_args!("`{option}` writes a directory, so end the path in `/`")))
+            }
+        }
+    }
+
+    pub(super) fn mode(&self) -> Result<Mode> {
+        match (self.appends, self.replaces_partitions, self.kind()?) {
+            (true, true, _) => Err(self.conflict(".append()", ".replace_partitions()")),
+            (true, false, _) => Ok(Mode::Append),
+            (false, true, OutputKind::Partitioned) => Ok(Mode::ReplacePartitions),
+            (false, true, _) => Err(self.refuse(
+                "`.replace_partitions()` needs `.partition_by_columns(..)` or `.partition_by(..)`",
+            )),
+            (false, false, _) => Ok(Mode::ReplaceAll),
+        }
+    }
+
+    pub(super) fn part_size(&self) -> Result<PartSize> {
+        match (self.shards, &self.max_file_size) {
+            (Some(_), Some(_)) => Err(self.conflict(".shards(..)", ".max_file_size(..)")),
+            (Some(count @ 1..=MOST_SHARDS), None) => Ok(PartSize::Shards(count as u64)),
+            (Some(count), None) => {
+                Err(self.refuse(format_args!("`.shards({count})` must be from 1 to {MOST_SHARDS}")))
+            }
+            (None, Some(size)) => match size.trim().parse() {
+                Ok(bytesize::ByteSize(bytes @ 1..)) => Ok(PartSize::AtMost(bytes)),
+                _ => Err(self.refuse(format_args!(
+                    "`.max_file_size({size:?})` needs a size above zero, such as \"128MB\""
+                ))),
+            },
+            (None, None) if self.kind()? == OutputKind::File => Ok(PartSize::AtMost(u64::MAX)),
+            (None, None) => Ok(PartSize::AtMost(DEFAULT_PART_SIZE)),
+        }
+    }
+
+    /// What `.compress(..)` asks for, if it was called.
+    pub(crate) fn chosen_compression(&self) -> Result<Option<Compression>> {
+        let parse = |name| Compression::named(name).map_err(|reason| self.refuse(reason));
+        self.compression.as_deref().map(parse).transpose()
+    }
+
+    /// The columns that name folders, and so are left out of the files.
+    pub(crate) fn partition_columns(&self) -> &[String] {
+        &self.columns.names
+    }
+
+    /// Where those columns are among a record's, once [`Self::file_header`] has been given names.
+    #[allow(dead_code)]
+    pub(crate) fn partition_positions(&self) -> &[usize] {
+        &self.columns.positions
+    }
+
+    /// Takes the names of a record's columns, and gives those that stay in the files.
+    pub(crate) fn file_header(
+        &mut self,
+        names: Option<Vec<String>>,
+    ) -> Result<Option<Vec<String>>> {
+        let rest = names.map(|names| self.columns.take_from(names)).transpose();
+        rest.map_err(|reason| self.refuse(reason))
+    }
+
+    pub(crate) fn refuse(&self, reason: impl std::fmt::Display) -> Error {
+        let path = self.path.display();
+        Error::new(ErrorKind::Config, format_args!("cannot write {path}: {reason}"))
+    }
+
+    fn conflict(&self, one: &str, other: &str) -> Error {
+        self.refuse(format_args!("it has both `{one}` and `{other}`; choose one"))
+    }
+}
+
+/// Adds the options of [`Request`] to a builder that has one in its field `request`.
+macro_rules! request_options {
+    () => {
+        /// Writes one folder for each name that is given to `write_to`.
+        #[must_use]
+        pub fn partitioned(mut self) -> Self {
+            self.request.partitioned = true;
+            self
+        }
+
+        /// Names folders `column=value` after these columns, and leaves them out of the files.
+        #[must_use]
+        pub fn partition_by_columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
+            self.request.columns.names =
+                names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+            self
+        }
+
+        /// Replaces only the partitions that this run writes rows to.
+        #[must_use]
+        pub fn replace_partitions(mut self) -> Self {
+            self.request.replaces_partitions = true;
+            self
+        }
+
+        /// Adds parts to the directory, and replaces none.
+        #[must_use]
+        pub fn append(mut self) -> Self {
+            self.request.appends = true;
+            self
+        }
+
+        /// Writes exactly `count` parts, in each partition if there are any.
+        #[must_use]
+        pub fn shards(mut self, count: impl TryInto<usize>) -> Self {
+            self.request.shards = Some(count.try_into().unwrap_or(0));
+            self
+        }
+
+        /// Starts another part before one outgrows `size`: a number of bytes, or text like `"128MB"`.
+        #[must_use]
+        pub fn max_file_size(mut self, size: impl ToString) -> Self {
+            self.request.max_file_size = Some(size.to_string());
+            self
+        }
+
+        /// Takes a [`Compression`](crate::Compression) or its name.
+        #[must_use]
+        pub fn compress(mut self, compression: impl AsRef<str>) -> Self {
+            self.request.compression = Some(compression.as_ref().to_owned());
+            self
+        }
+    };
+}
+pub(crate) use request_options;
