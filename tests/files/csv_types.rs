@@ -125,7 +125,7 @@ fn an_optional_struct_in_a_tuple_spans_its_columns() {
 }
 
 #[test]
-fn a_missing_tuple_of_unknown_width_shifts_no_column() {
+fn a_missing_tuple_that_holds_a_struct_shifts_no_column() {
     let rows = csv::<(Option<(Town, u8)>, Option<u8>)>("a,b,c,d\n,,,5\n");
-    assert_error(rows, &["the record takes"]);
+    assert_eq!(rows, Ok(vec![(None, Some(5))]));
 }

@@ -24,6 +24,25 @@ fn every_member_of_a_compressed_file_is_read() {
 }
 
 #[test]
+fn padding_and_long_windows_are_read() {
+    let padded = [gzip("a\n"), vec![0; 20_000], gzip("b"), vec![0; 512]].concat();
+    assert_eq!(lines("in.gz", padded).unwrap(), "a|b");
+    // A frame with a window of 2 GiB, and one last block of three raw bytes.
+    assert_eq!(lines("in.zst", b"\x28\xb5\x2f\xfd\x00\xa8\x19\x00\x00a\nb").unwrap(), "a|b");
+    assert_error(lines("in.gz", "not compressed at all"), &["gzip", ".compress("]);
+}
+
+#[test]
+fn an_archive_that_cannot_be_read_is_named() {
+    let tar = [&b"a.csv"[..], &[0; 252], b"ustar\0", &[0; 249]].concat();
+    assert_error(lines("in.tar.gz", gzip(tar)), &["tar archive"]);
+    assert_error(lines("in.bz2", b"BZh91AY&SY\xff"), &["bzip2", "bzcat"]);
+    assert_error(lines("in.xz", b"\xfd7zXZ\0"), &["xz"]);
+    assert_error(lines("in.xlsx", b"PK\x03\x04"), &["zip archive"]);
+    assert_eq!(lines("in", "BZh9 is text").unwrap(), "BZh9 is text");
+}
+
+#[test]
 fn a_compressed_file_cut_short_is_an_error() {
     let zstd = zstd::encode_all(&b"a\nb\n"[..], 1).unwrap();
     for (name, bytes) in [("in.gz", gzip("a\nb\n")), ("in.zst", zstd)] {

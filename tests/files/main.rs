@@ -1,12 +1,16 @@
 //! Reading files: every case runs at every split size.
 
+mod csv_dialects;
 mod csv_faults;
 mod csv_forms;
 mod csv_types;
 mod iterators;
 mod json;
 mod lines;
+mod partitions;
 mod paths;
+mod rereading;
+mod spellings;
 
 use std::fmt::Debug;
 use std::io::Write;

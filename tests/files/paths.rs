@@ -37,6 +37,32 @@ fn a_directory_is_read_in_order_without_markers() {
 }
 
 #[test]
+fn no_wildcard_leads_into_work_in_progress() {
+    for pattern in ["d[2]/**/*", "d[2]/**/*.txt*", "d[2]/{*.txt,*/*}"] {
+        assert_eq!(lines(pattern).unwrap(), "a b c", "{pattern}");
+    }
+    assert_eq!(lines("d[2]/_w*/*").unwrap(), "work");
+}
+
+#[test]
+fn braces_are_either_of_their_choices() {
+    assert_eq!(lines("d[2]/{b,a,absent,a}.txt").unwrap(), "a b");
+    assert_eq!(lines("d[2]/{a.txt,day={1,2}/c*}").unwrap(), "a c");
+    assert_eq!(lines("data{1}.csv").unwrap(), "matched");
+    assert_error(lines("d[2]/{x,y}.txt"), &[".allow_empty()"]);
+    assert_error(lines(&"{a,b}".repeat(40)), &["choices"]);
+    assert_eq!(read!("{a,b}", "literal", |path| read_lines(path).len()), Ok(1));
+}
+
+#[test]
+fn an_unknown_scheme_is_no_local_folder() {
+    for path in ["gs://bucket/key", "hdfs:///data"] {
+        let error = pipeline! { read_lines(path).allow_empty().len() }.run().unwrap_err();
+        assert!(error.to_string().contains("is not supported"), "{error}");
+    }
+}
+
+#[test]
 fn no_match_is_an_error_unless_allowed() {
     assert_error(lines("absent.txt"), &["absent.txt", ".allow_empty()"]);
     assert_error(lines("*.json"), &["*.json", ".allow_empty()"]);

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::first_position;
-use flume_core::stage::{Blame, Failure, Run, Splits, Worker};
+use flume_core::stage::{Blame, Failure, Reader, Run, Splits, Worker};
 use flume_core::{BoxError, Error, ErrorKind};
 
 /// An origin of records of your own, for `read(source)`.
@@ -75,7 +75,7 @@ impl<S: Source> Custom<S> {
 
 #[cold]
 fn failed(cause: BoxError) -> Error {
-    Error::new(ErrorKind::User, cause)
+    Error::new(ErrorKind::User, &cause).caused_by(cause)
 }
 
 /// A user's source with its splits. It serializes if the source does.
@@ -116,23 +116,6 @@ pub struct CustomReader<'s, S: Source> {
 }
 
 impl<S: Source> CustomReader<'_, S> {
-    /// Moves to the next split.
-    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
-        self.items = Box::new(std::iter::empty());
-        self.split = worker.next_task().and_then(|task| self.source.splits.get(task as usize));
-        self.position = first_position(worker.task());
-        self.split.is_some()
-    }
-
-    /// A task is one block.
-    pub fn fill(&mut self, worker: &Worker<'_>) -> bool {
-        let Some(split) = self.split.take() else { return false };
-        let blame = Blame(self.source.operator);
-        let items = self.source.source.read(split);
-        blame.clear();
-        self.or_fail(items, worker).map(|items| self.items = Box::new(items)).is_some()
-    }
-
     /// The next record of the split.
     #[inline]
     pub fn next(&mut self, worker: &Worker<'_>) -> Option<S::Item> {
@@ -147,10 +130,23 @@ impl<S: Source> CustomReader<'_, S> {
     fn or_fail<T>(&self, result: Result<T, BoxError>, worker: &Worker<'_>) -> Option<T> {
         result.map_err(|cause| worker.fail(failed(cause).blaming(self.source.operator))).ok()
     }
+}
 
-    /// Only files have places.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+impl<S: Source> Reader for CustomReader<'_, S> {
+    /// Moves to the next split.
+    fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+        self.items = Box::new(std::iter::empty());
+        self.split = worker.next_task().and_then(|task| self.source.splits.get(task as usize));
+        self.position = first_position(worker.task());
+        self.split.is_some()
+    }
+
+    /// A task is one block.
+    fn fill(&mut self, worker: &Worker<'_>) -> bool {
+        let Some(split) = self.split.take() else { return false };
+        let blame = Blame(self.source.operator);
+        let items = self.source.source.read(split);
+        blame.clear();
+        self.or_fail(items, worker).map(|items| self.items = Box::new(items)).is_some()
     }
 }

@@ -6,12 +6,13 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::first_position;
-use super::paths::{Paths, fingerprint};
+use super::paths::Paths;
+use super::selection::{fingerprint, open_once};
 use super::settings::{Request, Settings, options};
 use super::tiling::{Task, Tiling, split_size};
 use crate::Compression;
 use crate::store::access::InputFile;
-use flume_core::stage::{Failure, Run, Splits, Worker};
+use flume_core::stage::{Failure, Reader, Run, Splits, Worker};
 use flume_core::{Error, ErrorKind, Result};
 
 const MAX_FILE_SIZE: usize = 1 << 30;
@@ -24,14 +25,16 @@ pub struct Files {
 impl Files {
     /// Reads the files of `paths`.
     pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
-        Self { request: Request::new(paths, MAX_FILE_SIZE) }
+        let mut request = Request::new(paths, MAX_FILE_SIZE);
+        request.selection.refuses_tables = false;
+        Self { request }
     }
 
     options!(files, records up to 1 << 40);
 
     /// Finds the files.
-    pub fn open(mut self, run: &Run, operator: u32) -> Result<FilesSource, Failure> {
-        let files = self.request.resolve(run).map_err(|e| Failure::of(e.blaming(operator)))?;
+    pub fn open(self, run: &Run, operator: u32) -> Result<FilesSource, Failure> {
+        let files = self.request.resolve(run, operator)?;
         let split = split_size(&run.context.options, &files, 1);
         let tiling = Tiling::new(files.iter().map(|file| file.len.min(split)), split);
         Ok(FilesSource { files, tiling, settings: self.request.settings, operator })
@@ -68,11 +71,11 @@ impl FilesSource {
         FilesReader { source: self, task, file: 0, contents: Vec::new(), is_fresh: false }
     }
 
-    fn load(&self, file: &InputFile, contents: &mut Vec<u8>) -> Result<()> {
+    fn load(&self, file: &InputFile, contents: &mut Vec<u8>, worker: &Worker<'_>) -> Result<()> {
         let limit = self.settings.max_record_size as u64;
         let is_plain = self.settings.compression_of(file) == Compression::None;
         if !is_plain || file.len <= limit {
-            let bytes = file.open()?.into_stream();
+            let bytes = open_once(file, worker.context())?;
             contents.clear();
             let read = || -> io::Result<usize> {
                 contents.try_reserve(file.len.min(limit) as usize + 1)?;
@@ -96,34 +99,35 @@ pub struct FilesReader<'s> {
 }
 
 impl FilesReader<'_> {
-    /// Moves to the next run of files.
-    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
-        worker.next_task().map(|task| self.task = self.source.tiling.task(task)).is_some()
-    }
-
-    /// Reads the next file.
-    pub fn fill(&mut self, worker: &Worker<'_>) -> bool {
-        let FilesSource { files, tiling, operator, .. } = self.source;
-        let mut pieces = std::iter::from_fn(|| tiling.next_piece(&mut self.task, files));
-        let Some(piece) = pieces.find(|piece| piece.is_first) else { return false };
-        self.file = piece.file;
-        let loaded = self.source.load(&files[piece.file], &mut self.contents);
-        self.is_fresh = loaded.map_err(|error| worker.fail(error.blaming(*operator))).is_ok();
-        worker.set_position(first_position(piece.file as u64));
-        worker.advance(files[piece.file].len);
-        self.is_fresh && !worker.stopped()
-    }
-
     /// The file's path and contents.
     #[inline]
     pub fn next(&mut self, _worker: &Worker<'_>) -> Option<(&Path, &[u8])> {
         std::mem::take(&mut self.is_fresh)
             .then(|| (self.source.files[self.file].shown.as_path(), self.contents.as_slice()))
     }
+}
+
+impl Reader for FilesReader<'_> {
+    /// Moves to the next run of files.
+    fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+        worker.next_task().map(|task| self.task = self.source.tiling.task(task)).is_some()
+    }
+
+    /// Reads the next file.
+    fn fill(&mut self, worker: &Worker<'_>) -> bool {
+        let FilesSource { files, tiling, operator, .. } = self.source;
+        let mut ranges = std::iter::from_fn(|| tiling.next_range(&mut self.task, files));
+        let Some(range) = ranges.find(|range| range.is_first) else { return false };
+        self.file = range.file;
+        let loaded = self.source.load(&files[range.file], &mut self.contents, worker);
+        self.is_fresh = loaded.map_err(|error| worker.fail(error.blaming(*operator))).is_ok();
+        worker.set_position(first_position(range.file as u64));
+        worker.advance(files[range.file].len);
+        self.is_fresh && !worker.stopped()
+    }
 
     /// The last file's path.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
+    fn place(&self) -> Option<String> {
         Some(self.source.files.get(self.file)?.shown.display().to_string())
     }
 }

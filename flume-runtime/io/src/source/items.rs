@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use flume_core::stage::{Blame, Failure, Run, Splits, Worker};
+use flume_core::stage::{Blame, Failure, Reader, Run, Splits, Worker};
 use flume_core::{Error, ErrorKind};
 
 /// A batch doubles while it takes less than this, so slow items are drawn one at a time.
@@ -16,19 +16,50 @@ const BATCH_TIME: Duration = Duration::from_micros(500);
 const MAX_BATCH: usize = 8192;
 
 /// The builder of `from_iter`.
-pub struct Items<I>(I);
+pub struct Items<I>(Sent<I>);
+
+/// An iterator that the workers can take turns with.
+///
+/// # Safety
+///
+/// The type must be `Send`.
+#[diagnostic::on_unimplemented(
+    message = "`from_iter` needs an iterator that is `Send`, since the workers take turns to draw from it",
+    label = "this iterator cannot leave its thread",
+    note = "collect it into a `Vec` first; or, if it is large, open it on a thread of its own that sends its \
+            items to a `std::sync::mpsc::sync_channel`, and give `from_iter` the receiver"
+)]
+pub unsafe trait SendIterator {}
+
+// SAFETY: it is `Send`.
+#[diagnostic::do_not_recommend]
+unsafe impl<I: Send> SendIterator for I {}
+
+/// An iterator that was checked to be `Send` when it was wrapped. Were the check on the source's
+/// type, a failure would be reported again for each stage that uses it.
+struct Sent<I>(Fuse<I>);
+
+// SAFETY: only `Items::new` makes one, and it asks for `SendIterator`, which only `Send` types have.
+unsafe impl<I> Send for Sent<I> {}
 
 impl<I: Iterator> Items<I> {
     /// Takes the items of `items`, in order.
-    pub fn new(items: impl IntoIterator<IntoIter = I>) -> Self {
-        Self(items.into_iter())
+    pub fn new(items: impl IntoIterator<IntoIter = I>) -> Self
+    where
+        I: SendIterator,
+    {
+        Self(Sent(items.into_iter().fuse()))
     }
 
     /// Draws nothing yet.
     pub fn open(self, _run: &Run, operator: u32) -> Result<ItemsSource<I>, Failure> {
-        let remaining = Mutex::new(Remaining { items: Some(self.0.fuse()), position: 0 });
+        let count = self.0.0.size_hint().1;
+        let size_hint =
+            count.map(|count| (count as u64).saturating_mul(size_of::<I::Item>().max(1) as u64));
+        let remaining = Mutex::new(Remaining { items: Some(self.0), position: 0 });
         Ok(ItemsSource {
             remaining,
+            size_hint,
             is_claimed: AtomicBool::new(false),
             operator,
             codec: Default::default(),
@@ -39,6 +70,7 @@ impl<I: Iterator> Items<I> {
 /// An iterator that one stage may read, once.
 pub struct ItemsSource<I: Iterator> {
     remaining: Mutex<Remaining<I>>,
+    size_hint: Option<u64>,
     is_claimed: AtomicBool,
     operator: u32,
     codec: shipped::ItemCodec<I::Item>,
@@ -46,11 +78,11 @@ pub struct ItemsSource<I: Iterator> {
 
 struct Remaining<I> {
     /// `None` in a worker process.
-    items: Option<Fuse<I>>,
+    items: Option<Sent<I>>,
     position: u64,
 }
 
-impl<I: Iterator + Send> Splits for ItemsSource<I> {
+impl<I: Iterator> Splits for ItemsSource<I> {
     fn export(
         &self,
         keep: &mut dyn FnMut(Vec<u8>) -> flume_core::Result<()>,
@@ -64,6 +96,10 @@ impl<I: Iterator + Send> Splits for ItemsSource<I> {
 
     fn bytes(&self) -> Option<u64> {
         None
+    }
+
+    fn size_hint(&self) -> Option<u64> {
+        self.size_hint
     }
 
     fn fingerprint(&self) -> Option<Vec<u8>> {
@@ -126,8 +162,18 @@ pub struct ItemsReader<'s, I: Iterator> {
 }
 
 impl<I: Iterator> ItemsReader<'_, I> {
+    /// The next item of the batch.
+    #[inline]
+    pub fn next(&mut self, worker: &Worker<'_>) -> Option<I::Item> {
+        worker.set_position(self.position);
+        self.position += 1;
+        self.batch.pop_front()
+    }
+}
+
+impl<I: Iterator> Reader for ItemsReader<'_, I> {
     /// Draws a batch.
-    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+    fn next_task(&mut self, worker: &Worker<'_>) -> bool {
         worker.finish_task();
         self.batch.clear();
         self.pace.end_batch();
@@ -138,7 +184,7 @@ impl<I: Iterator> ItemsReader<'_, I> {
             return false;
         }
         let blame = Blame(self.source.operator);
-        if let Some(items) = &mut remaining.items {
+        if let Some(Sent(items)) = &mut remaining.items {
             let size = self.pace.start_batch(items.size_hint().1);
             self.batch.extend(items.by_ref().take(size));
         }
@@ -155,21 +201,7 @@ impl<I: Iterator> ItemsReader<'_, I> {
     }
 
     /// A task is one block.
-    pub fn fill(&mut self, _worker: &Worker<'_>) -> bool {
+    fn fill(&mut self, _worker: &Worker<'_>) -> bool {
         std::mem::take(&mut self.is_fresh)
-    }
-
-    /// The next item of the batch.
-    #[inline]
-    pub fn next(&mut self, worker: &Worker<'_>) -> Option<I::Item> {
-        worker.set_position(self.position);
-        self.position += 1;
-        self.batch.pop_front()
-    }
-
-    /// Items have no place.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
     }
 }

@@ -1,12 +1,17 @@
 //! Sources.
 
 mod custom;
+mod decompress;
 pub(crate) mod fault;
 pub(crate) mod files;
 pub(crate) mod items;
+mod listing;
+pub(crate) mod names;
 pub(crate) mod number;
+pub(crate) mod partition;
 pub(crate) mod paths;
 pub(crate) mod reject;
+pub(crate) mod selection;
 pub(crate) mod settings;
 #[cfg(test)]
 pub(crate) mod testing;

@@ -62,13 +62,11 @@ pub(crate) fn signed(text: &[u8]) -> Option<(i64, usize)> {
 }
 
 /// A binary float.
-pub(crate) trait Float: std::str::FromStr + Copy {
+pub(crate) trait Float: std::str::FromStr + Into<f64> + Copy {
     /// Integers of this many digits, and powers of ten as long, are exact.
     const EXACT_DIGITS: usize;
 
     fn quotient(is_negative: bool, numerator: u64, denominator: u64) -> Self;
-
-    fn is_infinite(self) -> bool;
 }
 
 macro_rules! float {
@@ -80,10 +78,6 @@ macro_rules! float {
             fn quotient(is_negative: bool, numerator: u64, denominator: u64) -> Self {
                 let value = numerator as i64 as Self / denominator as i64 as Self;
                 if is_negative { -value } else { value }
-            }
-
-            fn is_infinite(self) -> bool {
-                self.is_infinite()
             }
         }
     )*};
@@ -123,17 +117,6 @@ fn long_decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
     let scale = POWERS_OF_TEN[places];
     let length = sign + whole_length + usize::from(places > 0) + places;
     Some((F::quotient(sign == 1, whole * scale + fraction, scale), length))
-}
-
-/// Any spelling that Rust takes, unless it is a finite number too large for `F`.
-pub(crate) fn any_float<F: Float>(text: &str) -> Option<F> {
-    let has_digit = || text.bytes().any(|byte| byte.is_ascii_digit());
-    text.parse().ok().filter(|value: &F| !(value.is_infinite() && has_digit()))
-}
-
-/// Whether `T` is a decimal type. Those ask for any value, and would lose digits through a float.
-pub(crate) fn is_decimal<T>() -> bool {
-    std::any::type_name::<T>().ends_with("Decimal")
 }
 
 #[cfg(test)]

@@ -1,14 +1,12 @@
-//! What a source takes as its `paths`, and the files that they name.
+//! What a source takes as its `paths`.
 
 use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::sink::Outputs;
-use crate::store::access::{self, InputFile};
-use flume_core::stage::Run;
-use flume_core::{Error, ErrorKind, Result};
+#[cfg(feature = "parquet")]
+pub(crate) use super::selection::{Selection, fingerprint};
 
 /// A file, a glob, a directory, or a list of them.
 #[diagnostic::on_unimplemented(
@@ -58,49 +56,4 @@ impl<P: Paths> Paths for Vec<P> {
     fn list(&self, paths: &mut Vec<PathBuf>) {
         self.as_slice().list(paths);
     }
-}
-
-/// The paths that a source was given.
-pub(crate) struct Selection {
-    patterns: Vec<PathBuf>,
-    pub(crate) allow_empty: bool,
-}
-
-impl Selection {
-    pub(crate) fn new(paths: &(impl Paths + ?Sized)) -> Self {
-        let mut patterns = Vec::new();
-        paths.list(&mut patterns);
-        Self { patterns, allow_empty: false }
-    }
-
-    /// Finds the files, and tells the run that they are its inputs.
-    pub(crate) fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
-        const ADVICE: &str = "add `.allow_empty()` if no input is fine";
-        if self.patterns.is_empty() && !self.allow_empty {
-            let message = format_args!("the list of paths is empty; {ADVICE}");
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        let mut files = Vec::new();
-        for pattern in &self.patterns {
-            let found = access::expand(pattern)?;
-            if found.is_empty() && !self.allow_empty {
-                let cause = if pattern.is_dir() { "it holds no files" } else { "no such file" };
-                let action = format_args!("read {}", pattern.display());
-                return Err(Error::io(action, format_args!("{cause}; {ADVICE}")));
-            }
-            files.extend(found);
-        }
-        let paths: Vec<_> = files.iter().map(|file| file.shown.clone()).collect();
-        run.attached::<Outputs>().declare_inputs(&self.patterns, &paths)?;
-        Ok(files)
-    }
-}
-
-/// Bytes that change when `files` or the `settings` they are read with do. A pipe has none.
-pub(crate) fn fingerprint(
-    files: &[InputFile],
-    settings: &impl serde::Serialize,
-) -> Option<Vec<u8>> {
-    let can_tell = files.iter().all(|file| file.version.is_some());
-    serde_json::to_vec(&(files, settings)).ok().filter(|_| can_tell)
 }

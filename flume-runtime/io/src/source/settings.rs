@@ -1,13 +1,16 @@
 //! The options that every source of bytes takes.
 
-use std::io::{self, BufReader, Read};
+use std::io;
 
 use serde::{Deserialize, Serialize};
 
-use super::paths::{Paths, Selection};
+use super::decompress::{Bytes, decompress};
+use super::paths::Paths;
+use super::selection::Selection;
 use crate::Compression;
+use crate::filter::Predicate;
 use crate::store::access::InputFile;
-use flume_core::stage::Run;
+use flume_core::stage::{Failure, Run};
 use flume_core::{Error, ErrorKind, Result};
 
 #[derive(Serialize, Deserialize)]
@@ -31,17 +34,8 @@ impl Settings {
     }
 
     /// The contents of `file`, given its bytes.
-    pub(crate) fn decompress(
-        &self,
-        file: &InputFile,
-        bytes: Box<dyn Read + Send>,
-    ) -> io::Result<Box<dyn Read + Send>> {
-        let buffered = |bytes| BufReader::with_capacity(16 << 10, bytes);
-        Ok(match self.compression_of(file) {
-            Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(buffered(bytes))),
-            Compression::Zstd => Box::new(zstd::Decoder::with_buffer(buffered(bytes))?),
-            Compression::None | Compression::Snappy => bytes,
-        })
+    pub(crate) fn decompress(&self, file: &InputFile, bytes: Bytes) -> io::Result<Bytes> {
+        decompress(bytes, self.compression_of(file))
     }
 
     pub(crate) fn too_large(&self, what: &str) -> String {
@@ -54,6 +48,8 @@ impl Settings {
 pub(crate) struct Request {
     pub(crate) selection: Selection,
     pub(crate) settings: Settings,
+    /// What the filter after the source keeps, if the planner has read it.
+    pub(crate) predicate: Option<Predicate>,
     problem: Option<String>,
 }
 
@@ -61,7 +57,7 @@ impl Request {
     pub(crate) fn new(paths: &(impl Paths + ?Sized), max_record_size: usize) -> Self {
         let settings =
             Settings { compression: None, encoding: None, skip_rows: 0, max_record_size };
-        Self { selection: Selection::new(paths), settings, problem: None }
+        Self { selection: Selection::new(paths), settings, predicate: None, problem: None }
     }
 
     /// Makes `resolve` fail.
@@ -101,15 +97,19 @@ impl Request {
         }
     }
 
-    pub(crate) fn resolve(&mut self, run: &Run) -> Result<Vec<InputFile>> {
-        match self.problem.take() {
-            Some(problem) => Err(Error::new(ErrorKind::Config, problem)),
-            None => self.selection.resolve(run),
-        }
+    /// Fails if an option was wrong.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.problem.as_ref().map_or(Ok(()), |problem| Err(Error::new(ErrorKind::Config, problem)))
+    }
+
+    /// Finds all the files.
+    pub(crate) fn resolve(&self, run: &Run, operator: u32) -> Result<Vec<InputFile>, Failure> {
+        let files = self.check().and_then(|()| self.selection.resolve(run));
+        files.map_err(|error| Failure::of(error.blaming(operator)))
     }
 }
 
-/// The option methods of a builder with a field `request`.
+/// The option methods of a builder with a field `request`, and for `records` a `format.spelling`.
 macro_rules! options {
     (files, records up to $most:expr) => {
         /// Makes a path that matches no file an empty input, not an error.
@@ -148,6 +148,26 @@ macro_rules! options {
         #[must_use]
         pub fn skip_rows(mut self, lines: usize) -> Self {
             self.request.settings.skip_rows = lines;
+            self
+        }
+    };
+    (records) => {
+        $crate::source::settings::options!(text);
+
+        /// Adds a spelling of dates and times, as a `strftime` pattern such as `"%d/%m/%Y"`.
+        #[must_use]
+        pub fn date_format(mut self, format: impl AsRef<str>) -> Self {
+            match flume_core::record::Spelling::check_date_format(format.as_ref()) {
+                Ok(()) => self.format.spelling.date_formats.push(format.as_ref().to_owned()),
+                Err(problem) => self.request.refuse(problem),
+            }
+            self
+        }
+
+        /// Leaves out the partitions in which `predicate` can keep no row.
+        #[must_use]
+        pub fn keep_only(mut self, predicate: $crate::filter::Predicate) -> Self {
+            self.request.predicate = Some(predicate);
             self
         }
     };

@@ -6,6 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::store::access::InputFile;
+use crate::store::location::Location;
 use flume_core::options::RunOptions;
 
 /// With its index, a split of this size stays in a core's own cache.
@@ -19,7 +20,7 @@ const MAX_FILES_PER_TASK: u64 = 128;
 /// The split size to use for `files`: the option, or one that gives every thread several.
 pub(crate) fn split_size(options: &RunOptions, files: &[InputFile], least: u64) -> u64 {
     let total: u64 = files.iter().map(|file| file.len).sum();
-    let is_remote = files.iter().any(|file| crate::store::s3::split(&file.path).is_some());
+    let is_remote = files.iter().any(|file| Location::is_remote(&file.path));
     let most = if is_remote { REMOTE_SPLIT } else { DEFAULT_SPLIT };
     let fair = (total / 8 / options.threads as u64).clamp(least, most);
     options.split_size.unwrap_or(fair).min(MAX_SPLIT)
@@ -34,7 +35,7 @@ pub(crate) struct Tiling {
 
 /// The part of one file that falls to one task.
 #[derive(Clone, Copy)]
-pub(crate) struct Piece {
+pub(crate) struct FileRange {
     pub(crate) file: usize,
     pub(crate) start: u64,
     pub(crate) end: u64,
@@ -72,7 +73,7 @@ impl Tiling {
         Task { file, start, end: start + self.split }
     }
 
-    pub(crate) fn next_piece(&self, task: &mut Task, files: &[InputFile]) -> Option<Piece> {
+    pub(crate) fn next_range(&self, task: &mut Task, files: &[InputFile]) -> Option<FileRange> {
         let file = task.file;
         let &(start, end) = self.spans.get(file).filter(|(start, _)| *start < task.end)?;
         task.file += 1;
@@ -80,7 +81,7 @@ impl Tiling {
             let along = u128::from(point.clamp(start, end) - start);
             (along * u128::from(files[file].len) / u128::from(end - start)) as u64
         };
-        Some(Piece {
+        Some(FileRange {
             file,
             start: offset(task.start),
             end: offset(task.end),

@@ -1,6 +1,8 @@
 //! Where files are: on this machine or on S3.
 
 pub(crate) mod access;
-#[allow(dead_code)]
+pub(crate) mod folder;
 pub(crate) mod location;
+pub(crate) mod partition;
 pub(crate) mod s3;
+mod version;

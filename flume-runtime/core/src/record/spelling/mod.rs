@@ -11,7 +11,8 @@ use rust_decimal::Decimal;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Serialize};
 
-use super::{Known, Scalar, is, is_decimal, make, name_of};
+use super::names::is_library_visitor;
+use super::{Known, Scalar, is, is_decimal, make};
 pub use cell::TextCell;
 
 /// The options that change how text is read as a value.
@@ -72,16 +73,13 @@ impl Spelling {
         text: &'a str,
         visitor: V,
     ) -> Result<V::Value, E> {
-        // A user's own visitor of a date has its own idea of the spelling.
-        let is_from = |library| name_of::<V>().starts_with(library);
+        let is_known = is_library_visitor::<V>();
         match Scalar::of::<V::Value>() {
-            Some(Scalar::Date) if is_from("chrono::") => self.date(text).map(make),
-            Some(Scalar::Time) if is_from("chrono::") => self.time(text).map(make),
-            Some(Scalar::DateTime) if is_from("chrono::") => self.date_time(text).map(make),
-            Some(Scalar::DateTimeOffset) if is_from("chrono::") => self.instant(text).map(make),
-            _ if is::<V::Value, Decimal>() && is_from("rust_decimal::") => {
-                self.decimal(text).map(make)
-            }
+            Some(Scalar::Date) if is_known => self.date(text).map(make),
+            Some(Scalar::Time) if is_known => self.time(text).map(make),
+            Some(Scalar::DateTime) if is_known => self.date_time(text).map(make),
+            Some(Scalar::DateTimeOffset) if is_known => self.instant(text).map(make),
+            _ if is::<V::Value, Decimal>() && is_known => self.decimal(text).map(make),
             _ if is_decimal::<V::Value>() => match self.with_point(text) {
                 Some(text) => return visitor.visit_str(&text),
                 None => Err(NOT_DECIMAL.to_owned()),

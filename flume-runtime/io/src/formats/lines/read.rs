@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::source::Reject;
 use crate::source::paths::Paths;
 use crate::source::settings::{Request, options};
-use crate::source::text::{Blocks, Format, MAX_RECORD_SIZE, TextFiles, text_source};
-use flume_core::stage::{Failure, Run, Worker};
+use crate::source::text::{Blocks, MAX_RECORD_SIZE, TextFiles, TextFormat, text_source};
+use flume_core::stage::{Failure, Reader, Run, Worker};
 
 /// The builder of `read_lines`.
 pub struct Lines {
@@ -25,19 +25,29 @@ impl Lines {
 
     /// Finds the files.
     pub fn open(self, run: &Run, operator: u32) -> Result<LinesSource, Failure> {
-        TextFiles::open(self.request, Format::Lines, run, operator).map(LinesSource)
+        let text =
+            TextFiles::open(self.request, &EachLine, &|_| false, &|_, _| false, run, operator)?;
+        Ok(LinesSource { text, format: EachLine })
     }
 }
 
+#[derive(Serialize, Deserialize)]
+struct EachLine;
+
+impl TextFormat for EachLine {}
+
 /// The files of `read_lines`.
 #[derive(Serialize, Deserialize)]
-pub struct LinesSource(TextFiles);
+pub struct LinesSource {
+    text: TextFiles,
+    format: EachLine,
+}
 text_source!(LinesSource);
 
 impl LinesSource {
     /// One thread's reader.
     pub fn reader(&self, worker: &Worker<'_>) -> LinesReader<'_> {
-        LinesReader { blocks: Blocks::new(&self.0, worker), last: 0, next: 0 }
+        LinesReader { blocks: Blocks::new(&self.text, &self.format, worker), last: 0, next: 0 }
     }
 }
 
@@ -49,18 +59,6 @@ pub struct LinesReader<'s> {
 }
 
 impl LinesReader<'_> {
-    /// Moves to the next split.
-    pub fn next_task(&mut self, worker: &Worker<'_>) -> bool {
-        self.blocks.next_task(worker)
-    }
-
-    /// Reads the next block of whole lines.
-    pub fn fill(&mut self, worker: &Worker<'_>) -> bool {
-        let is_filled = self.blocks.fill(worker);
-        self.next = self.blocks.block.records().start;
-        is_filled
-    }
-
     /// The next line. One that is not text fails the job.
     #[inline]
     pub fn next(&mut self, worker: &Worker<'_>) -> Option<&str> {
@@ -103,10 +101,23 @@ impl LinesReader<'_> {
     pub fn file(&self) -> Arc<str> {
         self.blocks.file_name()
     }
+}
+
+impl Reader for LinesReader<'_> {
+    /// Moves to the next split.
+    fn next_task(&mut self, worker: &Worker<'_>) -> bool {
+        self.blocks.next_task(worker)
+    }
+
+    /// Reads the next block of whole lines.
+    fn fill(&mut self, worker: &Worker<'_>) -> bool {
+        let is_filled = self.blocks.fill(worker);
+        self.next = self.blocks.block.records().start;
+        is_filled
+    }
 
     /// The file and line of the last record.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
+    fn place(&self) -> Option<String> {
         self.blocks.place(self.last)
     }
 }

@@ -50,6 +50,7 @@ impl<I: Iterator> ItemsSource<I> {
     pub fn imported(operator: u32, decode: Decoder<I::Item>) -> Self {
         Self {
             remaining: Mutex::new(Remaining { items: None, position: 0 }),
+            size_hint: None,
             is_claimed: AtomicBool::new(false),
             operator,
             codec: ItemCodec { encode: OnceLock::new(), decode: Some(decode) },
@@ -60,7 +61,9 @@ impl<I: Iterator> ItemsSource<I> {
         let encode = self.codec.encode.get().expect("a stage is packed before it is run");
         let (blame, mut batch, mut first) = (Blame(self.operator), Vec::new(), 0);
         let mut remaining = lock(&self.remaining);
-        for (position, item) in (0_u64..).zip(remaining.items.iter_mut().flatten()) {
+        for (position, item) in
+            (0_u64..).zip(remaining.items.iter_mut().flat_map(|items| &mut items.0))
+        {
             if batch.is_empty() {
                 first = position;
                 batch.extend(position.to_le_bytes());

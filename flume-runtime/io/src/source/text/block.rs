@@ -3,7 +3,7 @@
 use std::io;
 use std::ops::Range;
 
-use super::{Framing, State};
+use super::syntax::{State, Syntax};
 
 /// Zeros after the records, so that a parser may load a whole vector at any of their bytes.
 const PADDING: usize = 64;
@@ -65,14 +65,14 @@ impl Block {
     /// gives up at the end of the file, or once the record is certainly longer than `limit`.
     pub(super) fn complete_record(
         &mut self,
-        framing: Framing,
+        syntax: Syntax,
         (from, mut state): (usize, State),
         limit: usize,
         read: &mut dyn FnMut(&mut [u8]) -> io::Result<usize>,
     ) -> io::Result<usize> {
         let mut scanned = from;
         loop {
-            if let Some(length) = framing.record_end(&mut state, &self.bytes()[scanned..]) {
+            if let Some(length) = syntax.record_end(&mut state, &self.bytes()[scanned..]) {
                 return Ok(scanned + length);
             }
             scanned = self.filled;
@@ -104,6 +104,16 @@ impl Block {
         (self.text_len, self.records, self.newline) = (text.len(), records, newline);
     }
 
+    /// Puts `text` after the records and their padding, and returns its offset in [`Block::text`].
+    pub(crate) fn attach(&mut self, text: &str) -> usize {
+        let (start, end) = (self.text_len, self.text_len + text.len());
+        let (room, padding) = self.room(start..end + PADDING).split_at_mut(text.len());
+        room.copy_from_slice(text.as_bytes());
+        padding.fill(0);
+        self.text_len = end + PADDING;
+        start
+    }
+
     /// Makes every line end in a line feed.
     pub(crate) fn use_line_feeds(&mut self) {
         if self.newline == b'\r' {
@@ -118,7 +128,8 @@ impl Block {
     #[inline(always)]
     pub(crate) fn text(&self) -> &str {
         // SAFETY: `seal` sets `text_len` to a length of `buffer` that it found or made valid
-        // UTF-8. `buffer` never shrinks, and `room` resets `text_len` before lending any of it.
+        // UTF-8, and `attach` adds only a `str` and zeros. `buffer` never shrinks, and `room`
+        // resets `text_len` before lending any of it.
         unsafe { std::str::from_utf8_unchecked(self.buffer.get_unchecked(..self.text_len)) }
     }
 

@@ -6,10 +6,14 @@ use std::sync::Arc;
 
 use memchr::memchr_iter;
 
+use super::block::Block;
+use super::files::TextFiles;
+use super::preamble::{NOT_UTF8, Preamble, TextFormat};
 use super::ranged::{Landmarks, Ranged};
 use super::stream::{Relay, Stream};
-use super::{Block, Layout, NOT_UTF8, State, TextFiles};
-use crate::source::tiling::{Piece, Task};
+use super::syntax::State;
+use crate::source::selection::open_once;
+use crate::source::tiling::{FileRange, Task};
 use crate::source::{Reject, first_position};
 use crate::store::access::InputFile;
 use flume_core::stage::Worker;
@@ -19,14 +23,15 @@ use flume_core::{Error, ErrorKind, Result};
 const RELAYED_BLOCK_SPLITS: usize = 16;
 const MAX_RELAYED_BLOCK: usize = 16 << 20;
 
+#[derive(Default)]
 struct Shared {
     landmarks: Landmarks,
     relay: Relay,
-    is_second_reading: bool,
 }
 
 pub(crate) struct Blocks<'s> {
-    pub(crate) source: &'s TextFiles,
+    source: &'s TextFiles,
+    format: &'s dyn TextFormat,
     pub(crate) block: Block,
     shared: Arc<Shared>,
     task: Task,
@@ -34,8 +39,8 @@ pub(crate) struct Blocks<'s> {
     file: Option<usize>,
     ranged: Option<Ranged>,
     /// The stream that this task has more to read from.
-    stream: Option<(Stream, Piece)>,
-    layout: Option<Arc<Layout>>,
+    stream: Option<(Stream, FileRange)>,
+    preamble: Option<Arc<Preamble>>,
     /// The offset of the block in its file's text, and that as a position.
     offset: u64,
     position: u64,
@@ -44,21 +49,21 @@ pub(crate) struct Blocks<'s> {
 }
 
 impl<'s> Blocks<'s> {
-    pub(crate) fn new(source: &'s TextFiles, worker: &Worker<'_>) -> Self {
-        let shared = worker.shared(|| Shared {
-            landmarks: Landmarks::default(),
-            relay: Relay::default(),
-            is_second_reading: source.begin_reading(),
-        });
+    pub(crate) fn new(
+        source: &'s TextFiles,
+        format: &'s dyn TextFormat,
+        worker: &Worker<'_>,
+    ) -> Self {
         Self {
             source,
+            format,
             block: Block::default(),
-            shared,
+            shared: worker.shared(Shared::default),
             task: Task::default(),
             file: None,
             ranged: None,
             stream: None,
-            layout: None,
+            preamble: None,
             offset: 0,
             position: 0,
             line: Cell::new(None),
@@ -82,12 +87,12 @@ impl<'s> Blocks<'s> {
     fn try_fill(&mut self, worker: &Worker<'_>) -> Result<bool> {
         while !worker.stopped() {
             self.block.clear();
-            if let Some((stream, piece)) = self.stream.take() {
-                self.read_stream(stream, piece, worker)?;
-            } else if let Some(piece) =
-                self.source.tiling.next_piece(&mut self.task, &self.source.files)
+            if let Some((stream, range)) = self.stream.take() {
+                self.read_stream(stream, range, worker)?;
+            } else if let Some(range) =
+                self.source.tiling.next_range(&mut self.task, &self.source.files)
             {
-                self.start_piece(piece, worker)?;
+                self.start_range(range, worker)?;
             } else {
                 break;
             }
@@ -100,68 +105,73 @@ impl<'s> Blocks<'s> {
         Ok(false)
     }
 
-    fn start_piece(&mut self, piece: Piece, worker: &Worker<'_>) -> Result<()> {
-        let (source, file) = (self.source, &self.source.files[piece.file]);
-        if self.file.replace(piece.file) != Some(piece.file) {
+    fn start_range(&mut self, range: FileRange, worker: &Worker<'_>) -> Result<()> {
+        let (source, file) = (self.source, &self.source.files[range.file]);
+        if self.file.replace(range.file) != Some(range.file) {
             self.ranged = None;
             if !source.is_stream(file) {
-                self.ranged = Ranged::open(source, piece.file)?;
+                self.ranged = Ranged::open(source, self.format, range.file)?;
             }
         }
         if let Some(ranged) = &self.ranged {
             let limit = source.settings.max_record_size;
-            let offset = ranged.read(piece, &mut self.block, &self.shared.landmarks, limit);
+            let offset = ranged.read(range, &mut self.block, &self.shared.landmarks, limit);
             self.offset = offset.map_err(|cause| file.unreadable(cause))?;
-            self.layout = Some(Arc::clone(&ranged.layout));
+            self.preamble = Some(Arc::clone(&ranged.preamble));
             self.line.set(None);
-            worker.advance(piece.end - piece.start);
+            worker.advance(range.end - range.start);
             return Ok(());
         }
-        if file.version.is_none() && self.shared.is_second_reading {
-            return Err(file.unreadable("this job reads it twice, but it is a pipe"));
-        }
         let is_relayed = file.len > source.relay_above;
-        let stream = match piece.is_first {
-            true => Some(Stream::open(source, file)?),
+        let stream = match range.is_first {
+            true => {
+                let bytes = open_once(file, worker.context())?;
+                Some(Stream::open(file, bytes, &source.settings, self.format)?)
+            }
             false if is_relayed => self.shared.relay.receive(worker),
             false => None,
         };
-        let piece = Piece { is_last: piece.is_last || !is_relayed, ..piece };
-        self.stream = stream.map(|stream| (stream, piece));
+        let range = FileRange { is_last: range.is_last || !is_relayed, ..range };
+        self.stream = stream.map(|stream| (stream, range));
         Ok(())
     }
 
-    fn read_stream(&mut self, mut stream: Stream, piece: Piece, worker: &Worker<'_>) -> Result<()> {
+    fn read_stream(
+        &mut self,
+        mut stream: Stream,
+        range: FileRange,
+        worker: &Worker<'_>,
+    ) -> Result<()> {
         let split = self.source.tiling.split as usize;
-        let (size, until) = match piece.is_last {
+        let (size, until) = match range.is_last {
             true => (split, u64::MAX),
-            false => (MAX_RELAYED_BLOCK.min(split * RELAYED_BLOCK_SPLITS), piece.end),
+            false => (MAX_RELAYED_BLOCK.min(split * RELAYED_BLOCK_SPLITS), range.end),
         };
         self.offset = stream.offset;
         self.line.set(Some((0, stream.lines + 1)));
-        self.layout = Some(Arc::clone(&stream.layout));
+        self.preamble = Some(Arc::clone(&stream.preamble));
         let read = stream.read(&mut self.block, size, until, self.source.settings.max_record_size);
         read.map_err(|cause| self.input().unreadable(cause))?;
         worker.advance(stream.progress());
         if !self.block.records().is_empty() && stream.consumed() < until {
-            self.stream = Some((stream, piece));
-        } else if !piece.is_last {
+            self.stream = Some((stream, range));
+        } else if !range.is_last {
             self.shared.relay.pass(stream, worker);
         }
         Ok(())
     }
 
     fn check_sizes(&self) -> Result<()> {
-        let (settings, framing) = (&self.source.settings, self.layout().framing);
+        let (settings, syntax) = (&self.source.settings, self.preamble().syntax);
         let Range { mut start, end } = self.block.records();
         while end - start > settings.max_record_size {
             let rest = &self.block.text().as_bytes()[start..end];
-            let mut state = State::MayOpen;
-            let length = framing.record_end(&mut state, rest).unwrap_or(rest.len());
+            let mut state = State::RecordStart;
+            let length = syntax.record_end(&mut state, rest).unwrap_or(rest.len());
             if length - 1 > settings.max_record_size {
-                let what = match state {
-                    State::Quoted => "a quote is left open, or the record",
-                    _ => "the record",
+                let what = match state.is_in_quotes() {
+                    true => "a quote is left open, or the record",
+                    false => "the record",
                 };
                 return Err(self.error_at(start, &settings.too_large(what)));
             }
@@ -170,13 +180,14 @@ impl<'s> Blocks<'s> {
         Ok(())
     }
 
-    /// The layout of the block's file.
+    /// The preamble of the block's file.
     #[inline(always)]
-    pub(crate) fn layout(&self) -> &Layout {
-        self.layout.as_ref().expect("a block has been read")
+    pub(crate) fn preamble(&self) -> &Preamble {
+        self.preamble.as_ref().expect("a block has been read")
     }
 
-    fn input(&self) -> &InputFile {
+    /// The block's file.
+    pub(crate) fn input(&self) -> &'s InputFile {
         &self.source.files[self.file.unwrap_or_default()]
     }
 

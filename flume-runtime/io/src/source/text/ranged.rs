@@ -6,10 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use memchr::memchr_iter;
 
-use super::framing::Transition;
-use super::layout::HEAD_SIZE;
-use super::{Block, Layout, State, TextFiles};
-use crate::source::tiling::Piece;
+use super::block::Block;
+use super::files::TextFiles;
+use super::preamble::{HEAD_SIZE, Preamble, TextFormat};
+use super::syntax::{State, Transition};
+use crate::source::tiling::FileRange;
 use crate::store::access::Handle;
 use flume_core::Result;
 use flume_core::lock;
@@ -52,12 +53,16 @@ pub(super) struct Ranged {
     handle: Handle,
     /// The start of the file, which is all of a small one.
     head: Vec<u8>,
-    pub(super) layout: Arc<Layout>,
+    pub(super) preamble: Arc<Preamble>,
 }
 
 impl Ranged {
-    /// `None` if the file has the byte order mark of another encoding.
-    pub(super) fn open(source: &TextFiles, index: usize) -> Result<Option<Self>> {
+    /// `None` if its encoding or line endings have to be converted, which only a stream does.
+    pub(super) fn open(
+        source: &TextFiles,
+        format: &dyn TextFormat,
+        index: usize,
+    ) -> Result<Option<Self>> {
         let file = &source.files[index];
         let handle = file.open()?;
         let mut extend = |head: &mut Vec<u8>, size: usize| {
@@ -70,8 +75,9 @@ impl Ranged {
         if super::transcode::marked_encoding(&head).is_some() {
             return Ok(None);
         }
-        let layout = Arc::new(Layout::read(source, file, &mut head, &mut extend)?);
-        Ok(Some(Self { index, len: file.len, handle, head, layout }))
+        let preamble = Preamble::read(file, &source.settings, format, &mut head, &mut extend)?;
+        let is_plain = !preamble.has_mixed_endings;
+        Ok(is_plain.then(|| Self { index, len: file.len, handle, head, preamble: preamble.into() }))
     }
 
     /// Reads as much of `buffer` as the file has from `offset`.
@@ -85,21 +91,21 @@ impl Ranged {
         Ok(count)
     }
 
-    /// Puts the records of `piece` in the empty `block`, and returns the block's offset, which
+    /// Puts the records of `range` in the empty `block`, and returns the block's offset, which
     /// may have wrapped below zero.
     pub(super) fn read(
         &self,
-        piece: Piece,
+        range: FileRange,
         block: &mut Block,
         landmarks: &Landmarks,
         limit: usize,
     ) -> io::Result<u64> {
-        let (framing, data_start) = (self.layout.framing, self.layout.data_start as u64);
-        let start = piece.start.max(data_start);
-        if piece.end <= start {
+        let (syntax, data_start) = (self.preamble.syntax, self.preamble.data_start as u64);
+        let start = range.start.max(data_start);
+        if range.end <= start {
             return Ok(start);
         }
-        let size = (piece.end - start) as usize;
+        let size = (range.end - start) as usize;
         let mut offset = start;
         let mut read = |buffer: &mut [u8]| {
             self.read_at(buffer, offset).inspect(|&count| offset += count as u64)
@@ -108,28 +114,28 @@ impl Ranged {
         block.append(size + OVERHANG as usize, &mut read)?;
         let split = &block.bytes()[gap..gap + size];
 
-        let (mut state, mut end_state) = (State::MayOpen, State::MayOpen);
-        if framing.delimiter.is_some() {
-            let (transition, has_quote) = framing.transition(split);
+        let (mut state, mut end_state) = (State::RecordStart, State::RecordStart);
+        if syntax.has_quotes {
+            let (transition, has_quote) = syntax.transition(split);
             let stretch = Stretch { start, transition, has_quote };
-            landmarks.note(self.index, piece.end, stretch);
+            landmarks.note(self.index, range.end, stretch);
             state = self.state_at(start, landmarks, limit)?;
             end_state = transition.from(state);
             let settled = Stretch { transition: Transition::to(end_state), ..stretch };
-            landmarks.note(self.index, piece.end, settled);
+            landmarks.note(self.index, range.end, settled);
         }
         let first =
-            if start == data_start { Some(0) } else { framing.record_end(&mut state, split) };
+            if start == data_start { Some(0) } else { syntax.record_end(&mut state, split) };
         if let Some(first) = first {
-            let end = block.complete_record(framing, (gap + size, end_state), limit, &mut read)?;
-            block.seal(gap + first..end, framing.newline);
+            let end = block.complete_record(syntax, (gap + size, end_state), limit, &mut read)?;
+            block.seal(gap + first..end, syntax.newline);
         }
         Ok(start.wrapping_sub(gap as u64))
     }
 
     /// Proves the state at `offset` by looking back until what came earlier cannot matter.
     fn state_at(&self, offset: u64, landmarks: &Landmarks, limit: usize) -> io::Result<State> {
-        let data_start = self.layout.data_start as u64;
+        let data_start = self.preamble.data_start as u64;
         let (mut start, mut since, mut unquoted) = (offset, Transition::NONE, 0);
         let mut buffer = Vec::new();
         while start > data_start {
@@ -146,7 +152,7 @@ impl Ranged {
                     let from = noted.unwrap_or(start - size);
                     buffer.resize((start - from) as usize, 0);
                     self.read_at(&mut buffer, from)?;
-                    let (transition, has_quote) = self.layout.framing.transition(&buffer);
+                    let (transition, has_quote) = self.preamble.syntax.transition(&buffer);
                     Stretch { start: from, transition, has_quote }
                 }
             };
@@ -161,7 +167,7 @@ impl Ranged {
                 break;
             }
         }
-        Ok(since.from(State::MayOpen))
+        Ok(since.from(State::RecordStart))
     }
 
     /// How many lines end before `offset`. Each stretch of the file is counted about once.
@@ -174,7 +180,7 @@ impl Ranged {
         while done < offset {
             let part = &mut buffer[..(offset - done).min(SCAN_SIZE) as usize];
             done += self.read_at(part, done)? as u64;
-            lines += memchr_iter(self.layout.framing.newline, part).count() as u64;
+            lines += memchr_iter(self.preamble.syntax.newline, part).count() as u64;
         }
         lock(&landmarks.lines).insert((self.index, offset), lines);
         Ok(lines)

@@ -8,7 +8,12 @@ use std::time::Duration;
 
 use memchr::memchr_iter;
 
-use super::{Block, Layout, State, TextFiles, transcode};
+use super::block::Block;
+use super::endings::LineFeeds;
+use super::preamble::{Preamble, TextFormat};
+use super::syntax::State;
+use super::transcode;
+use crate::source::settings::Settings;
 use crate::store::access::InputFile;
 use flume_core::Result;
 use flume_core::lock;
@@ -25,7 +30,7 @@ pub(super) struct Stream {
     reported: u64,
     /// Text that was decoded but is in no block yet.
     carry: Vec<u8>,
-    pub(super) layout: Arc<Layout>,
+    pub(super) preamble: Arc<Preamble>,
     /// The offset of the next block in the text, and how many lines end before it.
     pub(super) offset: u64,
     pub(super) lines: u64,
@@ -40,23 +45,31 @@ impl Read for Counted {
 }
 
 impl Stream {
-    pub(super) fn open(source: &TextFiles, file: &InputFile) -> Result<Self> {
-        let (settings, consumed) = (&source.settings, Arc::<AtomicU64>::default());
-        let bytes = Counted(file.open()?.into_stream(), Arc::clone(&consumed));
+    pub(super) fn open(
+        file: &InputFile,
+        bytes: Box<dyn Read + Send>,
+        settings: &Settings,
+        format: &dyn TextFormat,
+    ) -> Result<Self> {
+        let consumed = Arc::<AtomicU64>::default();
+        let bytes = Counted(bytes, Arc::clone(&consumed));
         let mut text = settings
             .decompress(file, Box::new(bytes))
             .and_then(|bytes| transcode::to_utf8(bytes, settings.encoding.as_deref()))
             .map_err(|cause| file.unreadable(cause))?;
         let mut head = Vec::new();
-        let layout = Layout::read(source, file, &mut head, &mut |head, size| {
+        let preamble = Preamble::read(file, settings, format, &mut head, &mut |head, size| {
             text.by_ref().take((size - head.len()) as u64).read_to_end(head).map(drop)
         })?;
-        let offset = layout.data_start as u64;
-        let lines = memchr_iter(layout.framing.newline, &head[..layout.data_start]).count() as u64;
+        let (offset, lines) = (preamble.data_start as u64, preamble.lines);
         let mut head = Cursor::new(head);
         head.set_position(offset);
-        let (text, layout) = (Box::new(head.chain(text)), Arc::new(layout));
-        Ok(Self { text, consumed, reported: 0, carry: Vec::new(), layout, offset, lines })
+        let text: Box<dyn Read + Send> = match preamble.has_mixed_endings {
+            true => Box::new(LineFeeds::new(head.chain(text), preamble.syntax)),
+            false => Box::new(head.chain(text)),
+        };
+        let preamble = Arc::new(preamble);
+        Ok(Self { text, consumed, reported: 0, carry: Vec::new(), preamble, offset, lines })
     }
 
     pub(super) fn consumed(&self) -> u64 {
@@ -78,7 +91,7 @@ impl Stream {
         until: u64,
         limit: usize,
     ) -> io::Result<()> {
-        let framing = self.layout.framing;
+        let syntax = self.preamble.syntax;
         block.append(self.carry.len(), |room| self.carry.as_slice().read(room))?;
         while block.bytes().len() < size && self.consumed() < until {
             let most = READ_SIZE.min(size - block.bytes().len());
@@ -87,14 +100,14 @@ impl Stream {
             }
         }
         let size = size.min(block.bytes().len());
-        let state = framing.transition(&block.bytes()[..size]).0.from(State::MayOpen);
+        let state = syntax.transition(&block.bytes()[..size]).0.from(State::RecordStart);
         let end = block
-            .complete_record(framing, (size, state), limit, &mut |room| self.text.read(room))?;
+            .complete_record(syntax, (size, state), limit, &mut |room| self.text.read(room))?;
         let (records, rest) = block.bytes().split_at(end);
         rest.clone_into(&mut self.carry);
         self.offset += end as u64;
-        self.lines += memchr_iter(framing.newline, records).count() as u64;
-        block.seal(0..end, framing.newline);
+        self.lines += memchr_iter(syntax.newline, records).count() as u64;
+        block.seal(0..end, syntax.newline);
         Ok(())
     }
 }

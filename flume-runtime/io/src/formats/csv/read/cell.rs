@@ -1,47 +1,21 @@
 //! Deserializes one cell.
 
-use std::any::type_name;
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use memchr::memchr;
-use serde::de::value::BorrowedStrDeserializer;
+use flume_core::record::{TextCell, name_of};
 use serde::de::{Deserializer, Visitor};
 
-use super::reader::CsvReader;
+use super::batch::Batch;
+use super::dialect::Quoting;
+use super::quotes::unquote;
 use crate::source::fault::Fault;
 use crate::source::number::{self, Float};
-
-/// What a quoted cell says, and any text after its closing quote. `None` if it is never closed.
-pub(super) fn split_quoted(cell: &str) -> Option<(&str, &str)> {
-    let mut end = 1;
-    loop {
-        end += memchr(b'"', &cell.as_bytes()[end..])?;
-        if cell.as_bytes().get(end + 1) != Some(&b'"') {
-            return Some((&cell[1..end], &cell[end + 1..]));
-        }
-        end += 2;
-    }
-}
-
-/// The text of a cell as the file spells it.
-pub(super) fn unquote(cell: &str) -> Cow<'_, str> {
-    let Some(rest) = cell.strip_prefix('"') else { return Cow::Borrowed(cell) };
-    match rest.strip_suffix('"') {
-        Some(inner) if !inner.bytes().fold(false, |found, byte| found | (byte == b'"')) => {
-            Cow::Borrowed(inner)
-        }
-        _ => {
-            let (inner, trailing) = split_quoted(cell).unwrap_or((rest, ""));
-            Cow::Owned(inner.replace("\"\"", "\"") + trailing)
-        }
-    }
-}
 
 /// A cell as the file spells it, with any quotes and carriage return.
 #[derive(Clone, Copy)]
 pub(super) struct Cell<'r> {
-    pub(super) reader: &'r CsvReader<'r>,
+    pub(super) batch: &'r Batch<'r>,
     pub(super) start: u32,
     pub(super) end: u32,
 }
@@ -49,12 +23,19 @@ pub(super) struct Cell<'r> {
 impl<'r> Cell<'r> {
     #[inline(always)]
     pub(super) fn raw(self) -> &'r str {
-        &self.reader.text()[self.start as usize..self.end as usize]
+        &self.batch.text()[self.start as usize..self.end as usize]
     }
 
-    #[inline(always)]
     pub(super) fn is_quoted(self) -> bool {
-        self.reader.text().as_bytes()[self.start as usize] == b'"'
+        self.onward()[0] == b'"' && self.may_be_quoted()
+    }
+
+    fn may_be_quoted(self) -> bool {
+        self.batch.dialect.quoting != Quoting::None && !self.is_from_folder()
+    }
+
+    fn is_from_folder(self) -> bool {
+        self.start as usize > self.batch.blocks.block.records().end
     }
 
     #[inline(always)]
@@ -68,19 +49,24 @@ impl<'r> Cell<'r> {
 
     #[inline(never)]
     fn decoded(self) -> &'r str {
-        let ends_line = self.reader.text().as_bytes()[self.end as usize] == b'\n';
+        if self.is_from_folder() {
+            return self.raw();
+        }
+        let ends_line = self.batch.text().as_bytes()[self.end as usize] == b'\n';
         let raw = if ends_line { self.raw().trim_end_matches('\r') } else { self.raw() };
-        let unspaced = raw.strip_prefix(' ').filter(|_| self.reader.follows_space(self));
-        match unquote(unspaced.unwrap_or(raw)) {
+        let follows_space =
+            || self.batch.columns.is_spaced && self.start as usize != self.batch.row_bytes().start;
+        let unspaced = raw.strip_prefix(' ').filter(|_| follows_space());
+        match unquote(unspaced.unwrap_or(raw), self.batch.syntax()) {
             Cow::Borrowed(text) => text,
-            Cow::Owned(text) => self.reader.keep(&text),
+            Cow::Owned(text) => self.batch.keep(&text),
         }
     }
 
     /// The block from this cell on.
     #[inline(always)]
     fn onward(self) -> &'r [u8] {
-        &self.reader.text().as_bytes()[self.start as usize..]
+        &self.batch.text().as_bytes()[self.start as usize..]
     }
 
     /// The value that was parsed, if it took the whole cell.
@@ -96,7 +82,9 @@ impl<'r> Cell<'r> {
         let raw = self.raw().as_bytes();
         let end = self.end - u32::from(raw.ends_with(b"\r"));
         match raw[..(end - self.start) as usize] {
-            [b'"', .., b'"'] => Self { start: self.start + 1, end: end - 1, ..self },
+            [b'"', .., b'"'] if self.may_be_quoted() => {
+                Self { start: self.start + 1, end: end - 1, ..self }
+            }
             _ => Self { end, ..self },
         }
     }
@@ -106,12 +94,12 @@ impl<'r> Cell<'r> {
         let inner = self.inner();
         let quick =
             inner.whole(number::signed(inner.onward())).and_then(|value| value.try_into().ok());
-        quick.or_else(|| self.text().trim().parse().ok()).ok_or_else(|| self.not(type_name::<T>()))
+        quick.or_else(|| self.batch.dialect.spelling.integer(self.text())).ok_or_else(not::<T>)
     }
 
     #[inline(always)]
     fn float<F: Float>(self) -> Result<F, Fault> {
-        match self.whole(number::decimal(self.onward(), self.reader.decimal_point)) {
+        match self.whole(number::decimal(self.onward(), self.batch.decimal_point)) {
             Some(value) => Ok(value),
             None => self.unusual_float(),
         }
@@ -120,70 +108,35 @@ impl<'r> Cell<'r> {
     #[inline(never)]
     fn unusual_float<F: Float>(self) -> Result<F, Fault> {
         let inner = self.inner();
-        let quick = inner.whole(number::decimal(inner.onward(), self.reader.decimal_point));
-        quick
-            .or_else(|| number::any_float(self.with_point()?))
-            .ok_or_else(|| self.not(type_name::<F>()))
-    }
-
-    /// The text of a number, with a point for a decimal comma. A point there is ambiguous.
-    fn with_point(self) -> Option<&'r str> {
-        let text = self.text().trim();
-        if self.reader.decimal_point == b'.' {
-            return Some(text);
-        }
-        (!text.contains('.')).then(|| self.reader.keep(&text.replace(',', ".")))
-    }
-
-    #[cold]
-    fn not(self, what: &str) -> Fault {
-        Fault::new(format_args!("it is not a valid {what}"))
-    }
-
-    fn boolean(self) -> Option<bool> {
-        let is = |word| self.text().trim().eq_ignore_ascii_case(word);
-        if is("true") { Some(true) } else { is("false").then_some(false) }
+        let quick = inner.whole(number::decimal(inner.onward(), self.batch.decimal_point));
+        quick.or_else(|| self.batch.dialect.spelling.float(self.text())).ok_or_else(not::<F>)
     }
 
     /// Whether an `Option` reads this as `None`.
     #[inline(always)]
     pub(super) fn is_null(self) -> bool {
         let is_space = matches!(self.onward(), [b'\r' | b' ', ..]);
-        let may_be = is_space || self.reader.has_other_nulls();
-        self.start == self.end || may_be && self.reader.is_null(self)
+        let may_be = is_space || self.batch.has_other_nulls.get();
+        self.start == self.end || may_be && self.spells_null()
     }
 
-    fn visit_decimal<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_borrowed_str(self.with_point().ok_or_else(|| self.not("decimal"))?)
+    fn spells_null(self) -> bool {
+        let (batch, text) = (self.batch, self.text());
+        let is_this = |&column: &usize| batch.row_starts().get(column) == Some(&self.start);
+        !self.is_quoted() && batch.dialect.spells_null(text)
+            || batch.dialect.spells_null(text.trim()) && batch.not_text.borrow().iter().any(is_this)
     }
 
-    /// What the cell is, for a type that does not say what it wants.
-    fn infer(self) -> Inferred<'r> {
-        let text = self.text();
-        let digits = text.strip_prefix('-').unwrap_or(text).as_bytes();
-        // A number would lose the zeros of `007`.
-        let is_numeric =
-            matches!(digits, [b'0'..=b'9', ..]) && !matches!(digits, [b'0', b'0'..=b'9', ..]);
-        let inferred = if self.is_null() {
-            Some(Inferred::Null)
-        } else if !is_numeric {
-            self.boolean().map(Inferred::Bool)
-        } else if digits.iter().all(u8::is_ascii_digit) {
-            text.parse().map(Inferred::Unsigned).or(text.parse().map(Inferred::Signed)).ok()
-        } else {
-            self.with_point().and_then(number::any_float).map(Inferred::Float)
-        };
-        inferred.unwrap_or(Inferred::Text(text))
+    /// For all that is not worth a quick path of its own.
+    #[inline(always)]
+    fn as_text(self) -> TextCell<'r, Fault> {
+        TextCell::spelled(self.text(), false, &self.batch.dialect.spelling)
     }
 }
 
-enum Inferred<'r> {
-    Null,
-    Bool(bool),
-    Unsigned(u64),
-    Signed(i64),
-    Float(f64),
-    Text(&'r str),
+#[cold]
+fn not<T>() -> Fault {
+    Fault::new(format_args!("it is not a valid {}", name_of::<T>()))
 }
 
 macro_rules! integers {
@@ -233,23 +186,20 @@ impl<'r> Deserializer<'r> for Cell<'r> {
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.reader.decimal_point != b'.' && number::is_decimal::<V::Value>() {
-            return self.visit_decimal(visitor);
-        }
-        visitor.visit_borrowed_str(self.text())
+        self.batch.dialect.spelling.visit(self.text(), visitor)
     }
 
     fn deserialize_bytes<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_borrowed_bytes(self.text().as_bytes())
+        self.as_text().deserialize_bytes(visitor)
     }
 
     #[inline]
     fn deserialize_bool<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_bool(match self.text() {
-            "true" | "1" => true,
-            "false" | "0" => false,
-            _ => self.boolean().ok_or_else(|| self.not("bool: true, false, 1 or 0"))?,
-        })
+        match self.text() {
+            "true" | "1" => visitor.visit_bool(true),
+            "false" | "0" => visitor.visit_bool(false),
+            _ => self.as_text().deserialize_bool(visitor),
+        }
     }
 
     #[inline(always)]
@@ -274,28 +224,20 @@ impl<'r> Deserializer<'r> for Cell<'r> {
     #[inline]
     fn deserialize_enum<V: Visitor<'r>>(
         self,
-        _: &'static str,
-        _: &'static [&'static str],
+        name: &'static str,
+        variants: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        visitor.visit_enum(BorrowedStrDeserializer::new(self.text()))
+        self.as_text().deserialize_enum(name, variants, visitor)
     }
 
-    fn deserialize_seq<V: Visitor<'r>>(self, _: V) -> Result<V::Value, Fault> {
-        Err(Fault::new("one cell cannot hold a list or a struct; use `#[serde(flatten)]`"))
+    fn deserialize_seq<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
+        self.as_text().deserialize_seq(visitor)
     }
 
+    #[inline]
     fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if number::is_decimal::<V::Value>() {
-            return self.visit_decimal(visitor);
-        }
-        match self.infer() {
-            Inferred::Null => visitor.visit_unit(),
-            Inferred::Bool(value) => visitor.visit_bool(value),
-            Inferred::Unsigned(value) => visitor.visit_u64(value),
-            Inferred::Signed(value) => visitor.visit_i64(value),
-            Inferred::Float(value) => visitor.visit_f64(value),
-            Inferred::Text(text) => visitor.visit_borrowed_str(text),
-        }
+        let spelling = &self.batch.dialect.spelling;
+        TextCell::spelled(self.text(), self.is_null(), spelling).deserialize_any(visitor)
     }
 }

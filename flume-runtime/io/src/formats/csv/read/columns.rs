@@ -4,13 +4,19 @@ use std::ops::Range;
 
 use super::shape::{Kind, Shape};
 use crate::source::fault::excerpt;
+use crate::source::names::{near_miss, same_name};
+use crate::source::partition::column_for_field;
+use crate::store::partition::PartitionColumn;
 
-const NAMES_LISTED: usize = 200;
-
+/// The columns of one file. Those that its folders name are numbered after its own.
 #[derive(Default)]
-pub(crate) struct Columns {
-    /// The header's cells. With no header there are none, and a row may have any length.
+pub(super) struct Columns {
+    /// The header's cells. With no header there are none.
     pub(super) names: Vec<String>,
+    /// How many cells each row has, or 0 if it may have any number.
+    pub(super) width: usize,
+    /// Whether rows end in a separator that the header lacks, and so in one more, empty cell.
+    pub(super) has_spare_cell: bool,
     /// Whether the header has a space after every separator, as in `a, b, c`.
     pub(super) is_spaced: bool,
     pub(super) bound: Vec<Binding>,
@@ -32,60 +38,95 @@ pub(super) fn is_part(name: &str, field: &str) -> bool {
     parts.is_some_and(|(start, rest)| rest.starts_with('.') && same_name(start, field))
 }
 
-/// Whether two names are the same, but for case and surrounding space.
-pub(super) fn same_name(a: &str, b: &str) -> bool {
-    let (a, b) = (a.trim(), b.trim());
-    if a.is_ascii() && b.is_ascii() {
-        return a.eq_ignore_ascii_case(b);
+impl Binding {
+    fn plain(key: &str, column: usize) -> Self {
+        Self { key: key.to_owned(), columns: column..column + 1, dots: None }
     }
-    a.to_lowercase() == b.to_lowercase()
 }
 
 impl Columns {
-    pub(super) fn bind(names: Vec<String>, shape: &Shape) -> Result<Self, String> {
+    pub(super) fn bind(
+        names: Vec<String>,
+        shape: &Shape,
+        folders: &[PartitionColumn],
+    ) -> Result<Self, String> {
         let is_spaced = names.len() > 1 && names.iter().skip(1).all(|name| name.starts_with(' '));
-        let mut columns = Self { names, is_spaced, ..Self::default() };
+        let mut columns = Self { width: names.len(), names, is_spaced, ..Self::default() };
         match &shape.kind {
-            Kind::Struct(fields) => {
-                for field in fields {
-                    let whole = columns.find(field, fields)?;
-                    let is_part = |name: &String| is_part(name, field) && !fields.contains(name);
-                    let Some(first) = whole.or(columns.names.iter().position(is_part)) else {
-                        continue;
-                    };
-                    let parts = columns.names[first + 1..].iter().take_while(|name| is_part(name));
-                    columns.bound.push(Binding {
-                        key: field.clone(),
-                        columns: first..first + 1 + parts.count(),
-                        dots: whole.is_none().then(|| field.split('.').count()),
-                    });
-                }
-                columns.refuse_near_miss(fields)?;
-                let is_plain = |field: &&Binding| field.columns.len() == 1 && field.dots.is_none();
-                let plain = columns.bound.iter().filter(is_plain);
-                if shape.takes_sequence && plain.clone().count() == fields.len() {
-                    columns.sequence = plain.map(|field| field.columns.start).collect();
-                }
-            }
-            Kind::Map => {
-                let mut seen = std::collections::HashSet::new();
-                if let Some(name) = columns.names.iter().find(|name| !seen.insert(name.trim())) {
-                    return Err(format!(
-                        "two columns are named {:?}; if this row is not the header, add \
-                         `.skip_rows(..)`",
-                        excerpt(name, 60)
-                    ));
-                }
-                let bound = columns.names.iter().enumerate().map(|(column, name)| Binding {
-                    key: name.trim().to_owned(),
-                    columns: column..column + 1,
-                    dots: None,
-                });
-                columns.bound = bound.collect();
-            }
+            Kind::Struct(fields) => columns.bind_fields(fields, shape.takes_sequence, folders)?,
+            Kind::Map => columns.bind_all(&[])?,
+            Kind::AnyColumns => columns.bind_all(folders)?,
             Kind::Tuple(_) | Kind::List => {}
         }
         Ok(columns)
+    }
+
+    fn bind_fields(
+        &mut self,
+        fields: &[Vec<String>],
+        takes_sequence: bool,
+        folders: &[PartitionColumn],
+    ) -> Result<(), String> {
+        let (all_names, mut unbound) = (fields.concat(), Vec::new());
+        for names in fields {
+            let before = self.bound.len();
+            for name in names {
+                let binding = self.binding(name, &all_names)?;
+                self.bound.extend(binding);
+            }
+            if self.bound.len() == before {
+                match column_for_field(names, folders) {
+                    Some(at) => self.bound.push(Binding::plain(&names[0], self.names.len() + at)),
+                    None => unbound.extend(names),
+                }
+            }
+        }
+        let offered = self.names.iter().chain(folders.iter().map(|folder| &folder.name));
+        let unused = offered.enumerate().filter(|&(column, _)| !self.is_bound(column));
+        for field in &unbound {
+            unused.clone().find_map(|(_, name)| near_miss(field, name)).map_or(Ok(()), Err)?;
+        }
+        let is_plain = |field: &Binding| field.columns.len() == 1 && field.dots.is_none();
+        let is_one_each = unbound.is_empty() && self.bound.len() == fields.len();
+        if takes_sequence && is_one_each && self.bound.iter().all(is_plain) {
+            self.sequence = self.bound.iter().map(|field| field.columns.start).collect();
+        }
+        Ok(())
+    }
+
+    fn bind_all(&mut self, folders: &[PartitionColumn]) -> Result<(), String> {
+        let mut seen = std::collections::HashSet::new();
+        if let Some(name) = self.names.iter().find(|name| !seen.insert(name.trim())) {
+            return Err(format!(
+                "two columns are named {:?}; if this row is not the header, add `.skip_rows(..)`",
+                excerpt(name, 60)
+            ));
+        }
+        let own = self.names.iter().zip(0..).map(|(name, at)| Binding::plain(name.trim(), at));
+        let others = folders.iter().zip(self.names.len()..).filter_map(|(folder, at)| {
+            let is_own = self.names.iter().any(|name| same_name(name, &folder.name));
+            (!is_own).then(|| Binding::plain(&folder.name, at))
+        });
+        self.bound = own.chain(others).collect();
+        Ok(())
+    }
+
+    pub(super) fn is_bound(&self, column: usize) -> bool {
+        self.bound.iter().any(|binding| binding.columns.contains(&column))
+    }
+
+    /// The column of `field`, or the columns of its parts.
+    fn binding(&self, field: &str, fields: &[String]) -> Result<Option<Binding>, String> {
+        let whole = self.find(field, fields)?;
+        let is_part = |name: &String| is_part(name, field) && !fields.contains(name);
+        Ok(whole.or(self.names.iter().position(is_part)).map(|first| {
+            let parts = self.names[first + 1..].iter().take_while(|name| is_part(name));
+            Binding {
+                key: field.to_owned(),
+                columns: first..first + 1 + parts.count(),
+                dots: whole.is_none().then(|| field.split('.').count()),
+            }
+        }))
     }
 
     /// The column that is spelled as `field` is, or else the one that no other field has claimed.
@@ -110,36 +151,10 @@ impl Columns {
         }
     }
 
-    /// An optional `first_name` would silently be `None` in every row of a file that has `First Name`.
-    fn refuse_near_miss(&self, fields: &[String]) -> Result<(), String> {
-        let letters = |name: &str| name.trim().replace([' ', '_', '-'], "").to_lowercase();
-        let is_free = |&(column, name): &(usize, &String)| {
-            !name.starts_with('_') && !self.bound.iter().any(|b| b.columns.contains(&column))
-        };
-        for field in fields.iter().filter(|&field| self.bound.iter().all(|b| b.key != *field)) {
-            let mut free = self.names.iter().enumerate().filter(is_free);
-            if let Some((_, name)) = free.find(|(_, name)| letters(name) == letters(field)) {
-                let name = name.trim();
-                return Err(format!(
-                    "there is no column `{field}`, but there is `{name}`; add \
-                     `#[serde(alias = {name:?})]` to the field"
-                ));
-            }
-        }
-        Ok(())
-    }
-
     pub(super) fn describe(&self, column: usize) -> String {
         match self.names.get(column).map(|name| name.trim()) {
             Some(name) if !name.is_empty() => format!("column `{}`", excerpt(name, 60)),
             _ => format!("column {}", column + 1),
         }
     }
-}
-
-/// `names`, for a message.
-pub(super) fn list(names: &[String]) -> String {
-    let shown = names.iter().take(NAMES_LISTED).map(|name| format!("`{}`", excerpt(name, 60)));
-    let more = (names.len() > NAMES_LISTED).then(|| "...".to_owned());
-    shown.chain(more).collect::<Vec<_>>().join(", ")
 }

@@ -2,15 +2,14 @@
 //!
 //! Each chunk becomes bitmasks. A running parity of the quotes marks what is inside them, once
 //! any quote that opens in mid-field, as in `5" nail`, has been taken out of the mask.
+//! Parity cannot follow escapes or comments, so a batch that has one is read a byte at a time.
+
+use memchr::memchr2;
+
+use crate::source::text::{State, Syntax};
 
 /// A batch and its index stay in the first-level cache.
 const BATCH_SIZE: usize = 16 << 10;
-
-#[derive(Clone, Copy)]
-pub(super) struct Alphabet {
-    pub(super) delimiter: u8,
-    pub(super) newline: u8,
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Instructions {
@@ -38,6 +37,9 @@ pub(super) struct Index {
     pub(super) rows: usize,
     /// Whether some cell may have text after its closing quote.
     pub(super) has_trailing_text: bool,
+    pub(super) has_quoted_newline: bool,
+    /// Each comment is a row of one cell.
+    pub(super) has_comments: bool,
 }
 
 impl Index {
@@ -48,15 +50,52 @@ impl Index {
         instructions: Instructions,
         text: &[u8],
         range: std::ops::Range<usize>,
-        alphabet: Alphabet,
+        syntax: Syntax,
     ) {
         match instructions {
-            Instructions::Portable => self.scan(text, range, alphabet, matches, prefix_parity),
+            Instructions::Portable => {
+                self.scan(text, range.clone(), syntax, matches, prefix_parity)
+            }
             #[cfg(target_arch = "x86_64")]
-            Instructions::Avx2(detected) => detected.scan(self, text, range, alphabet),
+            Instructions::Avx2(detected) => detected.scan(self, text, range.clone(), syntax),
         }
-        while self.cells > 0 && text[self.starts[self.cells] as usize - 1] != alphabet.newline {
+        self.drop_unfinished_row(text);
+        if let Some(special) = syntax.escape.or(syntax.comment) {
+            let indexed = &text[range.start..self.starts[self.cells] as usize];
+            let found = memchr2(special, syntax.comment.unwrap_or(special), indexed);
+            if self.rows == 0 || found.is_some() {
+                self.scan_bytes(text, range, syntax);
+                self.drop_unfinished_row(text);
+            }
+        }
+    }
+
+    fn drop_unfinished_row(&mut self, text: &[u8]) {
+        while self.cells > 0 && text[self.starts[self.cells] as usize - 1] != b'\n' {
             self.cells -= 1;
+        }
+    }
+
+    fn scan_bytes(&mut self, text: &[u8], range: std::ops::Range<usize>, syntax: Syntax) {
+        *self = Self { starts: std::mem::take(&mut self.starts), ..Self::default() };
+        let (mut state, mut was_closed) = (State::RecordStart, false);
+        for (offset, &byte) in range.clone().zip(&text[range.clone()]) {
+            state = syntax.step(state, byte);
+            self.has_trailing_text |= was_closed && state == State::Unquoted && byte != b'\r';
+            self.has_quoted_newline |= byte == b'\n' && state.is_in_quotes();
+            self.has_comments |= state == State::Comment;
+            was_closed = state == State::MayOpen && byte == b'"';
+            if matches!(state, State::RecordStart | State::MayOpen) && !was_closed {
+                self.cells += 1;
+                if self.cells == self.starts.len() {
+                    self.starts.resize(self.cells * 2, 0);
+                }
+                self.starts[self.cells] = offset as u32 + 1;
+                self.rows += usize::from(byte == b'\n');
+                if byte == b'\n' && offset >= range.start + BATCH_SIZE {
+                    break;
+                }
+            }
         }
     }
 
@@ -65,21 +104,23 @@ impl Index {
         &mut self,
         text: &[u8],
         range: std::ops::Range<usize>,
-        alphabet: Alphabet,
+        syntax: Syntax,
         matches: impl Fn(&[u8; 64], u8) -> u64,
         prefix_parity: impl Fn(u64) -> u64,
     ) {
         self.starts.resize(self.starts.len().max(BATCH_SIZE), 0);
         self.starts[0] = range.start as u32;
-        let (mut count, mut rows, mut trailing_text) = (1, 0, 0);
+        let delimiter = syntax.delimiter.unwrap_or(b',');
+        let quote_mask = if syntax.has_quotes { u64::MAX } else { 0 };
+        let (mut count, mut rows, mut trailing_text, mut quoted_newlines) = (1, 0, 0, 0);
         // What the last byte of the chunk before leaves behind.
         let (mut was_inside, mut may_open, mut was_closed) = (0_u64, 1_u64, 0_u64);
         let mut offset = range.start;
         while offset < range.end && (rows == 0 || offset < range.start + BATCH_SIZE) {
             let chunk = text[offset..].first_chunk().expect("a block is padded");
-            let mut newlines = matches(chunk, alphabet.newline);
-            let mut separators = matches(chunk, alphabet.delimiter) | newlines;
-            let mut quotes = matches(chunk, b'"');
+            let mut newlines = matches(chunk, b'\n');
+            let mut separators = matches(chunk, delimiter) | newlines;
+            let mut quotes = matches(chunk, b'"') & quote_mask;
             if quotes | was_inside | was_closed != 0 {
                 let inside = loop {
                     let inside = prefix_parity(quotes) ^ was_inside;
@@ -94,6 +135,7 @@ impl Index {
                 trailing_text |= (closing << 1 | was_closed) & !expected;
                 (was_inside, was_closed) = (((inside as i64) >> 63) as u64, closing >> 63);
                 separators &= !inside;
+                quoted_newlines |= newlines & inside;
                 newlines &= !inside;
             }
             may_open = (separators | quotes) >> 63;
@@ -106,11 +148,12 @@ impl Index {
             offset += 64;
         }
         (self.cells, self.rows, self.has_trailing_text) = (count - 1, rows, trailing_text != 0);
+        (self.has_quoted_newline, self.has_comments) = (quoted_newlines != 0, false);
     }
 
     /// Whether every row has `width` cells.
-    pub(super) fn is_rectangle(&self, text: &[u8], width: usize, newline: u8) -> bool {
-        let ends_row = |row: &[u32]| text[row[width - 1] as usize - 1] == newline;
+    pub(super) fn is_rectangle(&self, text: &[u8], width: usize) -> bool {
+        let ends_row = |row: &[u32]| text[row[width - 1] as usize - 1] == b'\n';
         self.cells == self.rows * width
             && self.starts[1..=self.cells].chunks_exact(width).all(ends_row)
     }
@@ -156,7 +199,7 @@ mod avx2 {
     use std::arch::x86_64::*;
     use std::ops::Range;
 
-    use super::{Alphabet, Index};
+    use super::{Index, Syntax};
 
     #[derive(Clone, Copy)]
     pub(crate) struct Detected(());
@@ -170,14 +213,20 @@ mod avx2 {
             has_all.then_some(Self(()))
         }
 
-        pub(super) fn scan(self, index: &mut Index, text: &[u8], range: Range<usize>, a: Alphabet) {
+        pub(super) fn scan(
+            self,
+            index: &mut Index,
+            text: &[u8],
+            range: Range<usize>,
+            syntax: Syntax,
+        ) {
             // SAFETY: `self` exists only if the processor has every feature that `scan` enables.
-            unsafe { scan(index, text, range, a) }
+            unsafe { scan(index, text, range, syntax) }
         }
     }
 
     #[target_feature(enable = "avx2,bmi1,popcnt,pclmulqdq")]
-    fn scan(index: &mut Index, text: &[u8], range: Range<usize>, alphabet: Alphabet) {
+    fn scan(index: &mut Index, text: &[u8], range: Range<usize>, syntax: Syntax) {
         let matches = |chunk: &[u8; 64], byte: u8| {
             // SAFETY: both types are 64 bytes, and any bits are a valid vector.
             let [low, high] = unsafe { std::mem::transmute::<[u8; 64], [__m256i; 2]>(*chunk) };
@@ -189,6 +238,6 @@ mod avx2 {
             let bits = _mm_cvtsi64_si128(bits as i64);
             _mm_cvtsi128_si64(_mm_clmulepi64_si128::<0>(bits, _mm_set1_epi8(-1))) as u64
         };
-        index.scan(text, range, alphabet, matches, prefix_parity);
+        index.scan(text, range, syntax, matches, prefix_parity);
     }
 }

@@ -3,83 +3,92 @@
 //! The header is bound to the record's fields once a file. Then separators are indexed a batch of
 //! rows at a time, and only the cells that the record asks for are looked at.
 
+mod bad_rows;
+mod batch;
 mod cell;
 mod columns;
+mod dialect;
+mod first_rows;
 mod header;
 mod index;
+mod quotes;
 mod reader;
 mod row;
 mod shape;
 #[cfg(test)]
 mod tests;
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-pub(crate) use columns::Columns;
-pub use reader::CsvReader;
-use shape::Shape;
-
-use crate::source::paths::Paths;
-use crate::source::settings::{Request, options};
-use crate::source::text::{Blocks, Format, MAX_RECORD_SIZE, TextFiles, text_source};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
+use serde::{Deserialize, Serialize};
 
-/// What the options and the record's type say about the files.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Dialect {
-    delimiter: Option<u8>,
-    header: Header,
-    decimal_comma: bool,
-    nulls: Vec<String>,
-    shape: Shape,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-enum Header {
-    #[default]
-    InFile,
-    None,
-    Given(Vec<String>),
-}
+use crate::source::partition::column_for_field;
+use crate::source::paths::Paths;
+use crate::source::settings::{Request, options};
+use crate::source::text::{Blocks, FirstRecord, MAX_RECORD_SIZE, TextFiles, text_source};
+use batch::Batch;
+use columns::Columns;
+use dialect::{Dialect, Header, Quoting, can_be_special};
+pub use reader::CsvReader;
+use shape::{Kind, Shape};
 
 /// The builder of `read_csv`.
 pub struct Csv {
     request: Request,
-    dialect: Dialect,
-}
-
-fn can_delimit(byte: u8) -> bool {
-    byte.is_ascii() && !b"\0\r\n\"".contains(&byte)
+    format: Dialect,
 }
 
 impl Csv {
     /// Reads the rows of `paths`.
     pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
-        Self { request: Request::new(paths, MAX_RECORD_SIZE), dialect: Dialect::default() }
+        Self { request: Request::new(paths, MAX_RECORD_SIZE), format: Dialect::default() }
     }
 
-    options!(text);
+    options!(records);
 
     /// Sets the separator, which is otherwise found from the header.
     #[must_use]
     pub fn delimiter(mut self, delimiter: u8) -> Self {
-        if !can_delimit(delimiter) {
-            self.request.refuse(format!(
-                "`.delimiter(b'{}')` must be an ASCII character other than a quote, a line \
-                 ending or NUL",
-                delimiter.escape_ascii()
-            ));
+        self.format.delimiter = Some(delimiter);
+        self
+    }
+
+    /// Sets what comes before a quote that is text, inside quotes. Spark writes a backslash.
+    #[must_use]
+    pub fn escape(self, escape: u8) -> Self {
+        self.quoting(Quoting::Escaped(escape))
+    }
+
+    /// Reads a quote as any other character, so that each line is a row.
+    #[must_use]
+    pub fn no_quotes(self) -> Self {
+        self.quoting(Quoting::None)
+    }
+
+    fn quoting(mut self, quoting: Quoting) -> Self {
+        if ![Quoting::Assumed, quoting].contains(&self.format.quoting) {
+            let problem =
+                "`.escape(..)` acts inside quotes, so give only one, and no `.no_quotes()`";
+            self.request.refuse(problem.to_owned());
         }
-        self.dialect.delimiter = Some(delimiter);
+        self.format.quoting = quoting;
+        self
+    }
+
+    /// Skips the lines that start with `mark`.
+    #[must_use]
+    pub fn comment(mut self, mark: u8) -> Self {
+        self.format.comment = Some(mark);
         self
     }
 
     /// Reads the first row as a record, and columns by position.
     #[must_use]
     pub fn no_header(mut self) -> Self {
-        if matches!(self.dialect.header, Header::InFile) {
-            self.dialect.header = Header::None;
+        if matches!(self.format.header, Header::InFile) {
+            self.format.header = Header::None;
         }
         self
     }
@@ -88,21 +97,21 @@ impl Csv {
     #[must_use]
     pub fn header(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
         let names = names.into_iter().map(|name| name.as_ref().to_owned());
-        self.dialect.header = Header::Given(names.collect());
+        self.format.header = Header::Given(names.collect());
         self
     }
 
     /// Reads `1,5` as one and a half.
     #[must_use]
     pub fn decimal_comma(mut self) -> Self {
-        self.dialect.decimal_comma = true;
+        self.format.spelling.decimal_comma = true;
         self
     }
 
     /// Adds a text that an `Option` reads as `None`, as it does an empty cell.
     #[must_use]
     pub fn null(mut self, text: impl AsRef<str>) -> Self {
-        self.dialect.nulls.push(text.as_ref().to_owned());
+        self.format.nulls.push(text.as_ref().to_owned());
         self
     }
 
@@ -113,20 +122,54 @@ impl Csv {
         operator: u32,
         _record: Witness<T>,
     ) -> Result<CsvSource, Failure> {
-        self.dialect.shape = Shape::of::<T>();
-        TextFiles::open(self.request, Format::Csv(self.dialect), run, operator).map(CsvSource)
+        self.check_characters();
+        self.format.shape = Shape::of::<T>();
+        self.find_files(run, operator)
+    }
+
+    fn check_characters(&mut self) {
+        let Dialect { delimiter, comment, .. } = self.format;
+        let given =
+            [("delimiter", delimiter), ("escape", self.format.escape()), ("comment", comment)];
+        for (index, &(option, byte)) in given.iter().enumerate() {
+            let is_taken = given[..index].iter().any(|&(_, other)| other == byte);
+            if let Some(byte) = byte.filter(|&byte| is_taken || !can_be_special(byte)) {
+                self.request.refuse(format!(
+                    "`.{option}(b'{}')` must be an ASCII character other than a quote, a line \
+                     ending, NUL or that of another option",
+                    byte.escape_ascii()
+                ));
+            }
+        }
+    }
+
+    fn find_files(self, run: &Run, operator: u32) -> Result<CsvSource, Failure> {
+        let Self { request, format } = self;
+        let is_respelled =
+            |text: &str| format.spells_null(text) || format.spelling.may_change(text);
+        let has_column = |first: &FirstRecord<'_>, name: &str| {
+            let columns: Arc<Columns> = first.preamble.header();
+            let Kind::Struct(fields) = &format.shape.kind else { return true };
+            let folders = &first.file.partition;
+            let mut fed = fields.iter().filter_map(|names| column_for_field(names, folders));
+            fed.any(|at| folders[at].name == name && !columns.is_bound(columns.names.len() + at))
+        };
+        let text = TextFiles::open(request, &format, &is_respelled, &has_column, run, operator)?;
+        Ok(CsvSource { text, format })
     }
 }
 
 /// The files of `read_csv`.
 #[derive(Serialize, Deserialize)]
-pub struct CsvSource(TextFiles);
+pub struct CsvSource {
+    text: TextFiles,
+    format: Dialect,
+}
 text_source!(CsvSource);
 
 impl CsvSource {
     /// One thread's reader.
     pub fn reader(&self, worker: &Worker<'_>) -> CsvReader<'_> {
-        let Format::Csv(dialect) = &self.0.format else { unreachable!("opened as CSV") };
-        CsvReader::new(Blocks::new(&self.0, worker), dialect)
+        CsvReader::new(Batch::new(Blocks::new(&self.text, &self.format, worker), &self.format))
     }
 }

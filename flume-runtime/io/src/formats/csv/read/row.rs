@@ -1,43 +1,27 @@
 //! Deserializes one row: a struct or map by its header, and anything else by position.
 
-use std::any::type_name;
-
+use flume_core::record::{Scalar, is_decimal, is_option, tuple_width};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::batch::Batch;
 use super::cell::Cell;
 use super::columns::Binding;
-use super::reader::CsvReader;
-use crate::formats::csv::write::{width_of, width_of_none};
 use crate::source::fault::Fault;
 
-/// Forwards every request for a plain value to the deserializer `$cell`.
-macro_rules! one_cell {
-    (|$this:ident| $cell:expr, $error:ty) => {
-        $crate::formats::csv::read::row::one_cell! { @each |$this| $cell, $error;
-            deserialize_bool() deserialize_i8() deserialize_i16() deserialize_i32()
-            deserialize_i64() deserialize_i128() deserialize_u8() deserialize_u16()
-            deserialize_u32() deserialize_u64() deserialize_u128() deserialize_f32()
-            deserialize_f64() deserialize_char() deserialize_str() deserialize_string()
-            deserialize_bytes() deserialize_byte_buf() deserialize_unit() deserialize_identifier()
-            deserialize_ignored_any() deserialize_unit_struct(name: &'static str)
-            deserialize_enum(name: &'static str, variants: &'static [&'static str])
-        }
-    };
-    (@each |$this:ident| $cell:expr, $error:ty;
-        $($method:ident($($name:ident: $kind:ty),*))*) => {$(
+/// Forwards each request for a plain value to the next cell.
+macro_rules! next_cell {
+    ($($method:ident($($name:ident: $kind:ty),*))*) => {$(
         #[inline(always)]
-        fn $method<V: Visitor<'de>>(self, $($name: $kind,)* visitor: V) -> Result<V::Value, $error> {
-            let $this = self;
-            $cell.$method($($name,)* visitor)
+        fn $method<V: Visitor<'de>>(self, $($name: $kind,)* visitor: V) -> Result<V::Value, Fault> {
+            self.take()?.$method($($name,)* visitor)
         }
     )*};
 }
-pub(super) use one_cell;
 
 /// A row, or the columns of it that one field spans.
-pub(super) struct Row<'r> {
-    reader: &'r CsvReader<'r>,
+pub(super) struct RowCells<'r> {
+    batch: &'r Batch<'r>,
     /// The offset of each cell, and of what follows the last.
     starts: &'r [u32],
     /// The first column that has not been read.
@@ -57,10 +41,10 @@ enum Scope {
     Optional,
 }
 
-impl<'r> Row<'r> {
+impl<'r> RowCells<'r> {
     #[inline(always)]
-    pub(super) fn new(reader: &'r CsvReader<'r>, starts: &'r [u32]) -> Self {
-        Self { reader, starts, used: 0, scope: Scope::Record }
+    pub(super) fn new(batch: &'r Batch<'r>) -> Self {
+        Self { batch, starts: batch.row_starts(), used: 0, scope: Scope::Record }
     }
 
     #[inline(always)]
@@ -68,10 +52,14 @@ impl<'r> Row<'r> {
         self.starts.len() - 1
     }
 
+    /// A column past the last is one that a folder names.
     #[inline(always)]
     pub(super) fn cell(&self, column: usize) -> Cell<'r> {
-        let end = self.starts[column + 1] - 1;
-        Cell { reader: self.reader, start: self.starts[column], end }
+        let (start, next) = match self.starts.get(column..column.wrapping_add(2)) {
+            Some(&[start, next]) => (start, next),
+            _ => folder_cell(self.batch, column),
+        };
+        Cell { batch: self.batch, start, end: next - 1 }
     }
 
     #[inline(always)]
@@ -96,13 +84,21 @@ impl<'r> Row<'r> {
 
     #[inline(always)]
     fn has_names(&self) -> bool {
-        self.scope != Scope::Position && !self.reader.columns().names.is_empty()
+        self.scope != Scope::Position && !self.batch.columns.names.is_empty()
     }
 
     #[inline(always)]
     fn by_name(&mut self) -> ByName<'r> {
-        ByName { bound: &self.reader.columns().bound, row: self.rest(), value: None }
+        ByName { bound: &self.batch.columns.bound, row: self.rest(), value: None }
     }
+}
+
+/// Out of line, so that it takes the place of the check of an index that a file's own cells need.
+#[cold]
+#[inline(never)]
+fn folder_cell(batch: &Batch<'_>, column: usize) -> (u32, u32) {
+    let folder = column - batch.columns.names.len();
+    (batch.folder_starts[folder], batch.folder_starts[folder + 1])
 }
 
 #[cold]
@@ -110,14 +106,21 @@ fn too_short(cells: usize) -> Fault {
     Fault::new(format_args!("the row has {cells} cells, too few for the record")).in_column(cells)
 }
 
-impl<'de> Deserializer<'de> for &mut Row<'de> {
+impl<'de> Deserializer<'de> for &mut RowCells<'de> {
     type Error = Fault;
 
-    one_cell! { |row| row.take()?, Fault }
+    next_cell! {
+        deserialize_bool() deserialize_i8() deserialize_i16() deserialize_i32() deserialize_i64()
+        deserialize_i128() deserialize_u8() deserialize_u16() deserialize_u32() deserialize_u64()
+        deserialize_u128() deserialize_f32() deserialize_f64() deserialize_char() deserialize_str()
+        deserialize_string() deserialize_bytes() deserialize_byte_buf() deserialize_unit()
+        deserialize_identifier() deserialize_ignored_any() deserialize_unit_struct(name: &'static str)
+        deserialize_enum(name: &'static str, variants: &'static [&'static str])
+    }
 
     #[inline]
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.has_names() && !crate::source::number::is_decimal::<V::Value>() {
+        if self.has_names() && !is_decimal::<V::Value>() {
             return visitor.visit_map(self.by_name());
         }
         self.take()?.deserialize_any(visitor)
@@ -125,13 +128,15 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
 
     #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let kind = type_name::<V::Value>();
+        let is_null = |column| column < self.width() && self.cell(column).is_null();
         let end = match self.scope {
             Scope::Nested(_) | Scope::Optional => self.width(),
-            _ if kind.starts_with("core::option::Option<(") => self.used + width_of_none(kind),
+            _ if may_span::<V::Value>() && is_null(self.used) => {
+                self.used + tuple_width::<V::Value>()
+            }
             _ => self.used + 1,
         };
-        if end <= self.width() && (self.used..end).all(|column| self.cell(column).is_null()) {
+        if (self.used..end).all(is_null) {
             self.used = end;
             return visitor.visit_none();
         }
@@ -189,7 +194,7 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        let columns = self.reader.columns();
+        let columns = &*self.batch.columns;
         if self.scope == Scope::Record && !columns.sequence.is_empty() {
             visitor.visit_seq(InOrder { row: self.rest(), columns: &columns.sequence })
         } else if self.has_names() {
@@ -200,8 +205,14 @@ impl<'de> Deserializer<'de> for &mut Row<'de> {
     }
 }
 
+/// Whether the `Option` type `T` may fill several cells.
+#[inline(always)]
+fn may_span<T>() -> bool {
+    Scalar::of_option::<T>().is_none()
+}
+
 struct ByPosition<'a, 'r> {
-    row: &'a mut Row<'r>,
+    row: &'a mut RowCells<'r>,
     /// Whether the row must have another cell.
     is_fixed: bool,
 }
@@ -227,13 +238,14 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
     #[inline(always)]
     fn next_element<T: serde::Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
         let row = &mut *self.row;
-        if type_name::<T>().starts_with("core::option::Option<")
+        if is_option::<T>()
+            && may_span::<T>()
             && row.used < row.width()
             && row.cell(row.used).is_null()
-            && let Some(starts) = row.starts.get(..=row.used + width_of::<T>())
+            && let Some(starts) = row.starts.get(..=row.used + row.batch.width_of::<T>())
             && starts.len() > row.used + 2
         {
-            let mut part = Row { starts, scope: Scope::Optional, ..*row };
+            let mut part = RowCells { starts, scope: Scope::Optional, ..*row };
             let value = T::deserialize(&mut part);
             row.used = part.used;
             return value.map(Some).map_err(|fault| fault.in_column(row.used.saturating_sub(1)));
@@ -244,7 +256,7 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
 
 /// The column of each of a struct's fields.
 struct InOrder<'r> {
-    row: Row<'r>,
+    row: RowCells<'r>,
     columns: &'r [usize],
 }
 
@@ -272,16 +284,17 @@ impl<'de> SeqAccess<'de> for InOrder<'de> {
 
 /// The fields that have columns, for a struct that lacks some or has others nested, or for a map.
 struct ByName<'r> {
-    row: Row<'r>,
+    row: RowCells<'r>,
     bound: &'r [Binding],
-    value: Option<Row<'r>>,
+    /// The cells of the last key, and the number of their first column.
+    value: Option<(RowCells<'r>, usize)>,
 }
 
 impl<'r> ByName<'r> {
     #[inline]
     fn advance(&mut self) -> Option<&'r str> {
         let (key, columns, scope) = if let Scope::Nested(dots) = self.row.scope {
-            let (names, first) = (&self.row.reader.columns().names, self.row.used);
+            let (names, first) = (&self.row.batch.columns.names, self.row.used);
             let part = |name: &'r String, dots| name.trim().split('.').nth(dots);
             let key = part(names[..self.row.width()].get(first)?, dots).unwrap_or_default();
             let others = names[first + 1..self.row.width()].iter();
@@ -292,8 +305,12 @@ impl<'r> ByName<'r> {
             let binding = self.bound.split_off_first()?;
             (binding.key.as_str(), binding.columns.clone(), binding.dots.map(Scope::Nested))
         };
-        let (starts, scope) = (&self.row.starts[..=columns.end], scope.unwrap_or(Scope::Position));
-        self.value = Some(Row { reader: self.row.reader, starts, used: columns.start, scope });
+        let (batch, scope) = (self.row.batch, scope.unwrap_or(Scope::Position));
+        let (starts, used) = match columns.start.checked_sub(batch.columns.names.len()) {
+            Some(folder) => (&batch.folder_starts[..folder + 2], folder),
+            None => (&self.row.starts[..=columns.end], columns.start),
+        };
+        self.value = Some((RowCells { batch, starts, used, scope }, columns.start));
         Some(key)
     }
 }
@@ -312,9 +329,8 @@ impl<'de> MapAccess<'de> for ByName<'de> {
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        let mut value =
+        let (mut value, column) =
             self.value.take().ok_or_else(|| Fault::new("a value came before its key"))?;
-        let column = value.used;
         seed.deserialize(&mut value).map_err(|fault| fault.in_column(column))
     }
 }

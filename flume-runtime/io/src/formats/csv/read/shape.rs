@@ -1,25 +1,30 @@
-//! Learns what a record's type wants by starting to deserialize one.
+//! What a record's type asks of a file's columns.
 
-use serde::de::value::{Error, U64Deserializer};
-use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Serialize, forward_to_deserialize_any};
+use flume_core::record::{Description, Structure, describe, tuple_width};
+use serde::{Deserialize, Serialize};
+
+use crate::source::partition::names_of_fields;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Shape {
     pub(super) kind: Kind,
-    /// Whether a struct takes its fields as a sequence in the order of their names, which is
-    /// faster than by name. One with an alias has more names than fields, and does not.
+    /// Whether a struct takes its fields as a sequence, which is faster than by name.
     pub(super) takes_sequence: bool,
-    starts_with_option: bool,
+    /// How many cells a struct or a tuple fills, if that is fixed.
+    pub(super) width: Option<usize>,
+    is_one_option: bool,
     /// How wide a missing tuple is can be misjudged, and only columns left over would show that.
     pub(super) has_optional_tuple: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) enum Kind {
-    Struct(Vec<String>),
-    /// A map, or a struct with a flattened field, which hides its names.
+    /// For each field, its name and its aliases.
+    Struct(Vec<Vec<String>>),
+    /// Takes every column of the file by name.
     Map,
+    /// A `Row`, or a struct with a flattened field: like a map, but folders name columns too.
+    AnyColumns,
     /// At least this many cells. A plain value is one.
     Tuple(usize),
     #[default]
@@ -28,169 +33,39 @@ pub(super) enum Kind {
 
 impl Shape {
     pub(super) fn of<'de, T: Deserialize<'de>>() -> Self {
-        let ask = |question| {
-            let mut probe = Probe { question, kind: Kind::Tuple(1), answer: None };
-            let _ = T::deserialize(&mut probe);
-            (probe.kind, probe.answer)
+        let record = describe::<T>();
+        let kind = match &record.structure {
+            Structure::Struct(fields) => Kind::Struct(names_of_fields(fields)),
+            Structure::Map(..) | Structure::Any => Kind::Map,
+            Structure::Flattened | Structure::Row => Kind::AnyColumns,
+            Structure::Tuple(elements) => Kind::Tuple(elements.len()),
+            Structure::List(_) => Kind::List,
+            _ => Kind::Tuple(1),
         };
-        let (kind, first) = ask(Question::FirstCell);
-        let last = ask(Question::LastField).1;
+        let is_fixed = matches!(kind, Kind::Struct(_) | Kind::Tuple(_));
+        let parts = record.parts();
+        let may_hide_tuple = tuple_width::<T>() > parts.len()
+            && parts.iter().any(|part| part.structure == Structure::Unknown);
         Self {
             kind,
-            takes_sequence: first.is_some() && last.is_some_and(|last| last != Wants::Nothing),
-            starts_with_option: first == Some(Wants::Option),
-            has_optional_tuple: std::any::type_name::<T>().contains("Option<("),
+            takes_sequence: record.is_standard,
+            width: record.width().filter(|_| is_fixed),
+            is_one_option: record.is_option()
+                || is_fixed && matches!(parts[..], [only] if only.is_option()),
+            has_optional_tuple: may_hide_tuple || has_optional_tuple(record),
         }
     }
 
     /// Whether a blank line is a record, in a file whose header has `names` cells.
     pub(super) fn is_one_option(&self, names: usize) -> bool {
-        let is_one_cell = match &self.kind {
-            Kind::Struct(fields) => fields.len() == 1,
-            Kind::Tuple(cells) => *cells == 1,
-            Kind::Map | Kind::List => false,
-        };
-        self.starts_with_option && is_one_cell && names <= 1
+        self.is_one_option && names <= 1
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Question {
-    FirstCell,
-    /// Whether there is a field with the index of the last name.
-    LastField,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Wants {
-    Value,
-    Option,
-    Nothing,
-}
-
-/// Stands for a record.
-struct Probe {
-    question: Question,
-    kind: Kind,
-    answer: Option<Wants>,
-}
-
-/// Stands for a cell.
-struct Leaf<'a>(&'a mut Option<Wants>);
-
-impl Leaf<'_> {
-    fn wants<T>(self, wants: Wants) -> Result<T, Error> {
-        *self.0 = Some(wants);
-        Err(de::Error::custom(""))
-    }
-}
-
-impl<'de> Deserializer<'de> for &mut Probe {
-    type Error = Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.deserialize_map(visitor)
-    }
-
-    fn deserialize_map<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        self.kind = Kind::Map;
-        Leaf(&mut self.answer).wants(Wants::Value)
-    }
-
-    fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        self.kind = Kind::List;
-        visitor.visit_seq(self)
-    }
-
-    fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, Error> {
-        self.kind = Kind::Tuple(len);
-        visitor.visit_seq(self)
-    }
-
-    fn deserialize_tuple_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        len: usize,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        self.deserialize_tuple(len, visitor)
-    }
-
-    fn deserialize_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        fields: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        self.kind = Kind::Struct(fields.iter().map(|&field| field.to_owned()).collect());
-        match self.question {
-            Question::FirstCell => visitor.visit_seq(self),
-            Question::LastField => visitor.visit_map(self),
-        }
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        visitor: V,
-    ) -> Result<V::Value, Error> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        Leaf(&mut self.answer).wants(Wants::Option)
-    }
-
-    super::row::one_cell! { |probe| Leaf(&mut probe.answer), Error }
-}
-
-impl<'de> SeqAccess<'de> for Probe {
-    type Error = Error;
-
-    fn next_element_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Error> {
-        self.next_value_seed(seed).map(Some)
-    }
-}
-
-impl<'de> MapAccess<'de> for Probe {
-    type Error = Error;
-
-    fn next_key_seed<S: DeserializeSeed<'de>>(
-        &mut self,
-        seed: S,
-    ) -> Result<Option<S::Value>, Error> {
-        let Kind::Struct(fields) = &self.kind else { return Ok(None) };
-        let last = (fields.len() as u64).checked_sub(1);
-        last.map(|last| seed.deserialize(U64Deserializer::new(last))).transpose()
-    }
-
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Error> {
-        // A value that asks for nothing must not make the record ask for ever.
-        let value = seed.deserialize(Leaf(&mut self.answer));
-        value.and(Err(de::Error::custom("")))
-    }
-}
-
-impl<'de> Deserializer<'de> for Leaf<'_> {
-    type Error = Error;
-
-    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        self.wants(Wants::Value)
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        self.wants(Wants::Option)
-    }
-
-    fn deserialize_ignored_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Error> {
-        self.wants(Wants::Nothing)
-    }
-
-    forward_to_deserialize_any! {
-        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf unit
-        unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier
+fn has_optional_tuple(value: &Description) -> bool {
+    match &value.structure {
+        Structure::Option(inner) if matches!(inner.structure, Structure::Tuple(_)) => true,
+        Structure::Struct(_) => false,
+        _ => value.parts().into_iter().any(has_optional_tuple),
     }
 }

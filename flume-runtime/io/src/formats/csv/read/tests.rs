@@ -11,7 +11,7 @@ use super::Csv;
 use super::index::Instructions;
 use crate::Reject;
 use crate::source::testing::{Bench, for_each_seed, mutate, pick};
-use flume_core::stage::Splits;
+use flume_core::stage::{Reader, Splits};
 use flume_core::types::Witness;
 
 type Rows<T> = Result<Vec<Result<T, Reject>>, String>;
@@ -35,7 +35,7 @@ fn read<T: DeserializeOwned>(
     let mut rows = Vec::new();
     let outcome = bench.run_apart(random, source.task_count().unwrap(), |worker| {
         let mut reader = source.reader(worker);
-        reader.instructions = instructions;
+        reader.batch.instructions = instructions;
         while reader.next_task(worker) {
             while reader.fill(worker) {
                 while let Some(row) = reader.next_or_reject(worker) {
@@ -87,7 +87,8 @@ fn rows_are_those_that_the_csv_crate_reads() {
         }
         let delimiter = delimiter.as_bytes()[0];
         let ours: Vec<Result<Vec<String>, _>> =
-            read(random, text.as_bytes(), |csv| csv.no_header().delimiter(delimiter)).unwrap();
+            read(random, text.as_bytes(), |csv| csv.no_header().delimiter(delimiter).escape(b'"'))
+                .unwrap();
 
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(delimiter);

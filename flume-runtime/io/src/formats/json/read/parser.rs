@@ -7,36 +7,57 @@ use std::cell::Cell;
 
 use bumpalo::Bump;
 
-use super::JsonlReader;
+use super::format::{FolderField, JsonFormat};
 use super::string::{escape, first_special};
 use crate::source::fault::{Fault, excerpt};
 
 const KEYS_GUESSED: usize = 64;
 
-/// The length of each key of the last record, which the next one is likely to repeat.
-pub(super) type KeyLengths = [Cell<u8>; KEYS_GUESSED];
+/// What the parsers of a block's lines share.
+pub(super) struct Surroundings<'s> {
+    pub(super) format: &'s JsonFormat,
+    pub(super) folders: Vec<FolderField<'s>>,
+    /// The strings that have escapes.
+    pub(super) decoded: Bump,
+    /// The length of each key of the last record, which the next one is likely to repeat.
+    key_lengths: [Cell<u8>; KEYS_GUESSED],
+}
+
+impl<'s> Surroundings<'s> {
+    pub(super) fn new(format: &'s JsonFormat) -> Self {
+        let key_lengths = [const { Cell::new(0) }; _];
+        Self { format, folders: Vec::new(), decoded: Bump::new(), key_lengths }
+    }
+}
 
 pub(super) struct Parser<'r> {
-    text: &'r str,
+    pub(super) text: &'r str,
     pub(super) offset: usize,
+    pub(super) surroundings: &'r Surroundings<'r>,
     levels_left: usize,
-    decoded: &'r Bump,
-    key_lengths: &'r KeyLengths,
     keys_read: usize,
 }
 
 impl<'r> Parser<'r> {
-    /// Starts at the reader's last line.
     #[inline(always)]
-    pub(super) fn new(reader: &'r JsonlReader<'_>) -> Self {
+    pub(super) fn new(text: &'r str, offset: usize, surroundings: &'r Surroundings<'r>) -> Self {
         Self {
-            text: reader.blocks.block.text(),
-            offset: reader.last.get(),
-            levels_left: reader.max_depth,
-            decoded: &reader.decoded,
-            key_lengths: &reader.key_lengths,
+            text,
+            offset,
+            surroundings,
+            levels_left: surroundings.format.max_depth,
             keys_read: 0,
         }
+    }
+
+    /// A bit for each field that a folder names, if the next object is the record itself.
+    #[inline(always)]
+    pub(super) fn folder_fields(&self) -> u64 {
+        let Surroundings { format, folders, .. } = self.surroundings;
+        if folders.is_empty() || self.levels_left < format.max_depth {
+            return 0;
+        }
+        u64::MAX >> (u64::BITS as usize - folders.len())
     }
 
     #[inline(always)]
@@ -132,7 +153,7 @@ impl<'r> Parser<'r> {
     #[inline(always)]
     pub(super) fn key(&mut self) -> Result<&'r str, Fault> {
         self.expect(b'"', "a key in double quotes")?;
-        let guess = &self.key_lengths[self.keys_read % KEYS_GUESSED];
+        let guess = &self.surroundings.key_lengths[self.keys_read % KEYS_GUESSED];
         self.keys_read += 1;
         // If the guess holds, the processor can go on to the value while it is still being checked.
         let (start, length) = (self.offset, usize::from(guess.get() % 16));
@@ -174,7 +195,8 @@ impl<'r> Parser<'r> {
     fn escaped_string(&mut self, start: usize) -> Result<&'r str, Fault> {
         self.skip_string()?;
         let mut rest = &self.text[start..self.offset - 1];
-        let mut text = bumpalo::collections::String::with_capacity_in(rest.len(), self.decoded);
+        let mut text =
+            bumpalo::collections::String::with_capacity_in(rest.len(), &self.surroundings.decoded);
         while let Some((plain, _)) = rest.split_once('\\') {
             let Some((Some(character), length)) = escape(&rest.as_bytes()[plain.len()..]) else {
                 self.offset -= 1 + rest.len() - plain.len();
@@ -223,6 +245,25 @@ impl<'r> Parser<'r> {
         Some(value)
     }
 
+    /// Moves past `NaN`, `Infinity` or `-Infinity`, which are not JSON but which Python writes.
+    #[inline(never)]
+    pub(super) fn non_finite(&mut self) -> Option<f64> {
+        let words =
+            [("NaN", f64::NAN), ("Infinity", f64::INFINITY), ("-Infinity", f64::NEG_INFINITY)];
+        let (word, value) =
+            words.into_iter().find(|(word, _)| self.rest().starts_with(word.as_bytes()))?;
+        self.offset += word.len();
+        Some(value)
+    }
+
+    #[inline(always)]
+    pub(super) fn is_at_number(&mut self) -> bool {
+        match self.peek() {
+            b'-' => self.rest()[1] != b'I',
+            byte => byte.is_ascii_digit(),
+        }
+    }
+
     /// The text of a number.
     #[inline]
     pub(super) fn number(&mut self) -> Result<&'r str, Fault> {
@@ -269,7 +310,8 @@ impl<'r> Parser<'r> {
                 self.offset += 1;
                 self.skip_string()
             }
-            b'-' | b'0'..=b'9' => self.skip_number(),
+            b'0'..=b'9' => self.skip_number(),
+            b'-' if self.is_at_number() => self.skip_number(),
             _ => self.skip_other(),
         }
     }
@@ -280,6 +322,7 @@ impl<'r> Parser<'r> {
             b'[' => b']',
             b't' => return self.word("true"),
             b'f' => return self.word("false"),
+            b'N' | b'I' | b'-' if self.non_finite().is_some() => return Ok(()),
             _ => return self.word("null"),
         };
         self.enter()?;

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::Jsonl;
 use super::string::{first_special, portable_first_special};
 use crate::source::testing::{Bench, for_each_seed, mutate, pick};
-use flume_core::stage::Splits;
+use flume_core::stage::{Reader, Splits};
 use flume_core::types::Witness;
 
 #[derive(Debug, Deserialize, PartialEq)]
@@ -89,15 +89,44 @@ fn agrees_on<T: DeserializeOwned + Debug>(bytes: &[u8], random: &mut Rng) {
     });
     outcome.unwrap();
     let mut ours = ours.into_iter().map(|record| record.map_err(|reject| reject.line));
+    let parse = |text: &str| serde_json::from_str::<T>(text).ok();
     for (line, number) in bytes.split(|&byte| byte == b'\n').zip(1_u64..) {
         if !line.iter().all(|byte| b" \t\r".contains(byte)) {
             let text = str::from_utf8(line).ok();
-            let theirs = text.and_then(|text| serde_json::from_str::<T>(text).ok()).ok_or(number);
+            let theirs = text
+                .and_then(|text| parse(text).or_else(|| parse(&without_zero_fractions(text))))
+                .ok_or(number);
             let shown = String::from_utf8_lossy(line);
             assert_eq!(format!("{:?}", ours.next().unwrap()), format!("{theirs:?}"), "{shown}");
         }
     }
     assert!(ours.next().is_none());
+}
+
+/// We take `7.0` for an integer, and `serde_json` does not.
+fn without_zero_fractions(text: &str) -> String {
+    let mut parts = text.split('.');
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |done, part| {
+        let rest = part.trim_start_matches('0');
+        let is_zeros = rest != part && rest.starts_with([',', '}', ']', ' ', '\t']);
+        let is_first_point =
+            done.trim_end_matches(|c: char| c.is_ascii_digit()).ends_with([':', '-', '[', ' ']);
+        if is_zeros && is_first_point { done + rest } else { done + "." + part }
+    })
+}
+
+#[test]
+fn a_raw_value_is_the_text_as_it_stands() {
+    #[derive(Debug, Deserialize)]
+    #[allow(dead_code, reason = "they are compared as `Debug` prints them")]
+    struct Envelope {
+        body: Box<serde_json::value::RawValue>,
+        other: Option<Box<serde_json::value::RawValue>>,
+    }
+    let lines = br#"{"body": {"a": [1.10, "\n"] } ,"other":null}
+        {"other":"x","body":null}"#;
+    agrees_on::<Envelope>(lines, &mut Rng::with_seed(1));
 }
 
 #[test]

@@ -1,12 +1,19 @@
 //! Deserializes JSON values as `serde_json` does, but lends strings that have escapes too.
 
-use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
+use flume_core::record::{Spelling, TextCell, is_decimal, name_of};
+use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
+use super::format::FolderField;
+use super::key::Key;
 use super::parser::Parser;
 use crate::source::fault::Fault;
 use crate::source::number::{self, Float};
+use crate::store::partition::PartitionColumn;
+
+/// The name by which `serde_json::value::RawValue` asks for its text, and the key that it expects.
+const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
 impl<'de> Parser<'de> {
     #[inline(always)]
@@ -14,8 +21,9 @@ impl<'de> Parser<'de> {
         &mut self,
         visit: impl FnOnce(Members<'_, 'de>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        let unseen = self.folder_fields();
         self.enter()?;
-        let value = visit(Members { parser: self, is_first: true, key: "" })?;
+        let value = visit(Members { unseen, ..Members::new(self) })?;
         self.leave(b'}')?;
         Ok(value)
     }
@@ -23,20 +31,14 @@ impl<'de> Parser<'de> {
     #[inline]
     fn visit_array<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
         self.enter()?;
-        let value = visitor.visit_seq(Members { parser: self, is_first: true, key: "" })?;
+        let value = visitor.visit_seq(Members::new(self))?;
         self.leave(b']')?;
         Ok(value)
     }
 
-    #[inline]
-    fn is_at_number(&mut self) -> bool {
-        matches!(self.peek(), b'-' | b'0'..=b'9')
-    }
-
-    fn visit_number<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        let text = self.number()?;
-        if number::is_decimal::<V::Value>() {
-            visitor.visit_borrowed_str(text)
+    fn visit_number<V: Visitor<'de>>(&self, text: &'de str, visitor: V) -> Result<V::Value, Fault> {
+        if is_decimal::<V::Value>() {
+            self.spelling().visit(text, visitor)
         } else if let Ok(value) = text.parse() {
             visitor.visit_u64(value)
         } else if let Ok(value @ ..0) = text.parse() {
@@ -45,15 +47,46 @@ impl<'de> Parser<'de> {
             visitor.visit_f64(float(text)?)
         }
     }
+
+    /// The text of a number, less a fraction of zeros: pandas writes `7.0` in a column with gaps.
+    #[inline(never)]
+    fn whole_number(&mut self) -> Result<&'de str, Fault> {
+        let text = self.number()?;
+        let whole =
+            text.split_once('.').filter(|(_, zeros)| zeros.bytes().all(|byte| byte == b'0'));
+        Ok(whole.map_or(text, |(whole, _)| whole))
+    }
+
+    #[inline(never)]
+    fn visit_unusual_integer<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        if !self.is_at_number() {
+            return self.deserialize_any(visitor);
+        }
+        let text = self.whole_number()?;
+        self.visit_number(text, visitor)
+    }
+
+    fn visit_raw<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        self.peek();
+        let start = self.offset;
+        self.skip_value()?;
+        let text = Key(&self.text[start..self.offset]);
+        visitor.visit_map(MapDeserializer::new([(RAW_VALUE, text)].into_iter()))
+    }
+
+    #[inline(always)]
+    fn spelling(&self) -> &'de Spelling {
+        &self.surroundings.format.spelling
+    }
 }
 
 fn float<F: Float>(text: &str) -> Result<F, Fault> {
-    number::any_float(text).ok_or_else(|| out_of_range::<F>(text))
+    Spelling::USUAL.float(text).ok_or_else(|| out_of_range::<F>(text))
 }
 
 #[cold]
 fn out_of_range<T>(text: &str) -> Fault {
-    Fault::new(format_args!("{text} is not a valid {}", std::any::type_name::<T>()))
+    Fault::new(format_args!("{text} is not a valid {}", name_of::<T>()))
 }
 
 /// Each tries the usual spelling, and then lets the visitor take or refuse whatever is there.
@@ -63,7 +96,7 @@ macro_rules! integers {
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
             match self.usual_number($parse) {
                 Some(value) => visitor.$visit(value),
-                None => self.deserialize_any(visitor),
+                None => self.visit_unusual_integer(visitor),
             }
         }
     )*};
@@ -88,7 +121,7 @@ macro_rules! wide_integers {
             if !self.is_at_number() {
                 return self.deserialize_any(visitor);
             }
-            let text = self.number()?;
+            let text = self.whole_number()?;
             visitor.$visit(text.parse().map_err(|_| out_of_range::<$integer>(text))?)
         }
     )*};
@@ -102,14 +135,21 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
         match self.peek() {
             b'"' => {
                 self.offset += 1;
-                visitor.visit_borrowed_str(self.string()?)
+                let text = self.string()?;
+                match is_decimal::<V::Value>() {
+                    true => self.spelling().visit(text, visitor),
+                    false => visitor.visit_borrowed_str(text),
+                }
             }
-            b'-' | b'0'..=b'9' => self.visit_number(visitor),
+            _ if self.is_at_number() => {
+                self.number().and_then(|text| self.visit_number(text, visitor))
+            }
             b'{' => self.visit_object(|members| visitor.visit_map(members)),
             b'[' => self.visit_array(visitor),
             b't' => self.word("true").and_then(|()| visitor.visit_bool(true)),
             b'f' => self.word("false").and_then(|()| visitor.visit_bool(false)),
-            _ => self.word("null").and_then(|()| visitor.visit_unit()),
+            b'n' => self.word("null").and_then(|()| visitor.visit_unit()),
+            _ => visitor.visit_f64(self.non_finite().ok_or_else(|| self.expected("a JSON value"))?),
         }
     }
 
@@ -121,7 +161,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         if self.eat(b'"') {
-            return visitor.visit_borrowed_str(self.string()?);
+            return self.spelling().visit(self.string()?, visitor);
         }
         self.deserialize_any(visitor)
     }
@@ -143,10 +183,10 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     #[inline(always)]
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &'static str,
+        name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        visitor.visit_newtype_struct(self)
+        if name == RAW_VALUE { self.visit_raw(visitor) } else { visitor.visit_newtype_struct(self) }
     }
 
     #[inline(always)]
@@ -193,6 +233,24 @@ struct Members<'a, 'de> {
     parser: &'a mut Parser<'de>,
     is_first: bool,
     key: &'de str,
+    /// A bit for each field that a folder names and that the object has not had so far.
+    unseen: u64,
+    /// The value of the last key, if that was a folder's.
+    folder: Option<&'de PartitionColumn>,
+}
+
+impl<'a, 'de> Members<'a, 'de> {
+    #[inline(always)]
+    fn new(parser: &'a mut Parser<'de>) -> Self {
+        Self { parser, is_first: true, key: "", unseen: 0, folder: None }
+    }
+}
+
+/// A bit for each of `folders` that `key` is a name of.
+#[inline(never)]
+fn named_by(key: &str, folders: &[FolderField<'_>]) -> u64 {
+    let bits = folders.iter().map(|field| u64::from(field.names.iter().any(|name| name == key)));
+    bits.enumerate().fold(0, |all, (index, bit)| all | bit << index)
 }
 
 impl<'de> SeqAccess<'de> for Members<'_, 'de> {
@@ -216,16 +274,29 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        if !self.parser.has_member(&mut self.is_first, b'}')? {
+        let folders = &self.parser.surroundings.folders;
+        if self.parser.has_member(&mut self.is_first, b'}')? {
+            self.key = self.parser.key()?;
+            if self.unseen != 0 {
+                self.unseen &= !named_by(self.key, folders);
+            }
+        } else if self.unseen != 0 {
+            let field = &folders[self.unseen.trailing_zeros() as usize];
+            self.unseen &= self.unseen - 1;
+            (self.key, self.folder) = (&field.names[0], Some(field.column));
+        } else {
             return Ok(None);
         }
-        self.key = self.parser.key()?;
         seed.deserialize(Key(self.key)).map(Some)
     }
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        seed.deserialize(&mut *self.parser).map_err(|fault| fault.in_field(self.key))
+        match self.folder {
+            None => seed.deserialize(&mut *self.parser),
+            Some(folder) => folder_value(folder, self.parser.spelling(), seed),
+        }
+        .map_err(|fault| fault.in_field(self.key))
     }
 
     // Serde's own versions of these two are not inlined into a struct of many fields.
@@ -240,59 +311,13 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
     }
 }
 
-/// An object's key, which spells a map's key of any plain type.
-struct Key<'de>(&'de str);
-
-macro_rules! parsed_keys {
-    ($($method:ident $visit:ident),*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-            match self.0.parse() {
-                Ok(value) => visitor.$visit(value),
-                Err(_) => self.deserialize_any(visitor),
-            }
-        }
-    )*};
-}
-
-impl<'de> Deserializer<'de> for Key<'de> {
-    type Error = Fault;
-
-    #[inline(always)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_borrowed_str(self.0)
-    }
-
-    parsed_keys! {
-        deserialize_bool visit_bool, deserialize_f32 visit_f32, deserialize_f64 visit_f64,
-        deserialize_i8 visit_i8, deserialize_i16 visit_i16, deserialize_i32 visit_i32,
-        deserialize_i64 visit_i64, deserialize_i128 visit_i128, deserialize_u8 visit_u8,
-        deserialize_u16 visit_u16, deserialize_u32 visit_u32, deserialize_u64 visit_u64,
-        deserialize_u128 visit_u128
-    }
-
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        visitor.visit_some(self)
-    }
-
-    fn deserialize_newtype_struct<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        visitor: V,
-    ) -> Result<V::Value, Fault> {
-        visitor.visit_newtype_struct(self)
-    }
-
-    fn deserialize_enum<V: Visitor<'de>>(
-        self,
-        _: &'static str,
-        _: &'static [&'static str],
-        visitor: V,
-    ) -> Result<V::Value, Fault> {
-        visitor.visit_enum(BorrowedStrDeserializer::new(self.0))
-    }
-
-    forward_to_deserialize_any! {
-        char str string bytes byte_buf unit unit_struct seq tuple tuple_struct map struct
-        identifier ignored_any
-    }
+#[cold]
+fn folder_value<'de, S: DeserializeSeed<'de>>(
+    folder: &'de PartitionColumn,
+    spelling: &'de Spelling,
+    seed: S,
+) -> Result<S::Value, Fault> {
+    let text = folder.value.as_deref().unwrap_or_default();
+    let value = seed.deserialize(TextCell::<Fault>::spelled(text, text.is_empty(), spelling));
+    value.map_err(|fault| Fault::new(format_args!("its folder says {text:?}: {fault}")))
 }

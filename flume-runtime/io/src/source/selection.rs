@@ -1,0 +1,130 @@
+//! The files that a source's paths name, less the partitions that a filter rules out.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use flume_core::monitor::Skipped;
+use flume_core::options::RunnerKind;
+use flume_core::stage::{Context, Run};
+use flume_core::{Error, ErrorKind, Result, lock};
+
+use super::listing::{Listing, PartitionTest, Search};
+use super::paths::Paths;
+use crate::sink::Outputs;
+use crate::store::access::{InputFile, unreadable};
+use crate::store::partition::PartitionColumn;
+
+const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
+
+/// The paths that a source was given.
+pub(crate) struct Selection {
+    patterns: Vec<PathBuf>,
+    pub(crate) allow_empty: bool,
+    /// Whether files are read as rows, which a table's log may have deleted.
+    pub(crate) refuses_tables: bool,
+}
+
+impl Selection {
+    pub(crate) fn new(paths: &(impl Paths + ?Sized)) -> Self {
+        let mut patterns = Vec::new();
+        paths.list(&mut patterns);
+        Self { patterns, allow_empty: false, refuses_tables: true }
+    }
+
+    /// Finds the files, and tells the run that they are its inputs.
+    pub(crate) fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
+        self.declare(run, self.list(&|_| true, usize::MAX)?.files)
+    }
+
+    /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
+    ///
+    /// A file's own column wins over a folder of that name, and may hold other values. So one
+    /// file is asked which columns it has, and nothing is ruled out by those.
+    pub(crate) fn resolve_where(
+        &self,
+        run: &Run,
+        operator: u32,
+        may_match: PartitionTest<'_>,
+        has_column: &dyn Fn(&InputFile, &str) -> Result<bool>,
+    ) -> Result<Vec<InputFile>> {
+        let mut listing = self.list(may_match, usize::MAX)?;
+        if !listing.pruned_columns.is_empty() {
+            let is_sample = |file: &&InputFile| file.len > 0 && !file.partition.is_empty();
+            let sample =
+                listing.files.iter().find(is_sample).cloned().or_else(|| {
+                    self.list(&|_| true, 1).ok()?.files.iter().find(is_sample).cloned()
+                });
+            // A file that cannot be read is reported later, if it is one that the job needs.
+            let is_own = |name: &&String| {
+                sample.as_ref().is_some_and(|file| has_column(file, name).unwrap_or(false))
+            };
+            let own: BTreeSet<_> = listing.pruned_columns.iter().filter(is_own).cloned().collect();
+            if !own.is_empty() {
+                let may_match = |folders: &[PartitionColumn]| {
+                    let others = folders.iter().filter(|column| !own.contains(&column.name));
+                    may_match(&others.cloned().collect::<Vec<_>>())
+                };
+                listing = self.list(&may_match, usize::MAX)?;
+            }
+        }
+        run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
+        self.declare(run, listing.files)
+    }
+
+    fn list(&self, may_match: PartitionTest<'_>, enough: usize) -> Result<Listing> {
+        if self.patterns.is_empty() && !self.allow_empty {
+            let message = format_args!("the list of paths is empty; {EMPTY_ADVICE}");
+            return Err(Error::new(ErrorKind::Config, message));
+        }
+        let search = Search { may_match, refuses_tables: self.refuses_tables, enough };
+        let mut all = Listing::default();
+        for pattern in &self.patterns {
+            let found = search.list(pattern)?;
+            if found.files.is_empty() && found.pruned_columns.is_empty() && !self.allow_empty {
+                let cause = if pattern.is_dir() { "it holds no files" } else { "no such file" };
+                return Err(unreadable(pattern, format_args!("{cause}; {EMPTY_ADVICE}")));
+            }
+            all.files.extend(found.files);
+            all.pruned += found.pruned;
+            all.pruned_columns.extend(found.pruned_columns);
+        }
+        Ok(all)
+    }
+
+    fn declare(&self, run: &Run, files: Vec<InputFile>) -> Result<Vec<InputFile>> {
+        let is_local = matches!(run.context.options.runner, RunnerKind::Local);
+        if let Some(pipe) = files.iter().find(|file| file.pipe.is_some() && !is_local) {
+            return Err(
+                pipe.unreadable("a cluster's workers cannot read a pipe; save it as a file")
+            );
+        }
+        let paths: Vec<_> = files.iter().map(|file| file.shown.clone()).collect();
+        run.attached::<Outputs>().declare_inputs(&self.patterns, &paths)?;
+        Ok(files)
+    }
+}
+
+/// The pipes that this run has begun to read, by any of its sources.
+#[derive(Default)]
+struct ReadPipes(Mutex<BTreeSet<u64>>);
+
+/// Opens `file` to be read from its start. A pipe would be empty the second time, so that fails.
+pub(crate) fn open_once(file: &InputFile, context: &Context) -> Result<Box<dyn Read + Send>> {
+    if file.pipe.is_some_and(|pipe| !lock(&context.attached::<ReadPipes>().0).insert(pipe)) {
+        return Err(file.unreadable("this job reads it twice, but it is a pipe; save it as a file"));
+    }
+    file.stream()
+}
+
+/// Bytes that change when `files` or the `settings` they are read with do. A pipe has none.
+pub(crate) fn fingerprint(
+    files: &[InputFile],
+    settings: &impl serde::Serialize,
+) -> Option<Vec<u8>> {
+    let versions = files.iter().map(|file| {
+        Some((&file.shown, &file.path, file.len, file.version.as_ref()?, &file.partition))
+    });
+    serde_json::to_vec(&(versions.collect::<Option<Vec<_>>>()?, settings)).ok()
+}
