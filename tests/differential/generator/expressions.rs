@@ -47,7 +47,8 @@ impl Generator {
 
     /// Its rows are those that the join adds to `input`'s.
     fn join_side(&mut self, input: &Term) -> Term {
-        let side = if self.chance(25) { input.clone() } else { self.operand(Kind::Pairs) };
+        let is_self_join = input.kind == Kind::Pairs && self.chance(25);
+        let side = if is_self_join { input.clone() } else { self.operand(Kind::Pairs) };
         match input.rows * side.rows / 2 {
             rows @ ..MANY_ROWS => Term { rows, ..side },
             _ => self.shrink(&side),

@@ -231,21 +231,19 @@ impl Generator {
             )),
         };
         let mut term = Term::new("", kind.unwrap_or(Kind::Scalar), 0);
-        // What one arm assigns is still unread after the next arm has read the old collection.
-        let mut unread = Vec::new();
         for character in shape.chars() {
             if let '#' | '?' = character {
                 let arm = self.block((character == '?').then_some(&bound), kind, false);
                 term.text += &format!("\n{}\n", arm.text.trim_end());
                 term.rows = term.rows.max(arm.rows);
-                let is_left =
-                    |&index: &usize| self.scope[index].mutable && self.scope[index].unread;
-                unread.extend((0..self.scope.len()).filter(is_left));
             } else {
                 term.text.push(character);
             }
         }
-        unread.into_iter().for_each(|index| self.scope[index].unread = true);
+        // What leaves the branch is a new collection, whatever its arms have read.
+        for variable in self.scope.iter_mut().filter(|variable| variable.mutable) {
+            variable.unread |= term.text.contains(&format!("\n{} = ", variable.term.text));
+        }
         term
     }
 }
