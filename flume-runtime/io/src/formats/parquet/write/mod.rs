@@ -53,13 +53,13 @@ impl Settings {
 pub struct ParquetSink {
     request: Request,
     header: Option<Vec<String>>,
-    fields: &'static [&'static str],
+    fields: Vec<&'static str>,
 }
 
 impl ParquetSink {
     /// A sink on `path`.
     pub fn new(path: &(impl AsRef<Path> + ?Sized)) -> Self {
-        Self { request: Request::new(path.as_ref()), header: None, fields: &[] }
+        Self { request: Request::new(path.as_ref()), header: None, fields: Vec::new() }
     }
 
     request_options!();
@@ -74,7 +74,15 @@ impl ParquetSink {
     /// Names the columns of a file that gets no record.
     #[must_use]
     pub fn fields(mut self, fields: Option<&'static [&'static str]>) -> Self {
-        self.fields = fields.unwrap_or_default();
+        self.fields = fields.unwrap_or_default().to_vec();
+        self
+    }
+
+    /// Gives the record's description, if its type has one.
+    #[must_use]
+    pub fn described(mut self, record: Option<&'static flume_core::record::Description>) -> Self {
+        let fields = record.and_then(|record| record.fields()).unwrap_or_default();
+        self.fields = fields.iter().map(|field| field.name).collect();
         self
     }
 
