@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
 TARGET = HERE.parent / "target"
+TPCH_SQL = TARGET / "bench" / "tpch-sql"
 
 
 class Command(NamedTuple):
@@ -48,24 +49,33 @@ def measure(command: Command, data: Path, out: Path) -> Sample:
     return Sample(float(printed.split()[-1]), usage.ru_maxrss / 1024)
 
 
-def compare(
-    commands: dict[str, Command], workload: str, data: Path, runs: int
-) -> dict[str, Sample]:
-    """Return each command's median time and highest memory, once their results agree."""
-    outs = {name: TARGET / "bench" / "out" / name for name in commands}
+def output_of(name: str) -> Path:
+    return TARGET / "bench" / "out" / name
+
+
+def take_turns(commands: dict[str, Command], data: Path, runs: int) -> dict[str, Sample]:
+    """Return each command's median time and highest memory. Drift affects them all alike."""
     samples: dict[str, list[Sample]] = {name: [] for name in commands}
-    for _ in range(runs):  # They take turns, so that drift affects them alike.
+    for _ in range(runs):
         for name, command in commands.items():
-            samples[name].append(measure(command, data, outs[name]))
-    reference, *others = outs.values()
-    for out in others:
-        check = script("check.py", workload, reference, out)
-        if subprocess.run(check, check=False, stdout=subprocess.DEVNULL).returncode != 0:
-            sys.exit(f"{workload}: {out} disagrees with {reference}")
+            samples[name].append(measure(command, data, output_of(name)))
     return {
         name: Sample(median(s.seconds for s in taken), max(s.rss_mib for s in taken))
         for name, taken in samples.items()
     }
+
+
+def compare(
+    commands: dict[str, Command], workload: str, data: Path, runs: int
+) -> dict[str, Sample]:
+    """Time the commands, and check that their results agree with the first one's."""
+    samples = take_turns(commands, data, runs)
+    reference, *others = map(output_of, commands)
+    for out in others:
+        check = script("check.py", workload, reference, out)
+        if subprocess.run(check, check=False, stdout=subprocess.DEVNULL).returncode != 0:
+            sys.exit(f"{workload}: {out} disagrees with {reference}")
+    return samples
 
 
 def print_row(*cells: str) -> None:
@@ -77,14 +87,16 @@ def print_header(*cells: str) -> None:
     print("|---|" + "--:|" * (len(cells) - 1), flush=True)
 
 
-def prepare_data(folder: Path | None, scale: float) -> Path:
+def prepare_data(folder: Path | None, scale: float, name: str = "text") -> Path:
     """Return the given folder, or generate one for this scale unless it is there."""
     if folder:
         if not folder.is_dir():
             sys.exit(f"{folder} is not a folder: fill it with generate.py, or leave out --data")
         return folder.resolve()
-    folder = TARGET / "bench" / f"data-{scale:g}"
+    folder = TARGET / "bench" / f"{name}-{scale:g}"
     if not (folder / "complete").exists():
-        subprocess.run(script("generate.py", folder, f"--scale={scale}"), check=True)
+        subprocess.run(
+            script("generate.py", folder, f"--scale={scale}", f"--set={name}"), check=True
+        )
         (folder / "complete").touch()
     return folder

@@ -1,11 +1,12 @@
 """The workloads in DuckDB SQL."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 
 import duckdb
 
-from workloads import RESULTS, SCHEMAS, csv_input
+from workloads import RESULTS, SCHEMAS, csv_input, edges_input
 
 PAGERANK_STEP = """
     CREATE OR REPLACE TABLE ranks AS
@@ -77,20 +78,22 @@ def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
+def read_csv(path: Path, columns: dict[str, str]) -> str:
+    return f"read_csv({literal(path)}, columns={columns}, header=true, auto_detect=false)"
+
+
 def sources(data: Path) -> dict[str, str]:
     """Return the table function that reads each input."""
-    return {
-        name: f"read_csv({literal(csv_input(data, name))}, columns={columns}, "
-        "header=true, auto_detect=false)"
-        for name, columns in SCHEMAS.items()
-    } | {
+    tables = {name: read_csv(csv_input(data, name), columns) for name, columns in SCHEMAS.items()}
+    return tables | {
+        "edges": tables[edges_input(data)],
         "events": f"read_ndjson({literal(data / 'events.jsonl')}, columns={SCHEMAS['events']})",
         "text": f"read_csv({literal(data / 'text.txt')}, columns={{'line': 'text'}}, "
         "header=false, auto_detect=false, quote='')",
     }
 
 
-def run(args: Namespace) -> None:
+def connect(args: Namespace) -> duckdb.DuckDBPyConnection:
     config = {
         "threads": args.threads,
         "preserve_insertion_order": False,
@@ -100,11 +103,15 @@ def run(args: Namespace) -> None:
     }
     if args.memory_limit:
         config["memory_limit"] = args.memory_limit
-    inputs = sources(args.data_dir)
-    with duckdb.connect(config=config) as db:
-        db.execute("SET enable_progress_bar = false")
-        if args.workload in SETUP:
-            db.execute(SETUP[args.workload].format(**inputs))
-        for result in RESULTS[args.workload]:
-            query = QUERIES[result.name].format(**inputs)
-            db.execute(f"COPY ({query}) TO {literal(args.out_dir / f'{result.name}.csv')} (HEADER)")
+    db = duckdb.connect(config=config)
+    db.execute("SET enable_progress_bar = false")
+    return db
+
+
+def prepare(args: Namespace) -> Callable[[], object]:
+    db, inputs = connect(args), sources(args.data_dir)
+    statements = [SETUP[args.workload].format(**inputs)] if args.workload in SETUP else []
+    for result in RESULTS[args.workload]:
+        query, path = QUERIES[result.name].format(**inputs), args.out_dir / f"{result.name}.csv"
+        statements.append(f"COPY ({query}) TO {literal(path)} (HEADER)")
+    return lambda: [db.execute(statement) for statement in statements]

@@ -1,18 +1,21 @@
 """The workloads in Polars. Each returns one lazy frame for each result file."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 
 import polars as pl
 from polars import col
 
-from workloads import RESULTS, SCHEMAS, csv_input
+from workloads import RESULTS, SCHEMAS, csv_input, edges_input
 
-TYPES = {
+TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
     "text": pl.String,
     "int": pl.Int32,
     "bigint": pl.Int64,
+    "ubigint": pl.UInt64,
+    "decimal(15,2)": pl.Decimal(15, 2),
     "double": pl.Float64,
     "date": pl.Date,
 }
@@ -92,7 +95,7 @@ def multi(data: Path) -> list[pl.LazyFrame]:
 
 def pagerank(data: Path) -> list[pl.LazyFrame]:
     """Number the nodes and sort the edges once, so that a step needs no join."""
-    edges = scan(data, "edges").collect().lazy()
+    edges = scan(data, edges_input(data)).collect().lazy()
     degrees = edges.group_by(node="src").len("degree")
     targets = edges.select(node="dst").unique()
     nodes = degrees.join(targets, on="node", how="full", coalesce=True).with_row_index().collect()
@@ -113,10 +116,11 @@ def pagerank(data: Path) -> list[pl.LazyFrame]:
     return [nodes.select("node", rank=ranks).lazy()]
 
 
-def run(args: Namespace) -> None:
+def prepare(args: Namespace) -> Callable[[], object]:
     pl.Config.set_engine_affinity("streaming")
-    frames = globals()[args.workload](args.data_dir)
-    pl.collect_all(
+    return lambda: pl.collect_all(
         frame.sink_csv(args.out_dir / f"{result.name}.csv", maintain_order=False, lazy=True)
-        for frame, result in zip(frames, RESULTS[args.workload], strict=True)
+        for frame, result in zip(
+            globals()[args.workload](args.data_dir), RESULTS[args.workload], strict=True
+        )
     )

@@ -42,8 +42,16 @@ def hot_key(data: Path, out: Path) -> None:
     events.with_columns(user=user).write_ndjson(out / "events.jsonl")
 
 
+def scattered_ids(data: Path, out: Path) -> None:
+    """Multiplying by an odd number wraps around 64 bits, and keeps the ids distinct."""
+    edges = pl.scan_csv(data / "edges.csv", schema={"src": pl.UInt64, "dst": pl.UInt64})
+    scattered = edges.select(pl.all() * pl.lit(0x9E37_79B9_7F4A_7C15, pl.UInt64))
+    scattered.sink_csv(out / "wide_edges.csv")
+
+
 def main() -> None:
-    variants = {write.__name__: write for write in (long_keys, all_quoted, small_files, hot_key)}
+    writers = (long_keys, all_quoted, small_files, hot_key, scattered_ids)
+    variants = {write.__name__: write for write in writers}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("variant", choices=variants)
     parser.add_argument("data", type=Path)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Result(NamedTuple):
-    """One output file. Its header is keys, then integers, then floats."""
+    """One CSV file that a workload writes, and its columns."""
 
     name: str
     keys: str
@@ -34,6 +34,33 @@ RESULTS: dict[str, list[Result]] = {
     ],
     "pagerank": [Result("pagerank", "node", floats="rank")],
 }
+
+
+class Copied(NamedTuple):
+    """One Parquet or JSON Lines file whose values all come unchanged from the input."""
+
+    file: str
+    sorted_by: str = ""
+
+
+COLUMNAR: dict[str, Result | Copied] = {
+    "pricing": Result(
+        "pricing",
+        "flag status",
+        "count",
+        "quantity price net charge mean_quantity mean_price mean_discount",
+    ),
+    "forecast": Result("forecast", "", floats="revenue"),
+    "key_range": Copied("key_range.parquet"),
+    "two_strings": Result("two_strings", "store product", "quantity", "mean_amount"),
+    "top_two": Result("top_two", "customer", floats="amount"),
+    "join": Copied("join.parquet"),
+    "convert": Copied("convert.parquet"),
+    "sort": Copied("sort.parquet", sorted_by="customer day"),
+    "group_structs": Result("group_structs", "customer first_store last_product", "sales", "spent"),
+    "gzip_json": Result("gzip_json", "url", "hits bytes"),
+    "json_values": Copied("json_values.jsonl"),
+}
 # SiteData has no peers: passes.py compares Flume's variants of it.
 CHECKED = RESULTS | {
     "site_data": [
@@ -45,6 +72,9 @@ CHECKED = RESULTS | {
 _LAYOUTS = {
     "groupby": "id1:text id2:text id3:text id4:int id5:int id6:int v1:int v2:int v3:double",
     "edges": "src:int dst:int",
+    "wide_edges": "src:ubigint dst:ubigint",
+    "sales": """id:bigint store:text product:text customer:bigint quantity:int amount:double
+        day:date""",
     "customer": """c_custkey:int c_name:text c_address:text c_nationkey:int c_phone:text
         c_acctbal:double c_mktsegment:text c_comment:text""",
     "orders": """o_orderkey:bigint o_custkey:int o_orderstatus:text o_totalprice:double
@@ -66,3 +96,21 @@ def csv_input(data: Path, name: str) -> Path:
     """Return the input's file, or a glob if it is a folder of files."""
     path = data / f"{name}.csv"
     return path / "*.csv" if path.is_dir() else path
+
+
+def edges_input(data: Path) -> str:
+    """Return the name of the graph that the folder holds."""
+    return "wide_edges" if csv_input(data, "wide_edges").exists() else "edges"
+
+
+def output_file(workload: str) -> str:
+    """Return the name of the one file that a columnar workload writes."""
+    result = COLUMNAR[workload]
+    return result.file if isinstance(result, Copied) else f"{result.name}.csv"
+
+
+def exact_items() -> dict[str, str]:
+    """Return the schema of `lineitem` with decimals in place of floats."""
+    return {
+        name: kind.replace("double", "decimal(15,2)") for name, kind in SCHEMAS["lineitem"].items()
+    }

@@ -29,7 +29,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "tpch_q3" => tpch::q3(data, out).run()?,
         "sessions" => events::sessions(data, out).run()?,
         "multi" => events::multi(data, out).run()?,
-        "pagerank" => pagerank::pagerank(data, out).run()?,
+        "pagerank" => pagerank::narrow::pagerank(data, out).run()?,
+        "scattered_ids" => pagerank::wide::pagerank(data, out).run()?,
         unknown => return Err(format!("there is no workload {unknown}").into()),
     }
     println!("{:.3}", start.elapsed().as_secs_f64());
