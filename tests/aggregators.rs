@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use flume_runtime::agg::*;
 use flume_runtime::{ErrorKind, Options, pipeline};
+use rust_decimal::Decimal;
 
 /// One thread, several, and several with so little memory that accumulators are spilled.
 fn settings() -> [Options; 3] {
@@ -149,4 +150,60 @@ fn a_rank_outside_zero_to_one_is_refused() {
 fn a_repeated_key_fails_collect_map() {
     let error = pipeline! { from_iter([(1, 'a'), (1, 'b')]).collect_map() }.run().unwrap_err();
     assert!(error.to_string().contains("a key is repeated"), "{error}");
+}
+
+#[test]
+fn a_sum_of_f32_is_as_exact_as_an_f32_can_be() {
+    let exact = (1e6 * f64::from(19.99_f32)) as f32;
+    let job = pipeline! {
+        let prices = from_iter(0..1_000_000).map(|_| 19.99_f32);
+        (prices.sum(), prices.map(|price| ((), price)).group_by_key().aggregate_values(Sum).collect())
+    };
+    assert_eq!(job.run().unwrap(), (exact, vec![((), exact)]));
+}
+
+#[test]
+fn skip_none_aggregates_what_is_there() {
+    for options in settings() {
+        let job = pipeline! {
+            from_iter(0..3_000_u32)
+                .map(|n| (n % 3, (n % 3 != 0 && n < 12).then_some(n)))
+                .map_values(|n| (n, n, n))
+                .group_by_key()
+                .aggregate_values((SkipNone(Mean), SkipNone(Max), SkipNone(Count)))
+                .collect_map()
+        };
+        let expected = HashMap::from([
+            (0, (None, None, None)),
+            (1, (Some(5.5), Some(10), Some(4))),
+            (2, (Some(6.5), Some(11), Some(4))),
+        ]);
+        assert_eq!(job.run_with(&options).unwrap().value, expected);
+    }
+}
+
+#[test]
+fn variance_is_the_samples_and_survives_a_large_offset() {
+    let exact = 10_007.0 * 10_008.0 / 12.0;
+    for options in settings() {
+        let job = pipeline! {
+            from_iter(scrambled()).map(|n| (n as f64 + 1e12, n)).aggregate((Variance, StdDev))
+        };
+        let (variance, deviation) = job.run_with(&options).unwrap().value;
+        assert!((variance / exact - 1.0).abs() < 1e-6, "{variance}");
+        assert!((deviation / f64::sqrt(exact) - 1.0).abs() < 1e-12, "{deviation}");
+    }
+    for count in 0..2 {
+        assert!(pipeline! { from_iter(0..count).aggregate(Variance) }.run().unwrap().is_nan());
+    }
+}
+
+#[test]
+fn the_mean_of_decimals_is_a_decimal() {
+    let job = pipeline! {
+        from_iter([10, 20, 45]).map(|cents| ((), Decimal::new(cents, 2))).group_by_key().aggregate_values(Mean).collect()
+    };
+    assert_eq!(job.run().unwrap(), [((), Decimal::new(25, 2))]);
+    let job = pipeline! { from_iter(0..0).map(|cents| Decimal::new(cents, 2)).aggregate(Mean) };
+    assert!(job.run().unwrap_err().to_string().contains("SkipNone(Mean)"));
 }

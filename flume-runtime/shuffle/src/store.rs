@@ -13,10 +13,10 @@ use flume_core::stage::Worker;
     label = "this collection waits for a value, or is read in a loop",
     note = "derive `serde::Serialize` and `serde::Deserialize` for it"
 )]
-pub trait Storable: Serialize {}
+pub trait Storable<'de>: Serialize + Deserialize<'de> {}
 
 #[diagnostic::do_not_recommend]
-impl<T: Serialize> Storable for T {}
+impl<'de, T: Serialize + Deserialize<'de>> Storable<'de> for T {}
 
 /// A type that can be read from a stored collection, and may borrow from it.
 #[diagnostic::on_unimplemented(
@@ -24,10 +24,10 @@ impl<T: Serialize> Storable for T {}
     label = "this collection waits for a value, or is read in a loop",
     note = "derive `serde::Deserialize` for it, or map it to an owned type first"
 )]
-pub trait Loadable<'a>: Deserialize<'a> {}
+pub trait Loadable<'a>: Serialize + Deserialize<'a> {}
 
 #[diagnostic::do_not_recommend]
-impl<'a, T: Deserialize<'a>> Loadable<'a> for T {}
+impl<'a, T: Serialize + Deserialize<'a>> Loadable<'a> for T {}
 
 /// Stores a collection.
 pub struct Store(RowWriter);
@@ -41,10 +41,10 @@ impl Store {
 
     /// Adds a record.
     #[inline]
-    pub fn add<X: Storable>(&mut self, w: &Worker<'_>, record: &X) {
+    pub fn add<'de, X: Storable<'de>>(&mut self, w: &Worker<'_>, record: &X) {
         if self
             .0
-            .encode(w, |out| frame::put_with(out, |out| codec::serialize(record, out)))
+            .encode(w, |out| frame::put_with(out, |out| codec::put_record(record, out)))
             .is_some()
         {
             self.0.send_in_order(w);
@@ -84,7 +84,7 @@ impl Load {
     #[inline]
     pub fn next<'a, T: Loadable<'a>>(&'a mut self, w: &Worker<'_>) -> Option<T> {
         let operator = self.0.operator;
-        or_fail(w, operator, codec::deserialize(self.0.next()?))
+        or_fail(w, operator, codec::take_record(&mut self.0.next()?))
     }
 
     /// Stored records have no place in a file.

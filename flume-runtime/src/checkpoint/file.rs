@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::folder::PARTIAL_SUFFIX;
 use super::recipe::{Doubt, Recipe};
 use crate::{Error, Result};
+use flume_core::codec;
 use flume_core::dataset::{BLOCK_FORMAT, Dataset, Slot};
 use flume_core::stage::Context;
 
@@ -54,8 +55,9 @@ pub(super) fn write(
     put(&line(header))?;
     dataset.export(&mut |slot, block| {
         context.take_error()?;
+        let block = codec::leaving(block);
         put(&line(&(slot, block.len())))?;
-        put(block)
+        put(&block)
     })?;
     file.write_all(&checksum.digest128().to_le_bytes())
         .and_then(|()| file.flush())
@@ -141,7 +143,7 @@ impl Saved {
             let (slot, length): (Slot, usize) = read_line(&mut reader).map_err(failed)?;
             block.resize(length, 0);
             reader.read_exact(&mut block).map_err(failed)?;
-            dataset.import(&context.storage, slot, &block)?;
+            dataset.import(&context.storage, slot, codec::arriving(&block)?)?;
         }
         Ok(())
     }

@@ -18,12 +18,16 @@ mod numeric;
 mod partial;
 mod rank;
 mod sketch;
+mod skip_none;
 mod tuple;
+mod variance;
 
 pub use fold::{Fold, fold};
 pub use numeric::{Count, Mean, Number, Sum};
 pub use rank::{Max, MaxBy, Min, MinBy, Top, TopBy};
 pub use sketch::{ApproxDistinct, ApproxQuantiles};
+pub use skip_none::SkipNone;
+pub use variance::{StdDev, Variance};
 
 use crate::BoxError;
 
@@ -38,7 +42,8 @@ pub mod generated {
 /// Summarizes values of type `T` in any order and grouping.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot aggregate values of type `{T}`",
-    note = "a tuple of aggregators takes a tuple of values, one field for each"
+    note = "a tuple of aggregators takes a tuple of values, one field for each",
+    note = "for values that are `Option`s, wrap the aggregator in `agg::SkipNone(..)`"
 )]
 pub trait Aggregator<T>: Sync {
     /// A partial summary. It must round-trip through serde to cross a shuffle.

@@ -3,10 +3,11 @@
 use std::any::{Any, type_name};
 use std::ops::Add;
 
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::{Aggregator, or_panic};
-use crate::BoxError;
+use crate::{BoxError, record};
 
 /// The number of values, of any type, as a `u64`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -40,12 +41,13 @@ impl<V> Aggregator<V> for Count {
 /// The total, in the values' own type, whose `Default` must be its zero.
 ///
 /// An integer total that does not fit its type fails the job. A partial sum that does not fit is
-/// carried, so the order of the values never matters.
+/// carried, so the order of the values never matters. `f32` values are added up as `f64`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sum;
 
 impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
     /// The wrapped sum, and the times it wrapped upwards less the times it wrapped downwards.
+    /// For `f32`, the second field holds the bits of the sum as an `f64`.
     type Accumulator = (V, i64);
     type Output = V;
 
@@ -56,13 +58,18 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
 
     #[inline]
     fn add(&self, (sum, wraps): &mut (V, i64), value: V) {
-        if !add_integer(sum, wraps, &value) {
+        if let Some(&value) = record::take::<V, f32>(&value) {
+            add_wide(wraps, value.into());
+        } else if !add_integer(sum, wraps, &value) {
             *sum = std::mem::take(sum) + value;
         }
     }
 
     #[inline]
     fn merge(&self, accumulator: &mut (V, i64), (sum, wraps): (V, i64)) {
+        if record::is::<V, f32>() {
+            return add_wide(&mut accumulator.1, f64::from_bits(wraps as u64));
+        }
         self.add(accumulator, sum);
         accumulator.1 += wraps;
     }
@@ -73,8 +80,16 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
 
     #[inline]
     fn try_finish(&self, (sum, wraps): (V, i64)) -> Result<V, BoxError> {
+        if record::is::<V, f32>() {
+            return Ok(record::make(f64::from_bits(wraps as u64) as f32));
+        }
         if wraps == 0 { Ok(sum) } else { Err(overflow(type_name::<V>())) }
     }
+}
+
+#[inline(always)]
+fn add_wide(bits: &mut i64, value: f64) {
+    *bits = (f64::from_bits(*bits as u64) + value).to_bits() as i64;
 }
 
 /// Adds, if the type is an integer. One impl for each type would stop rustc from inferring through
@@ -124,7 +139,9 @@ macro_rules! numbers {
 }
 numbers!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 
-/// The arithmetic mean, as an `f64`. The mean of nothing is NaN.
+/// The arithmetic mean: an `f64`, or a `Decimal` of `rust_decimal`'s decimals.
+///
+/// The mean of no numbers is NaN, and that of no decimals is an error.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Mean;
 
@@ -152,5 +169,37 @@ impl<V: Number> Aggregator<V> for Mean {
     #[inline]
     fn finish(&self, (sum, count): (f64, u64)) -> f64 {
         sum / count as f64
+    }
+}
+
+impl Aggregator<Decimal> for Mean {
+    type Accumulator = (Decimal, u64);
+    type Output = Decimal;
+
+    #[inline]
+    fn create(&self) -> (Decimal, u64) {
+        (Decimal::ZERO, 0)
+    }
+
+    #[inline]
+    fn add(&self, (sum, count): &mut (Decimal, u64), value: Decimal) {
+        *sum += value;
+        *count += 1;
+    }
+
+    #[inline]
+    fn merge(&self, (sum, count): &mut (Decimal, u64), other: (Decimal, u64)) {
+        *sum += other.0;
+        *count += other.1;
+    }
+
+    fn finish(&self, accumulator: (Decimal, u64)) -> Decimal {
+        or_panic(Aggregator::<Decimal>::try_finish(self, accumulator))
+    }
+
+    fn try_finish(&self, (sum, count): (Decimal, u64)) -> Result<Decimal, BoxError> {
+        let advice = "map the values to `Some` and use `SkipNone(Mean)` to get `None`";
+        sum.checked_div(count.into())
+            .ok_or_else(|| format!("there are no decimals to take the mean of; {advice}").into())
     }
 }

@@ -1,14 +1,16 @@
 //! Aggregates a collection to a value with no shuffle: workers leave partial results, and the
 //! driver merges them.
 
+use std::any::Any;
 use std::marker::PhantomData;
+use std::sync::Mutex;
 
 use super::Aggregator;
 use crate::codec::Codec;
 use crate::dataset::Dataset;
 use crate::stage::{Blame, Failure, Run, Worker};
 use crate::types::Witness;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, lock};
 
 /// One worker's part of an aggregate.
 pub struct Partial<V, A> {
@@ -67,16 +69,36 @@ fn hand_in<A: Send + 'static>(
     codec: Option<Codec<A>>,
 ) -> Result<()> {
     let dataset = w.output(output);
-    if let Some(codec) = codec {
+    if dataset.is_forwarded() {
         let mut bytes = Vec::new();
+        let codec = codec.ok_or_else(|| cannot_leave(std::any::type_name::<A>()))?;
         (codec.encode)(&accumulator, &mut bytes)?;
         return dataset.push_record(w, w.task(), &bytes);
     }
-    if dataset.is_forwarded() {
-        return Err(cannot_leave(std::any::type_name::<A>()));
+    let Some(codec) = codec else {
+        dataset.push_live(w.task(), Box::new(accumulator));
+        return Ok(());
+    };
+    // The bytes are only for a checkpoint, which a live value keeps from being saved.
+    match codec.exact_bytes(&accumulator) {
+        Some(bytes) => dataset.push_record(w, w.task(), &bytes)?,
+        None => dataset.push_live(w.task(), Box::new(())),
     }
-    dataset.push_live(w.task(), Box::new(accumulator));
+    lock(&dataset.attached::<Originals>().0).push((w.task(), Box::new(accumulator)));
     Ok(())
+}
+
+/// The accumulators that were encoded for a checkpoint, each with its task. This run uses them as
+/// they are, so that its result does not depend on whether checkpoints are on.
+#[derive(Default)]
+struct Originals(Mutex<Vec<(u64, Box<dyn Any + Send>)>>);
+
+impl Originals {
+    fn take(&self) -> Vec<Box<dyn Any + Send>> {
+        let mut originals = std::mem::take(&mut *lock(&self.0));
+        originals.sort_by_key(|(task, _)| *task);
+        originals.into_iter().map(|(_, accumulator)| accumulator).collect()
+    }
 }
 
 fn cannot_leave(type_name: &str) -> Error {
@@ -100,7 +122,9 @@ pub fn value<V, G: Aggregator<V, Accumulator: 'static>>(
         Some(total) => aggregator.merge(total, partial),
         None => total = Some(partial),
     };
-    for partial in dataset.take_live() {
+    let originals = dataset.attached::<Originals>().take();
+    let codec = codec.filter(|_| originals.is_empty());
+    for partial in if originals.is_empty() { dataset.take_live() } else { originals } {
         merge(*partial.downcast().expect("an aggregate has one type of accumulator"));
     }
     let decoded = codec.map_or(Ok(()), |codec| {

@@ -1,11 +1,17 @@
 //! Reads the format.
 
+use serde::de::value::MapDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visitor};
 
-use super::{Fault, tag};
-use crate::codec::frame;
+use super::fault::Fault;
+use super::{frame, known, tag};
+use crate::record::{self, Known, ROW_NAME, Row};
 
-pub(super) struct Deserializer<'de>(pub(super) &'de [u8]);
+pub(super) struct Deserializer<'de> {
+    pub(super) rest: &'de [u8],
+    /// Whether a struct came with its field names, which its type did not have to recognize.
+    pub(super) saw_names: bool,
+}
 
 #[cold]
 fn damaged() -> Fault {
@@ -14,31 +20,70 @@ fn damaged() -> Fault {
 
 impl<'de> Deserializer<'de> {
     #[inline]
+    pub(super) fn new(bytes: &'de [u8]) -> Self {
+        Self { rest: bytes, saw_names: false }
+    }
+
+    /// Reads the next value. A date or a decimal is made here, without asking its type.
+    #[inline(always)]
+    pub(super) fn value<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+        if let Some((_, is_optional)) = Known::wanted_by::<S>() {
+            let mut ahead =
+                self.rest.strip_prefix(&[tag::SOME]).filter(|_| is_optional).unwrap_or(self.rest);
+            if let Some(known) = known::take(&mut ahead)
+                && let Some(value) = Known::make(Some(known))
+            {
+                self.rest = ahead;
+                return Ok(value);
+            }
+        }
+        seed.deserialize(self)
+    }
+
+    /// The parts of a row, as `Row::pack` gave them.
+    #[inline]
+    fn row<T>(&mut self, unpack: fn(u64, &'de [u8], &'de [u8]) -> Option<T>) -> Result<T, Fault> {
+        let fingerprint = u64::from_le_bytes(self.array()?);
+        let frames = frame::take(&mut self.rest).zip(frame::take(&mut self.rest));
+        frames.and_then(|(columns, cells)| unpack(fingerprint, columns, cells)).ok_or_else(damaged)
+    }
+
+    #[inline]
+    fn fields<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
+        if self.eat(tag::FIELDS) {
+            let value = visitor.visit_seq(Fields(self))?;
+            return self.close(value);
+        }
+        self.saw_names = true;
+        self.deserialize_map(visitor)
+    }
+
+    #[inline]
     fn array<const N: usize>(&mut self) -> Result<[u8; N], Fault> {
-        frame::take_array(&mut self.0).ok_or_else(damaged)
+        frame::take_array(&mut self.rest).ok_or_else(damaged)
     }
 
     /// Takes the next tag if it is `tag`.
     #[inline]
     fn eat(&mut self, tag: u8) -> bool {
-        self.0.strip_prefix(&[tag]).map(|rest| self.0 = rest).is_some()
+        self.rest.strip_prefix(&[tag]).map(|rest| self.rest = rest).is_some()
     }
 
     #[inline]
     fn at_end(&self) -> bool {
-        self.0.first() == Some(&tag::END)
+        self.rest.first() == Some(&tag::END)
     }
 
     #[inline]
     fn at_text(&self) -> bool {
-        matches!(self.0.first(), Some(&(tag::TEXT.. | tag::LONG_TEXT)))
+        matches!(self.rest.first(), Some(&(tag::TEXT.. | tag::LONG_TEXT)))
     }
 
     #[inline]
     fn text(&mut self) -> Result<&'de str, Fault> {
         let bytes = match self.array()? {
-            [tag::LONG_TEXT] => frame::take(&mut self.0),
-            [short] => self.0.split_off(..usize::from(short - tag::TEXT)),
+            [tag::LONG_TEXT] => frame::take(&mut self.rest),
+            [short] => self.rest.split_off(..usize::from(short - tag::TEXT)),
         };
         bytes.and_then(frame::text).ok_or_else(damaged)
     }
@@ -50,7 +95,7 @@ impl<'de> Deserializer<'de> {
 
     #[inline]
     fn sequence<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        let length = frame::take_length(&mut self.0).ok_or_else(damaged)?;
+        let length = frame::take_length(&mut self.rest).ok_or_else(damaged)?;
         let value = visitor.visit_seq(Items { input: self, length })?;
         self.close(value)
     }
@@ -87,6 +132,9 @@ macro_rules! numbers {
             if self.at_text() {
                 return visitor.visit_borrowed_str(self.text()?);
             }
+            if let Some(known) = known::take(&mut self.rest) {
+                return known.visit(visitor);
+            }
             match self.array::<1>()?[0] {
                 $(tag::$tag => visitor.$visit($type::from_le_bytes(self.array()?)),)*
                 tag::UNIT => visitor.visit_unit(),
@@ -97,11 +145,15 @@ macro_rules! numbers {
                     visitor.visit_char(char::from_u32(code).ok_or_else(damaged)?)
                 }
                 tag::BYTES => {
-                    visitor.visit_borrowed_bytes(frame::take(&mut self.0).ok_or_else(damaged)?)
+                    visitor.visit_borrowed_bytes(frame::take(&mut self.rest).ok_or_else(damaged)?)
                 }
                 tag::NONE => visitor.visit_none(),
                 tag::SOME => visitor.visit_some(self),
-                tag::SEQUENCE => self.sequence(visitor),
+                tag::SEQUENCE | tag::BAG => self.sequence(visitor),
+                tag::ROW => {
+                    let entries = MapDeserializer::new(self.row(Row::unpack_entries)?.into_iter());
+                    entries.deserialize_any(visitor).map_err(|cause| Fault::new(&cause))
+                }
                 tag::MAP => self.map(visitor),
                 _ => Err(damaged()),
             }
@@ -126,9 +178,8 @@ impl<'de> de::Deserializer<'de> for &mut Deserializer<'de> {
         [deserialize_str() deserialize_string() deserialize_identifier()]
             if input.at_text() => visitor.visit_borrowed_str(input.text()?);
         [deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&str, usize)]
-            if input.eat(tag::SEQUENCE) => input.sequence(visitor);
-        [deserialize_map() deserialize_struct(&str, &[&str])]
-            if input.eat(tag::MAP) => input.map(visitor);
+            if input.eat(tag::SEQUENCE) || input.eat(tag::BAG) => input.sequence(visitor);
+        [deserialize_map()] if input.eat(tag::MAP) => input.map(visitor);
     }
 
     serde::forward_to_deserialize_any!(bool char bytes byte_buf unit unit_struct ignored_any);
@@ -146,10 +197,23 @@ impl<'de> de::Deserializer<'de> for &mut Deserializer<'de> {
     #[inline]
     fn deserialize_newtype_struct<V: Visitor<'de>>(
         self,
-        _: &str,
+        name: &str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
+        if record::is::<V::Value, Row>() && name == ROW_NAME && self.eat(tag::ROW) {
+            return self.row(Row::unpack).map(record::make);
+        }
         visitor.visit_newtype_struct(self)
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
+        self.fields(visitor)
     }
 
     #[inline]
@@ -170,6 +234,26 @@ impl<'de> de::Deserializer<'de> for &mut Deserializer<'de> {
     }
 }
 
+/// The fields of a struct that was written by position, which are all there.
+struct Fields<'a, 'de>(&'a mut Deserializer<'de>);
+
+impl<'de> de::SeqAccess<'de> for Fields<'_, 'de> {
+    type Error = Fault;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, Fault> {
+        self.0.value(seed).map(Some)
+    }
+
+    #[inline(always)]
+    fn next_element<T: de::Deserialize<'de>>(&mut self) -> Result<Option<T>, Fault> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
+}
+
 struct Items<'a, 'de> {
     input: &'a mut Deserializer<'de>,
     length: usize,
@@ -183,7 +267,7 @@ impl<'de> de::SeqAccess<'de> for Items<'_, 'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        if self.input.at_end() { Ok(None) } else { seed.deserialize(&mut *self.input).map(Some) }
+        if self.input.at_end() { Ok(None) } else { self.input.value(seed).map(Some) }
     }
 
     #[inline]
@@ -205,7 +289,7 @@ impl<'de> de::MapAccess<'de> for Items<'_, 'de> {
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
-        seed.deserialize(&mut *self.input)
+        self.input.value(seed)
     }
 }
 
@@ -227,7 +311,7 @@ impl<'de> de::VariantAccess<'de> for &mut Deserializer<'de> {
     }
 
     fn newtype_variant_seed<S: DeserializeSeed<'de>>(self, seed: S) -> Result<S::Value, Fault> {
-        seed.deserialize(self)
+        self.value(seed)
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Fault> {
@@ -235,6 +319,6 @@ impl<'de> de::VariantAccess<'de> for &mut Deserializer<'de> {
     }
 
     fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Result<V::Value, Fault> {
-        self.deserialize_map(visitor)
+        self.fields(visitor)
     }
 }

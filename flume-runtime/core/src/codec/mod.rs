@@ -1,72 +1,70 @@
-//! A self-describing binary format for serde.
+//! Records as bytes.
 //!
-//! Every value starts with a tag, and structs carry their field names, because `flatten`,
-//! `untagged` and `skip_serializing_if` cannot be read back by position. The format calls itself
-//! human-readable: serde replays buffered fields as if it were, so an address or a UUID inside a
-//! flattened struct comes back only from its textual form.
+//! Numbers, strings, tuples and the like are written by their shape, in [`wire`]. Any other type
+//! goes through serde, into a format in which every value starts with a tag, because `flatten` and
+//! `untagged` cannot be read back otherwise. A struct leaves out its field names where its type's
+//! description shows that to be safe, and dates and decimals are binary.
+//!
+//! The format calls itself human-readable: serde replays buffered fields as if it were, so an
+//! address or a UUID inside a flattened struct comes back only from its textual form.
 
 mod de;
+mod equality;
+mod fault;
 pub mod frame;
+mod known;
+mod layout;
 pub mod out;
+mod round_trip;
 mod ser;
+mod shipping;
+mod tag;
 #[cfg(test)]
 mod tests;
+mod treatment;
 pub mod wire;
 
-use std::any::type_name;
-use std::fmt::{self, Display};
+use std::marker::PhantomData;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Result};
+pub use shipping::{arriving, leaving};
+pub use treatment::allow_positions;
 
-mod tag {
-    pub const UNIT: u8 = 0;
-    pub const FALSE: u8 = 1;
-    pub const TRUE: u8 = 2;
-    pub const U8: u8 = 3;
-    pub const U16: u8 = 4;
-    pub const U32: u8 = 5;
-    pub const U64: u8 = 6;
-    pub const U128: u8 = 7;
-    pub const I8: u8 = 8;
-    pub const I16: u8 = 9;
-    pub const I32: u8 = 10;
-    pub const I64: u8 = 11;
-    pub const I128: u8 = 12;
-    pub const F32: u8 = 13;
-    pub const F64: u8 = 14;
-    pub const CHAR: u8 = 15;
-    pub const BYTES: u8 = 16;
-    pub const NONE: u8 = 17;
-    pub const SOME: u8 = 18;
-    /// A guess at the length, the elements, then `END`.
-    pub const SEQUENCE: u8 = 19;
-    /// Keys and values in turn, then `END`. Also a struct, and an enum variant that holds data.
-    pub const MAP: u8 = 20;
-    pub const END: u8 = 21;
-    pub const LONG_TEXT: u8 = 22;
-    /// Added to the length of a short string.
-    pub const TEXT: u8 = 128;
-}
+use crate::Result;
+use crate::record::{Known, name_of};
+use layout::Layout;
+use treatment::Treatment;
 
-/// A type that can cross a shuffle: it owns its data and round-trips through serde.
+/// A type that owns its data and goes through serde.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be serialized, so it cannot cross a shuffle",
     label = "this operator moves its records between workers",
-    note = "derive `serde::Serialize` and `serde::Deserialize` for it",
-    note = "a struct that borrows cannot cross: map it to a tuple or an owned type first"
+    note = "derive `serde::Serialize` and `serde::Deserialize` for it"
 )]
 pub trait Portable: Serialize + DeserializeOwned + 'static {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + 'static> Portable for T {}
 
-/// How to turn a `T` into bytes and back, for code that has no serde bound on it.
+/// How to turn a `T` into bytes and back, for code that has no serde bound on it. It checks every
+/// value, where the records of a block may be sampled.
 pub struct Codec<T> {
     pub encode: fn(&T, &mut Vec<u8>) -> Result<()>,
     pub decode: fn(&[u8]) -> Result<T>,
+    hides_nothing: fn() -> bool,
+}
+
+impl<T> Codec<T> {
+    /// The bytes of `value`, if they are sure to read back as the same value.
+    pub(crate) fn exact_bytes(&self, value: &T) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let is_exact = (self.hides_nothing)()
+            && (self.encode)(value, &mut bytes).is_ok()
+            && (self.decode)(&bytes).is_ok();
+        is_exact.then_some(bytes)
+    }
 }
 
 impl<T> Clone for Codec<T> {
@@ -81,7 +79,11 @@ impl<T: Portable> Codec<T> {
     /// The codec that serde gives `T`.
     #[must_use]
     pub fn new() -> Self {
-        Self { encode: serialize, decode: |bytes| deserialize(bytes) }
+        Self {
+            encode: |value, out| put_checked(value, out, true),
+            decode: |mut bytes| take_checked(&mut bytes, true),
+            hides_nothing: Treatment::hides_nothing::<T>,
+        }
     }
 }
 
@@ -91,64 +93,68 @@ impl<T: Portable> Default for Codec<T> {
     }
 }
 
-/// Appends `value` to `out`.
+/// Appends a record to a block, and fails if it is seen not to read back equal.
+#[inline]
+pub fn put_record<'de, T>(value: &T, out: &mut Vec<u8>) -> Result<()>
+where
+    T: Serialize + Deserialize<'de>,
+{
+    put_checked(value, out, false)
+}
+
+#[inline]
+fn put_checked<'de, T>(value: &T, out: &mut Vec<u8>, always: bool) -> Result<()>
+where
+    T: Serialize + Deserialize<'de>,
+{
+    if let Some(known) = Known::take(value) {
+        known::put(out, known, Known::is_optional::<T>());
+        return Ok(());
+    }
+    let start = out.len();
+    let (mut layout, equality) = Treatment::for_writing::<T>(always);
+    while let Err(fault) = ser::put(out, layout, value) {
+        if !layout.is_compact() {
+            return Err(fault.writing(name_of::<T>()));
+        }
+        // Its `Serialize` may not give the fields that its `Deserialize` asks for.
+        out.truncate(start);
+        layout = Treatment::fall_back_to_names::<T>();
+    }
+    equality.map_or(Ok(()), |equality| equality.check(value, &out[start..]))
+}
+
+/// Takes a record off the front of a block, and fails if it is seen not to be the one written.
+#[inline]
+pub fn take_record<'a, T: Serialize + Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {
+    take_checked(input, false)
+}
+
+#[inline]
+fn take_checked<'a, T>(input: &mut &'a [u8], always: bool) -> Result<T>
+where
+    T: Serialize + Deserialize<'a>,
+{
+    let mut deserializer = de::Deserializer::new(input);
+    let value: T = deserializer.value(PhantomData).map_err(|it| it.reading(name_of::<T>()))?;
+    let written = &input[..input.len() - deserializer.rest.len()];
+    *input = deserializer.rest;
+    if Known::scalar_of::<T>().is_none()
+        && let Some(treatment) = Treatment::for_checking::<T>(always || deserializer.saw_names)
+    {
+        round_trip::check(written, treatment, &|out, layout| ser::put(out, layout, &value))?;
+    }
+    Ok(value)
+}
+
+/// Appends a value that stands alone, such as a message between processes.
 #[inline]
 pub fn serialize<T: Serialize + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<()> {
-    value.serialize(ser::Serializer(out)).map_err(|fault| fault.writing(type_name::<T>()))
+    ser::put(out, Layout::STANDALONE, value).map_err(|fault| fault.writing(name_of::<T>()))
 }
 
-/// Reads the value that `bytes` start with.
+/// Reads the value that `bytes` start with, without checking it.
 #[inline]
-pub fn deserialize<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> Result<T> {
-    deserialize_next(&mut bytes)
-}
-
-/// Takes one value off the front of `input`.
-#[inline]
-pub fn deserialize_next<'a, T: Deserialize<'a>>(input: &mut &'a [u8]) -> Result<T> {
-    let mut deserializer = de::Deserializer(input);
-    let value = T::deserialize(&mut deserializer);
-    *input = deserializer.0;
-    value.map_err(|fault| fault.reading(type_name::<T>()))
-}
-
-/// What serde reports, before the type's name is added. It is one word wide.
-#[derive(Debug)]
-struct Fault(Error);
-
-impl Fault {
-    #[cold]
-    fn new(message: &dyn Display) -> Self {
-        Self(Error::new(ErrorKind::Data, message))
-    }
-
-    #[cold]
-    fn writing(self, name: &str) -> Error {
-        self.0.within(format_args!("cannot serialize a `{name}`"))
-    }
-
-    #[cold]
-    fn reading(self, name: &str) -> Error {
-        self.0.within(format_args!("`{name}` does not deserialize from what it serializes to"))
-    }
-}
-
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-impl std::error::Error for Fault {}
-
-impl serde::ser::Error for Fault {
-    fn custom<T: Display>(message: T) -> Self {
-        Self::new(&message)
-    }
-}
-
-impl serde::de::Error for Fault {
-    fn custom<T: Display>(message: T) -> Self {
-        Self::new(&message)
-    }
+pub fn deserialize<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
+    de::Deserializer::new(bytes).value(PhantomData).map_err(|fault| fault.reading(name_of::<T>()))
 }

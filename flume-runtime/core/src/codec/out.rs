@@ -6,10 +6,7 @@
 
 use std::mem::MaybeUninit;
 
-use serde::Serialize;
-
 use crate::Result;
-use crate::codec;
 
 /// Takes the bytes of a record, in order.
 pub trait Out {
@@ -19,10 +16,10 @@ pub trait Out {
     /// Appends any number of bytes.
     fn put(&mut self, bytes: &[u8]);
 
-    /// Appends a value through serde.
-    fn put_opaque<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
+    /// Appends what `write` appends to a vector.
+    fn put_with(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
         let mut bytes = Vec::new();
-        codec::serialize(value, &mut bytes).map(|()| self.put(&bytes))
+        write(&mut bytes).map(|()| self.put(&bytes))
     }
 }
 
@@ -38,8 +35,8 @@ impl Out for Vec<u8> {
     }
 
     #[inline]
-    fn put_opaque<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<()> {
-        codec::serialize(value, self)
+    fn put_with(&mut self, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        write(self)
     }
 }
 
@@ -132,7 +129,10 @@ mod tests {
         fn write(out: &mut impl Out, length: u8) -> Result<()> {
             out.put_array([length; 3]);
             out.put(&(1..=length).collect::<Vec<u8>>());
-            out.put_opaque(&Some(length))
+            out.put_with(|out| {
+                out.push(length);
+                Ok(())
+            })
         }
         let (mut filled, mut pushed) = (Vec::new(), Vec::new());
         for length in 0..70 {

@@ -1,46 +1,126 @@
 //! Writes the format.
 
+use std::any::type_name;
+
 use serde::ser::{self, Serialize};
 
-use super::{Fault, tag};
-use crate::codec::frame;
+use super::fault::Fault;
+use super::layout::Layout;
+use super::{frame, known, tag};
+use crate::record::{Entries, Known, is_list};
 
 type Done = Result<(), Fault>;
 
-pub(super) struct Serializer<'a>(pub(super) &'a mut Vec<u8>);
+/// Appends `value`, whose structs `layout` may allow to be written by position.
+#[inline(always)]
+pub(super) fn put<T: Serialize + ?Sized>(
+    out: &mut Vec<u8>,
+    layout: &'static Layout,
+    value: &T,
+) -> Done {
+    match Known::take(value).filter(|_| layout.is_known) {
+        Some(value) => known::put(out, value, Known::is_optional::<T>()),
+        None => value.serialize(Serializer { out, layout })?,
+    }
+    Ok(())
+}
 
-/// An open sequence or map, which may be inside the map that names an enum's variant.
-pub(super) struct Compound<'a> {
+struct Serializer<'a> {
     out: &'a mut Vec<u8>,
+    layout: &'static Layout,
+}
+
+/// An open sequence, struct or map, which may be inside the map that names an enum's variant.
+struct Compound<'a> {
+    out: &'a mut Vec<u8>,
+    layout: &'static Layout,
+    /// How many elements or fields have been written.
+    count: usize,
+    by_position: bool,
     in_variant: bool,
 }
 
 impl<'a> Serializer<'a> {
     #[inline]
     fn tag(self, tag: u8) -> Done {
-        self.0.push(tag);
+        self.out.push(tag);
         Ok(())
     }
 
     #[inline]
-    fn variant(self, name: &str) -> Self {
-        self.0.push(tag::MAP);
-        put_text(self.0, name);
-        self
+    fn variant(self, index: u32, name: &str) -> Self {
+        self.out.push(tag::MAP);
+        put_text(self.out, name);
+        Self { layout: self.layout.named_part(index as usize, name), ..self }
     }
 
     #[inline]
-    fn sequence(self, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
-        self.0.push(tag::SEQUENCE);
-        frame::put_length(self.0, length);
-        Ok(Compound { out: self.0, in_variant })
+    fn open(self, tag: u8, in_variant: bool) -> Compound<'a> {
+        self.out.push(tag);
+        let Self { out, layout } = self;
+        Compound { out, layout, count: 0, by_position: tag == tag::FIELDS, in_variant }
     }
 
     #[inline]
-    fn map(self, in_variant: bool) -> Result<Compound<'a>, Fault> {
-        self.0.push(tag::MAP);
-        Ok(Compound { out: self.0, in_variant })
+    fn sequence(self, tag: u8, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
+        let sequence = self.open(tag, in_variant);
+        frame::put_length(sequence.out, length);
+        Ok(sequence)
     }
+
+    /// `length` leaves out the fields that `skip_serializing_if` drops, so those structs get names.
+    #[inline]
+    fn fields(self, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
+        let tag = if self.layout.is_struct_of(length) { tag::FIELDS } else { tag::MAP };
+        Ok(self.open(tag, in_variant))
+    }
+}
+
+impl Compound<'_> {
+    #[inline(always)]
+    fn element<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        put(self.out, self.layout.part(0), value)
+    }
+
+    #[inline(always)]
+    fn key<T: Serialize + ?Sized>(&mut self, key: &T) -> Done {
+        put(self.out, self.layout.nameless(), key)
+    }
+
+    #[inline(always)]
+    fn next<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
+        self.count += 1;
+        put(self.out, self.layout.part(self.count - 1), value)
+    }
+
+    #[inline(always)]
+    fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
+        let layout = if self.by_position {
+            self.layout.field(self.count, name, type_name::<T>()).ok_or_else(other_fields)?
+        } else {
+            put_text(self.out, name);
+            self.layout.named_part(self.count, name)
+        };
+        self.count += 1;
+        put(self.out, layout, value)
+    }
+
+    #[inline]
+    fn close(self) -> Done {
+        if self.by_position && !self.layout.is_struct_of(self.count) {
+            return Err(other_fields());
+        }
+        if self.in_variant {
+            self.out.push(tag::END);
+        }
+        self.out.push(tag::END);
+        Ok(())
+    }
+}
+
+#[cold]
+fn other_fields() -> Fault {
+    Fault::new(&"it writes other fields than it reads")
 }
 
 #[inline]
@@ -60,7 +140,7 @@ macro_rules! numbers {
         fn $method(self, value: $type) -> Done {
             let mut bytes = [tag::$tag; 1 + size_of::<$type>()];
             bytes[1..].copy_from_slice(&value.to_le_bytes());
-            self.0.extend_from_slice(&bytes);
+            self.out.extend_from_slice(&bytes);
             Ok(())
         }
     )*};
@@ -92,21 +172,21 @@ impl<'a> ser::Serializer for Serializer<'a> {
 
     #[inline]
     fn serialize_char(self, value: char) -> Done {
-        self.0.push(tag::CHAR);
-        self.0.extend_from_slice(&u32::from(value).to_le_bytes());
+        self.out.push(tag::CHAR);
+        self.out.extend_from_slice(&u32::from(value).to_le_bytes());
         Ok(())
     }
 
     #[inline]
     fn serialize_str(self, value: &str) -> Done {
-        put_text(self.0, value);
+        put_text(self.out, value);
         Ok(())
     }
 
     #[inline]
     fn serialize_bytes(self, value: &[u8]) -> Done {
-        self.0.push(tag::BYTES);
-        frame::put(self.0, value);
+        self.out.push(tag::BYTES);
+        frame::put(self.out, value);
         Ok(())
     }
 
@@ -117,8 +197,8 @@ impl<'a> ser::Serializer for Serializer<'a> {
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Done {
-        self.0.push(tag::SOME);
-        value.serialize(self)
+        self.out.push(tag::SOME);
+        put(self.out, self.layout, value)
     }
 
     #[inline]
@@ -138,68 +218,84 @@ impl<'a> ser::Serializer for Serializer<'a> {
 
     #[inline]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Done {
-        value.serialize(self)
+        let Some(row) = Entries::row_of(value) else { return put(self.out, self.layout, value) };
+        let (fingerprint, columns, cells) = row.pack(!self.layout.is_standalone);
+        self.out.push(tag::ROW);
+        self.out.extend_from_slice(&fingerprint.to_le_bytes());
+        frame::put(self.out, &columns);
+        frame::put(self.out, cells);
+        Ok(())
     }
 
     #[inline]
-    fn serialize_newtype_variant<T>(self, _: &str, _: u32, variant: &str, value: &T) -> Done
+    fn serialize_newtype_variant<T>(self, _: &str, index: u32, name: &str, value: &T) -> Done
     where
         T: Serialize + ?Sized,
     {
-        value.serialize(Serializer(self.0).variant(variant))?;
-        self.tag(tag::END)
+        let variant = self.variant(index, name);
+        put(variant.out, variant.layout, value)?;
+        variant.tag(tag::END)
+    }
+
+    #[inline]
+    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Done {
+        let tag = if is_list::<I>() { tag::SEQUENCE } else { tag::BAG };
+        let mut items = items.into_iter();
+        let mut sequence = self.sequence(tag, items.size_hint().0, false)?;
+        items.try_for_each(|item| sequence.element(&item))?;
+        sequence.close()
     }
 
     #[inline]
     fn serialize_seq(self, length: Option<usize>) -> Result<Compound<'a>, Fault> {
-        self.sequence(length.unwrap_or_default(), false)
+        self.sequence(tag::BAG, length.unwrap_or_default(), false)
     }
 
     #[inline]
     fn serialize_tuple(self, length: usize) -> Result<Compound<'a>, Fault> {
-        self.sequence(length, false)
+        self.sequence(tag::SEQUENCE, length, false)
     }
 
     #[inline]
     fn serialize_tuple_struct(self, _: &str, length: usize) -> Result<Compound<'a>, Fault> {
-        self.sequence(length, false)
+        self.serialize_tuple(length)
     }
 
     #[inline]
     fn serialize_tuple_variant(
         self,
         _: &str,
-        _: u32,
-        variant: &str,
+        index: u32,
+        name: &str,
         length: usize,
     ) -> Result<Compound<'a>, Fault> {
-        self.variant(variant).sequence(length, true)
+        self.variant(index, name).sequence(tag::SEQUENCE, length, true)
     }
 
     #[inline]
     fn serialize_map(self, _: Option<usize>) -> Result<Compound<'a>, Fault> {
-        self.map(false)
+        Ok(self.open(tag::MAP, false))
     }
 
     #[inline]
-    fn serialize_struct(self, _: &str, _: usize) -> Result<Compound<'a>, Fault> {
-        self.map(false)
+    fn serialize_struct(self, _: &str, length: usize) -> Result<Compound<'a>, Fault> {
+        self.fields(length, false)
     }
 
     #[inline]
     fn serialize_struct_variant(
         self,
         _: &str,
-        _: u32,
-        variant: &str,
-        _: usize,
+        index: u32,
+        name: &str,
+        length: usize,
     ) -> Result<Compound<'a>, Fault> {
-        self.variant(variant).map(true)
+        self.variant(index, name).fields(length, true)
     }
 }
 
 macro_rules! compounds {
-    ($($trait:ident { $($method:ident($($name:ident)?))* })*) => {$(
+    ($($trait:ident { $($method:ident => $target:ident($($name:ident)?))* })*) => {$(
         impl ser::$trait for Compound<'_> {
             type Ok = ();
             type Error = Fault;
@@ -207,28 +303,24 @@ macro_rules! compounds {
             $(
                 #[inline(always)]
                 fn $method<T: Serialize + ?Sized>(&mut self, $($name: &str,)? value: &T) -> Done {
-                    $(put_text(self.out, $name);)?
-                    value.serialize(Serializer(self.out))
+                    self.$target($($name,)? value)
                 }
             )*
 
             #[inline]
             fn end(self) -> Done {
-                if self.in_variant {
-                    self.out.push(tag::END);
-                }
-                Serializer(self.out).tag(tag::END)
+                self.close()
             }
         }
     )*};
 }
 
 compounds! {
-    SerializeSeq { serialize_element() }
-    SerializeTuple { serialize_element() }
-    SerializeTupleStruct { serialize_field() }
-    SerializeTupleVariant { serialize_field() }
-    SerializeMap { serialize_key() serialize_value() }
-    SerializeStruct { serialize_field(name) }
-    SerializeStructVariant { serialize_field(name) }
+    SerializeSeq { serialize_element => element() }
+    SerializeTuple { serialize_element => next() }
+    SerializeTupleStruct { serialize_field => next() }
+    SerializeTupleVariant { serialize_field => next() }
+    SerializeMap { serialize_key => key() serialize_value => element() }
+    SerializeStruct { serialize_field => field(name) }
+    SerializeStructVariant { serialize_field => field(name) }
 }

@@ -1,17 +1,29 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Debug;
 use std::net::IpAddr;
 
+use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::*;
+use crate::record::Row;
+use crate::types::shape::{Maybe, Opaque};
+
+fn encoded<'de, T: Serialize + Deserialize<'de>>(value: &T) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    put_record(value, &mut bytes).unwrap();
+    bytes
+}
 
 fn round_trip<T: Portable + PartialEq + Debug>(value: T) {
     let mut bytes = Vec::new();
     serialize(&value, &mut bytes).unwrap();
+    assert_eq!(deserialize::<T>(&bytes).unwrap(), value);
+    let bytes = encoded(&value);
     let mut input = &bytes[..];
-    assert_eq!(deserialize_next::<T>(&mut input).unwrap(), value);
+    assert_eq!(take_record::<T>(&mut input).unwrap(), value);
     assert!(input.is_empty());
     for cut in 0..bytes.len() {
         assert!(deserialize::<T>(&bytes[..cut]).is_err(), "{value:?} cut at {cut}");
@@ -107,4 +119,120 @@ fn a_type_that_cannot_come_back_is_named() {
     (codec.encode)(&Lopsided { field: 1 }, &mut bytes).unwrap();
     let message = (codec.decode)(&bytes).unwrap_err().to_string();
     assert!(message.contains("Lopsided") && message.contains("missing field `field`"), "{message}");
+}
+
+#[derive(Serialize, Deserialize, PartialEq, Debug, Clone)]
+struct Sale {
+    #[serde(alias = "a_number")]
+    quantity: u32,
+    day: NaiveDate,
+    price: Option<Decimal>,
+}
+
+fn sale() -> Sale {
+    let day = NaiveDate::from_ymd_opt(2024, 2, 29).unwrap();
+    Sale { quantity: 7, day, price: Some(Decimal::new(1049, 2)) }
+}
+
+#[test]
+fn a_plain_struct_has_no_names_and_no_text() {
+    // Two tags around the struct, and one before each of a number, a date, `Some` and a decimal.
+    assert_eq!(encoded(&sale()).len(), 2 + (1 + 4) + (1 + 4) + 1 + (1 + 9));
+    let nested = encoded(&(vec![Some(Box::new(sale()))], shapes()));
+    assert!(
+        !["quantity", "2024", "width"]
+            .iter()
+            .any(|text| nested.escape_ascii().to_string().contains(text))
+    );
+    allow_positions(false);
+    assert!(encoded(&sale()).escape_ascii().to_string().contains("quantity"));
+    round_trip(sale());
+}
+
+#[test]
+fn dates_and_decimals_come_back_at_their_limits() {
+    #[derive(Serialize, Deserialize, PartialEq, Debug)]
+    struct Day(NaiveDate);
+    let leap = NaiveTime::from_hms_milli_opt(23, 59, 59, 1999).unwrap();
+    round_trip((NaiveDate::MIN, Day(NaiveDate::MAX), leap, NaiveDate::MIN.and_time(leap)));
+    round_trip([Some(Some(DateTime::<Utc>::MAX_UTC)), Some(None), None]);
+    round_trip([Decimal::MAX, Decimal::MIN, Decimal::new(-1, 28)]);
+    round_trip(Some(Decimal::ONE));
+    let bytes = encoded(&Decimal::new(1500, 3));
+    assert_eq!(take_record::<Decimal>(&mut &bytes[..]).unwrap().to_string(), "1.500");
+}
+
+#[test]
+fn a_struct_keeps_its_names_where_they_are_needed() {
+    fn day<'de, D: serde::Deserializer<'de>>(input: D) -> Result<NaiveDate, D::Error> {
+        <&str>::deserialize(input)?.parse().map_err(serde::de::Error::custom)
+    }
+    #[derive(Serialize, Deserialize, PartialEq, Debug)]
+    #[serde(untagged)]
+    enum Either {
+        Sale(Sale),
+        Row(Row),
+    }
+    #[derive(Serialize, Deserialize, PartialEq, Debug)]
+    #[serde(tag = "t", content = "c")]
+    enum Tagged {
+        Sale(Sale),
+    }
+    #[derive(Serialize, Deserialize, PartialEq, Debug)]
+    struct Mixed {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        first: Option<u8>,
+        second: Option<u8>,
+        plain: Sale,
+        either: Vec<Either>,
+        #[serde(deserialize_with = "day")]
+        parsed: NaiveDate,
+        // These come back in another order.
+        unordered: HashMap<u8, HashSet<u8>>,
+    }
+    let mut row = Row::new();
+    row.set("n", 1).unwrap();
+    for first in [None, Some(1)] {
+        let either = vec![Either::Sale(sale()), Either::Row(row.clone())];
+        let unordered = (0..6).map(|n| (n, (0..n).collect())).collect::<HashMap<_, _>>();
+        round_trip(Mixed {
+            first,
+            second: Some(2),
+            plain: sale(),
+            either,
+            parsed: sale().day,
+            unordered,
+        });
+    }
+    round_trip(Tagged::Sale(sale()));
+}
+
+#[test]
+fn a_block_takes_along_the_columns_of_its_rows() {
+    let mut row = Row::new();
+    row.set("a rather long name", 1).unwrap();
+    let mut block = Vec::new();
+    for _ in 0..100 {
+        frame::put(&mut block, &encoded(&row));
+    }
+    let mentions = |bytes: &[u8]| bytes.escape_ascii().to_string().matches("rather").count();
+    let left = leaving(&block);
+    assert_eq!((mentions(&block), mentions(&left)), (0, 1));
+    assert_eq!(arriving(&left).unwrap(), block);
+    assert_eq!(*leaving(b"no rows"), *b"no rows");
+}
+
+#[test]
+fn equality_shows_a_skipped_field_of_a_struct_that_borrows() {
+    #[derive(Serialize, Deserialize, PartialEq)]
+    struct Scored<'a> {
+        name: &'a str,
+        #[serde(skip)]
+        score: f64,
+    }
+    <Option<Scored<'_>> as wire::Comparable<Maybe<Opaque>>>::compare_copies();
+    let name = String::from("lent");
+    let put = |score| put_record(&Scored { name: &name, score }, &mut Vec::new());
+    assert!(put(0.0).is_ok() && put(f64::NAN).is_ok());
+    assert!(put(1.0).unwrap_err().to_string().contains("Scored<'_>` does not round-trip"));
 }

@@ -6,10 +6,13 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::frame::{self, damaged};
 use super::out::{Measure, Out, Room};
+use super::treatment::Treatment;
 use crate::Result;
-use crate::codec::{self, Portable};
+use crate::codec;
 use crate::types::shape::{
     Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
 };
@@ -74,26 +77,75 @@ pub trait Encode<S> {
     }
 }
 
-/// An owned type of shape `S`.
-pub trait Decode<S>: Encode<S> + Sized + 'static {
+/// A type of shape `S` that is read from a block, and may borrow from it.
+pub trait Lend<'a, S>: Encode<S> + Sized {
     /// Takes one value off the front of `input`.
-    fn decode(input: &mut &[u8]) -> Result<Self>;
+    fn lend(input: &mut &'a [u8]) -> Result<Self>;
 
     /// Takes `count` values off the front of `input`.
     #[inline]
-    fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+    fn lend_many(input: &mut &'a [u8], count: usize) -> Result<Vec<Self>> {
         let mut items = Vec::with_capacity(count.min(input.len()));
         for _ in 0..count {
-            items.push(Self::decode(input)?);
+            items.push(Self::lend(input)?);
         }
         Ok(items)
     }
 
     /// Reads the value that `bytes` hold.
     #[inline]
+    fn lent_from(mut bytes: &'a [u8]) -> Result<Self> {
+        Self::lend(&mut bytes)
+    }
+}
+
+/// An owned type of shape `S`.
+pub trait Decode<S>: Encode<S> + Sized + 'static {
+    /// Takes one value off the front of `input`.
+    fn decode(input: &mut &[u8]) -> Result<Self>;
+
+    /// Reads the value that `bytes` hold.
+    #[inline]
     fn from_bytes(mut bytes: &[u8]) -> Result<Self> {
         Self::decode(&mut bytes)
     }
+}
+
+impl<S, T: for<'a> Lend<'a, S> + Encode<S> + 'static> Decode<S> for T {
+    #[inline(always)]
+    fn decode(input: &mut &[u8]) -> Result<Self> {
+        T::lend(input)
+    }
+}
+
+/// A type of shape `S` whose opaque parts have `==`, which can show what serde leaves out.
+pub trait Comparable<S> {
+    /// Has the codec compare some of those parts with their copies, from now on.
+    fn compare_copies() {}
+}
+
+impl<T> Comparable<Leaf> for T {}
+
+impl<'de, T: Deserialize<'de> + PartialEq> Comparable<Opaque> for T {
+    fn compare_copies() {
+        Treatment::compare_copies::<T>();
+    }
+}
+
+macro_rules! comparable {
+    ($($type:ty: $shape:ty => $($part:ident: $part_shape:ident),*;)*) => {$(
+        impl<$($part_shape, $part: Comparable<$part_shape>),*> Comparable<$shape> for $type {
+            fn compare_copies() {
+                $($part::compare_copies();)*
+            }
+        }
+    )*};
+}
+
+comparable! {
+    Option<T>: Maybe<S> => T: S;
+    Vec<T>: List<S> => T: S;
+    Reverse<T>: Reversed<S> => T: S;
 }
 
 macro_rules! encode {
@@ -111,11 +163,11 @@ macro_rules! encode {
     )*};
 }
 
-macro_rules! decode {
+macro_rules! lend {
     ($([$($generics:tt)*] $type:ty: $shape:ty, |$input:ident| $body:expr;)*) => {$(
-        impl<$($generics)*> Decode<$shape> for $type {
+        impl<'a, $($generics)*> Lend<'a, $shape> for $type {
             #[inline]
-            fn decode($input: &mut &[u8]) -> Result<Self> {
+            fn lend($input: &mut &'a [u8]) -> Result<Self> {
                 $body
             }
         }
@@ -125,14 +177,14 @@ macro_rules! decode {
 macro_rules! numbers {
     ($($type:ty),*) => {
         encode!($([] $type: Leaf, true, |number, out| out.put_array(number.to_le_bytes());)*);
-        $(impl Decode<Leaf> for $type {
+        $(impl Lend<'_, Leaf> for $type {
             #[inline]
-            fn decode(input: &mut &[u8]) -> Result<Self> {
+            fn lend(input: &mut &[u8]) -> Result<Self> {
                 frame::take_array(input).map(Self::from_le_bytes).ok_or_else(damaged)
             }
 
             #[inline]
-            fn decode_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
+            fn lend_many(input: &mut &[u8], count: usize) -> Result<Vec<Self>> {
                 let bytes = input.split_off(..count.saturating_mul(size_of::<Self>())).ok_or_else(damaged)?;
                 Ok(bytes.as_chunks().0.iter().map(|number| Self::from_le_bytes(*number)).collect())
             }
@@ -147,8 +199,10 @@ encode! {
     [] char: Leaf, true, |letter, out| Encode::<Leaf>::encode(&u32::from(*letter), out)?;
     [] String: Leaf, true, |text, out| frame::put(out, text.as_bytes());
     [T: AsRef<str>] T: Text, true, |text, out| frame::put(out, text.as_ref().as_bytes());
-    [T: Portable] T: Opaque, false, |value, out| out.put_opaque(value)?;
-    [T: AsRef<Path>] T: PathText, false, |path, out| out.put_opaque(path.as_ref())?;
+    ['de, T: Serialize + Deserialize<'de>] T: Opaque, false,
+        |value, out| out.put_with(|out| codec::put_record(value, out))?;
+    [T: AsRef<Path>] T: PathText, false,
+        |path, out| out.put_with(|out| codec::serialize(path.as_ref(), out))?;
     [S, T: Encode<S>] &T: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
     [S, T: Encode<S> + Clone] Cow<'_, T>: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
     [S, T: Encode<S>] &[T]: Slice<S>, T::PLAIN, |items, out| encode_items(items, out)?;
@@ -163,19 +217,19 @@ encode! {
     };
 }
 
-decode! {
+lend! {
     [] (): Leaf, |_input| Ok(());
-    [] bool: Leaf, |input| <u8 as Decode<Leaf>>::decode(input).map(|byte| byte != 0);
-    [] char: Leaf, |input| char::from_u32(Decode::<Leaf>::decode(input)?).ok_or_else(damaged);
+    [] bool: Leaf, |input| <u8 as Lend<Leaf>>::lend(input).map(|byte| byte != 0);
+    [] char: Leaf, |input| char::from_u32(Lend::<Leaf>::lend(input)?).ok_or_else(damaged);
     [] String: Leaf, |input| frame::take(input).and_then(frame::text).map(Self::from).ok_or_else(damaged);
-    [T: Portable] T: Opaque, |input| codec::deserialize_next(input);
-    [S, T: Decode<S>] Reverse<T>: Reversed<S>, |input| T::decode(input).map(Reverse);
-    [S, T: Decode<S>] Option<T>: Maybe<S>, |input| {
-        <bool as Decode<Leaf>>::decode(input)?.then(|| T::decode(input)).transpose()
+    [T: Serialize + Deserialize<'a>] T: Opaque, |input| codec::take_record(input);
+    [S, T: Lend<'a, S>] Reverse<T>: Reversed<S>, |input| T::lend(input).map(Reverse);
+    [S, T: Lend<'a, S>] Option<T>: Maybe<S>, |input| {
+        <bool as Lend<Leaf>>::lend(input)?.then(|| T::lend(input)).transpose()
     };
-    [S, T: Decode<S>] Vec<T>: List<S>, |input| {
+    [S, T: Lend<'a, S>] Vec<T>: List<S>, |input| {
         let length = frame::take_length(input).ok_or_else(damaged)?;
-        T::decode_many(input, length)
+        T::lend_many(input, length)
     };
 }
 
@@ -191,9 +245,10 @@ macro_rules! tuple {
             [$($shape, $type: Encode<$shape>),*] ($($type,)*): ($($shape,)*), $($type::PLAIN)&&*,
                 |tuple, out| { $($type::encode(&tuple.$index, out)?;)* };
         }
-        decode! {
-            [$($shape, $type: Decode<$shape>),*] ($($type,)*): ($($shape,)*),
-                |input| Ok(($($type::decode(input)?,)*));
+        comparable!(($($type,)*): ($($shape,)*) => $($type: $shape),*;);
+        lend! {
+            [$($shape, $type: Lend<'a, $shape>),*] ($($type,)*): ($($shape,)*),
+                |input| Ok(($($type::lend(input)?,)*));
         }
     };
 }

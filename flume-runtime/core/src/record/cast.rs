@@ -24,7 +24,7 @@ macro_rules! exact {
 }
 exact!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 exact!(bool, char, String, NaiveDate, NaiveTime, NaiveDateTime, Decimal);
-exact!(DateTime<Utc>, DateTime<FixedOffset>);
+exact!(DateTime<Utc>, DateTime<FixedOffset>, serde_json::Value);
 
 // SAFETY: `Option` adds no lifetime.
 unsafe impl<E: Exact> Exact for Option<E> {}

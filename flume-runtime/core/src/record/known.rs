@@ -82,6 +82,13 @@ impl Known {
         if is_plain_seed::<S>() { Self::scalar_of::<S::Value>() } else { None }
     }
 
+    /// Whether `T`, of which [`Known::take`] gave a value, is an `Option`.
+    #[inline(always)]
+    #[must_use]
+    pub fn is_optional<T: ?Sized>() -> bool {
+        Scalar::of_option::<T>().is_some()
+    }
+
     /// Gives the value to a visitor: as it is to its own type's, and as text to any other.
     #[inline]
     pub fn visit<'de, V: Visitor<'de>, E: de::Error>(self, visitor: V) -> Result<V::Value, E> {

@@ -54,6 +54,36 @@ pub fn tuple_width<T: ?Sized>() -> usize {
     width
 }
 
+/// Whether `T` is a slice, an array or a `Vec`, or a reference to one.
+#[inline(always)]
+pub(crate) fn is_list<T: ?Sized>() -> bool {
+    let name = type_name::<T>();
+    let name = name.strip_prefix('&').unwrap_or(name);
+    name.starts_with('[') || name.starts_with("alloc::vec::Vec<")
+}
+
+/// Whether this type comes from a library whose types are known to read back what they write.
+pub(crate) fn is_trusted(name: &str) -> bool {
+    let name = without_pointer(name);
+    let is_from = |libraries: &[&str]| libraries.iter().any(|library| name.starts_with(library));
+    is_from(&["serde_json::", "chrono::", "uuid::", "bytes::"])
+        || is_from(&["core::", "alloc::", "std::"]) && !name.contains('<')
+        || name == "str"
+}
+
+/// Whether every type in this name is a library's that hides nothing from serde.
+pub(crate) fn is_all_from_libraries(name: &str) -> bool {
+    const LIBRARIES: [&str; 8] =
+        ["core", "alloc", "std", "chrono", "rust_decimal", "serde_json", "uuid", "flume_core"];
+    let paths = name.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
+    paths.filter_map(|path| path.split_once("::")).all(|(library, _)| LIBRARIES.contains(&library))
+}
+
+/// Whether this type holds one of our sketches, which may arrange their bytes anew when read.
+pub(crate) fn holds_sketch(name: &str) -> bool {
+    name.contains("flume_core::agg::sketch::")
+}
+
 /// The name of what the `Option` called `name` holds.
 pub(super) fn inside_option(name: &str) -> Option<&str> {
     name.strip_prefix(OPTION)?.strip_suffix('>')

@@ -39,6 +39,9 @@ impl<'a> Worker<'a> {
         inputs: &'a [Dataset],
         outputs: &'a [Dataset],
     ) -> Self {
+        crate::codec::allow_positions(
+            context.options.chooses(crate::choices::Choice::PositionalEncoding, true),
+        );
         Self {
             context,
             stop: &context.stop,

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::builder::SLACK;
-use super::cell::Cells;
+use super::cell::{Cell, Cells};
 use super::columns::{Columns, recall, remember, to_bytes};
 use super::{OFFSET, Row, offset};
 
@@ -84,6 +84,16 @@ impl Row {
             Cells::check_next(&mut rest)?;
         }
         rest.is_empty().then_some(Self { columns, bytes })
+    }
+
+    /// The same row as names and cells, for a type that buffers its input, as untagged enums do.
+    pub(crate) fn unpack_entries<'a>(
+        fingerprint: u64,
+        list: &[u8],
+        cells: &'a [u8],
+    ) -> Option<Vec<(String, Cell<'a>)>> {
+        let checked = Self::unpack(fingerprint, list, cells)?;
+        Some(checked.names().map(str::to_owned).zip(Cells::trusted(cells)).collect())
     }
 }
 

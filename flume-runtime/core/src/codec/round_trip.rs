@@ -1,0 +1,91 @@
+//! Checks that a record which was read back is the one that was written.
+//!
+//! Records need not be `PartialEq`, and the original is gone by then. So the record is written
+//! again, and the two encodings are compared.
+
+use std::cell::Cell;
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+use super::fault::{Fault, does_not_round_trip};
+use super::layout::Layout;
+use super::treatment::Treatment;
+use super::{frame, known, tag};
+use crate::Result;
+
+/// A larger buffer is not kept for the next check.
+const MAX_KEPT: usize = 64 << 10;
+
+type Write<'a> = dyn Fn(&mut Vec<u8>, &'static Layout) -> Result<(), Fault> + 'a;
+
+/// Fails unless `write`, which writes the record that was read, gives what was `written`.
+pub(super) fn check(written: &[u8], treatment: &'static Treatment, write: &Write) -> Result<()> {
+    thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+    let mut again = SPARE.take();
+    // Which layout the writer used is not recorded.
+    let is_same = [&treatment.layout, Layout::NAMED].into_iter().any(|layout| {
+        again.clear();
+        write(&mut again, layout).is_ok()
+            && (again == written || digest(&mut &again[..]) == digest(&mut &*written))
+    });
+    if again.capacity() <= MAX_KEPT {
+        SPARE.set(again);
+    }
+    if is_same { Ok(()) } else { Err(changed(treatment)) }
+}
+
+#[cold]
+fn changed(treatment: &Treatment) -> crate::Error {
+    let description = treatment.description;
+    let fields = description.fields().unwrap_or_default().iter();
+    let parsed: Vec<_> = fields.filter(|field| !field.is_plain).map(|field| field.name).collect();
+    let suspects = match &parsed[..] {
+        [] => String::new(),
+        names => format!(", perhaps in `{}`", names.join("` or `")),
+    };
+    does_not_round_trip(description.type_name, format_args!("a record came back changed{suspects}"))
+}
+
+/// Takes one value, and gives a hash of it that the order of a map or a set does not change.
+fn digest(input: &mut &[u8]) -> Option<u64> {
+    let start = *input;
+    let mix = |hash: u64, next: u64| xxh3_64_with_seed(&next.to_le_bytes(), hash);
+    if known::take(input).is_some() {
+        return Some(xxh3_64(&start[..start.len() - input.len()]));
+    }
+    let tag = *input.split_off_first()?;
+    let size = match tag {
+        tag::SOME => return Some(mix(tag.into(), digest(input)?)),
+        tag::SEQUENCE | tag::BAG | tag::FIELDS | tag::MAP => {
+            if matches!(tag, tag::SEQUENCE | tag::BAG) {
+                frame::take_length(input)?;
+            }
+            let mut hash = u64::from(tag);
+            while *input.first()? != tag::END {
+                let next = digest(input)?;
+                hash = match tag {
+                    tag::BAG => hash.wrapping_add(mix(0, next)),
+                    tag::MAP => hash.wrapping_add(mix(next, digest(input)?)),
+                    _ => mix(hash, next),
+                };
+            }
+            input.split_off_first();
+            return Some(hash);
+        }
+        tag::ROW => {
+            // Whether the list of columns came along says nothing of the row.
+            let fingerprint = u64::from_le_bytes(frame::take_array(input)?);
+            frame::take(input)?;
+            return Some(xxh3_64_with_seed(frame::take(input)?, fingerprint));
+        }
+        tag::BYTES | tag::LONG_TEXT => frame::take_length(input)?,
+        tag::TEXT.. => usize::from(tag - tag::TEXT),
+        tag::U8 | tag::I8 => 1,
+        tag::U16 | tag::I16 => 2,
+        tag::U32 | tag::I32 | tag::F32 | tag::CHAR => 4,
+        tag::U64 | tag::I64 | tag::F64 => 8,
+        tag::U128 | tag::I128 => 16,
+        _ => 0,
+    };
+    Some(xxh3_64_with_seed(input.split_off(..size)?, tag.into()))
+}

@@ -1,0 +1,5 @@
+//! Records of many kinds through shuffles, stores and checkpoints.
+
+mod compact;
+mod round_trips;
+mod rows;
