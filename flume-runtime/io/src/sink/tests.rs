@@ -1,7 +1,6 @@
 //! What `pipeline!` cannot arrange: tasks in separate processes, some of them run twice.
 
 use std::fs;
-use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use serde::de::DeserializeOwned;
@@ -13,7 +12,7 @@ use crate::sink::Outputs;
 use crate::sink::Written;
 use flume_core::BoxError;
 use flume_core::options::RunOptions;
-use flume_core::stage::{Context, Failure, Run, TaskQueue, Worker};
+use flume_core::stage::{Collector, Context, Failure, Run, TaskQueue, Worker};
 
 fn start() -> Run {
     Run::without_runner(RunOptions::default()).unwrap()
@@ -28,7 +27,7 @@ fn attempt<S: Serialize + DeserializeOwned>(sink: &S, task: impl Fn(&S, &Worker<
     task(&shipped, &worker);
     drop(worker);
     context.take_error().unwrap();
-    context.attached::<Written>().take_manifest().unwrap()
+    context.attached::<Written>().take_manifest_of(0).unwrap()
 }
 
 /// Runs tasks 2, 0 and 1 twice each, accepts the second attempts, and commits.
@@ -47,9 +46,9 @@ fn run_twice<S: Serialize + DeserializeOwned>(
     run.attached::<Outputs>().commit().unwrap();
 }
 
-fn write_csv_twice(path: &Path) {
+fn write_csv_twice(sink: impl Fn() -> CsvSink) {
     run_twice(
-        |run| CsvSink::new(path).header(["task", "row"]).open(run, 0, None),
+        |run| sink().header(["task", "row"]).open(run, 0, None),
         |sink, w, task| {
             let mut out = sink.writer(w, true);
             (0..2).for_each(|row| out.write(w, &(task, row)));
@@ -63,10 +62,10 @@ fn write_csv_twice(path: &Path) {
 fn a_task_that_is_run_twice_gives_each_row_once() {
     let folder = tempfile::tempdir().unwrap();
     let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
-    write_csv_twice(&folder.path().join("one.csv"));
+    write_csv_twice(|| CsvSink::new(&folder.path().join("one.csv")));
     assert_eq!(read("one.csv"), "task,row\n0,0\n0,1\n1,0\n1,1\n2,0\n2,1\n");
 
-    write_csv_twice(&folder.path().join("parts/"));
+    write_csv_twice(|| CsvSink::new(&folder.path().join("parts/")));
     assert_eq!(read("parts/part-00002.csv"), "task,row\n2,0\n2,1\n");
     assert_eq!(fs::read_dir(folder.path().join("parts")).unwrap().count(), 4);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
@@ -108,34 +107,39 @@ fn a_custom_sink_commits_one_attempt_at_each_task_in_order() {
     assert_eq!(*COMMITTED.lock().unwrap(), [10, 11, 12]);
 }
 
-#[cfg(feature = "parquet")]
 #[test]
-fn parquet_tasks_that_saw_different_columns_make_one_file() {
-    use crate::generated::Parquet;
-    use flume_core::types::Witness;
-
-    type Row = (u64, Option<Vec<(String, Option<Vec<bool>>)>>);
-    let rows: [Row; 3] = [
-        (0, None),
-        (1, Some(vec![("a".into(), None), ("b".into(), Some(vec![]))])),
-        (2, Some(vec![("c".into(), Some(vec![true, false]))])),
-    ];
+fn shards_are_cut_across_the_tasks_of_worker_processes() {
     let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("rows.parquet");
-    run_twice(
-        |run| ParquetSink::new(&path).open(run, 0, Witness::<Row>::NEW),
-        |sink, w, task| {
-            let mut out = sink.writer(w, false);
-            out.write(w, &rows[task as usize]);
-            out.finish(w);
-        },
-    );
+    write_csv_twice(|| CsvSink::new(&folder.path().join("parts/")).shards(2));
+    let read = |name| fs::read_to_string(folder.path().join("parts").join(name)).unwrap();
+    assert_eq!(read("part-00000.csv"), "task,row\n0,0\n0,1\n1,0\n");
+    assert_eq!(read("part-00001.csv"), "task,row\n1,1\n2,0\n2,1\n");
+}
 
-    let (run, queue) = (start(), TaskQueue::new(0..1));
-    let source = Parquet::new(&path).open(&run, 0, Witness::<Row>::NEW);
-    let source = source.map_err(Failure::into_error).unwrap();
-    let w = &Worker::new(&run.context, &queue, &[], &[]);
-    let mut reader = source.reader(w);
-    assert!(reader.next_task(w) && reader.fill(w));
-    assert_eq!(std::iter::from_fn(|| reader.next(w)).collect::<Vec<Row>>(), rows);
+#[test]
+fn worker_processes_write_into_the_folders_that_a_table_has() {
+    let folder = tempfile::tempdir().unwrap();
+    let table = folder.path().join("t/");
+    fs::create_dir_all(table.join("task=%31")).unwrap();
+    fs::write(table.join("task=%31/data_0.csv"), "row\n9\n").unwrap();
+    let sink = || CsvSink::new(&table).partition_by_columns(["task"]);
+    write_csv_twice(|| sink().replace_partitions());
+    write_csv_twice(|| sink().append());
+    let texts = fs::read_dir(table.join("task=%31")).unwrap().flatten();
+    let texts: Vec<_> = texts.map(|part| fs::read_to_string(part.path()).unwrap()).collect();
+    assert_eq!(texts, ["row\n0\n1\n"; 2]);
+    assert_eq!(fs::read_dir(&table).unwrap().count(), 3);
+}
+
+#[cfg(unix)]
+#[test]
+fn worker_processes_send_a_stream_its_records_through_the_driver() {
+    let (mut reader, writer) = std::io::pipe().unwrap();
+    let path = format!("/dev/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&writer));
+    write_csv_twice(|| CsvSink::new(&path));
+    drop(writer);
+    assert_eq!(
+        std::io::read_to_string(&mut reader).unwrap(),
+        "task,row\n0,0\n0,1\n1,0\n1,1\n2,0\n2,1\n"
+    );
 }

@@ -106,7 +106,6 @@ impl Bucket {
     }
 
     /// The keys of the folders in `folder`, and its objects, whose names begin with `start`.
-    #[allow(dead_code)]
     pub(crate) fn children(
         &self,
         folder: &str,

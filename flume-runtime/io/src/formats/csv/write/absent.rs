@@ -52,12 +52,6 @@ fn paths_of(description: &Description) -> Option<Paths> {
     Some(description.column_paths()?.into_iter().map(owned).collect())
 }
 
-/// How many columns a `T` fills, or 1 if that is not fixed.
-#[allow(dead_code)]
-pub(crate) fn width_of<'de, T: Deserialize<'de>>() -> usize {
-    describe::<T>().width().unwrap_or(1)
-}
-
 /// A record of shape `S`. A tuple that holds a reference to a struct has no `Deserialize` to be
 /// described by, so tuples are taken apart by their shape.
 pub trait Columned<S> {

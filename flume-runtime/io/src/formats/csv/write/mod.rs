@@ -9,8 +9,6 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
-#[allow(unused_imports)]
-pub(crate) use absent::width_of;
 pub use absent::{Absent, Columned};
 use flume_core::Result;
 use flume_core::stage::{Failure, Run, Worker};
@@ -276,20 +274,4 @@ impl Rows {
         text.pop();
         text.push(b'\n');
     }
-}
-
-/// For the reader, until it asks the record's description.
-#[allow(dead_code)]
-pub(crate) fn width_of_none(kind: &str) -> usize {
-    let (mut width, mut hidden, mut rest) = (1, 0_usize, kind);
-    while let Some(at) = rest.find(['<', '>', ',']) {
-        match rest.as_bytes()[at] {
-            b'<' if hidden > 0 || !rest[..at].ends_with("::Option") => hidden += 1,
-            b'>' => hidden = hidden.saturating_sub(1),
-            b',' if hidden == 0 && !rest[at..].starts_with(",)") => width += 1,
-            _ => {}
-        }
-        rest = &rest[at + 1..];
-    }
-    width
 }
