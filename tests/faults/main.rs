@@ -9,6 +9,7 @@ mod errors;
 mod folder;
 mod kills;
 mod limits;
+mod tables;
 mod trap;
 
 use std::collections::BTreeMap;

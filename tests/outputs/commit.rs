@@ -117,3 +117,10 @@ fn what_is_no_regular_file_is_not_replaced() {
 fn an_s3_path_names_the_feature_that_it_needs() {
     assert_fails(numbers(1, "s3://bucket/out.txt").run(), "the `s3` feature");
 }
+
+#[test]
+fn another_scheme_is_refused_rather_than_taken_for_a_folder() {
+    for output in ["gs://bucket/out.txt", "hdfs:///out/", "abfss://box@account/out/"] {
+        assert_fails(numbers(1, output).run(), "is not supported");
+    }
+}

@@ -185,3 +185,85 @@ fn one_column_of_empty_text_and_none_reads_back_equal() {
     let back = pipeline! { read_csv::<Option<String>>(&path).no_header().collect() };
     assert_eq!(back.run().unwrap(), rows);
 }
+
+#[test]
+fn one_column_of_a_tsv_file_keeps_its_commas() {
+    let (folder, rows) = (Folder::new(), ["a,b", "c"]);
+    let path = folder.path("one.tsv");
+    pipeline! { from_iter(rows).write_csv(&path).header(["text"]); }.run().unwrap();
+    assert_eq!(pipeline! { read_csv::<String>(&path).collect() }.run().unwrap(), rows);
+}
+
+#[test]
+fn a_file_with_no_rows_has_the_header_that_rows_would_give() {
+    #[derive(Serialize, Deserialize)]
+    struct Nested {
+        at: (u8, u8),
+        sale: Option<Sale>,
+    }
+    assert_eq!(written!(Vec::<Nested>::new()).unwrap(), "at,at.1,sale.shop,sale.note,sale.Price\n");
+}
+
+#[test]
+fn the_keys_of_maps_find_their_columns() {
+    let maps = || {
+        [
+            BTreeMap::from([("a", "1"), ("c", "x,\"y")]),
+            BTreeMap::from([("b", "2")]),
+            BTreeMap::new(),
+        ]
+    };
+    let text = written!(maps(), .header(["c", "b", "a"]));
+    assert_eq!(text.unwrap(), "c,b,a\n\"x,\"\"y\",,1\n,2,\n,,\n");
+    let text = written!(maps(), .header(["c", "b", "a"]).escape(b'\\').null("NA"));
+    assert_eq!(text.unwrap(), "c,b,a\n\"x,\\\"y\",NA,1\nNA,2,NA\nNA,NA,NA\n");
+    assert_fails(
+        written!(maps(), .header(["c", "b"])),
+        "the key `a`, which `.header(..)` does not name",
+    );
+
+    let shuffled = (0..50).map(|_| std::collections::HashMap::from([("a", 1), ("b", 2)]));
+    let text = written!(Vec::from_iter(shuffled)).unwrap();
+    assert!(
+        [("a,b\n", "1,2\n"), ("b,a\n", "2,1\n")]
+            .iter()
+            .any(|(head, row)| text == head.to_string() + &row.repeat(50))
+    );
+}
+
+#[test]
+fn quotes_can_be_escaped_or_left_alone() {
+    let rows = [("the \"blue\" one", "C:\\", "")];
+    assert_eq!(
+        written!(rows, .escape(b'\\')).unwrap(),
+        "\"the \\\"blue\\\" one\",\"C:\\\\\",\"\"\n"
+    );
+    assert_eq!(written!(rows, .no_quotes()).unwrap(), "the \"blue\" one,C:\\,\n");
+    assert_fails(written!(["a,b"], .no_quotes()), "cannot be written with `.no_quotes()`");
+    assert_fails(written!(["a"], .escape(b',')), "cannot be the `.escape(..)`");
+
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut text =
+        || String::from_iter((0..4).map(|_| random.choice(['a', ',', '"', '\\', '\n']).unwrap()));
+    let rows: Vec<_> = (0..500).map(|_| (text(), text())).collect();
+    let folder = Folder::new();
+    let path = folder.write("rows.csv", &written!(rows.clone(), .escape(b'\\')).unwrap());
+    let back =
+        pipeline! { read_csv::<(String, String)>(&path).no_header().escape(b'\\').collect() };
+    assert_eq!(back.run().unwrap(), rows);
+}
+
+#[test]
+fn a_row_keeps_the_text_of_its_cells() {
+    let folder = Folder::new();
+    let text = "id,price,note\n007,1.50,\"\"\n2,NA,\"a,b\"\n3,1e3,\n";
+    let (input, output) = (folder.write("in.csv", text), folder.path("out.csv"));
+    let job = pipeline! { read_csv::<flume_runtime::Row>(&input).null("NA").write_csv(&output); };
+    job.run().unwrap();
+    assert_eq!(folder.read("out.csv"), text);
+
+    let input =
+        folder.write("in.jsonl", "{\"a\":1,\"b\":[1,2]}\n{\"b\":{\"c\":null},\"a\":null}\n");
+    pipeline! { read_jsonl::<flume_runtime::Row>(&input).write_csv(&output); }.run().unwrap();
+    assert_eq!(folder.read("out.csv"), "a,b\n1,\"[1,2]\"\n,\"{\"\"c\"\":null}\"\n");
+}

@@ -5,4 +5,9 @@ mod csv_cells;
 mod custom;
 mod directories;
 mod folder;
+mod partition_columns;
+mod parts;
+#[cfg(unix)]
+mod streams;
+mod tables;
 mod text;
