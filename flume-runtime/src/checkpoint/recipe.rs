@@ -98,9 +98,10 @@ impl Tracer<'_> {
 
     fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, Doubt> {
         let planned = self.plan.stages.get(stage.id as usize);
-        let mut operators = planned.into_iter().flat_map(|stage| &stage.operators);
-        if operators.any(|&operator| self.plan.operators[operator].may_vary) {
-            return Err("`take` may choose other rows in each run".to_owned());
+        let operators = planned.into_iter().flat_map(|stage| &stage.operators);
+        let mut operators = operators.map(|&operator| &self.plan.operators[operator]);
+        if let Some(operator) = operators.find(|operator| operator.may_vary) {
+            return Err(format!("`{}` may give other rows in each run", operator.kind));
         }
         let mut recipe = Recipe::default();
         recipe.add("the program", self.program);
