@@ -11,7 +11,8 @@ use super::file::{self, Header};
 use super::recipe::Recipe;
 
 /// Keeps what one batch adds to a dataset apart from the rest until it is saved. Unlike the dataset,
-/// it is sure to be whole when the batch's writers have finished.
+/// it is sure to be whole when the batch's writers have finished. Only its blocks and live values
+/// move on to the dataset, and nothing that is attached to it.
 pub(crate) struct Draft {
     pub(crate) records: Dataset,
     recipe: Recipe,
@@ -39,7 +40,8 @@ impl Draft {
         let Self { records, recipe, path, stage } = self;
         let header = Header { recipe, partitions: context.storage.partitions() };
         let problem = if records.has_live_values() {
-            Some("its result may not come back the same from serde".to_owned())
+            let traits = "`Serialize`, `Deserialize` or `PartialEq`";
+            Some(format!("its value holds a type that lacks {traits}, or does not round-trip"))
         } else {
             file::write(context, &path, &header, &records).err().map(|error| error.to_string())
         };
