@@ -2,6 +2,8 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use rust_decimal::Decimal;
+
 pub use crate::inputs::input;
 use crate::watch::step;
 pub use crate::watch::{count_call, repeatable, trace};
@@ -39,4 +41,22 @@ pub fn hash_unordered<T: Hash>(values: &[T]) -> u64 {
 /// Whether a fair coin could have kept so many of `total`. It fails once in 500 million times.
 pub fn is_about_half(kept: u64, total: u64) -> bool {
     (2 * kept).abs_diff(total) as f64 <= 6.0 * (total as f64).sqrt()
+}
+
+/// Makes a whole number of a mean or a variance of `count` whole numbers, without its rounding error.
+pub fn exactly(figure: f64, count: u64) -> u64 {
+    if figure.is_nan() {
+        999
+    } else {
+        (figure * (count * count.max(2).saturating_sub(1)) as f64).round() as u64 % 1000
+    }
+}
+
+pub fn cents(amount: u64) -> Decimal {
+    Decimal::new(amount as i64, 2)
+}
+
+/// The cents that `count` amounts with this mean add up to.
+pub fn total_cents(mean: Decimal, count: u64) -> u64 {
+    (mean * Decimal::from(count * 100)).round().mantissa() as u64
 }

@@ -93,16 +93,14 @@ impl<K: Clone, V: Clone> PTable<K, Values<V>> {
         self.map_values(|values| values.reduce(&f).expect("no group is empty"))
     }
 
+    pub fn aggregate_values<G: agg::Aggregator<V>>(self, aggregator: G) -> PTable<K, G::Output> {
+        self.map_values(|values| aggregator.of(values.as_slice()))
+    }
+
     pub fn sort_values(self) -> Self
     where
         V: Ord,
     {
         self.map_values(|values| from_iter(values).sort().collect().into_iter())
-    }
-}
-
-impl<K: Clone> PTable<K, Values<u64>> {
-    pub fn aggregate_values(self, aggregator: agg::Aggregator) -> PTable<K, u64> {
-        self.map_values(|values| aggregator.of(values.as_slice()))
     }
 }

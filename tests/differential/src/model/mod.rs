@@ -1,6 +1,7 @@
 //! The language's operators, run at once and in order on one thread. It shares no code with Flume,
 //! and Rust itself gives the meaning of variables, loops and branches.
 
+pub mod agg;
 mod keyed;
 
 use std::cmp::Ordering;
@@ -19,25 +20,6 @@ impl<T> Copy for PCollection<T> {}
 impl<T> Clone for PCollection<T> {
     fn clone(&self) -> Self {
         *self
-    }
-}
-
-pub mod agg {
-    pub use Aggregator::{Count, Sum};
-
-    #[derive(Clone, Copy)]
-    pub enum Aggregator {
-        Count,
-        Sum,
-    }
-
-    impl Aggregator {
-        pub(super) fn of(self, values: &[u64]) -> u64 {
-            match self {
-                Count => values.len() as u64,
-                Sum => values.iter().sum(),
-            }
-        }
     }
 }
 
@@ -186,6 +168,10 @@ impl<T: Clone> PCollection<T> {
         self.0.to_vec()
     }
 
+    pub fn aggregate<G: agg::Aggregator<T>>(self, aggregator: G) -> G::Output {
+        aggregator.of(self.0)
+    }
+
     pub fn reduce(self, f: impl Fn(T, T) -> T) -> Option<T> {
         self.0.iter().cloned().reduce(f)
     }
@@ -235,10 +221,6 @@ impl<T: Clone + Display> PCollection<T> {
 impl PCollection<u64> {
     pub fn sum(self) -> u64 {
         self.aggregate(agg::Sum)
-    }
-
-    pub fn aggregate(self, aggregator: agg::Aggregator) -> u64 {
-        aggregator.of(self.0)
     }
 }
 
