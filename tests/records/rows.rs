@@ -137,3 +137,52 @@ fn rows_whose_columns_all_differ_cross_too() {
     };
     assert_eq!(job.run().unwrap(), 2_500);
 }
+
+#[test]
+fn a_csv_cell_keeps_its_text_through_a_shuffle() {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (folder.path().join("in.csv"), folder.path().join("out.csv"));
+    std::fs::write(&input, "Id,price,note,secret\n010,\"2,50\",NA,b\n007,\"1,50\",\"a,b\",a\n")
+        .unwrap();
+    let change = |mut row: Row| -> flume_runtime::Result<Row> {
+        row.set("twice", row.get::<Decimal>("price")? * Decimal::TWO)?;
+        row.set("has_note", row.get::<Option<&str>>("note")?.is_some())?;
+        row.remove("secret");
+        Ok(row)
+    };
+    let job = pipeline! {
+        read_csv::<Row>(&input)
+            .delimiter(b',')
+            .decimal_comma()
+            .null("NA")
+            .sort_by_key(|row| row.get::<u32>("id").unwrap())
+            .try_map(change)
+            .write_csv(&output);
+    };
+    job.run().unwrap();
+    let expected = "Id,price,note,twice,has_note\n007,\"1,50\",\"a,b\",3.00,true\n010,\"2,50\",NA,5.00,false\n";
+    assert_eq!(std::fs::read_to_string(&output).unwrap(), expected);
+}
+
+/// Set in a child process, to the file whose rows it is to collect and print.
+const INPUT: &str = "FLUME_TEST_ROWS";
+
+#[test]
+fn another_process_reads_rows_from_a_checkpoint() {
+    if let Some(input) = std::env::var_os(INPUT).map(std::path::PathBuf::from) {
+        let options = Options::new().checkpoint_dir(input.with_extension("checkpoints"));
+        let job =
+            pipeline! { read_jsonl::<Row>(&input).inspect(|_| println!("was read")).collect() };
+        return println!("{:?}", job.run_with(&options).unwrap().value);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("rows.jsonl");
+    std::fs::write(&input, "{\"a\":1}\n{\"b\":\"x\"}\n").unwrap();
+    for is_resumed in [false, true] {
+        let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+        child.args(["another_process_reads_rows", "--nocapture"]).env(INPUT, &input);
+        let printed = String::from_utf8(child.output().unwrap().stdout).unwrap();
+        assert!(printed.contains(r#"[{"a": 1}, {"b": "x"}]"#), "{printed}");
+        assert_eq!(printed.contains("was read"), !is_resumed, "{printed}");
+    }
+}

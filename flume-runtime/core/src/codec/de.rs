@@ -149,7 +149,7 @@ macro_rules! numbers {
                 }
                 tag::NONE => visitor.visit_none(),
                 tag::SOME => visitor.visit_some(self),
-                tag::SEQUENCE | tag::BAG => self.sequence(visitor),
+                tag::TUPLE | tag::LIST => self.sequence(visitor),
                 tag::ROW => {
                     let entries = MapDeserializer::new(self.row(Row::unpack_entries)?.into_iter());
                     entries.deserialize_any(visitor).map_err(|cause| Fault::new(&cause))
@@ -178,7 +178,7 @@ impl<'de> de::Deserializer<'de> for &mut Deserializer<'de> {
         [deserialize_str() deserialize_string() deserialize_identifier()]
             if input.at_text() => visitor.visit_borrowed_str(input.text()?);
         [deserialize_seq() deserialize_tuple(usize) deserialize_tuple_struct(&str, usize)]
-            if input.eat(tag::SEQUENCE) || input.eat(tag::BAG) => input.sequence(visitor);
+            if input.eat(tag::TUPLE) || input.eat(tag::LIST) => input.sequence(visitor);
         [deserialize_map()] if input.eat(tag::MAP) => input.map(visitor);
     }
 

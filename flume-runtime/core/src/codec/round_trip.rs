@@ -46,7 +46,8 @@ fn changed(treatment: &Treatment) -> crate::Error {
     does_not_round_trip(description.type_name, format_args!("a record came back changed{suspects}"))
 }
 
-/// Takes one value, and gives a hash of it that the order of a map or a set does not change.
+/// Takes one value, and gives a hash of it that the order of a map or a list does not change.
+/// Any list may have been collected from a hash table.
 fn digest(input: &mut &[u8]) -> Option<u64> {
     let start = *input;
     let mix = |hash: u64, next: u64| xxh3_64_with_seed(&next.to_le_bytes(), hash);
@@ -56,15 +57,15 @@ fn digest(input: &mut &[u8]) -> Option<u64> {
     let tag = *input.split_off_first()?;
     let size = match tag {
         tag::SOME => return Some(mix(tag.into(), digest(input)?)),
-        tag::SEQUENCE | tag::BAG | tag::FIELDS | tag::MAP => {
-            if matches!(tag, tag::SEQUENCE | tag::BAG) {
+        tag::TUPLE | tag::LIST | tag::FIELDS | tag::MAP => {
+            if matches!(tag, tag::TUPLE | tag::LIST) {
                 frame::take_length(input)?;
             }
             let mut hash = u64::from(tag);
             while *input.first()? != tag::END {
                 let next = digest(input)?;
                 hash = match tag {
-                    tag::BAG => hash.wrapping_add(mix(0, next)),
+                    tag::LIST => hash.wrapping_add(mix(0, next)),
                     tag::MAP => hash.wrapping_add(mix(next, digest(input)?)),
                     _ => mix(hash, next),
                 };
@@ -73,10 +74,10 @@ fn digest(input: &mut &[u8]) -> Option<u64> {
             return Some(hash);
         }
         tag::ROW => {
-            // Whether the list of columns came along says nothing of the row.
-            let fingerprint = u64::from_le_bytes(frame::take_array(input)?);
+            // Only its cells count, since a row in an untagged enum loses its columns' types.
+            frame::take_array::<8>(input)?;
             frame::take(input)?;
-            return Some(xxh3_64_with_seed(frame::take(input)?, fingerprint));
+            frame::take_length(input)?
         }
         tag::BYTES | tag::LONG_TEXT => frame::take_length(input)?,
         tag::TEXT.. => usize::from(tag - tag::TEXT),

@@ -7,7 +7,7 @@ use serde::ser::{self, Serialize};
 use super::fault::Fault;
 use super::layout::Layout;
 use super::{frame, known, tag};
-use crate::record::{Entries, Known, is_list};
+use crate::record::{Entries, Known};
 
 type Done = Result<(), Fault>;
 
@@ -238,22 +238,13 @@ impl<'a> ser::Serializer for Serializer<'a> {
     }
 
     #[inline]
-    fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Done {
-        let tag = if is_list::<I>() { tag::SEQUENCE } else { tag::BAG };
-        let mut items = items.into_iter();
-        let mut sequence = self.sequence(tag, items.size_hint().0, false)?;
-        items.try_for_each(|item| sequence.element(&item))?;
-        sequence.close()
-    }
-
-    #[inline]
     fn serialize_seq(self, length: Option<usize>) -> Result<Compound<'a>, Fault> {
-        self.sequence(tag::BAG, length.unwrap_or_default(), false)
+        self.sequence(tag::LIST, length.unwrap_or_default(), false)
     }
 
     #[inline]
     fn serialize_tuple(self, length: usize) -> Result<Compound<'a>, Fault> {
-        self.sequence(tag::SEQUENCE, length, false)
+        self.sequence(tag::TUPLE, length, false)
     }
 
     #[inline]
@@ -269,7 +260,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
         name: &str,
         length: usize,
     ) -> Result<Compound<'a>, Fault> {
-        self.variant(index, name).sequence(tag::SEQUENCE, length, true)
+        self.variant(index, name).sequence(tag::TUPLE, length, true)
     }
 
     #[inline]

@@ -19,14 +19,14 @@ pub const CHAR: u8 = 15;
 pub const BYTES: u8 = 16;
 pub const NONE: u8 = 17;
 pub const SOME: u8 = 18;
-/// A guess at the length, the elements, then `END`.
-pub const SEQUENCE: u8 = 19;
+/// The length, the elements, then `END`.
+pub const TUPLE: u8 = 19;
 /// Keys and values in turn, then `END`. Also a struct, and an enum variant that holds data.
 pub const MAP: u8 = 20;
 pub const END: u8 = 21;
 pub const LONG_TEXT: u8 = 22;
-/// A sequence whose order may mean nothing, such as a set.
-pub const BAG: u8 = 23;
+/// As `TUPLE`, but the length is only a guess.
+pub const LIST: u8 = 23;
 /// A struct's fields by position, then `END`.
 pub const FIELDS: u8 = 24;
 pub const DATE: u8 = 25;

@@ -20,7 +20,7 @@ pub use cast::{Exact, is, is_plain_seed, make, same_type, take};
 pub use description::{Description, Field, Structure, Variant};
 pub use discover::describe;
 pub use known::{Known, days_of, nanos_of, nanos_of_time};
-pub(crate) use names::{ROW_NAME, holds_sketch, is_all_from_libraries, is_list, is_trusted};
+pub(crate) use names::{ROW_NAME, holds_sketch, is_all_from_libraries, is_trusted};
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
 pub use row::{Cell, Cells, Column, ColumnType, Columns, Row, RowBuilder};
 pub(crate) use row::{Entries, columns_used_by, learn_columns};

@@ -54,14 +54,6 @@ pub fn tuple_width<T: ?Sized>() -> usize {
     width
 }
 
-/// Whether `T` is a slice, an array or a `Vec`, or a reference to one.
-#[inline(always)]
-pub(crate) fn is_list<T: ?Sized>() -> bool {
-    let name = type_name::<T>();
-    let name = name.strip_prefix('&').unwrap_or(name);
-    name.starts_with('[') || name.starts_with("alloc::vec::Vec<")
-}
-
 /// Whether this type comes from a library whose types are known to read back what they write.
 pub(crate) fn is_trusted(name: &str) -> bool {
     let name = without_pointer(name);
