@@ -1,16 +1,14 @@
 //! Aggregates a collection to a value with no shuffle: workers leave partial results, and the
 //! driver merges them.
 
-use std::any::Any;
 use std::marker::PhantomData;
-use std::sync::Mutex;
 
 use super::Aggregator;
 use crate::codec::Codec;
 use crate::dataset::Dataset;
 use crate::stage::{Blame, Failure, Run, Worker};
 use crate::types::Witness;
-use crate::{Error, ErrorKind, Result, lock};
+use crate::{Error, ErrorKind, Result};
 
 /// One worker's part of an aggregate.
 pub struct Partial<V, A> {
@@ -79,26 +77,13 @@ fn hand_in<A: Send + 'static>(
         dataset.push_live(w.task(), Box::new(accumulator));
         return Ok(());
     };
-    // The bytes are only for a checkpoint, which a live value keeps from being saved.
-    match codec.exact_bytes(&accumulator) {
-        Some(bytes) => dataset.push_record(w, w.task(), &bytes)?,
-        None => dataset.push_live(w.task(), Box::new(())),
-    }
-    lock(&dataset.attached::<Originals>().0).push((w.task(), Box::new(accumulator)));
-    Ok(())
-}
-
-/// The accumulators that were encoded for a checkpoint, each with its task. This run uses them as
-/// they are, so that its result does not depend on whether checkpoints are on.
-#[derive(Default)]
-struct Originals(Mutex<Vec<(u64, Box<dyn Any + Send>)>>);
-
-impl Originals {
-    fn take(&self) -> Vec<Box<dyn Any + Send>> {
-        let mut originals = std::mem::take(&mut *lock(&self.0));
-        originals.sort_by_key(|(task, _)| *task);
-        originals.into_iter().map(|(_, accumulator)| accumulator).collect()
-    }
+    // What would not read back exactly stays live, which also keeps the checkpoint from being saved.
+    // An empty record holds its place in the order.
+    let bytes = codec.exact_bytes(&accumulator).unwrap_or_else(|| {
+        dataset.push_live(w.task(), Box::new(accumulator));
+        Vec::new()
+    });
+    dataset.push_record(w, w.task(), &bytes)
 }
 
 fn cannot_leave(type_name: &str) -> Error {
@@ -122,14 +107,15 @@ pub fn value<V, G: Aggregator<V, Accumulator: 'static>>(
         Some(total) => aggregator.merge(total, partial),
         None => total = Some(partial),
     };
-    let originals = dataset.attached::<Originals>().take();
-    let codec = codec.filter(|_| originals.is_empty());
-    for partial in if originals.is_empty() { dataset.take_live() } else { originals } {
-        merge(*partial.downcast().expect("an aggregate has one type of accumulator"));
-    }
+    let mut live = (dataset.take_live().into_iter())
+        .map(|partial| *partial.downcast().expect("an aggregate has one type of accumulator"));
     let decoded = codec.map_or(Ok(()), |codec| {
-        dataset.for_each_record(&mut |bytes| (codec.decode)(bytes).map(&mut merge))
+        dataset.for_each_record(&mut |bytes| {
+            let kept = if bytes.is_empty() { live.next() } else { None };
+            kept.map_or_else(|| (codec.decode)(bytes), Ok).map(&mut merge)
+        })
     });
+    live.for_each(merge);
     let output = decoded.and_then(|()| {
         let total = total.unwrap_or_else(|| aggregator.create());
         aggregator.try_finish(total).map_err(|cause| Error::new(ErrorKind::Data, cause))
