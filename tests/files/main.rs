@@ -9,6 +9,8 @@ mod json;
 mod lines;
 mod partitions;
 mod paths;
+mod profile;
+mod pruning;
 mod rereading;
 mod spellings;
 

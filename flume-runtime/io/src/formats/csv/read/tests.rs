@@ -110,6 +110,41 @@ fn rows_are_those_that_the_csv_crate_reads() {
     });
 }
 
+#[test]
+fn escapes_comments_and_bare_quotes_read_as_in_the_csv_crate() {
+    for_each_seed(600, |random| {
+        let (has_quotes, comment) = (random.u8(..4) > 0, random.bool().then_some(b'#'));
+        let escape = (has_quotes && random.bool()).then_some(b'\\');
+        // The crate drops an escape that comes before an ordinary character, so none does here.
+        let pieces =
+            ["\"", "\"", ",", "\n", "\n#", "#", "\\\\", "\\\"", "é", "0123456789abcdefghij"];
+        let length = if random.u8(..40) == 0 { 20_000 } else { 120 };
+        let text: String = (0..random.usize(..length)).map(|_| pick(random, &pieces)).collect();
+        let text = text + "\n";
+        let ours: Vec<Result<Vec<String>, _>> = read(random, text.as_bytes(), |csv| {
+            let csv = if has_quotes { csv.escape(escape.unwrap_or(b'"')) } else { csv.no_quotes() };
+            comment.into_iter().fold(csv.no_header().delimiter(b','), Csv::comment)
+        })
+        .unwrap();
+
+        let mut builder = csv::ReaderBuilder::new();
+        builder
+            .has_headers(false)
+            .flexible(true)
+            .quoting(has_quotes)
+            .escape(escape)
+            .comment(comment);
+        let theirs: Vec<_> = builder.from_reader(text.as_bytes()).into_records().collect();
+        assert_eq!(ours.len(), theirs.len(), "{text:?}");
+        for (ours, theirs) in ours.into_iter().zip(theirs) {
+            match ours {
+                Ok(cells) => assert_eq!(theirs.unwrap(), cells, "{text:?}"),
+                Err(reject) => assert!(reject.reason.starts_with("a quote opens"), "{reject}"),
+            }
+        }
+    });
+}
+
 #[derive(Debug, Deserialize, PartialEq)]
 struct Item {
     id: u8,
@@ -124,6 +159,8 @@ fn reads_alike<T: DeserializeOwned + Debug>(random: &mut Rng, bytes: &[u8]) {
         0 => csv.no_header(),
         1 => csv.decimal_comma().null("NA"),
         2 => csv.skip_rows(1).header(["id", "name", "price"]),
+        3 => csv.escape(b'\\').comment(b'#'),
+        4 => csv.no_quotes(),
         _ => csv,
     };
     let [one, other] = [(); 2].map(|()| format!("{:?}", read::<T>(random, bytes, options)));
@@ -135,7 +172,9 @@ fn a_damaged_file_reads_alike_however_it_is_split() {
     for_each_seed(600, |random| {
         let mut bytes =
             "id,name,price\n1,\"a\"\"\n,b\",1.5\n2,é,\n,,\n3,5\" nail,\"\"\n4,,-7e2\n".into();
-        let pieces = ["\"", ",", ";", "\n", "\r", "\r\n", "id", "NA", ".", "\u{feff}", "sep=;\n"];
+        let pieces = [
+            "\"", ",", ";", "\n", "\r", "\r\n", "id", "NA", ".", "\u{feff}", "sep=;\n", "\\", "\n#",
+        ];
         mutate(random, &mut bytes, &pieces);
         match random.u8(..4) {
             0 => reads_alike::<(i8, String, Option<f32>)>(random, &bytes),
