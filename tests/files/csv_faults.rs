@@ -12,6 +12,7 @@ fn a_bad_cell_names_its_file_line_column_and_text() {
 fn a_bad_cell_names_the_option_that_would_help() {
     assert_error(csv::<(u8, f64)>("a;b\n1;1,5\n"), &["in.csv:2:", ".decimal_comma()"]);
     assert_error(csv::<(u8, Option<f64>)>("a,b\n1,NA\n"), &[".null(\"NA\")"]);
+    assert_error(csv::<(u8, f64)>("a;b\n1;1,200.50\n"), &["thousands separators"]);
     assert_error(csv::<(u8, u8)>("a,b\n1,\n"), &["`Option`"]);
     assert_error(csv::<Town>(b"city,people\na,1\nK\xf6ln,2\n"), &["in.csv:3:", ".encoding("]);
     assert_error(csv::<Town>(b"city,people,Gr\xf6\xdfe\n"), &["in.csv:1:", ".encoding("]);

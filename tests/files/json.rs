@@ -36,6 +36,7 @@ fn saved_forms_read_as_the_clean_file() {
 fn a_bad_line_names_its_place_and_field() {
     let rows = towns("\n{\"city\":\"a\",\"people\":\"1\"}\n");
     assert_error(rows, &["in.jsonl:2:", "column ", "`people`", "\"1\"", "u32"]);
+    assert_error(towns("{\"city\":null}"), &["`city`", "null", "`Option`"]);
     assert_error(towns("{\"city\":\"a\"}"), &["in.jsonl:1:", "`people` is missing"]);
     assert_error(towns("{\"city\":\"a\",\"people\":1} 2"), &["the end of the line"]);
     assert_error(towns("[{\"city\":\"a\",\"people\":1}]"), &["one whole record on each line"]);

@@ -191,6 +191,11 @@ fn a_row_keeps_each_cells_text_and_the_options_it_was_read_with() {
     assert_eq!((row.get::<&str>("n").unwrap(), row.get::<f64>("n").unwrap()), ("1,50", 1.5));
     assert_eq!(row.get::<NaiveDate>("day").unwrap().to_string(), "2024-05-03");
     assert_eq!((row.get("note").unwrap(), row.get::<Option<u8>>("gap").unwrap()), ("a;b", None));
+    let json = read!("in", r#"{"day":"03/05/2024","n":1}"#, |path| read_jsonl::<Row>(path)
+        .date_format("%d/%m/%Y")
+        .collect());
+    assert_eq!(json.unwrap()[0].get::<NaiveDate>("day").unwrap().to_string(), "2024-05-03");
+    assert!(csv::<Row>("a,b,,\n1,2,,\n").unwrap()[0].names().eq(["a", "b", "column3", "column4"]));
     let bare = read!("in.csv", "1,2\n", |path| read_csv::<Row>(path).no_header().collect());
     assert!(bare.unwrap()[0].names().eq(["column1", "column2"]));
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::{self, Display};
 
+use serde::de::{Expected, Unexpected};
+
 /// One word wide, so that results stay in registers.
 #[derive(Debug)]
 pub(crate) struct Fault(pub(crate) Box<Details>);
@@ -57,6 +59,16 @@ impl serde::de::Error for Fault {
     #[cold]
     fn custom<T: Display>(message: T) -> Self {
         Self::new(message)
+    }
+
+    #[cold]
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        match found {
+            Unexpected::Unit => Self::new(format_args!(
+                "expected {expected}, found null; make the field an `Option` if it may be missing"
+            )),
+            _ => Self::new(format_args!("invalid type: {found}, expected {expected}")),
+        }
     }
 
     #[cold]

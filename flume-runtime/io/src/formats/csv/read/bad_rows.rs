@@ -193,8 +193,20 @@ impl Batch<'_> {
             "; if the comma marks decimals and not thousands, add `.decimal_comma()`".to_owned()
         } else if decimal_comma && is_number_with('.') {
             "; under `.decimal_comma()` a number has no point".to_owned()
+        } else if is_dressed_number(text) {
+            "; a number takes no thousands separators, currency or brackets, and only a leading `-`, \
+             so read the cell as text and clean it"
+                .to_owned()
         } else {
             String::new()
         }
     }
+}
+
+/// Whether `text` is a number as a report prints one, such as `1,200.50`, `(75.25)` or `$5`.
+fn is_dressed_number(text: &str) -> bool {
+    let has_dress =
+        text.contains(|c| " ,'()$€£¥%\u{a0}\u{202f}\u{2212}".contains(c)) || text.ends_with('-');
+    let is_wordy = text.contains(|c: char| c.is_alphabetic() || "/:".contains(c));
+    has_dress && !is_wordy && text.contains(|c: char| c.is_ascii_digit())
 }

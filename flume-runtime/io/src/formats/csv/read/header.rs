@@ -101,6 +101,14 @@ impl Dialect {
         {
             names.pop();
         }
+        // Spreadsheets save columns that were only formatted, and a `Row` needs a name for each.
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        if matches!(self.shape.kind, Kind::AnyColumns)
+            && named + 1 < names.len()
+            && all_rows(&|row| row.iter().skip(named).all(String::is_empty))
+        {
+            (named..names.len()).for_each(|column| names[column] = default_name(column));
+        }
         let width = if names.is_empty() { self.shape.width.unwrap_or(0) } else { names.len() };
         let has_spare_cell =
             width > 1 && all_rows(&|row| row.get(width..) == Some(&[String::new()]));
@@ -123,7 +131,7 @@ impl Dialect {
             Kind::Struct(fields) if own.len() < fields.len() && own.len() == first.cells.len() => {
                 own.iter().map(|names| names[0].clone()).collect()
             }
-            Kind::AnyColumns => (1..=first.cells.len()).map(|n| format!("column{n}")).collect(),
+            Kind::AnyColumns => (0..first.cells.len()).map(default_name).collect(),
             _ => Vec::new(),
         }
     }
@@ -236,6 +244,10 @@ impl Dialect {
             list(if widest.len() > best.cells.len() { &widest } else { &best.cells })
         )))
     }
+}
+
+fn default_name(column: usize) -> String {
+    format!("column{}", column + 1)
 }
 
 /// Excel's first line `sep=;`.

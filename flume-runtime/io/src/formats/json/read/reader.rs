@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use flume_core::record::{Row, is, make};
+use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, is, make};
 use flume_core::stage::{Reader, Worker};
 use serde::Deserialize;
 
@@ -23,6 +23,8 @@ pub struct JsonlReader<'s> {
     /// The offsets of the current line and of the next.
     current: Cell<usize>,
     next: Cell<usize>,
+    /// The columns of the last `Row` that was given a spelling.
+    row_columns: Cell<Option<Arc<Columns>>>,
 }
 
 impl Reader for JsonlReader<'_> {
@@ -49,7 +51,14 @@ impl Reader for JsonlReader<'_> {
 impl<'s> JsonlReader<'s> {
     pub(super) fn new(blocks: Blocks<'s>, format: &'s JsonFormat) -> Self {
         let surroundings = Surroundings::new(format);
-        Self { blocks, format, surroundings, current: Cell::new(0), next: Cell::new(0) }
+        Self {
+            blocks,
+            format,
+            surroundings,
+            current: Cell::new(0),
+            next: Cell::new(0),
+            row_columns: Cell::new(None),
+        }
     }
 
     /// The next record. A line that is not one fails the job.
@@ -107,7 +116,31 @@ impl<'s> JsonlReader<'s> {
             let text = folder.value.as_deref();
             row.push_untyped(&folder.name, text.unwrap_or_default(), text.is_none());
         }
-        Ok(row)
+        Ok(if self.format.spelling.date_formats.is_empty() {
+            row
+        } else {
+            self.with_spelling(&row)
+        })
+    }
+
+    /// Makes the cells that a `.date_format(..)` spells remember it, for `Row::get`.
+    fn with_spelling(&self, row: &Row) -> Row {
+        let spelling = &self.format.spelling;
+        let (mut columns, mut cells) = (row.columns().to_vec(), Vec::from_iter(row.cells()));
+        for (column, cell) in columns.iter_mut().zip(&mut cells) {
+            if let record::Cell::Text(text) | record::Cell::Untyped { text, .. } = *cell
+                && spelling.may_change(text)
+            {
+                column.kind = ColumnType::Untyped(spelling.clone());
+                *cell = record::Cell::Untyped { text, is_null: false };
+            }
+        }
+        let last = self.row_columns.take().filter(|last| last[..] == columns);
+        let columns = last.unwrap_or_else(|| Columns::new(columns));
+        self.row_columns.set(Some(Arc::clone(&columns)));
+        let mut builder = RowBuilder::new(columns);
+        cells.into_iter().for_each(|cell| builder.push(cell));
+        builder.finish()
     }
 
     /// Moves past the current line, and returns where it is.
