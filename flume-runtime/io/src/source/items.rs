@@ -5,7 +5,7 @@ pub(crate) mod shipped;
 use std::collections::VecDeque;
 use std::iter::Fuse;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use flume_core::stage::{Blame, Failure, Reader, Run, Splits, Worker};
@@ -116,7 +116,12 @@ impl<I: Iterator> ItemsSource<I> {
             batch: VecDeque::new(),
             position: 0,
             is_fresh: false,
-            pace: Pace { size: 1, started: None, threads: worker.context().options.threads },
+            pace: Pace {
+                size: 1,
+                started: None,
+                threads: worker.context().options.threads,
+                multiple: worker.shared(BatchMultiple::default).0.load(Ordering::Relaxed).max(1),
+            },
         }
     }
 }
@@ -129,11 +134,21 @@ fn claim(is_claimed: &AtomicBool, operator: u32, worker: &Worker<'_>) {
     }
 }
 
+/// What each batch's size is a multiple of.
+#[derive(Default)]
+struct BatchMultiple(AtomicUsize);
+
+/// Has the stage draw batches that `chunks` can cut into full chunks of `items`.
+pub fn draw_items_in_multiples_of(worker: &Worker<'_>, items: usize) {
+    worker.shared(BatchMultiple::default).0.fetch_max(items, Ordering::Relaxed);
+}
+
 /// Sizes batches by how long the last one took.
 struct Pace {
     size: usize,
     started: Option<Instant>,
     threads: usize,
+    multiple: usize,
 }
 
 impl Pace {
@@ -148,7 +163,9 @@ impl Pace {
     /// Batches shrink towards a known end, so that no thread is left with all the last items.
     fn start_batch(&mut self, remaining: Option<usize>) -> usize {
         self.started = Some(Instant::now());
-        remaining.map_or(self.size, |remaining| (remaining / self.threads / 4).clamp(1, self.size))
+        let size = remaining
+            .map_or(self.size, |remaining| (remaining / self.threads / 4).clamp(1, self.size));
+        size.div_ceil(self.multiple).saturating_mul(self.multiple)
     }
 }
 

@@ -19,13 +19,13 @@ pub(crate) mod text;
 pub(crate) mod tiling;
 
 pub use custom::Source;
-pub use items::shipped::ImportedItems;
+pub use items::{draw_items_in_multiples_of, shipped::ImportedItems};
 pub use reject::Reject;
 
 pub(crate) mod generated {
     pub use super::custom::{Custom, CustomReader, CustomSource};
     pub use super::files::{Files, FilesReader, FilesSource};
-    pub use super::items::{Items, ItemsReader, ItemsSource};
+    pub use super::items::{Items, ItemsReader, ItemsSource, draw_items_in_multiples_of};
     pub use super::paths::Paths;
 }
 

@@ -8,8 +8,11 @@ use std::path::{Path, PathBuf};
 use flume_core::Result;
 
 use super::access::{InputFile, unreadable};
+use super::version::inode;
 #[cfg(feature = "s3")]
 use super::{location::Location, s3};
+
+const MAX_ATTEMPTS: usize = 10;
 
 /// A file or a folder.
 pub(crate) struct Entry {
@@ -99,10 +102,19 @@ pub(crate) fn entries(folder: &Path, names: Names<'_>) -> Result<Vec<Entry>> {
         let is_folder = kind.is_dir() || kind.is_symlink() && path.is_dir();
         Ok(local_entry(path, is_folder))
     };
-    match fs::read_dir(or_current(folder)).and_then(|entries| entries.map(entry).collect()) {
-        Err(cause) if is_absence(&cause) => Ok(Vec::new()),
-        entries => entries.map_err(|cause| unreadable(folder, cause)),
+    // A commit swaps a folder for a new one and then empties the old, perhaps while it is listed.
+    let identity = || fs::metadata(or_current(folder)).ok().as_ref().and_then(inode);
+    for _ in 0..MAX_ATTEMPTS {
+        let before = identity();
+        let listed = fs::read_dir(or_current(folder)).and_then(|all| all.map(entry).collect());
+        if identity() == before {
+            return match listed {
+                Err(cause) if is_absence(&cause) => Ok(Vec::new()),
+                listed => listed.map_err(|cause| unreadable(folder, cause)),
+            };
+        }
     }
+    Err(unreadable(folder, "it is replaced each time that it is listed"))
 }
 
 fn local_entry(path: PathBuf, is_folder: bool) -> Entry {
