@@ -1,5 +1,6 @@
 //! Files that pass between Flume and other engines, with DuckDB as the judge.
 
+mod arrow;
 #[path = "../outputs/folder.rs"]
 #[allow(dead_code)]
 mod folder;
@@ -90,8 +91,7 @@ fn parquet_passes_through_duckdb_and_back() {
         json!(["DATE", "TIME", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "DECIMAL(38,2)"])
     );
 
-    // The `parquet` crate refuses DuckDB's delta encoding of a `UINTEGER` of 2^31 or more.
-    let rows = format!("SELECT * REPLACE (large::BIGINT AS large) FROM '{ours}'");
+    let rows = format!("FROM '{ours}'");
     for options in
         ["COMPRESSION brotli, ROW_GROUP_SIZE 2048", "COMPRESSION lz4, PARQUET_VERSION v2"]
     {

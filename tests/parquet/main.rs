@@ -38,6 +38,12 @@ macro_rules! file_of {
     }};
 }
 
+// These come after the macro, which they use.
+mod foreign;
+mod inputs;
+mod layouts;
+mod schemas;
+
 #[test]
 fn every_kind_of_column_reads_back_equal_however_it_is_batched() {
     let folder = Folder::new();

@@ -1,6 +1,9 @@
 //! Parquet.
 
+mod encoding;
 pub(crate) mod read;
+mod spelling;
+mod types;
 pub(crate) mod write;
 
 pub use read::{Parquet, ParquetReader, ParquetSource};

@@ -1,20 +1,43 @@
-//! Rebuilds structs, lists and maps from the levels of their leaves.
+//! A batch of one column, with its structs, lists and maps rebuilt from the levels of its leaves.
 //!
 //! Each column of a batch has *slots*: one for each row, or for each entry of the list around it.
-//! Any value can then be reached by its slot, so skipping a field or a bad row costs nothing.
+//! Any value can then be reached by its slot, so skipping a field or a row costs nothing.
 
-use parquet::basic::{ConvertedType, Repetition};
-use parquet::errors::{ParquetError, Result};
-use parquet::schema::types::Type;
+use std::cell::OnceCell;
 
-use super::leaf::Leaf;
+use parquet::errors::Result;
 
-/// Schemas that nest deeper are refused, since reading them recurses.
-const DEEPEST: usize = 100;
+use super::calendar::rebase;
+use super::chunk::ChunkDecoder;
+use super::values::{Plain, Values};
+use crate::formats::parquet::encoding::damaged;
+use crate::formats::parquet::types::LeafType;
+use crate::store::partition::PartitionColumn;
+
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) shape: Shape,
+    pub(super) levels: Levels,
+    /// Which slots are null. Empty if none is.
+    pub(super) nulls: Vec<bool>,
+    /// A leaf's type and its value in each slot. They are kept here, one load from a record's field.
+    pub(super) leaf_type: LeafType,
+    pub(super) values: Values,
+    /// Dates, decimals and the like as text, and where each starts. Records may borrow it.
+    spelled: OnceCell<(String, Vec<usize>)>,
+    /// For a top-level column, the row of the group that its decoders are at.
+    next_row: u64,
+}
 
 pub(super) enum Shape {
     Leaf(Box<Leaf>),
-    Struct(Vec<Column>),
+    /// The file's folder gives every row one value.
+    Folder(PartitionColumn),
+    Struct {
+        fields: Vec<Column>,
+        /// Whether these are exactly the fields of a derived struct, which can take them unnamed.
+        is_in_order: bool,
+    },
     /// The entries of slot `n` are the slots `starts[n]..starts[n + 1]` of `entry`.
     List {
         entry: Box<Column>,
@@ -23,191 +46,179 @@ pub(super) enum Shape {
     },
 }
 
+pub(super) struct Leaf {
+    /// Its place among the chunks of a row group.
+    pub(super) index: usize,
+    pub(super) plain: Plain,
+    pub(super) is_julian: bool,
+    /// `None` until a row group is opened.
+    pub(super) decoder: Option<ChunkDecoder>,
+}
+
+impl Leaf {
+    pub(super) fn decoder(&mut self) -> &mut ChunkDecoder {
+        self.decoder.as_mut().expect("a row group is open")
+    }
+}
+
 /// The levels at which a column has a slot, and at which the slot is not null.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Levels {
-    slot: i16,
-    depth: i16,
-    present: i16,
+    pub(super) slot: u32,
+    pub(super) depth: u32,
+    pub(super) present: u32,
 }
 
 impl Levels {
-    fn repeated(self) -> Self {
+    pub(super) fn repeated(self) -> Self {
         Self { slot: self.present + 1, depth: self.depth + 1, present: self.present + 1 }
     }
 
-    fn has_slot(self, def: i16, rep: i16) -> bool {
+    fn has_slot(self, def: u32, rep: u32) -> bool {
         def >= self.slot && rep <= self.depth
     }
 }
 
-pub(super) struct Column {
-    pub(super) name: String,
-    pub(super) shape: Shape,
-    levels: Levels,
-    /// For each slot that is not null, how many before it are not null either.
-    ranks: Vec<u32>,
-}
-
-const NULL: u32 = u32::MAX;
-
-/// Opens the leaves of a field one after the other.
-pub(super) type NextLeaf<'a> = &'a mut dyn FnMut() -> Result<Leaf>;
-
 impl Column {
-    pub(super) fn open(field: &Type, next_leaf: NextLeaf<'_>) -> Result<Self> {
-        Self::field(field, Levels::default(), 0, next_leaf)
-    }
-
-    fn field(
-        field: &Type,
-        around: Levels,
-        nesting: usize,
-        next_leaf: NextLeaf<'_>,
-    ) -> Result<Self> {
-        match repetition(field) {
-            Repetition::REQUIRED => Self::value(field, around, nesting, next_leaf),
-            Repetition::OPTIONAL => Self::value(
-                field,
-                Levels { present: around.present + 1, ..around },
-                nesting,
-                next_leaf,
-            ),
-            Repetition::REPEATED => {
-                let entry = Self::value(field, around.repeated(), nesting, next_leaf)?;
-                Ok(Self::new(field, around, list(entry, false)))
-            }
+    pub(super) fn new(name: &str, levels: Levels, shape: Shape) -> Self {
+        let (nulls, leaf_type, values, spelled) = Default::default();
+        Self {
+            name: name.to_owned(),
+            shape,
+            levels,
+            nulls,
+            leaf_type,
+            values,
+            spelled,
+            next_row: 0,
         }
     }
 
-    fn value(
-        field: &Type,
-        levels: Levels,
-        nesting: usize,
-        next_leaf: NextLeaf<'_>,
-    ) -> Result<Self> {
-        if field.is_primitive() {
-            return Ok(Self::new(field, levels, Shape::Leaf(Box::new(next_leaf()?))));
-        }
-        if nesting >= DEEPEST || field.get_fields().is_empty() {
-            let name = field.name();
-            return Err(ParquetError::General(format!(
-                "the group `{name}` is empty, or over {DEEPEST} levels deep"
-            )));
-        }
-        let annotation = field.get_basic_info().converted_type();
-        let shape = match (annotation, field.get_fields()) {
-            (ConvertedType::LIST | ConvertedType::MAP | ConvertedType::MAP_KEY_VALUE, [entry])
-                if repetition(entry) == Repetition::REPEATED =>
-            {
-                let (is_map, inside) = (annotation != ConvertedType::LIST, levels.repeated());
-                let entry = match wrapped_element(field, entry) {
-                    Some(element) => Self::field(element, inside, nesting + 1, next_leaf)?,
-                    None => Self::value(entry, inside, nesting + 1, next_leaf)?,
-                };
-                let is_map =
-                    is_map && matches!(&entry.shape, Shape::Struct(pair) if pair.len() == 2);
-                list(entry, is_map)
-            }
-            (_, fields) => {
-                let open = |field: &std::sync::Arc<Type>| {
-                    Self::field(field, levels, nesting + 1, next_leaf)
-                };
-                Shape::Struct(fields.iter().map(open).collect::<Result<_>>()?)
-            }
-        };
-        Ok(Self::new(field, levels, shape))
-    }
-
-    fn new(field: &Type, levels: Levels, shape: Shape) -> Self {
-        Self { name: field.name().to_owned(), shape, levels, ranks: Vec::new() }
-    }
-
-    /// Decodes the next `rows` rows.
-    pub(super) fn read(&mut self, rows: usize) -> Result<()> {
-        self.read_leaves(rows)?;
-        self.index(rows)
-    }
-
-    fn read_leaves(&mut self, rows: usize) -> Result<()> {
+    /// Calls `visit` with each leaf, its levels and its values.
+    pub(super) fn each_leaf(
+        &mut self,
+        visit: &mut dyn FnMut(&mut Leaf, Levels, &mut Values) -> Result<()>,
+    ) -> Result<()> {
         match &mut self.shape {
-            Shape::Leaf(leaf) => leaf.read(rows),
-            Shape::Struct(fields) => {
-                fields.iter_mut().try_for_each(|field| field.read_leaves(rows))
+            Shape::Leaf(leaf) => visit(leaf, self.levels, &mut self.values),
+            Shape::Folder(_) => Ok(()),
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.each_leaf(visit))
             }
-            Shape::List { entry, .. } => entry.read_leaves(rows),
+            Shape::List { entry, .. } => entry.each_leaf(visit),
         }
     }
 
-    fn index(&mut self, slots: usize) -> Result<()> {
-        let (levels, mut present) = (self.levels, 0);
-        let rank = |(def, _)| {
-            present += u32::from(def >= levels.present);
-            if def >= levels.present { present - 1 } else { NULL }
-        };
-        self.ranks.clear();
-        self.ranks.extend(self.shape.levels().filter(|&(d, r)| levels.has_slot(d, r)).map(rank));
-        if self.ranks.len() != slots {
-            return Err(ParquetError::General(format!(
-                "the parts of `{}` differ in length",
-                self.name
-            )));
+    /// Starts on a row group.
+    pub(super) fn open(
+        &mut self,
+        decoder: &mut dyn FnMut(&Leaf, Levels) -> Result<ChunkDecoder>,
+    ) -> Result<()> {
+        self.next_row = 0;
+        self.each_leaf(&mut |leaf, levels, values| {
+            values.clear();
+            decoder(leaf, levels).map(|decoder| leaf.decoder = Some(decoder))
+        })
+    }
+
+    /// Decodes `rows` rows from `start` on, unless it just has. [`Self::look_up`] completes them.
+    pub(super) fn read(&mut self, start: u64, rows: usize) -> Result<()> {
+        let Some(passed) = start.checked_sub(self.next_row) else { return Ok(()) };
+        self.next_row = start + rows as u64;
+        self.each_leaf(&mut |leaf, _, values| {
+            leaf.decoder().skip(passed as usize, values)?;
+            leaf.decoder().read(rows, values)
+        })?;
+        self.find_slots(rows)
+    }
+
+    fn find_slots(&mut self, slots: usize) -> Result<()> {
+        let (levels, (defs, reps)) = (self.levels, self.shape.levels());
+        self.nulls.clear();
+        if reps.is_empty() {
+            self.nulls.extend(defs.iter().map(|&def| def < levels.present));
+        } else {
+            let own = defs.iter().zip(reps).filter(|&(&def, &rep)| levels.has_slot(def, rep));
+            self.nulls.extend(own.map(|(&def, _)| def < levels.present));
+        }
+        if !defs.is_empty() && self.nulls.len() != slots {
+            return Err(damaged(&format!("the parts of `{}` differ in length", self.name)));
+        }
+        if !self.nulls.contains(&true) {
+            self.nulls.clear();
         }
         match &mut self.shape {
-            Shape::Leaf(_) => Ok(()),
-            Shape::Struct(fields) => fields.iter_mut().try_for_each(|field| field.index(slots)),
+            Shape::Folder(_) => {}
+            Shape::Leaf(leaf) => {
+                self.spelled.take();
+                if !self.nulls.is_empty() {
+                    leaf.decoder().spread(&mut self.values, &self.nulls);
+                }
+                if leaf.is_julian {
+                    leaf.decoder().look_up(&mut self.values, None);
+                    rebase(&mut self.values, self.leaf_type)?;
+                }
+            }
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.find_slots(slots))?
+            }
             Shape::List { entry, starts, .. } => {
-                let mut entries = 0;
+                let (mut entries, (defs, reps)) = (0, entry.shape.levels());
                 starts.clear();
-                for (def, rep) in entry.shape.levels() {
+                for (&def, &rep) in defs.iter().zip(reps) {
                     starts.extend(levels.has_slot(def, rep).then_some(entries));
                     entries += usize::from(entry.levels.has_slot(def, rep));
                 }
                 starts.push(entries);
-                entry.index(entries)
+                entry.find_slots(entries)?;
             }
         }
+        Ok(())
     }
 
-    /// `None` if the slot is null; otherwise, in a leaf, the index of its value.
-    #[inline]
-    pub(super) fn rank(&self, slot: usize) -> Option<usize> {
-        Some(self.ranks[slot]).filter(|&rank| rank != NULL).map(|rank| rank as usize)
+    /// Looks the batch's dictionary codes up: all of them, or at least those of the rows `wanted`.
+    pub(super) fn look_up(&mut self, wanted: Option<&[u32]>) -> Result<()> {
+        self.each_leaf(&mut |leaf, levels, values| {
+            leaf.decoder().look_up(values, wanted.filter(|_| levels.depth == 0));
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn is_null(&self, slot: usize) -> bool {
+        self.nulls.get(slot).is_some_and(|&is_null| is_null)
+    }
+
+    pub(super) fn keys_and_values(&self) -> Option<&[Self; 2]> {
+        let Shape::List { entry, is_map: true, .. } = &self.shape else { return None };
+        let Shape::Struct { fields, .. } = &entry.shape else { return None };
+        fields.first_chunk()
+    }
+
+    /// The text of a value that is stored as a number, unless it is out of range.
+    pub(super) fn spelling(&self, slot: usize) -> Option<&str> {
+        let (text, starts) = self.spelled.get_or_init(|| {
+            let (mut text, mut starts) = (String::new(), vec![0]);
+            for number in (0..).map_while(|index| self.values.number(index)) {
+                self.leaf_type.spell(number, &mut text);
+                starts.push(text.len());
+            }
+            (text, starts)
+        });
+        Some(&text[*starts.get(slot)?..*starts.get(slot + 1)?]).filter(|text| !text.is_empty())
     }
 }
 
 impl Shape {
-    fn first_leaf(&self) -> &Leaf {
+    /// The definition and repetition levels of the first leaf.
+    fn levels(&self) -> (&[u32], &[u32]) {
         match self {
-            Self::Leaf(leaf) => leaf,
-            Self::Struct(fields) => fields[0].shape.first_leaf(),
-            Self::List { entry, .. } => entry.shape.first_leaf(),
+            Self::Leaf(leaf) => {
+                leaf.decoder.as_ref().map_or((&[], &[]), |chunk| (&chunk.defs, &chunk.reps))
+            }
+            Self::Folder(_) => (&[], &[]),
+            Self::Struct { fields, .. } => fields[0].shape.levels(),
+            Self::List { entry, .. } => entry.shape.levels(),
         }
-    }
-
-    fn levels(&self) -> impl Iterator<Item = (i16, i16)> {
-        let leaf = self.first_leaf();
-        leaf.defs.iter().copied().zip(leaf.reps.iter().copied())
-    }
-}
-
-fn list(entry: Column, is_map: bool) -> Shape {
-    Shape::List { entry: Box::new(entry), starts: Vec::new(), is_map }
-}
-
-fn repetition(field: &Type) -> Repetition {
-    let info = field.get_basic_info();
-    if info.has_repetition() { info.repetition() } else { Repetition::REQUIRED }
-}
-
-/// The element of a list in the standard three levels. In the older layouts that the format's
-/// compatibility rules describe, the repeated field is the element itself.
-fn wrapped_element<'a>(list: &Type, repeated: &'a Type) -> Option<&'a Type> {
-    let is_old = repeated.is_primitive()
-        || repeated.name() == "array"
-        || repeated.name().strip_suffix("_tuple") == Some(list.name());
-    match (!is_old).then(|| repeated.get_fields())? {
-        [only] if repetition(only) != Repetition::REPEATED => Some(only),
-        _ => None,
     }
 }

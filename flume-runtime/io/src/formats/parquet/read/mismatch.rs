@@ -4,8 +4,6 @@ use std::fmt::{self, Display};
 
 use serde::de;
 
-use super::column::Column;
-
 /// Why a row does not fit the record's type.
 #[derive(Debug)]
 pub(super) struct Mismatch(Box<Details>);
@@ -32,8 +30,8 @@ impl Mismatch {
     }
 
     #[cold]
-    pub(super) fn within(mut self, column: &Column) -> Self {
-        self.0.path.push(column.name.clone());
+    pub(super) fn within(mut self, column: &str) -> Self {
+        self.0.path.push(column.to_owned());
         self
     }
 }

@@ -1,90 +1,210 @@
-//! Goes through row groups a batch at a time, and lends their rows.
+//! Goes through a task's rows a batch at a time, and lends them as records.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use flume_core::monitor::Skipped;
+use flume_core::record::{Row, RowBuilder, is, make};
+use flume_core::stage::{Reader, Worker};
+use flume_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
 
-use super::column::Column;
-use super::file::{OpenFile, decode};
+use super::calendar::Calendar;
+use super::file::{OpenFile, Scan};
+use super::footer::{column_names, decode};
 use super::mismatch::Mismatch;
-use super::{ParquetSource, RowGroup, row};
+use super::picker::positions;
+use super::sharing::{Claim, Sharing};
+use super::source::ParquetSource;
+use super::statistics::filter_type;
+use super::tasks::RowGroup;
+use super::{record, rows, schema};
+use crate::filter::Predicate;
 use crate::source::{Reject, first_position};
 use crate::store::access::InputFile;
-use flume_core::stage::Worker;
-use flume_core::{Error, ErrorKind, Result};
-
-/// Rows are decoded in batches of about this size, and at most this many.
-const BATCH_BYTES: u64 = 1 << 20;
-const BATCH_ROWS: u64 = 2048;
+use crate::store::location::Location;
 
 /// One worker's end of `read_parquet`.
 pub struct ParquetReader<'s> {
     source: &'s ParquetSource,
+    predicate: Predicate,
+    claim: Option<Claim>,
     /// The file of `group`.
     open: Option<OpenFile>,
     group: RowGroup,
-    columns: Vec<Column>,
-    /// The group's rows before this batch, the batch's own, and those of them that were given.
-    before: u64,
-    len: usize,
-    next: usize,
+    scan: Scan,
+    /// The task's rows after this batch.
+    left: Range<u64>,
+    /// The number of the file's rows before this batch, and the position of the row before it.
+    rows_before: u64,
+    position: u64,
+    passes: Vec<bool>,
+    /// The batch's slots that become records, and how many of them have.
+    picked: Vec<u32>,
+    given: usize,
+    /// Made for the file when its first `Row` is asked for.
+    row_builder: Option<RowBuilder>,
+}
+
+impl Reader for ParquetReader<'_> {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        let (memory, budget) = (self.source.tasks.memory(), w.context().options.memory / 2);
+        let claim = self
+            .claim
+            .get_or_insert_with(|| Claim::wait_for(w.shared(Sharing::default), memory, budget));
+        let sharing = Arc::clone(&claim.sharing);
+        let Some(task) = w.next_task() else {
+            (self.open, self.claim) = (None, None);
+            return false;
+        };
+        self.start(w, task, &sharing)
+            .map_err(|error| w.fail(error.blaming(self.source.operator)))
+            .is_ok()
+    }
+
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        self.given = 0;
+        self.picked.clear();
+        let (start, input) = (self.left.start, self.input());
+        while self.picked.is_empty() && !self.left.is_empty() && !w.stopped() {
+            if let Err(error) = decode(input, || self.read_batch()) {
+                w.fail(error.blaming(self.source.operator));
+                self.picked.clear();
+            }
+        }
+        w.advance(self.group.bytes_of(start..self.left.start));
+        let rows = self.left.start - start - self.picked.len() as u64;
+        let pages = self.open.as_mut().map_or(0, OpenFile::take_skipped_pages);
+        if rows > 0 {
+            w.count_skipped(self.source.operator, Skipped { rows, pages, ..Skipped::default() });
+        }
+        !self.picked.is_empty()
+    }
+
+    fn place(&self) -> Option<String> {
+        Some(format!("{}:{}", self.source.files.get(self.group.file)?.name(), self.row_number()))
+    }
 }
 
 impl<'s> ParquetReader<'s> {
     pub(super) fn new(source: &'s ParquetSource) -> Self {
-        let group = RowGroup::default();
-        Self { source, open: None, group, columns: Vec::new(), before: 0, len: 0, next: 0 }
-    }
-
-    /// Starts on the next row group, if there is one.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        let Some(task) = w.next_task() else { return false };
-        let started = self.start(self.source.groups[task as usize]);
-        started.map_err(|error| w.fail(error.blaming(self.source.operator))).is_ok()
-    }
-
-    fn start(&mut self, group: RowGroup) -> Result<()> {
-        let kept = self.open.take().filter(|_| self.group.file == group.file);
-        (self.group, self.before, self.len, self.next) = (group, 0, 0, 0);
-        let (input, fields) = (self.input(), self.source.fields.as_deref());
-        let open = kept.map_or_else(|| OpenFile::new(input), Ok)?;
-        let groups = open.metadata.row_groups();
-        if groups.get(group.index).is_none_or(|now| now.num_rows() as u64 != group.rows) {
-            return Err(input.unreadable("it changed while the job ran"));
+        let (predicate, claim, open, group, scan, passes, picked) = Default::default();
+        Self {
+            source,
+            predicate,
+            claim,
+            open,
+            group,
+            scan,
+            left: 0..0,
+            rows_before: 0,
+            position: 0,
+            passes,
+            picked,
+            given: 0,
+            row_builder: None,
         }
-        self.columns = decode(input, || open.columns(group.index, fields))?;
-        self.open = Some(open);
-        match fields {
-            Some([first, ..]) if self.columns.is_empty() => {
-                Err(self.wrong_columns(&format_args!("there is no column `{first}`")))
+    }
+
+    /// Lets the reader leave out rows that `predicate` does not keep.
+    #[must_use]
+    pub fn keep_only(self, predicate: Predicate) -> Self {
+        Self { predicate, ..self }
+    }
+
+    /// A thread's tasks come in order, so one in the same row group goes on from the last.
+    fn start(&mut self, w: &Worker<'_>, task: u64, sharing: &Sharing) -> Result<()> {
+        let (group, rows) = self.source.tasks.get(task);
+        let last = std::mem::replace(&mut self.group, group);
+        let kept = self.open.take().filter(|_| last.file == group.file);
+        let is_same_group =
+            kept.is_some() && last.index == group.index && self.left.end <= rows.start;
+        self.row_builder.take_if(|_| kept.is_none());
+        let mut open = kept.map_or_else(|| self.open_file(), Ok)?;
+        if open
+            .footer
+            .row_groups()
+            .get(group.index)
+            .is_none_or(|now| now.num_rows() as u64 != group.rows)
+        {
+            return Err(self.input().unreadable("it changed while the job ran"));
+        }
+        if !is_same_group {
+            let options = &w.context().options;
+            let allowance = options.memory / 8 / options.threads.max(1) as u64;
+            self.scan =
+                decode(self.input(), || open.scan(group.index, sharing.pages(&group), allowance))?;
+        }
+        if self.scan.wanted.is_empty() && rows.start == 0 {
+            w.count_skipped(self.source.operator, Skipped { row_groups: 1, ..Skipped::default() });
+        }
+        (self.open, self.left) = (Some(open), rows);
+        Ok(())
+    }
+
+    fn open_file(&self) -> Result<OpenFile> {
+        let (input, wanted) = (self.input(), &self.source.wanted);
+        let handle = Arc::new(input.open()?);
+        let footer = self.source.footers.get(self.group.file, input, &handle)?;
+        let (about, names) = (footer.file_metadata(), column_names(&footer));
+        let mut columns = decode(input, || {
+            schema::columns(about.schema(), Calendar::of(about), |name| wanted.takes(name))
+        })?;
+        let is_in_order = wanted
+            .bind(&mut columns, &names, &input.partition)
+            .map_err(|why| self.wrong_columns(&why, &names))?;
+        let filter = self.predicate.bind(|field| {
+            let at = wanted.column_of(field, &columns)?;
+            Some((at, filter_type(&columns[at])?))
+        });
+        let is_remote = matches!(Location::of(&input.path), Ok(Location::S3 { .. }));
+        Ok(OpenFile { handle, len: input.len, is_remote, footer, columns, is_in_order, filter })
+    }
+
+    /// Moves past the next rows of the task, and decodes those that are picked.
+    fn read_batch(&mut self) -> parquet::errors::Result<()> {
+        let Scan { wanted, picker, batch_rows } = &mut self.scan;
+        let columns = &mut self.open.as_mut().expect("a task has started").columns;
+        let next = wanted.get(wanted.partition_point(|rows| rows.end <= self.left.start));
+        let Some(rows) = next.filter(|rows| rows.start < self.left.end) else {
+            self.left.start = self.left.end;
+            return Ok(());
+        };
+        let start = rows.start.max(self.left.start);
+        let len = (rows.end.min(self.left.end) - start).min(*batch_rows) as usize;
+        self.left.start = start + len as u64;
+        self.rows_before = self.group.first_row.wrapping_add(start);
+        self.position = first_position(self.group.file as u64).wrapping_add(self.rows_before);
+        match picker {
+            None => self.picked.extend(0..len as u32),
+            Some(picker) => {
+                self.passes.resize(len, false);
+                picker.mark(columns, start, &mut self.passes)?;
+                positions(&self.passes, &mut self.picked);
             }
-            _ => Ok(()),
         }
-    }
-
-    /// Decodes the next batch of the row group, if there is one.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        let RowGroup { rows, stored_bytes, plain_bytes, .. } = self.group;
-        let fitting = (BATCH_BYTES / (plain_bytes / rows).max(1)).clamp(1, BATCH_ROWS);
-        self.before += self.len as u64;
-        (self.len, self.next) = (fitting.min(rows - self.before) as usize, 0);
-        if self.len == 0 || w.stopped() {
-            return false;
+        let only = (self.picked.len() < len / 2).then_some(&self.picked[..]);
+        for column in columns.iter_mut().filter(|_| !self.picked.is_empty()) {
+            column.read(start, len)?;
+            column.look_up(only)?;
         }
-        let share =
-            |row: u64| (u128::from(stored_bytes) * u128::from(row) / u128::from(rows)) as u64;
-        w.advance(share(self.before + self.len as u64) - share(self.before));
-        let (input, len) = (self.input(), self.len);
-        let read =
-            decode(input, || self.columns.iter_mut().try_for_each(|column| column.read(len)));
-        read.map_err(|error| w.fail(error.blaming(self.source.operator))).is_ok()
+        Ok(())
     }
 
     /// The next row of the batch. One that does not fit `T` fails the job.
-    #[inline]
+    #[inline(always)]
     pub fn next<'r, T: Deserialize<'r>>(&'r mut self, w: &Worker<'_>) -> Option<T> {
-        let operator = self.source.operator;
-        self.next_or_reject(w)?.map_err(|bad| w.fail(bad.into_error().blaming(operator))).ok()
+        let slot = self.advance(w)?;
+        if is::<T, Row>() {
+            return self.row(slot).map(make);
+        }
+        match record::read(self.open.as_ref()?, slot) {
+            Ok(record) => Some(record),
+            Err(mismatch) => {
+                self.fail(w, mismatch);
+                None
+            }
+        }
     }
 
     /// The next row of the batch, or why it does not fit `T`.
@@ -93,15 +213,31 @@ impl<'s> ParquetReader<'s> {
         &'r mut self,
         w: &Worker<'_>,
     ) -> Option<Result<T, Reject>> {
-        if self.next == self.len {
-            return None;
+        let slot = self.advance(w)?;
+        if is::<T, Row>() {
+            return self.row(slot).map(make).map(Ok);
         }
-        self.next += 1;
-        w.set_position(first_position(self.group.file as u64).wrapping_add(self.row_number()));
-        match row::read(&self.columns, self.next - 1) {
+        match record::read(self.open.as_ref()?, slot) {
             Ok(record) => Some(Ok(record)),
-            Err(mismatch) => self.reject(w, &mismatch).map(Err),
+            Err(mismatch) => self.reject(w, mismatch).map(Err),
         }
+    }
+
+    fn row(&mut self, slot: usize) -> Option<Row> {
+        let columns = &self.open.as_ref()?.columns;
+        Some(rows::build(
+            self.row_builder.get_or_insert_with(|| rows::builder(columns)),
+            columns,
+            slot,
+        ))
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, w: &Worker<'_>) -> Option<usize> {
+        let slot = *self.picked.get(self.given)?;
+        self.given += 1;
+        w.set_position(self.position.wrapping_add(u64::from(slot) + 1));
+        Some(slot as usize)
     }
 
     /// The file of the current batch.
@@ -110,40 +246,59 @@ impl<'s> ParquetReader<'s> {
         self.input().name()
     }
 
-    /// The file and row of the last record.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        Some(format!("{}:{}", self.source.files.get(self.group.file)?.name(), self.row_number()))
+    fn last_slot(&self) -> Option<usize> {
+        self.picked.get(self.given.checked_sub(1)?).map(|&slot| slot as usize)
     }
 
-    #[inline]
+    /// Counts from 1.
     fn row_number(&self) -> u64 {
-        self.group.first_row.wrapping_add(self.before + self.next as u64)
+        self.rows_before.wrapping_add(self.last_slot().map_or(0, |slot| slot as u64 + 1))
     }
 
     #[cold]
-    fn reject(&self, w: &Worker<'_>, mismatch: &Mismatch) -> Option<Reject> {
+    fn fail(&self, w: &Worker<'_>, mismatch: Mismatch) {
+        if let Some(reject) = self.reject(w, mismatch) {
+            w.fail(reject.into_error().blaming(self.source.operator));
+        }
+    }
+
+    #[cold]
+    fn reject(&self, w: &Worker<'_>, mismatch: Mismatch) -> Option<Reject> {
+        let open = self.open.as_ref()?;
         if mismatch.is_for_every_row() {
-            w.fail(self.wrong_columns(mismatch).blaming(self.source.operator));
+            w.fail(
+                self.wrong_columns(&mismatch, &column_names(&open.footer))
+                    .blaming(self.source.operator),
+            );
             return None;
         }
         Some(Reject {
             file: self.file().to_string(),
             line: self.row_number(),
-            text: row::as_json(&self.columns, self.next - 1),
+            text: record::as_json(&open.columns, self.last_slot()?),
             reason: mismatch.to_string(),
         })
     }
 
-    fn wrong_columns(&self, reason: &dyn std::fmt::Display) -> Error {
-        let names = self.open.as_ref().map(OpenFile::column_names).unwrap_or_default().join(", ");
+    fn wrong_columns(&self, reason: &dyn std::fmt::Display, stored: &[&str]) -> Error {
+        let folders = self.input().partition.iter().map(|folder| folder.name.as_str());
+        let names: Vec<_> =
+            stored.iter().copied().chain(folders.filter(|name| !stored.contains(name))).collect();
         Error::new(
             ErrorKind::Data,
-            format_args!("{}: {reason}; the columns are {names}", self.file()),
+            format_args!("{}: {reason}; the columns are {}", self.file(), names.join(", ")),
         )
     }
 
     fn input(&self) -> &'s InputFile {
         &self.source.files[self.group.file]
+    }
+}
+
+impl ParquetSource {
+    /// One worker's end of the source.
+    #[must_use]
+    pub fn reader(&self, _: &Worker<'_>) -> ParquetReader<'_> {
+        ParquetReader::new(self)
     }
 }

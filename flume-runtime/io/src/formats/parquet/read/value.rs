@@ -1,14 +1,25 @@
 //! Gives one value of a column to serde.
+//!
+//! Each method first tries the one case that it usually meets, in a few inlined instructions.
+//! The rest is out of line, so that a record's `deserialize` stays small.
 
-use std::any::type_name;
-
-use serde::de::value::{BorrowedStrDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
+use flume_core::record::{self, Known, Scalar};
+use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
+use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
+use serde_json::de::SliceRead;
 
 use super::column::{Column, Shape};
-use super::leaf::{Leaf, Values};
-use super::meaning::{Meaning, Zone};
 use super::mismatch::{Mismatch, Result};
+use super::nested::{ByName, Entries, InOrder};
+use crate::formats::parquet::spelling::rescale;
+use crate::formats::parquet::types::{LeafType, Zone};
+
+/// Floats hold every integer up to this.
+const EXACT_IN_FLOAT: u64 = 1 << 53;
+const POWERS_OF_TEN: [f64; 19] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18,
+];
 
 #[derive(Clone, Copy)]
 pub(super) struct Value<'r> {
@@ -17,44 +28,91 @@ pub(super) struct Value<'r> {
 }
 
 impl<'r> Value<'r> {
-    #[inline]
-    fn leaf(self) -> Option<(&'r Leaf, usize)> {
-        let Shape::Leaf(leaf) = &self.column.shape else { return None };
-        Some((leaf, self.column.rank(self.slot)?))
+    /// Reads the value. A date or a decimal of a known type is built from its number, with no text.
+    #[inline(always)]
+    pub(super) fn read<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
+        if let Some((scalar, _)) = Known::wanted_by::<S>() {
+            return match self.known(scalar).and_then(|known| Known::make(Some(known))) {
+                Some(value) => Ok(value),
+                None => self.read_slowly(seed),
+            };
+        }
+        match self.column.shape {
+            Shape::Folder(_) => self.read_slowly(seed),
+            _ => seed.deserialize(self),
+        }
+    }
+
+    #[inline(never)]
+    fn read_slowly<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
+        match &self.column.shape {
+            Shape::Folder(folder) => seed.deserialize(folder.cell()),
+            _ => seed.deserialize(self),
+        }
+    }
+
+    #[inline(always)]
+    fn known(self, scalar: Scalar) -> Option<Known> {
+        let (values, leaf_type) = (&self.present()?.values, self.column.leaf_type);
+        match (scalar, leaf_type) {
+            (Scalar::Date, LeafType::Date) => Known::date(*values.signed.get(self.slot)? as i32),
+            (Scalar::Decimal, LeafType::Decimal { scale, .. }) => {
+                match values.signed.get(self.slot) {
+                    Some(&short) => Known::decimal(short.into(), scale.into()),
+                    None => Known::decimal(*values.wide.get(self.slot)?, scale.into()),
+                }
+            }
+            (Scalar::Time, LeafType::Time(_))
+            | (Scalar::DateTime, LeafType::Timestamp(..))
+            | (Scalar::DateTimeUtc, LeafType::Timestamp(_, Zone::Utc | Zone::Unstated)) => {
+                leaf_type.known(values.number(self.slot)?, scalar == Scalar::DateTimeUtc)
+            }
+            _ => None,
+        }
+    }
+
+    /// The column, unless this value is null.
+    #[inline(always)]
+    fn present(self) -> Option<&'r Column> {
+        (!self.column.is_null(self.slot)).then_some(self.column)
+    }
+
+    fn bytes(self) -> Option<&'r [u8]> {
+        self.present()?.values.strings.bytes(self.slot)
     }
 
     /// A decimal's digits and scale.
-    #[inline]
-    fn decimal(self) -> Option<(i128, usize)> {
-        match self.leaf()? {
-            (
-                Leaf { values: Values::Coded(coded), meaning: Meaning::Decimal { scale }, .. },
-                at,
-            ) => Some((coded[at], *scale)),
-            _ => None,
-        }
+    #[inline(always)]
+    fn decimal(self) -> Option<(i128, u8)> {
+        let LeafType::Decimal { scale, .. } = self.present()?.leaf_type else { return None };
+        Some((self.column.values.number(self.slot)?, scale))
     }
 
-    #[inline]
-    fn bytes(self) -> Option<&'r [u8]> {
-        match self.leaf()? {
-            (Leaf { values: Values::Bytes(values), .. }, at) => Some(values[at].data()),
-            _ => None,
-        }
-    }
-
-    /// The fields of a struct, if this is one and is not null.
     fn fields(self) -> Option<&'r [Column]> {
-        let Shape::Struct(fields) = &self.column.shape else { return None };
-        self.column.rank(self.slot).map(|_| fields.as_slice())
+        let Shape::Struct { fields, .. } = &self.present()?.shape else { return None };
+        Some(fields)
     }
 
-    #[inline]
+    #[inline(always)]
     fn integer<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        let whole = self.decimal().and_then(|(digits, scale)| {
-            let unit = 10_i128.checked_pow(scale as u32)?;
-            (digits % unit == 0).then(|| digits / unit)
-        });
+        if let Some(column @ Column { leaf_type: LeafType::Int { .. }, .. }) = self.present() {
+            if let Some(&value) = column.values.signed.get(self.slot) {
+                return visitor.visit_i64(value);
+            } else if let Some(&value) = column.values.unsigned.get(self.slot) {
+                return visitor.visit_u64(value);
+            }
+        }
+        self.whole_number(visitor)
+    }
+
+    /// A decimal or a float is an integer too, if that loses nothing.
+    #[inline(never)]
+    fn whole_number<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        let is_whole = |float: &&f64| float.fract() == 0.0 && float.abs() <= EXACT_IN_FLOAT as f64;
+        let whole = match self.present().and_then(|column| column.values.floats.get(self.slot)) {
+            Some(float) => Some(float).filter(is_whole).map(|&float| float as i128),
+            None => self.decimal().and_then(|(digits, scale)| rescale(digits, scale.into(), 0)),
+        };
         match whole.map(|whole| (whole, i64::try_from(whole), u64::try_from(whole))) {
             None => self.deserialize_any(visitor),
             Some((_, Ok(small), _)) => visitor.visit_i64(small),
@@ -63,43 +121,82 @@ impl<'r> Value<'r> {
         }
     }
 
-    #[inline]
-    fn float<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        match self.decimal() {
+    #[inline(always)]
+    fn float(self) -> Option<f64> {
+        if let Some(&float) = self.present()?.values.floats.get(self.slot) {
+            return Some(float);
+        }
+        let (digits, scale) = self.decimal()?;
+        Some(match POWERS_OF_TEN.get(usize::from(scale)) {
+            // With both operands exact, the one division rounds correctly.
+            Some(unit) if digits.unsigned_abs() <= EXACT_IN_FLOAT.into() => {
+                digits as i64 as f64 / unit
+            }
+            _ => nearest_float(digits, scale),
+        })
+    }
+
+    #[inline(always)]
+    fn text<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        match self.present().and_then(|column| column.values.strings.checked_text(self.slot)) {
+            Some(text) => visitor.visit_borrowed_str(text),
             None => self.deserialize_any(visitor),
-            Some((digits, scale)) => visitor.visit_f64(nearest_float(digits, scale)),
+        }
+    }
+
+    fn is_json(self) -> bool {
+        self.present().is_some_and(|column| column.leaf_type == LeafType::Json)
+    }
+
+    fn parse_json<T>(
+        self,
+        read: impl FnOnce(&mut serde_json::Deserializer<SliceRead<'r>>) -> serde_json::Result<T>,
+    ) -> Result<T> {
+        let mut json = serde_json::Deserializer::from_slice(self.bytes().unwrap_or_default());
+        read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(de::Error::custom)
+    }
+
+    /// The text of a date, time, decimal or UUID, as the Rust type `target` reads it.
+    fn spelling(self, target: Option<Scalar>) -> Result<&'r str> {
+        let out_of_range = || de::Error::custom("the date or time is out of range");
+        let text = self.column.spelling(self.slot).ok_or_else(out_of_range)?;
+        let wants_instant = matches!(target, Some(Scalar::DateTimeUtc | Scalar::DateTimeOffset));
+        match self.column.leaf_type {
+            LeafType::Timestamp(_, Zone::Local) if wants_instant => Err(de::Error::custom(
+                "the timestamp has no time zone; read it as a `NaiveDateTime`",
+            )),
+            LeafType::Timestamp(_, Zone::Utc) if target != Some(Scalar::DateTime) => Ok(text),
+            LeafType::Timestamp(..) if !wants_instant => Ok(text.trim_end_matches('Z')),
+            _ => Ok(text),
         }
     }
 }
 
-fn nearest_float(digits: i128, scale: usize) -> f64 {
-    // With both operands exact, the one division rounds correctly.
-    if digits.unsigned_abs() < 1 << 53 && scale <= 18 {
-        return digits as i64 as f64 / 10_i64.pow(scale as u32) as f64;
+#[cold]
+fn nearest_float(mut digits: i128, mut scale: u8) -> f64 {
+    while scale > 0 && digits % 10 == 0 {
+        (digits, scale) = (digits / 10, scale - 1);
     }
     format!("{digits}e-{scale}").parse().expect("this spells a float")
 }
 
-/// The text of a date, time, decimal or UUID, as the Rust type named `target` reads it.
-fn spelled<'r>(leaf: &'r Leaf, coded: &[i128], at: usize, target: &str) -> Result<&'r str> {
-    let out_of_range = || de::Error::custom("the date or time is out of range");
-    let text = leaf.text(coded, at).ok_or_else(out_of_range)?;
-    let Meaning::Timestamp { zone, .. } = leaf.meaning else { return Ok(text) };
-    let wants_instant = target.contains("::DateTime<");
-    let wants_local = target.ends_with("NaiveDateTime");
-    match zone {
-        Zone::Local if wants_instant => {
-            Err(de::Error::custom("the timestamp has no time zone; read it as a `NaiveDateTime`"))
+/// `rust_decimal` would round text that has more digits than it holds.
+fn visit_text<'r, V: Visitor<'r>>(text: &'r str, visitor: V) -> Result<V::Value> {
+    if Scalar::of::<V::Value>() == Some(Scalar::Decimal) && text.len() > 28 {
+        let digits = crate::formats::parquet::spelling::parse_decimal(text);
+        if digits.and_then(|(digits, scale)| Known::decimal(digits, scale)).is_none() {
+            let name = record::name_of::<V::Value>();
+            return Err(de::Error::custom(format_args!(
+                "`{name}` cannot hold {text} without rounding; read it as text or as `f64`"
+            )));
         }
-        Zone::Utc if !wants_local => Ok(text),
-        Zone::Unstated if wants_instant => Ok(text),
-        _ => Ok(text.trim_end_matches('Z')),
     }
+    visitor.visit_borrowed_str(text)
 }
 
 macro_rules! forward {
     ($target:ident: $($method:ident)*) => {$(
-        #[inline]
+        #[inline(always)]
         fn $method<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
             self.$target(visitor)
         }
@@ -109,44 +206,82 @@ macro_rules! forward {
 impl<'r> Deserializer<'r> for Value<'r> {
     type Error = Mismatch;
 
-    #[inline]
+    #[inline(never)]
     fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        let Some(at) = self.column.rank(self.slot) else { return visitor.visit_unit() };
-        match &self.column.shape {
-            Shape::Leaf(leaf) => match &leaf.values {
-                Values::Bool(values) => visitor.visit_bool(values[at]),
-                Values::Signed(values) => visitor.visit_i64(values[at]),
-                Values::Unsigned(values) => visitor.visit_u64(values[at]),
-                Values::Float(values) => visitor.visit_f32(values[at]),
-                Values::Double(values) => visitor.visit_f64(values[at]),
-                Values::Bytes(values) => match str::from_utf8(values[at].data()) {
-                    Ok(text) => visitor.visit_borrowed_str(text),
-                    Err(_) => visitor.visit_borrowed_bytes(values[at].data()),
-                },
-                Values::Coded(coded) => {
-                    visitor.visit_borrowed_str(spelled(leaf, coded, at, type_name::<V::Value>())?)
-                }
-            },
-            Shape::Struct(fields) => visitor.visit_map(ByName::new(fields, self.slot, &[])),
-            Shape::List { entry, starts, is_map } => {
-                let slots = starts[self.slot]..starts[self.slot + 1];
-                match &entry.shape {
-                    Shape::Struct(pair) if *is_map => {
-                        let half = |index: usize, slot| Self { column: &pair[index], slot };
-                        MapDeserializer::new(slots.map(|slot| (half(0, slot), half(1, slot))))
-                            .deserialize_any(visitor)
-                    }
-                    _ => SeqDeserializer::new(slots.map(|slot| Self { column: entry, slot }))
-                        .deserialize_any(visitor),
+        let Some(Column { shape, leaf_type, values, .. }) = self.present() else {
+            return visitor.visit_unit();
+        };
+        let slot = self.slot;
+        match (shape, leaf_type) {
+            (Shape::Folder(folder), _) => folder.cell().deserialize_any(visitor),
+            (Shape::Struct { fields, .. }, _) => visitor.visit_map(ByName::new(fields, slot, &[])),
+            (Shape::List { is_map: true, .. }, _) => Entries::of(self).visit_map(visitor),
+            (Shape::List { .. }, _) => Entries::of(self).visit_seq(visitor),
+            (_, LeafType::Unknown) => visitor.visit_unit(),
+            (_, LeafType::Bool) => visitor.visit_bool(values.signed[slot] != 0),
+            (_, LeafType::Int { bits: 64, signed: false }) => {
+                visitor.visit_u64(values.unsigned[slot])
+            }
+            (_, LeafType::Int { signed: false, .. }) => {
+                visitor.visit_u64(values.signed[slot] as u64)
+            }
+            (_, LeafType::Int { .. }) => visitor.visit_i64(values.signed[slot]),
+            (_, LeafType::Float) => visitor.visit_f32(values.floats[slot] as f32),
+            (_, LeafType::Double) => visitor.visit_f64(values.floats[slot]),
+            (_, LeafType::Json) if record::same_type::<V::Value, serde_json::Value>() => {
+                self.parse_json(|json| json.deserialize_any(visitor))
+            }
+            (_, LeafType::Text | LeafType::Json | LeafType::Binary) => {
+                let bytes = self.bytes().unwrap_or_default();
+                match values.strings.checked_text(slot).or_else(|| str::from_utf8(bytes).ok()) {
+                    Some(text) => visit_text(text, visitor),
+                    None => visitor.visit_borrowed_bytes(bytes),
                 }
             }
+            _ => visit_text(self.spelling(Scalar::of::<V::Value>())?, visitor),
         }
     }
 
     forward!(integer: deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128);
     forward!(integer: deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128);
-    forward!(float: deserialize_f32 deserialize_f64);
+    forward!(text: deserialize_char deserialize_string deserialize_identifier);
     forward!(deserialize_bytes: deserialize_byte_buf);
+
+    #[inline(always)]
+    fn deserialize_str<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        match Scalar::of::<V::Value>() {
+            Some(Scalar::Decimal) => self.deserialize_any(visitor),
+            _ => self.text(visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_bool<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        let column = self.present().filter(|column| matches!(column.leaf_type, LeafType::Bool));
+        match column.and_then(|column| column.values.signed.get(self.slot)) {
+            Some(&bit) => visitor.visit_bool(bit != 0),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_f64<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        match self.float() {
+            Some(float) => visitor.visit_f64(float),
+            None => self.deserialize_any(visitor),
+        }
+    }
+
+    #[inline(always)]
+    fn deserialize_f32<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        match self.float() {
+            Some(float) if (float as f32).is_infinite() && float.is_finite() => {
+                Err(too_large_for_f32(float))
+            }
+            Some(float) => visitor.visit_f64(float),
+            None => self.deserialize_any(visitor),
+        }
+    }
 
     fn deserialize_bytes<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
         match self.bytes() {
@@ -155,36 +290,40 @@ impl<'r> Deserializer<'r> for Value<'r> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn deserialize_option<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        match self.column.rank(self.slot) {
+        match self.present() {
             Some(_) => visitor.visit_some(self),
             None => visitor.visit_none(),
         }
     }
 
+    #[inline]
     fn deserialize_newtype_struct<V: Visitor<'r>>(self, _: &str, visitor: V) -> Result<V::Value> {
         visitor.visit_newtype_struct(self)
     }
 
     fn deserialize_seq<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        match (self.bytes(), &self.column.shape) {
-            (Some(bytes), _) => {
-                SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
+        match (self.present().map(|column| &column.shape), self.bytes()) {
+            (Some(Shape::List { .. }), _) => Entries::of(self).visit_seq(visitor),
+            _ if self.is_json() && !record::same_type::<V::Value, Vec<u8>>() => {
+                self.parse_json(|json| json.deserialize_seq(visitor))
             }
-            (_, Shape::List { entry, starts, .. }) if self.column.rank(self.slot).is_some() => {
-                let slots = starts[self.slot]..starts[self.slot + 1];
-                SeqDeserializer::new(slots.map(|slot| Self { column: entry, slot }))
-                    .deserialize_any(visitor)
+            (_, Some(bytes)) => {
+                SeqDeserializer::new(bytes.iter().copied()).deserialize_any(visitor)
             }
             _ => self.deserialize_any(visitor),
         }
     }
 
-    fn deserialize_tuple<V: Visitor<'r>>(self, _: usize, visitor: V) -> Result<V::Value> {
-        let Some(fields) = self.fields() else { return self.deserialize_seq(visitor) };
-        SeqDeserializer::new(fields.iter().map(|column| Self { column, ..self }))
-            .deserialize_any(visitor)
+    fn deserialize_tuple<V: Visitor<'r>>(self, len: usize, visitor: V) -> Result<V::Value> {
+        match self.fields() {
+            Some(fields) if fields.len() == len => {
+                visitor.visit_seq(InOrder::new(fields, self.slot))
+            }
+            Some(fields) => Err(de::Error::invalid_length(fields.len(), &visitor)),
+            None => self.deserialize_seq(visitor),
+        }
     }
 
     fn deserialize_tuple_struct<V: Visitor<'r>>(
@@ -202,12 +341,21 @@ impl<'r> Deserializer<'r> for Value<'r> {
         wanted: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        match self.fields() {
-            Some(fields) => visitor.visit_map(ByName::new(fields, self.slot, wanted)),
-            None => self.deserialize_any(visitor),
+        match self.present().map(|column| &column.shape) {
+            Some(Shape::Struct { fields, is_in_order: true }) => {
+                visitor.visit_seq(InOrder::new(fields, self.slot))
+            }
+            Some(Shape::Struct { fields, .. }) => {
+                visitor.visit_map(ByName::new(fields, self.slot, wanted))
+            }
+            _ if self.is_json() => {
+                self.parse_json(|json| json.deserialize_struct("", wanted, visitor))
+            }
+            _ => self.deserialize_any(visitor),
         }
     }
 
+    #[inline]
     fn deserialize_enum<V: Visitor<'r>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value> {
         match self.bytes().map(str::from_utf8) {
             Some(Ok(variant)) => visitor.visit_enum(BorrowedStrDeserializer::new(variant)),
@@ -219,62 +367,18 @@ impl<'r> Deserializer<'r> for Value<'r> {
         visitor.visit_unit()
     }
 
-    serde::forward_to_deserialize_any! {
-        <V: Visitor<'r>> bool char str string unit unit_struct map identifier
-    }
-}
-
-impl<'r> IntoDeserializer<'r, Mismatch> for Value<'r> {
-    type Deserializer = Self;
-
-    fn into_deserializer(self) -> Self {
-        self
-    }
-}
-
-/// The field in `wanted` that `name` stands for: itself, or else the one that differs from it
-/// only in case and surrounding space and has no column of its own.
-pub(super) fn field_for<'w>(
-    name: &str,
-    wanted: &[&'w str],
-    is_column: impl Fn(&str) -> bool,
-) -> Option<&'w str> {
-    let is_like = |field: &str| field.trim().eq_ignore_ascii_case(name.trim()) && !is_column(field);
-    let exact = wanted.iter().find(|&&field| field == name);
-    exact.or_else(|| wanted.iter().find(|field| is_like(field))).copied()
-}
-
-/// Columns as the fields of a struct.
-pub(super) struct ByName<'r> {
-    columns: &'r [Column],
-    next: usize,
-    slot: usize,
-    /// The struct's fields, unless the columns have been given their names already.
-    wanted: &'static [&'static str],
-}
-
-impl<'r> ByName<'r> {
-    #[inline]
-    pub(super) fn new(columns: &'r [Column], slot: usize, wanted: &'static [&'static str]) -> Self {
-        Self { columns, next: 0, slot, wanted }
-    }
-}
-
-impl<'r> de::MapAccess<'r> for ByName<'r> {
-    type Error = Mismatch;
-
-    #[inline]
-    fn next_key_seed<K: de::DeserializeSeed<'r>>(&mut self, seed: K) -> Result<Option<K::Value>> {
-        let Some(column) = self.columns.get(self.next) else { return Ok(None) };
-        let is_column = |field: &str| self.columns.iter().any(|column| column.name == field);
-        let name = field_for(&column.name, self.wanted, is_column).unwrap_or(&column.name);
-        seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some)
+    fn deserialize_map<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        if self.is_json() {
+            self.parse_json(|json| json.deserialize_map(visitor))
+        } else {
+            self.deserialize_any(visitor)
+        }
     }
 
-    #[inline]
-    fn next_value_seed<V: de::DeserializeSeed<'r>>(&mut self, seed: V) -> Result<V::Value> {
-        let column = &self.columns[self.next];
-        self.next += 1;
-        seed.deserialize(Value { column, slot: self.slot }).map_err(|why| why.within(column))
-    }
+    serde::forward_to_deserialize_any! { <V: Visitor<'r>> unit unit_struct }
+}
+
+#[cold]
+fn too_large_for_f32(float: f64) -> Mismatch {
+    de::Error::custom(format_args!("{float:e} is too large for `f32`; read it as `f64`"))
 }

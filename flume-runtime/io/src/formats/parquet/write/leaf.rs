@@ -1,213 +1,273 @@
-//! The values of one column, and their Parquet type.
+//! The values of one column, held as its type stores them.
 
-use bytes::Bytes;
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike, Utc};
-use parquet::basic::{LogicalType, Repetition, TimeUnit, Type as Physical};
-use parquet::column::writer::ColumnWriter;
-use parquet::data_type::{ByteArray, FixedLenByteArray};
-use parquet::errors::{ParquetError, Result};
-use parquet::schema::types::Type;
+use std::fmt::Display;
 
-const DECIMAL_DIGITS: u32 = 38;
-const NANOS: i128 = 1_000_000_000;
+use flume_core::record::{Cell, Scalar, Spelling};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) enum Kind {
-    /// Only nulls so far.
+use super::schema::{DECIMAL_DIGITS, SHORT_DIGITS};
+use crate::formats::parquet::spelling::{parse_decimal, parse_interval, parse_uuid, rescale};
+use crate::formats::parquet::types::{LeafType, Unit, Zone};
+
+/// Where a column's type comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
+pub(super) enum Origin {
+    /// The records, so it widens to hold them.
     #[default]
-    Unknown,
-    Bool,
-    Int {
-        bits: i8,
-        signed: bool,
-    },
-    Float,
-    Double,
-    Text,
-    Binary,
-    Date,
-    Time,
-    Timestamp {
-        utc: bool,
-    },
-    Decimal,
-}
-
-impl Kind {
-    /// The kind of a Rust type, by its name. Serde shows dates and decimals as mere text, and a
-    /// `None` as nothing at all. Any type that is not recognized still goes by its values.
-    pub(super) fn of_type(name: &str) -> Self {
-        let name = name.trim_start_matches('&');
-        let last = name.rsplit(':').next().unwrap_or(name);
-        match (name.split(':').next().unwrap_or(name), last) {
-            ("chrono", "NaiveDate") => Self::Date,
-            ("chrono", "NaiveTime") => Self::Time,
-            ("chrono", "NaiveDateTime") => Self::Timestamp { utc: false },
-            ("chrono", "Utc>") => Self::Timestamp { utc: true },
-            ("rust_decimal", "Decimal") | ("i128" | "u128", _) => Self::Decimal,
-            ("alloc", "String") | ("str" | "char", _) => Self::Text,
-            ("bool", _) => Self::Bool,
-            ("f32", _) => Self::Float,
-            ("f64", _) => Self::Double,
-            ("isize" | "usize", _) => Self::Int { bits: 64, signed: name == "isize" },
-            _ => match name.strip_prefix(['i', 'u']).map(str::parse) {
-                Some(Ok(bits)) => Self::Int { bits, signed: name.starts_with('i') },
-                _ => Self::Unknown,
-            },
-        }
-    }
+    Records,
+    /// `.column_type(..)`.
+    Declared,
+    /// The files that the table has already.
+    Table,
 }
 
 #[derive(Default)]
 pub(super) struct Leaf {
-    pub(super) kind: Kind,
-    /// Booleans, integers, dates and the bits of floats, or the end of each value in `bytes`.
+    pub(super) leaf_type: LeafType,
+    pub(super) origin: Origin,
+    /// Numbers of up to 64 bits, the bits of an `f64`, or the end of each value in `bytes`.
     pub(super) words: Vec<i64>,
+    pub(super) wide: Vec<i128>,
     pub(super) bytes: Vec<u8>,
-    /// Times and decimals, as digits and the number of them after the point.
-    scaled: Vec<(i128, u32)>,
+}
+
+/// A value as a [`Leaf`] holds it.
+enum Held<'a> {
+    Word(i64),
+    Wide(i128),
+    Bytes(&'a [u8]),
+    Text(String),
 }
 
 impl Leaf {
-    /// Adds a value that serde gave as text.
-    pub(super) fn push_text(&mut self, text: &str) -> Result<(), String> {
-        let nanos = |seconds: i64, nanos: u32| {
-            (i128::from(nanos) < NANOS)
-                .then(|| (i128::from(seconds) * NANOS + i128::from(nanos), 9))
-        };
-        let instant = |at: DateTime<Utc>| nanos(at.timestamp(), at.nanosecond());
-        let scaled = match self.kind {
-            Kind::Date => {
-                let date: NaiveDate = text.parse().map_err(|_| format!("{text:?} is no date"))?;
-                self.words.push((date - DateTime::UNIX_EPOCH.date_naive()).num_days());
-                return Ok(());
-            }
-            Kind::Time => text.parse().ok().and_then(|time: NaiveTime| {
-                nanos(time.num_seconds_from_midnight().into(), time.nanosecond())
-            }),
-            Kind::Timestamp { utc: true } => text.parse().ok().and_then(instant),
-            Kind::Timestamp { .. } => {
-                text.parse().ok().and_then(|local: NaiveDateTime| instant(local.and_utc()))
-            }
-            Kind::Decimal => {
-                let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-                [whole, fraction]
-                    .concat()
-                    .parse()
-                    .ok()
-                    .map(|digits| (digits, fraction.len() as u32))
-            }
-            _ => {
-                self.push_bytes(text.as_bytes());
-                return Ok(());
-            }
-        };
-        self.scaled.push(scaled.ok_or_else(|| format!("Parquet cannot hold {text}"))?);
-        Ok(())
+    pub(super) fn len(&self) -> usize {
+        self.words.len() + self.wide.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push_bytes(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
         self.words.push(self.bytes.len() as i64);
     }
 
-    /// The digits after the point. Times get nine only if they need them, since nanoseconds
-    /// span under 600 years.
-    fn scale(&self) -> u32 {
-        match self.kind {
-            Kind::Decimal => self.scaled.iter().map(|&(_, scale)| scale).max().unwrap_or(0),
-            _ if self.scaled.iter().all(|&(nanos, _)| nanos % 1000 == 0) => 6,
-            _ => 9,
-        }
+    #[inline]
+    pub(super) fn bytes_at(&self, index: usize) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |before| self.words[before]);
+        &self.bytes[start as usize..self.words[index] as usize]
     }
 
-    pub(super) fn schema(&self, name: &str, repetition: Repetition) -> Result<Type> {
-        let unit = || if self.scale() == 6 { TimeUnit::MICROS } else { TimeUnit::NANOS };
-        let (physical, logical) = match self.kind {
-            Kind::Unknown => (Physical::INT32, Some(LogicalType::Unknown)),
-            Kind::Bool => (Physical::BOOLEAN, None),
-            Kind::Int { bits, signed } => (
-                if bits == 64 { Physical::INT64 } else { Physical::INT32 },
-                Some(LogicalType::integer(bits, signed)),
-            ),
-            Kind::Float => (Physical::FLOAT, None),
-            Kind::Double => (Physical::DOUBLE, None),
-            Kind::Text => (Physical::BYTE_ARRAY, Some(LogicalType::String)),
-            Kind::Binary => (Physical::BYTE_ARRAY, None),
-            Kind::Date => (Physical::INT32, Some(LogicalType::Date)),
-            Kind::Time => (Physical::INT64, Some(LogicalType::time(false, unit()))),
-            Kind::Timestamp { utc } => (Physical::INT64, Some(LogicalType::timestamp(utc, unit()))),
-            Kind::Decimal => {
-                let (scale, precision) = (self.scale() as i32, DECIMAL_DIGITS as i32);
-                return Type::primitive_type_builder(name, Physical::FIXED_LEN_BYTE_ARRAY)
-                    .with_logical_type(Some(LogicalType::decimal(scale, precision)))
-                    .with_length(16)
-                    .with_scale(scale)
-                    .with_precision(precision)
-                    .with_repetition(repetition)
-                    .build();
+    /// Adds a value as the column's type, unless that would change it.
+    #[inline]
+    pub(super) fn push(&mut self, cell: Cell<'_>) -> Result<(), Misfit> {
+        match hold(cell, self.leaf_type, self.origin) {
+            Some(Held::Word(word)) => self.words.push(word),
+            Some(Held::Wide(wide)) => self.wide.push(wide),
+            Some(Held::Bytes(bytes)) => self.push_bytes(bytes),
+            Some(Held::Text(text)) => self.push_bytes(text.as_bytes()),
+            None => return Err(self.misfit(cell)),
+        }
+        Ok(())
+    }
+
+    #[cold]
+    fn misfit(&self, cell: Cell<'_>) -> Misfit {
+        let is_finer = matches!(cell, Cell::Timestamp { nanos, .. } if nanos % 1000 != 0);
+        let value = cell.to_string().chars().take(80).collect();
+        Misfit::Value { value, leaf_type: self.leaf_type, origin: self.origin, is_finer }
+    }
+
+    /// Makes the column's type one that also holds values of the type `other`, if it may change.
+    #[inline]
+    pub(super) fn widen(&mut self, other: LeafType) -> Result<(), Misfit> {
+        if self.origin != Origin::Records || self.leaf_type == other {
+            return Ok(());
+        }
+        self.convert(self.leaf_type.merge(other).ok_or(Misfit::Types)?)
+    }
+
+    fn convert(&mut self, leaf_type: LeafType) -> Result<(), Misfit> {
+        if self.leaf_type != leaf_type {
+            let old =
+                std::mem::replace(self, Self { leaf_type, origin: self.origin, ..Self::default() });
+            (0..old.len()).try_for_each(|index| self.push(old.cell(index)))?;
+        }
+        Ok(())
+    }
+
+    /// Moves the values of `other` after this column's.
+    pub(super) fn append(&mut self, other: &mut Self) -> Result<(), Misfit> {
+        self.widen(other.leaf_type)?;
+        other.convert(self.leaf_type)?;
+        let offset = self.bytes.len() as i64;
+        self.words.extend(other.words.drain(..).map(|word| word.wrapping_add(offset)));
+        self.wide.append(&mut other.wide);
+        self.bytes.append(&mut other.bytes);
+        Ok(())
+    }
+
+    fn cell(&self, index: usize) -> Cell<'_> {
+        let number = || self.wide.get(index).copied().unwrap_or_else(|| self.words[index].into());
+        match self.leaf_type {
+            LeafType::Unknown => Cell::Null,
+            LeafType::Bool => Cell::Bool(self.words[index] != 0),
+            LeafType::Int { signed: true, .. } => Cell::Int(self.words[index]),
+            LeafType::Int { .. } => Cell::UInt(self.words[index].cast_unsigned()),
+            LeafType::Float | LeafType::Double => {
+                Cell::F64(f64::from_bits(self.words[index].cast_unsigned()))
             }
+            LeafType::Text | LeafType::Json | LeafType::Binary => {
+                str::from_utf8(self.bytes_at(index))
+                    .map_or(Cell::Bytes(self.bytes_at(index)), Cell::Text)
+            }
+            other => other.cell(number()),
+        }
+    }
+}
+
+/// `cell` as a column of the type `to` stores it, if it can do so exactly. Text is parsed.
+#[inline]
+fn hold(cell: Cell<'_>, to: LeafType, origin: Origin) -> Option<Held<'_>> {
+    let ticks = |nanos: i128, unit: Unit| {
+        let tick = unit.nanos();
+        let ticks = match i64::try_from(nanos) {
+            Ok(nanos) => (nanos % tick == 0).then_some(nanos / tick),
+            Err(_) => rescale(nanos, tick.ilog10(), 0)?.try_into().ok(),
         };
-        let builder = Type::primitive_type_builder(name, physical);
-        builder.with_logical_type(logical).with_repetition(repetition).build()
-    }
-
-    pub(super) fn write(self, to: &mut ColumnWriter<'_>, defs: &[i16], reps: &[i16]) -> Result<()> {
-        fn each<T>(words: &[i64], convert: impl FnMut(i64) -> T) -> Vec<T> {
-            words.iter().copied().map(convert).collect()
+        ticks.map(Held::Word)
+    };
+    let known = |scalar, text| Spelling::USUAL.known(scalar, text).ok().map(Cell::from);
+    match (to, cell) {
+        (_, Cell::Untyped { text, .. }) => hold(Cell::Text(text), to, origin),
+        (LeafType::Text | LeafType::Binary, Cell::Text(text)) => Some(Held::Bytes(text.as_bytes())),
+        (LeafType::Json, Cell::Text(text)) => {
+            let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
+            (origin == Origin::Records || is_json()).then_some(Held::Bytes(text.as_bytes()))
         }
-        let (words, scale, defs, reps) = (&self.words, self.scale(), Some(defs), Some(reps));
-        match to {
-            ColumnWriter::BoolColumnWriter(to) => {
-                to.write_batch(&each(words, |w| w != 0), defs, reps)
-            }
-            ColumnWriter::Int32ColumnWriter(to) => {
-                to.write_batch(&each(words, |w| w as i32), defs, reps)
-            }
-            ColumnWriter::Int64ColumnWriter(to) if self.scaled.is_empty() => {
-                to.write_batch(words, defs, reps)
-            }
-            ColumnWriter::Int64ColumnWriter(to) => {
-                let ticks = self.scaled.iter().map(|&(n, _)| ticks(n / 10_i128.pow(9 - scale)));
-                to.write_batch(&ticks.collect::<Result<Vec<_>>>()?, defs, reps)
-            }
-            ColumnWriter::FloatColumnWriter(to) => {
-                to.write_batch(&each(words, |w| f32::from_bits(w as u32)), defs, reps)
-            }
-            ColumnWriter::DoubleColumnWriter(to) => {
-                to.write_batch(&each(words, |w| f64::from_bits(w as u64)), defs, reps)
-            }
-            ColumnWriter::ByteArrayColumnWriter(to) => {
-                let (bytes, mut start) = (Bytes::from(self.bytes), 0);
-                let slice =
-                    |end| bytes.slice(std::mem::replace(&mut start, end as usize)..end as usize);
-                let values = words.iter().copied().map(slice).map(ByteArray::from);
-                to.write_batch(&values.collect::<Vec<_>>(), defs, reps)
-            }
-            ColumnWriter::FixedLenByteArrayColumnWriter(to) => {
-                let values = self.scaled.iter().map(|&(digits, own)| decimal(digits, scale - own));
-                to.write_batch(&values.collect::<Result<Vec<_>>>()?, defs, reps)
-            }
-            ColumnWriter::Int96ColumnWriter(_) => unreachable!("no kind has this type"),
+        (LeafType::Binary, Cell::Bytes(bytes)) => Some(Held::Bytes(bytes)),
+        // Only another file's text, which a row passes on as it is, can be invalid.
+        (LeafType::Text | LeafType::Json, Cell::Bytes(bytes)) => (origin == Origin::Records
+            || str::from_utf8(bytes).is_ok())
+        .then_some(Held::Bytes(bytes)),
+        (LeafType::Text, _) if origin == Origin::Declared => Some(Held::Text(cell.to_string())),
+        (LeafType::Bool, Cell::Bool(value)) => Some(Held::Word(value.into())),
+        (LeafType::Bool, Cell::Text(text)) => {
+            Some(Held::Word(Spelling::USUAL.boolean(text)?.into()))
         }
-        .map(drop)
+        (LeafType::Int { bits, signed }, _) => {
+            let (value, magnitude) = (digits(cell, 0)?, 1_i128 << (bits - u8::from(signed)));
+            let least = if signed { -magnitude } else { 0 };
+            (least..magnitude).contains(&value).then_some(Held::Word(value as i64))
+        }
+        (LeafType::Decimal { precision, scale }, _) => {
+            let digits = digits(cell, scale.into())?;
+            let fits = rescale(1, 0, precision.into())
+                .is_none_or(|limit| digits.unsigned_abs() < limit as u128);
+            fits.then_some(if precision <= SHORT_DIGITS {
+                Held::Word(digits as i64)
+            } else {
+                Held::Wide(digits)
+            })
+        }
+        (LeafType::Double, _) => Some(Held::Word(float(cell)?.to_bits().cast_signed())),
+        (LeafType::Float, _) => {
+            let (double, single) = float(cell).map(|double| (double, double as f32))?;
+            let is_same = f64::from(single) == double
+                || double.is_nan()
+                || single.to_string().parse() == Ok(double);
+            is_same.then_some(Held::Word(f64::from(single).to_bits().cast_signed()))
+        }
+        (LeafType::Uuid, Cell::Uuid(value)) => Some(Held::Wide(value.cast_signed())),
+        (LeafType::Uuid, Cell::Text(text)) => parse_uuid(text).map(Held::Wide),
+        (LeafType::Uuid, Cell::Bytes(bytes)) => {
+            Some(Held::Wide(i128::from_be_bytes(bytes.try_into().ok()?)))
+        }
+        (LeafType::Interval, Cell::Text(text)) => parse_interval(text).map(Held::Wide),
+        (LeafType::Date, Cell::Date(days)) => Some(Held::Word(days.into())),
+        (LeafType::Time(unit), Cell::Time(nanos)) => ticks(nanos.into(), unit),
+        (LeafType::Timestamp(_, Zone::Unstated), Cell::Timestamp { nanos, .. }) => {
+            Some(Held::Wide(nanos))
+        }
+        (LeafType::Timestamp(unit, zone), Cell::Timestamp { nanos, utc }) => {
+            // Declaring the other kind says that the time is, or is to be shown, in UTC.
+            ticks(nanos, unit).filter(|_| origin == Origin::Declared || utc == (zone == Zone::Utc))
+        }
+        (LeafType::Date | LeafType::Time(_), Cell::Text(text)) => {
+            hold(known(to.scalar()?, text)?, to, origin)
+        }
+        (LeafType::Timestamp(..), Cell::Text(text)) => hold(
+            known(Scalar::DateTimeUtc, text).or_else(|| known(Scalar::DateTime, text))?,
+            to,
+            origin,
+        ),
+        _ => None,
     }
 }
 
-pub(super) fn ticks(count: i128) -> Result<i64> {
-    let reason = "a column with nanoseconds in it can hold only the years 1678 to 2261";
-    count.try_into().map_err(|_| ParquetError::General(reason.to_owned()))
+/// A number times ten to the power `scale`, if that is whole. A float stands for the shortest
+/// decimal that reads back as it.
+#[inline]
+fn digits(cell: Cell<'_>, scale: u32) -> Option<i128> {
+    let (digits, own_scale) = match cell {
+        Cell::Int(value) => (value.into(), 0),
+        Cell::UInt(value) => (value.into(), 0),
+        Cell::Decimal { digits, scale } => (digits, scale.into()),
+        Cell::Text(text) => parse_decimal(text)?,
+        Cell::F32(_) | Cell::F64(_) => parse_decimal(&cell.to_string())?,
+        _ => return None,
+    };
+    rescale(digits, own_scale, scale)
 }
 
-/// `digits` with `zeros` more after them.
-pub(super) fn decimal(digits: i128, zeros: u32) -> Result<FixedLenByteArray> {
-    match 10_i128.checked_pow(zeros).and_then(|factor| digits.checked_mul(factor)) {
-        Some(digits) if digits.unsigned_abs() < 10_u128.pow(DECIMAL_DIGITS) => {
-            Ok(digits.to_be_bytes().to_vec().into())
-        }
-        _ => Err(ParquetError::General(format!(
-            "a column of numbers needs over {DECIMAL_DIGITS} digits; round them, or write them as text"
-        ))),
+/// The float that reads as the same number as `cell`.
+#[inline]
+fn float(cell: Cell<'_>) -> Option<f64> {
+    match cell {
+        Cell::F64(value) => Some(value),
+        Cell::F32(value) => Some(value.into()),
+        Cell::Text(text) => Spelling::USUAL.float(text),
+        Cell::Int(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
+        Cell::UInt(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
+        Cell::Decimal { digits: exact, scale } => cell
+            .to_string()
+            .parse()
+            .ok()
+            .filter(|&float| digits(Cell::F64(float), scale.into()) == Some(exact)),
+        _ => None,
+    }
+}
+
+/// Why a column cannot take a value.
+pub(super) enum Misfit {
+    Types,
+    Value {
+        value: String,
+        leaf_type: LeafType,
+        origin: Origin,
+        /// Whether it is a timestamp that has nanoseconds.
+        is_finer: bool,
+    },
+}
+
+impl Misfit {
+    pub(super) fn in_column(self, name: impl Display) -> String {
+        let Self::Value { value, leaf_type, origin, is_finer } = self else {
+            return format!(
+                "`{name}` has values of different types; give it one type, declare it with `.column_type(\"{name}\", \"json\")`, or use `write_jsonl`"
+            );
+        };
+        let advice = match (origin, leaf_type) {
+            (_, LeafType::Timestamp(Unit::Nano, _)) if !is_finer && origin == Origin::Records => {
+                "a column with nanoseconds in it can hold only the years 1678 to 2261".to_owned()
+            }
+            (Origin::Records, LeafType::Decimal { .. }) => {
+                format!("the column's numbers need over {DECIMAL_DIGITS} digits; round them, or write them as text")
+            }
+            (Origin::Records, _) => "the column's other values need that type; give it one with `.column_type(..)`".to_owned(),
+            (_, LeafType::Timestamp(..)) if is_finer => "nothing is rounded, so cut it with chrono's `trunc_subsecs`, or give \
+                `.column_type(..)` a type that holds nanoseconds: Spark reads \"timestamp_int96\"".to_owned(),
+            (Origin::Declared, _) => "nothing is rounded, so round it yourself or widen its `.column_type(..)`".to_owned(),
+            (Origin::Table, _) => "that is its type in the table's files, and nothing is rounded; round it yourself, or \
+                write the whole table again with a wider `.column_type(..)`".to_owned(),
+        };
+        format!("{value} does not fit the column `{name}` of type {leaf_type}: {advice}")
     }
 }

@@ -1,29 +1,97 @@
 //! Takes any serializable record apart into columns.
 
-use std::any::type_name;
+use flume_core::record::{Cell, Known, Row, name_of, same_type, take};
+use serde::ser::{Impossible, Serialize, Serializer};
+use serde_json::Value;
 
-use serde::ser::{self, Impossible, Serialize, Serializer};
+use super::groups::{Entries, Fields, Map};
+use super::leaf::Origin;
+use super::rows::{add_row, natural_type};
+use super::schema::DECIMAL_DIGITS;
+use super::settings::Settings;
+use super::tree::{Columns, Growth, Kind, Node};
+use crate::formats::parquet::types::{DataType, LeafType};
+use crate::sink::fault::Fault;
 
-use super::leaf::{Kind, Leaf};
-use super::tree::{Body, Columns, Node};
-use crate::sink::fault::{Fault, column_name};
+pub(super) type Result<T = ()> = std::result::Result<T, Fault>;
 
-type Result<T = ()> = std::result::Result<T, Fault>;
+/// What a number takes with its levels, and a string beside its bytes.
+const VALUE_COST: usize = 9;
+const WIDE_COST: usize = 17;
 
-/// What a value takes beside its own bytes, while it is held and while it is encoded.
-const VALUE_COST: usize = 12;
-const TEXT_COST: usize = 32;
-
-pub(super) fn record<T: Serialize + ?Sized>(columns: &mut Columns, record: &T) -> Result {
-    let Columns { root, size } = columns;
-    root.begin_struct()?;
-    Slot { node: root, place: Place::Record, rep: 0, size, kind: "" }.fill(record)?;
-    root.end_struct(0, size);
+#[inline]
+pub(super) fn record<T: Serialize + ?Sized>(
+    columns: &mut Columns,
+    settings: &Settings,
+    record: &T,
+) -> Result {
+    let Columns { root, size, row_places } = columns;
+    let growth = &mut Growth { settings, size: *size };
+    if root.kind != Kind::Struct {
+        begin(root, growth)?;
+    }
+    match take::<T, Row>(record) {
+        Some(row) => add_row(root, row_places, row, growth)?,
+        None => Slot::new(root, Place::Record, 0, growth).fill(record)?,
+    }
+    root.end_struct(0, &mut growth.size);
+    *size = growth.size;
     Ok(())
 }
 
+#[cold]
+fn begin(root: &mut Node, growth: &mut Growth<'_>) -> Result {
+    root.kind = Kind::Struct;
+    for (at, name) in growth.settings.header.iter().flatten().enumerate() {
+        root.find_or_add(name, at, growth)?;
+    }
+    Ok(())
+}
+
+#[inline(always)]
+fn is_json_value<T: ?Sized>() -> bool {
+    same_type::<T, Value>()
+        || same_type::<T, Option<Value>>()
+        || same_type::<T, &Value>()
+        || same_type::<T, Option<&Value>>()
+}
+
+/// Serializing stops once the first byte has filled the buffer.
+#[inline(always)]
+fn is_json_object<T: Serialize + ?Sized>(value: &T) -> bool {
+    let mut first = [0];
+    is_json_value::<T>() && serde_json::to_writer(&mut first[..], value).is_err() && first == *b"{"
+}
+
+/// What `.header(..)` does to a record's own names.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+pub(super) enum Names {
+    /// A map's keys come in any order, so the header must have each.
+    Kept,
+    /// A name that the header lacks is replaced by the one in its position.
+    MayBeReplaced,
+}
+
+/// The place among a record's columns of its value called `name`, which comes at `position`.
+pub(super) fn place_of(
+    root: &mut Node,
+    name: &str,
+    position: usize,
+    names: Names,
+    growth: &mut Growth<'_>,
+) -> super::tree::Result<usize> {
+    let Some(header) = &growth.settings.header else {
+        return root.find_or_add(name, position, growth);
+    };
+    let by_name = header.get(position).is_some_and(|own| own == name).then_some(position);
+    let by_position =
+        (names == Names::MayBeReplaced && position < header.len()).then_some(position);
+    let found = by_name.or_else(|| header.iter().position(|own| own == name)).or(by_position);
+    found.ok_or_else(|| format!("a record has `{name}`, which `.header(..)` does not name"))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Place {
     /// The value is the whole record, and the node is the root.
     Record,
     /// The value is part of a record that is a tuple, and takes the root's next columns.
@@ -33,153 +101,214 @@ enum Place {
 }
 
 /// Where one value goes.
-struct Slot<'a> {
-    node: &'a mut Node,
-    place: Place,
-    rep: i16,
-    size: &'a mut usize,
+pub(super) struct Slot<'a, 's> {
+    pub(super) node: &'a mut Node,
+    pub(super) place: Place,
+    pub(super) rep: u8,
+    pub(super) growth: &'a mut Growth<'s>,
     /// The name of the value's Rust type.
-    kind: &'static str,
+    pub(super) type_name: &'static str,
 }
 
-impl<'a> Slot<'a> {
-    #[inline]
-    fn fill<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        value.serialize(Self { kind: type_name::<T>(), ..self })
+impl<'a, 's> Slot<'a, 's> {
+    #[inline(always)]
+    pub(super) fn new(
+        node: &'a mut Node,
+        place: Place,
+        rep: u8,
+        growth: &'a mut Growth<'s>,
+    ) -> Self {
+        Self { node, place, rep, growth, type_name: "" }
     }
 
-    #[inline]
-    fn own(self) -> Result<Self> {
-        let name = match self.place {
-            Place::Own => return Ok(self),
-            Place::Record => Some("value"),
-            Place::NextColumn => None,
-        };
-        Ok(Self { node: self.node.field(name, self.size)?, place: Place::Own, ..self })
+    #[inline(always)]
+    pub(super) fn fill<T: Serialize + ?Sized>(mut self, value: &T) -> Result {
+        self.type_name = name_of::<T>();
+        let is_json = matches!(self.node.leaf.leaf_type, LeafType::Json);
+        if is_json || self.place != Place::Record && is_json_object(value) {
+            return self.own()?.json(value);
+        }
+        match Known::take(value) {
+            Some(Some(known)) => self.own()?.known(known),
+            _ => value.serialize(self),
+        }
     }
 
-    /// Counts a value of `bytes` bytes, and gives the leaf that is to hold it.
-    #[inline]
-    fn leaf(self, bytes: usize, kind: impl FnOnce(Kind) -> Kind) -> Result<&'a mut Leaf> {
-        let Self { node, rep, size, .. } = self.own()?;
-        *size += VALUE_COST + bytes;
-        node.push_level(node.def, rep);
-        if let Body::Leaf(leaf) = &mut node.body {
-            let kind = kind(leaf.kind);
-            if leaf.kind == kind || leaf.kind == Kind::Unknown {
-                leaf.kind = kind;
-                return Ok(leaf);
+    /// A struct's field that is a `serde_json::Value` is JSON whatever it holds.
+    #[inline(always)]
+    pub(super) fn fill_field<T: Serialize + ?Sized>(self, value: &T) -> Result {
+        if is_json_value::<T>() && self.node.leaf.origin == Origin::Records {
+            self.node.widen(&DataType::Leaf(LeafType::Json), self.growth)?;
+        }
+        self.fill(value)
+    }
+
+    /// Text is taken to be JSON already, unless it is a `Value`'s.
+    #[inline(never)]
+    fn json<T: Serialize + ?Sized>(self, value: &T) -> Result {
+        let mut json = serde_json::to_string(value).map_err(Fault::new)?;
+        if json == "null" {
+            return Ok(self.node.push_null(self.rep, &mut self.growth.size)?);
+        }
+        if json.starts_with('"') && !is_json_value::<T>() {
+            json = serde_json::from_str(&json).map_err(Fault::new)?;
+        }
+        self.convert(Cell::Text(&json), LeafType::Json, json.len())
+    }
+
+    #[inline(always)]
+    fn known(self, known: Known) -> Result {
+        match (Cell::from(known), self.node.leaf.leaf_type) {
+            (Cell::Date(days), _) => self.word(LeafType::Date, days.into(), Cell::Date(days)),
+            (
+                Cell::Decimal { digits, scale },
+                LeafType::Decimal { precision: DECIMAL_DIGITS, scale: own },
+            ) if scale == own => {
+                self.node.leaf.wide.push(digits);
+                self.count(WIDE_COST)
+            }
+            (cell, _) => {
+                let natural = natural_type(cell, self.growth);
+                self.convert(cell, natural, WIDE_COST - VALUE_COST)
             }
         }
-        Err(super::tree::mixed_types(&node.name).into())
+    }
+
+    /// The slot of the value's own column.
+    #[inline(always)]
+    pub(super) fn own(self) -> Result<Self> {
+        if self.place == Place::Own { Ok(self) } else { self.next_column() }
     }
 
     #[inline]
-    fn word(self, kind: Kind, word: i64) -> Result {
-        self.leaf(0, |_| kind).map(|leaf| leaf.words.push(word))
+    fn next_column(self) -> Result<Self> {
+        let Self { node, place, growth, .. } = self;
+        let at = match place {
+            Place::Record if growth.settings.header.is_none() => {
+                node.find_or_add("value", 0, growth)?
+            }
+            _ => node.next_place(growth)?,
+        };
+        Ok(Self { node: node.field(at)?, place: Place::Own, growth, ..self })
     }
 
-    fn fields(self) -> Result<Fields<'a>> {
-        if self.place == Place::Record {
-            return Ok(Fields { slot: self, key: String::new() });
+    #[inline(always)]
+    fn count(self, bytes: usize) -> Result {
+        self.node.push_level(self.node.def, self.rep);
+        self.growth.size += bytes;
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn convert(self, cell: Cell<'_>, natural: LeafType, bytes: usize) -> Result {
+        self.growth.size += VALUE_COST + bytes;
+        Ok(self.node.push(cell, natural, self.rep)?)
+    }
+
+    /// Adds `cell`, which a column of the type `natural` holds as `word`.
+    #[inline(always)]
+    fn word(self, natural: LeafType, word: i64, cell: Cell<'_>) -> Result {
+        let slot = self.own()?;
+        if slot.node.leaf.leaf_type != natural {
+            return slot.convert(cell, natural, 0);
         }
-        let slot = self.own()?;
-        slot.node.begin_struct()?;
-        Ok(Fields { slot, key: String::new() })
+        slot.node.leaf.words.push(word);
+        slot.count(VALUE_COST)
     }
 
-    fn entries(self, is_map: bool) -> Result<Entries<'a>> {
-        let slot = self.own()?;
-        slot.node.begin_repeated(is_map, slot.size)?;
-        Ok(Entries { slot, count: 0 })
+    /// Gives a column that has had no value the type that the name of its Rust type says.
+    #[inline]
+    pub(super) fn learn_type(&mut self) -> Result {
+        if !std::mem::replace(&mut self.node.knows_type_name, true) {
+            let named = DataType::of_type_name(self.type_name, self.growth.settings.decimal_scale);
+            self.node.widen(&named, self.growth)?;
+        }
+        Ok(())
     }
 }
 
 macro_rules! integers {
-    ($($method:ident: $type:ty),*) => {$(
-        #[inline]
+    ($($method:ident: $type:ty as $cell:ident),*) => {$(
+        #[inline(always)]
         fn $method(self, value: $type) -> Result {
-            self.word(Kind::Int { bits: <$type>::BITS as i8, signed: <$type>::MIN != 0 }, value as i64)
+            self.word(LeafType::int(<$type>::BITS as u8, <$type>::MIN != 0), value as i64, Cell::$cell(value.into()))
         }
     )*};
 }
 
-impl<'a> Serializer for Slot<'a> {
+impl<'a, 's> Serializer for Slot<'a, 's> {
     type Ok = ();
     type Error = Fault;
-    type SerializeSeq = Entries<'a>;
-    type SerializeTuple = Fields<'a>;
-    type SerializeTupleStruct = Fields<'a>;
+    type SerializeSeq = Entries<'a, 's>;
+    type SerializeTuple = Fields<'a, 's>;
+    type SerializeTupleStruct = Fields<'a, 's>;
     type SerializeTupleVariant = Impossible<(), Fault>;
-    type SerializeMap = Map<'a>;
-    type SerializeStruct = Fields<'a>;
+    type SerializeMap = Map<'a, 's>;
+    type SerializeStruct = Fields<'a, 's>;
     type SerializeStructVariant = Impossible<(), Fault>;
 
     integers! {
-        serialize_i8: i8, serialize_i16: i16, serialize_i32: i32, serialize_i64: i64,
-        serialize_u8: u8, serialize_u16: u16, serialize_u32: u32, serialize_u64: u64
+        serialize_i8: i8 as Int, serialize_i16: i16 as Int, serialize_i32: i32 as Int, serialize_i64: i64 as Int,
+        serialize_u8: u8 as UInt, serialize_u16: u16 as UInt, serialize_u32: u32 as UInt, serialize_u64: u64 as UInt
     }
 
-    fn serialize_i128(self, value: i128) -> Result {
-        Ok(self.leaf(TEXT_COST, |_| Kind::Decimal)?.push_text(&value.to_string())?)
+    fn serialize_i128(self, digits: i128) -> Result {
+        let natural = LeafType::Decimal { precision: DECIMAL_DIGITS, scale: 0 };
+        self.own()?.convert(Cell::Decimal { digits, scale: 0 }, natural, WIDE_COST - VALUE_COST)
     }
 
     fn serialize_u128(self, value: u128) -> Result {
-        Ok(self.leaf(TEXT_COST, |_| Kind::Decimal)?.push_text(&value.to_string())?)
+        match value.try_into() {
+            Ok(digits) => self.serialize_i128(digits),
+            Err(_) => self.own()?.convert(
+                Cell::Text(&value.to_string()),
+                LeafType::Decimal { precision: DECIMAL_DIGITS, scale: 0 },
+                0,
+            ),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_bool(self, value: bool) -> Result {
-        self.word(Kind::Bool, value.into())
+        self.word(LeafType::Bool, value.into(), Cell::Bool(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_f32(self, value: f32) -> Result {
-        self.word(Kind::Float, value.to_bits().into())
+        self.word(LeafType::Float, f64::from(value).to_bits().cast_signed(), Cell::F32(value))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_f64(self, value: f64) -> Result {
-        self.word(Kind::Double, value.to_bits() as i64)
+        self.word(LeafType::Double, value.to_bits().cast_signed(), Cell::F64(value))
     }
 
     fn serialize_char(self, value: char) -> Result {
         self.serialize_str(value.encode_utf8(&mut [0; 4]))
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_str(self, text: &str) -> Result {
-        let name = self.kind;
-        let kind = |known| match known {
-            Kind::Unknown if Kind::of_type(name) != Kind::Unknown => Kind::of_type(name),
-            Kind::Date | Kind::Time | Kind::Timestamp { .. } | Kind::Decimal => known,
-            _ => Kind::Text,
-        };
-        Ok(self.leaf(TEXT_COST + text.len(), kind)?.push_text(text)?)
+        let slot = self.own()?;
+        if slot.node.leaf.leaf_type != LeafType::Text {
+            return slot.other_text(text);
+        }
+        slot.node.leaf.push_bytes(text.as_bytes());
+        slot.count(VALUE_COST + text.len())
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Result {
-        self.leaf(TEXT_COST + bytes.len(), |_| Kind::Binary).map(|leaf| leaf.push_bytes(bytes))
-    }
-
-    fn serialize_none(self) -> Result {
-        let Self { node, rep, size, kind, .. } = self.own()?;
-        if node.is_key {
-            return Err(Fault::new("a map's key is null"));
-        }
-        if node.is_unknown()
-            && let Body::Leaf(leaf) = &mut node.body
-            && let Some(inner) = kind.strip_prefix("core::option::Option<")
-        {
-            // A feature of the decimal crate makes its values floats.
-            let kind = inner.strip_suffix('>').map(Kind::of_type);
-            leaf.kind = kind.filter(|&kind| kind != Kind::Decimal).unwrap_or_default();
-        }
-        node.push_absent(node.def - 1, rep, size);
-        Ok(())
+        self.own()?.convert(Cell::Bytes(bytes), LeafType::Binary, bytes.len())
     }
 
     #[inline]
+    fn serialize_none(self) -> Result {
+        let mut slot = self.own()?;
+        slot.learn_type()?;
+        Ok(slot.node.push_null(slot.rep, &mut slot.growth.size)?)
+    }
+
+    #[inline(always)]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result {
         self.own()?.fill(value)
     }
@@ -192,11 +321,12 @@ impl<'a> Serializer for Slot<'a> {
         self.serialize_none()
     }
 
+    #[inline]
     fn serialize_unit_variant(self, _: &str, _: u32, variant: &str) -> Result {
         self.serialize_str(variant)
     }
 
-    #[inline]
+    #[inline(always)]
     fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Result {
         self.fill(value)
     }
@@ -211,20 +341,17 @@ impl<'a> Serializer for Slot<'a> {
         Err(Fault::variant_with_data(name, variant))
     }
 
-    fn serialize_seq(self, _: Option<usize>) -> Result<Entries<'a>> {
-        self.entries(false)
+    fn serialize_seq(self, _: Option<usize>) -> Result<Entries<'a, 's>> {
+        Entries::new(self, Kind::List)
     }
 
     #[inline]
-    fn serialize_tuple(self, _: usize) -> Result<Fields<'a>> {
-        match self.place {
-            Place::Own => self.fields(),
-            _ => Ok(Fields { slot: Self { place: Place::NextColumn, ..self }, key: String::new() }),
-        }
+    fn serialize_tuple(self, _: usize) -> Result<Fields<'a, 's>> {
+        Fields::of_tuple(self)
     }
 
-    fn serialize_tuple_struct(self, _: &str, len: usize) -> Result<Fields<'a>> {
-        self.serialize_tuple(len)
+    fn serialize_tuple_struct(self, _: &str, _: usize) -> Result<Fields<'a, 's>> {
+        Fields::of_tuple(self)
     }
 
     fn serialize_tuple_variant(
@@ -237,18 +364,13 @@ impl<'a> Serializer for Slot<'a> {
         Err(Fault::variant_with_data(name, variant))
     }
 
-    /// A map of no stated length is how serde shows a struct with a `flatten` field.
-    fn serialize_map(self, len: Option<usize>) -> Result<Map<'a>> {
-        if len.is_none() || self.place == Place::Record {
-            self.fields().map(Map::Fields)
-        } else {
-            self.entries(true).map(Map::Entries)
-        }
+    fn serialize_map(self, len: Option<usize>) -> Result<Map<'a, 's>> {
+        Map::new(self, len)
     }
 
-    #[inline]
-    fn serialize_struct(self, _: &str, _: usize) -> Result<Fields<'a>> {
-        self.fields()
+    #[inline(always)]
+    fn serialize_struct(self, _: &str, _: usize) -> Result<Fields<'a, 's>> {
+        Fields::of_struct(self)
     }
 
     fn serialize_struct_variant(
@@ -262,133 +384,23 @@ impl<'a> Serializer for Slot<'a> {
     }
 }
 
-/// A struct or a tuple that is being written.
-struct Fields<'a> {
-    slot: Slot<'a>,
-    key: String,
-}
-
-impl Fields<'_> {
-    #[inline]
-    fn add<T: Serialize + ?Sized>(&mut self, name: Option<&str>, value: &T) -> Result {
-        let Slot { node, place, rep, size, .. } = &mut self.slot;
-        let (node, place) = match place {
-            Place::NextColumn => (&mut **node, Place::NextColumn),
-            _ => (node.field(name, size)?, Place::Own),
+impl Slot<'_, '_> {
+    /// A date or a decimal behind a pointer, such as a `Box`, is known only by its name and text.
+    #[inline(never)]
+    fn other_text(self, text: &str) -> Result {
+        let named = match self.node.leaf.origin {
+            Origin::Records => DataType::of_type_name(self.type_name, 0),
+            _ => super::schema::UNKNOWN,
         };
-        Slot { node, place, rep: *rep, size, kind: "" }.fill(value)
-    }
-
-    #[inline]
-    fn close(self) -> Result {
-        if self.slot.place == Place::Own {
-            self.slot.node.end_struct(self.slot.rep, self.slot.size);
-        }
-        Ok(())
-    }
-}
-
-macro_rules! positional {
-    ($($trait:ident::$method:ident),*) => {$(
-        impl ser::$trait for Fields<'_> {
-            type Ok = ();
-            type Error = Fault;
-
-            #[inline]
-            fn $method<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
-                self.add(None, value)
-            }
-
-            fn end(self) -> Result {
-                self.close()
-            }
-        }
-    )*};
-}
-
-positional!(SerializeTuple::serialize_element, SerializeTupleStruct::serialize_field);
-
-impl ser::SerializeStruct for Fields<'_> {
-    type Ok = ();
-    type Error = Fault;
-
-    #[inline]
-    fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result {
-        self.add(Some(name), value)
-    }
-
-    fn skip_field(&mut self, name: &'static str) -> Result {
-        self.add(Some(name), &())
-    }
-
-    fn end(self) -> Result {
-        self.close()
-    }
-}
-
-/// A list or a map that is being written.
-struct Entries<'a> {
-    slot: Slot<'a>,
-    count: usize,
-}
-
-impl Entries<'_> {
-    fn add<T: Serialize + ?Sized>(&mut self, child: usize, value: &T) -> Result {
-        let Slot { node, rep, size, .. } = &mut self.slot;
-        let Body::Repeated(children) = &mut node.body else { return Err(node.conflict().into()) };
-        let rep = if self.count == 0 { *rep } else { node.depth + 1 };
-        self.count += usize::from(child + 1 == children.len());
-        Slot { node: &mut children[child], place: Place::Own, rep, size, kind: "" }.fill(value)
-    }
-}
-
-impl ser::SerializeSeq for Entries<'_> {
-    type Ok = ();
-    type Error = Fault;
-
-    fn serialize_element<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
-        self.add(0, value)
-    }
-
-    fn end(self) -> Result {
-        let Slot { node, rep, size, .. } = self.slot;
-        if self.count == 0 {
-            node.push_absent(node.def, rep, size);
-        }
-        Ok(())
-    }
-}
-
-enum Map<'a> {
-    Fields(Fields<'a>),
-    Entries(Entries<'a>),
-}
-
-impl ser::SerializeMap for Map<'_> {
-    type Ok = ();
-    type Error = Fault;
-
-    fn serialize_key<T: Serialize + ?Sized>(&mut self, key: &T) -> Result {
-        match self {
-            Self::Fields(fields) => column_name(key).map(|k| fields.key = k),
-            Self::Entries(entries) => entries.add(0, key),
-        }
-    }
-
-    fn serialize_value<T: Serialize + ?Sized>(&mut self, value: &T) -> Result {
-        match self {
-            Self::Fields(fields) => {
-                let key = std::mem::take(&mut fields.key);
-                fields.add(Some(&key), value)
-            }
-            Self::Entries(entries) => entries.add(1, value),
-        }
-    }
-
-    fn end(self) -> Result {
-        match self {
-            Self::Fields(fields) => fields.close(),
-            Self::Entries(entries) => ser::SerializeSeq::end(entries),
+        let scalar = match named {
+            DataType::Leaf(LeafType::Text) => None,
+            DataType::Leaf(leaf_type) => leaf_type.scalar(),
+            _ => None,
+        };
+        match scalar.and_then(|scalar| flume_core::record::Spelling::USUAL.known(scalar, text).ok())
+        {
+            Some(known) => self.known(known),
+            None => self.convert(Cell::Text(text), LeafType::Text, text.len()),
         }
     }
 }

@@ -1,254 +1,355 @@
-//! A batch of records as columns, with Parquet's definition and repetition levels.
+//! Records as columns, with Parquet's definition and repetition levels.
 //!
-//! Every field but a map's key is optional, so levels follow from the nesting alone. A node's
-//! body is unknown until its first value; the nulls before that are the same for all its leaves.
+//! A node's kind is unknown until its first value; the nulls before that are the same for all the
+//! leaves that it may come to have.
 
-use std::sync::Arc;
+use flume_core::record::Cell;
 
-use parquet::basic::{LogicalType, Repetition};
-use parquet::errors::Result;
-use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
-use parquet::schema::types::{Type, TypePtr};
+use super::leaf::{Leaf, Misfit};
+use super::schema::{UNKNOWN, column_name_at, entry_path, field_path};
+use super::settings::Settings;
+use crate::formats::parquet::types::{DataType, LeafType};
 
-use super::Settings;
-use super::leaf::{Kind, Leaf};
-use super::stitch::reason;
-use crate::sink::batches::Batch;
-
+/// The rows of a full row group, as in DuckDB.
+pub(super) const ROW_GROUP_ROWS: u64 = 122_880;
 /// Roughly what an empty node holds, which matters when there are thousands of folders.
 const NODE_COST: usize = 400;
+/// What the reader takes, and what keeps levels within a byte.
+const DEEPEST_LEVEL: u8 = 200;
 
-pub(super) enum Body {
-    Leaf(Leaf),
-    /// `next` is the field that is expected to come next.
-    Struct {
-        fields: Vec<Node>,
-        next: usize,
-    },
-    /// A list has one child, and a map two.
-    Repeated(Vec<Node>),
+pub(super) type Result<T = ()> = std::result::Result<T, String>;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Kind {
+    #[default]
+    Leaf,
+    Struct,
+    /// It has one child, and a map two. They keep its levels for it.
+    List,
+    Map,
 }
 
-pub(super) struct Node {
-    pub(super) name: String,
-    /// The definition level of a value that is not null.
-    pub(super) def: i16,
-    /// The number of lists and maps around it.
-    pub(super) depth: i16,
-    pub(super) is_key: bool,
-    /// The levels of its entries. A repeated node leaves them to its children.
-    defs: Vec<i16>,
-    reps: Vec<i16>,
-    /// How many entries its struct had when it was last written.
-    written_at: usize,
-    pub(super) body: Body,
-}
-
-impl Node {
-    fn new(name: String, def: i16, depth: i16, defs: Vec<i16>, reps: Vec<i16>) -> Self {
-        let body = Body::Leaf(Leaf::default());
-        Self { name, def, depth, is_key: false, defs, reps, written_at: usize::MAX, body }
-    }
-
-    fn child(&self, name: String, def: i16, depth: i16, size: &mut usize) -> Self {
-        *size += NODE_COST + 4 * self.defs.len();
-        Self::new(name, self.def + def, self.depth + depth, self.defs.clone(), self.reps.clone())
-    }
-
-    pub(super) fn is_unknown(&self) -> bool {
-        matches!(&self.body, Body::Leaf(leaf) if leaf.kind == Kind::Unknown)
-    }
-
-    #[inline]
-    pub(super) fn push_level(&mut self, def: i16, rep: i16) {
-        self.defs.push(def);
-        self.reps.push(rep);
-    }
-
-    /// Records that everything from the level `def` down is absent.
-    pub(super) fn push_absent(&mut self, def: i16, rep: i16, size: &mut usize) {
-        if !matches!(self.body, Body::Repeated(_)) {
-            self.push_level(def, rep);
-            *size += 4;
-        }
-        if let Body::Struct { fields: children, .. } | Body::Repeated(children) = &mut self.body {
-            children.iter_mut().for_each(|child| child.push_absent(def, rep, size));
-        }
-    }
-
-    pub(super) fn conflict(&self) -> String {
-        mixed_types(&self.name)
-    }
-
-    pub(super) fn begin_struct(&mut self) -> Result<(), String> {
-        if self.is_unknown() {
-            self.body = Body::Struct { fields: Vec::new(), next: 0 };
-        }
-        let Body::Struct { next, .. } = &mut self.body else { return Err(self.conflict()) };
-        *next = 0;
-        Ok(())
-    }
-
-    /// The field `name` of the struct that has begun, or with no name its next field.
-    #[inline]
-    pub(super) fn field(
-        &mut self,
-        name: Option<&str>,
-        size: &mut usize,
-    ) -> Result<&mut Self, String> {
-        let Body::Struct { fields, next } = &self.body else { return Err(self.conflict()) };
-        let is_wanted = |field: &Self| name.is_none_or(|name| field.name == name);
-        let at = match fields.get(*next) {
-            Some(field) if is_wanted(field) => *next,
-            _ => self.find_or_add(name, size),
-        };
-        let Body::Struct { fields, next } = &mut self.body else { unreachable!("checked above") };
-        *next = at + 1;
-        let field = &mut fields[at];
-        if std::mem::replace(&mut field.written_at, self.defs.len()) == self.defs.len() {
-            return Err(format!("a record has two fields named `{}`", field.name));
-        }
-        Ok(field)
-    }
-
-    #[cold]
-    fn find_or_add(&mut self, name: Option<&str>, size: &mut usize) -> usize {
-        let Body::Struct { fields, .. } = &self.body else { unreachable!("the caller checked") };
-        let count = fields.len();
-        fields.iter().position(|field| Some(&*field.name) == name).unwrap_or_else(|| {
-            let name = name.map_or_else(|| format!("column{count}"), str::to_owned);
-            let field = self.child(name, 1, 0, size);
-            if let Body::Struct { fields, .. } = &mut self.body {
-                fields.push(field);
-            }
-            count
-        })
-    }
-
-    pub(super) fn end_struct(&mut self, rep: i16, size: &mut usize) {
-        if let Body::Struct { fields, .. } = &mut self.body {
-            for field in fields.iter_mut().filter(|field| field.written_at != self.defs.len()) {
-                field.push_absent(self.def, rep, size);
-            }
-        }
-        self.push_level(self.def, rep);
-        *size += 4;
-    }
-
-    /// Makes sure that this is a list or a map.
-    pub(super) fn begin_repeated(&mut self, is_map: bool, size: &mut usize) -> Result<(), String> {
-        if self.is_unknown() {
-            let mut child = |name: &str, def| self.child(name.to_owned(), def, 1, size);
-            self.body = Body::Repeated(match is_map {
-                true => vec![Self { is_key: true, ..child("key", 1) }, child("value", 2)],
-                false => vec![child("element", 2)],
-            });
-        }
-        match &self.body {
-            Body::Repeated(children) if (children.len() == 2) == is_map => Ok(()),
-            _ => Err(self.conflict()),
-        }
-    }
-
-    fn schema(&self) -> Result<TypePtr> {
-        let repetition = if self.is_key { Repetition::REQUIRED } else { Repetition::OPTIONAL };
-        let schemas = |nodes: &[Self]| nodes.iter().map(Self::schema).collect::<Result<Vec<_>>>();
-        let group = Type::group_type_builder(&self.name).with_repetition(repetition);
-        let schema = match &self.body {
-            Body::Leaf(leaf) => leaf.schema(&self.name, repetition),
-            Body::Struct { fields, .. } if fields.is_empty() => Err(no_fields(&self.name)),
-            Body::Struct { fields, .. } => group.with_fields(schemas(fields)?).build(),
-            Body::Repeated(children) => {
-                let (name, logical) = match children.len() {
-                    1 => ("list", LogicalType::List),
-                    _ => ("key_value", LogicalType::Map),
-                };
-                let entry = Type::group_type_builder(name).with_repetition(Repetition::REPEATED);
-                let entry = Arc::new(entry.with_fields(schemas(children)?).build()?);
-                group.with_logical_type(Some(logical)).with_fields(vec![entry]).build()
-            }
-        };
-        schema.map(Arc::new)
-    }
-
-    fn write(self, group: &mut SerializedRowGroupWriter<'_, &mut Vec<u8>>) -> Result<()> {
-        match self.body {
-            Body::Leaf(leaf) => {
-                let mut column = group.next_column()?.expect("the schema has every leaf");
-                leaf.write(column.untyped(), &self.defs, &self.reps)?;
-                column.close()
-            }
-            Body::Struct { fields: children, .. } | Body::Repeated(children) => {
-                children.into_iter().try_for_each(|child| child.write(group))
-            }
-        }
-    }
-}
-
-pub(super) fn mixed_types(name: &str) -> String {
-    format!("`{name}` has values of different types; give it one type, or use `write_jsonl`")
-}
-
-fn no_fields(name: &str) -> parquet::errors::ParquetError {
-    parquet::errors::ParquetError::General(format!(
-        "the {name} has no fields, so it has no columns"
-    ))
-}
-
-pub(super) fn root_schema(fields: Vec<TypePtr>) -> Result<TypePtr> {
-    Type::group_type_builder("schema").with_fields(fields).build().map(Arc::new)
-}
-
-pub(super) struct Columns {
-    pub(super) root: Node,
+/// What adding to a tree needs beside the tree.
+pub(super) struct Growth<'s> {
+    pub(super) settings: &'s Settings,
+    /// Roughly the bytes added.
     pub(super) size: usize,
 }
 
-impl Default for Columns {
-    fn default() -> Self {
-        Self { root: Node::new("record".to_owned(), 0, 0, Vec::new(), Vec::new()), size: 0 }
+#[derive(Default)]
+pub(super) struct Node {
+    pub(super) name: String,
+    /// The name that serde last gave this field by, which can be compared by its address.
+    pub(super) serde_name: Option<&'static str>,
+    /// The names from the record down, as `.column_type(..)` takes them.
+    pub(super) path: String,
+    /// The definition level of a value that is not null.
+    pub(super) def: u8,
+    /// The number of lists and maps around it.
+    pub(super) depth: u8,
+    pub(super) is_key: bool,
+    /// Whether the name of its Rust type has been asked what it holds.
+    pub(super) knows_type_name: bool,
+    pub(super) defs: Vec<u8>,
+    /// Empty unless it is in a list or a map.
+    pub(super) reps: Vec<u8>,
+    pub(super) kind: Kind,
+    pub(super) leaf: Leaf,
+    pub(super) children: Vec<Node>,
+    /// Of the struct being written: the field that should come next, and, if any has come out of
+    /// order, which have come.
+    pub(super) next: usize,
+    seen: Vec<bool>,
+}
+
+impl Node {
+    fn add_child(
+        &mut self,
+        name: &str,
+        path: String,
+        def: u8,
+        depth: u8,
+        growth: &mut Growth<'_>,
+    ) -> Result {
+        if self.def >= DEEPEST_LEVEL {
+            return Err(format!("`{}` is nested over {DEEPEST_LEVEL} levels deep", self.name));
+        }
+        growth.size += NODE_COST + self.defs.len();
+        let (leaf_type, origin) = growth.settings.fixed.get(&path).copied().unwrap_or_default();
+        let (def, depth, mut reps) = (self.def + def, self.depth + depth, self.reps.clone());
+        reps.resize(if depth > 0 { self.defs.len() } else { 0 }, 0);
+        let leaf = Leaf { leaf_type, origin, ..Leaf::default() };
+        self.children.push(Self {
+            name: name.to_owned(),
+            path,
+            def,
+            depth,
+            defs: self.defs.clone(),
+            reps,
+            leaf,
+            ..Self::default()
+        });
+        Ok(())
     }
+
+    pub(super) fn is_unknown(&self) -> bool {
+        self.kind == Kind::Leaf && self.leaf.leaf_type == LeafType::Unknown
+    }
+
+    pub(super) fn misfit(&self, misfit: Misfit) -> String {
+        misfit.in_column(&self.path)
+    }
+
+    /// Makes sure that this is a struct, a list or a map.
+    #[inline]
+    pub(super) fn require(&mut self, kind: Kind, growth: &mut Growth<'_>) -> Result {
+        if self.kind == kind { Ok(()) } else { self.become_group(kind, growth) }
+    }
+
+    #[cold]
+    fn become_group(&mut self, kind: Kind, growth: &mut Growth<'_>) -> Result {
+        if let Some((fixed, _)) = growth.settings.fixed.get(&self.path) {
+            let path = &self.path;
+            return Err(format!(
+                "`{path}` holds several values, so it cannot be a {fixed}; `.column_type(..)` takes \"{fixed}[]\" for a list, and `{path}.field` for a struct's field"
+            ));
+        } else if !self.is_unknown() {
+            return Err(self.misfit(Misfit::Types));
+        }
+        self.kind = kind;
+        match kind {
+            Kind::List => self.add_child("element", entry_path(&self.path), 2, 1, growth),
+            Kind::Map => {
+                self.add_child("key", field_path(&self.path, "key"), 1, 1, growth)?;
+                self.children[0].is_key = true;
+                self.add_child("value", field_path(&self.path, "value"), 2, 1, growth)
+            }
+            Kind::Leaf | Kind::Struct => Ok(()),
+        }
+    }
+
+    /// Widens the node to hold values of the type `wanted`.
+    pub(super) fn widen(&mut self, wanted: &DataType, growth: &mut Growth<'_>) -> Result {
+        match wanted {
+            DataType::Leaf(LeafType::Unknown) => Ok(()),
+            DataType::Leaf(_) if self.kind != Kind::Leaf => Err(self.misfit(Misfit::Types)),
+            DataType::Leaf(leaf_type) => {
+                self.leaf.widen(*leaf_type).map_err(|misfit| self.misfit(misfit))
+            }
+            _ if self.leaf.leaf_type == LeafType::Json => Ok(()),
+            DataType::List(entry) => self
+                .require(Kind::List, growth)
+                .and_then(|()| self.children[0].widen(entry, growth)),
+            DataType::Map(key, value) => {
+                self.require(Kind::Map, growth)?;
+                self.children
+                    .iter_mut()
+                    .zip([key, value])
+                    .try_for_each(|(child, wanted)| child.widen(wanted, growth))
+            }
+            DataType::Struct(fields) => {
+                self.require(Kind::Struct, growth)?;
+                fields.iter().enumerate().try_for_each(|(likely, (name, wanted))| {
+                    let at = self.find_or_add(name, likely, growth)?;
+                    self.children[at].widen(wanted, growth)
+                })
+            }
+        }
+    }
+
+    pub(super) fn data_type(&self) -> DataType {
+        let child = |at: usize| Box::new(self.children[at].data_type());
+        match self.kind {
+            Kind::Leaf => DataType::Leaf(self.leaf.leaf_type),
+            Kind::List => DataType::List(child(0)),
+            Kind::Map => DataType::Map(child(0), child(1)),
+            // Its fields may yet come with another row group.
+            Kind::Struct if self.children.is_empty() => UNKNOWN,
+            Kind::Struct => DataType::Struct(
+                self.children.iter().map(|child| (child.name.clone(), child.data_type())).collect(),
+            ),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn push_level(&mut self, def: u8, rep: u8) {
+        self.defs.push(def);
+        if self.depth > 0 {
+            self.reps.push(rep);
+        }
+    }
+
+    /// Adds a value whose own type is `natural`.
+    #[inline(never)]
+    pub(super) fn push(&mut self, cell: Cell<'_>, natural: LeafType, rep: u8) -> Result {
+        self.push_level(self.def, rep);
+        let widened =
+            if self.kind == Kind::Leaf { self.leaf.widen(natural) } else { Err(Misfit::Types) };
+        widened.and_then(|()| self.leaf.push(cell)).map_err(|misfit| self.misfit(misfit))
+    }
+
+    pub(super) fn push_null(&mut self, rep: u8, size: &mut usize) -> Result {
+        if self.is_key {
+            return Err("a map's key is null".to_owned());
+        }
+        self.push_absent(&[self.def - 1], &[rep], size);
+        Ok(())
+    }
+
+    /// Adds entries at which everything from their level in `defs` down is absent. Levels that
+    /// `reps` lacks are zero.
+    pub(super) fn push_absent(&mut self, defs: &[u8], reps: &[u8], size: &mut usize) {
+        self.push_levels(defs, reps);
+        *size += defs.len();
+        self.children.iter_mut().for_each(|child| child.push_absent(defs, reps, size));
+    }
+
+    fn push_levels(&mut self, defs: &[u8], reps: &[u8]) {
+        if matches!(self.kind, Kind::Leaf | Kind::Struct) {
+            self.defs.extend_from_slice(defs);
+            if self.depth > 0 {
+                self.reps.extend_from_slice(reps);
+                self.reps.resize(self.defs.len(), 0);
+            }
+        }
+    }
+
+    /// The place of the field `name`, which is usually `likely`.
+    pub(super) fn find_or_add(
+        &mut self,
+        name: &str,
+        likely: usize,
+        growth: &mut Growth<'_>,
+    ) -> Result<usize> {
+        let count = self.children.len();
+        let found = (likely.min(count)..count)
+            .chain(0..likely.min(count))
+            .find(|&at| self.children[at].name == name);
+        found.map_or_else(
+            || self.add_child(name, field_path(&self.path, name), 1, 0, growth).map(|()| count),
+            Ok,
+        )
+    }
+
+    /// The place of a tuple's next field.
+    pub(super) fn next_place(&mut self, growth: &mut Growth<'_>) -> Result<usize> {
+        if self.next < self.children.len() {
+            Ok(self.next)
+        } else {
+            self.find_or_add(&column_name_at(self.next), self.next, growth)
+        }
+    }
+
+    /// The field at `at` of the struct being written, which must not have had a value yet.
+    #[inline]
+    pub(super) fn field(&mut self, at: usize) -> Result<&mut Self> {
+        if at != self.next || !self.seen.is_empty() {
+            if self.seen.is_empty() {
+                self.seen.resize(self.next, true);
+            }
+            self.seen.resize(self.children.len(), false);
+            if std::mem::replace(&mut self.seen[at], true) {
+                return Err(format!("a record has two fields named `{}`", self.children[at].name));
+            }
+        }
+        self.next = at + 1;
+        Ok(&mut self.children[at])
+    }
+
+    /// Whether the next field is the one that serde calls `name`, as it was for the last struct.
+    #[inline(always)]
+    pub(super) fn expects(&self, name: &'static str) -> bool {
+        let known = self.children.get(self.next).and_then(|field| field.serde_name);
+        known.is_some_and(|known| std::ptr::eq(known, name)) && self.seen.is_empty()
+    }
+
+    /// Ends the struct being written. The fields that it lacked are null.
+    #[inline(always)]
+    pub(super) fn end_struct(&mut self, rep: u8, size: &mut usize) {
+        if self.next != self.children.len() || !self.seen.is_empty() {
+            self.fill_missing(rep, size);
+        }
+        self.next = 0;
+        self.push_level(self.def, rep);
+        *size += 1;
+    }
+
+    #[inline(never)]
+    fn fill_missing(&mut self, rep: u8, size: &mut usize) {
+        for (at, field) in self.children.iter_mut().enumerate() {
+            let is_seen = if self.seen.is_empty() {
+                at < self.next
+            } else {
+                self.seen.get(at) == Some(&true)
+            };
+            if !is_seen {
+                field.push_absent(&[self.def], &[rep], size);
+            }
+        }
+        self.seen.clear();
+    }
+
+    /// Moves the entries of `other`, which stands for the same column, after this node's.
+    pub(super) fn append(&mut self, other: &mut Self, growth: &mut Growth<'_>) -> Result {
+        match other.kind {
+            _ if other.is_unknown() => self
+                .children
+                .iter_mut()
+                .for_each(|child| child.push_absent(&other.defs, &other.reps, &mut growth.size)),
+            Kind::Leaf if self.kind != Kind::Leaf => return Err(self.misfit(Misfit::Types)),
+            Kind::Leaf => {
+                self.leaf.append(&mut other.leaf).map_err(|misfit| self.misfit(misfit))?
+            }
+            Kind::List | Kind::Map => {
+                self.require(other.kind, growth)?;
+                self.children
+                    .iter_mut()
+                    .zip(&mut other.children)
+                    .try_for_each(|(own, other)| own.append(other, growth))?;
+            }
+            Kind::Struct => {
+                self.require(Kind::Struct, growth)?;
+                let mut is_given = vec![false; self.children.len() + other.children.len()];
+                for (likely, field) in other.children.iter_mut().enumerate() {
+                    let at = self.find_or_add(&field.name, likely, growth)?;
+                    self.children[at].append(field, growth)?;
+                    is_given[at] = true;
+                }
+                for (field, _) in
+                    self.children.iter_mut().zip(is_given).filter(|&(_, is_given)| !is_given)
+                {
+                    field.push_absent(&other.defs, &other.reps, &mut growth.size);
+                }
+            }
+        }
+        self.push_levels(&other.defs, &other.reps);
+        other.defs.clear();
+        other.reps.clear();
+        Ok(())
+    }
+}
+
+/// A run of records.
+#[derive(Default)]
+pub(crate) struct Columns {
+    pub(super) root: Node,
+    pub(super) size: usize,
+    /// The fingerprint of the last `Row`'s columns, and for each its place and its type.
+    pub(super) row_places: Option<(u64, Vec<(usize, DataType)>)>,
 }
 
 impl Columns {
-    /// A Parquet file of one row group, after its length.
-    fn into_frame(fields: Vec<Node>, settings: &Settings) -> Result<Vec<u8>> {
-        let schema = root_schema(fields.iter().map(Node::schema).collect::<Result<_>>()?)?;
-        let mut frame = vec![0; 8];
-        let mut file = SerializedFileWriter::new(&mut frame, schema, settings.properties())?;
-        let mut group = file.next_row_group()?;
-        fields.into_iter().try_for_each(|field| field.write(&mut group))?;
-        group.close()?;
-        file.close()?;
-        let len = frame.len() as u64 - 8;
-        frame[..8].copy_from_slice(&len.to_le_bytes());
-        Ok(frame)
-    }
-}
-
-impl Batch for Columns {
-    type Codec = Settings;
-    const FULL: usize = 32 << 20;
-
-    #[inline]
-    fn size(&self) -> usize {
-        self.size
+    pub(super) fn rows(&self) -> usize {
+        self.root.defs.len()
     }
 
-    fn encode(self, settings: &Settings) -> Result<Vec<u8>, String> {
-        let mut fields = match self.root.body {
-            Body::Struct { fields, .. } if !fields.is_empty() => fields,
-            _ => return Err(reason(no_fields("record"))),
-        };
-        if let Some(names) = &settings.header {
-            let (named, found) = (names.len(), fields.len());
-            if named != found {
-                return Err(format!(
-                    "`.header(..)` names {named} columns, and a record has {found}"
-                ));
-            }
-            fields.iter_mut().zip(names).for_each(|(field, name)| field.name.clone_from(name));
-        }
-        Self::into_frame(fields, settings).map_err(reason)
+    /// Moves the records of `other` after these. It keeps its columns, and their memory.
+    pub(super) fn append(&mut self, other: &mut Self, settings: &Settings) -> Result {
+        let values =
+            std::mem::take(&mut other.size).saturating_sub(NODE_COST * other.root.children.len());
+        let mut growth = Growth { settings, size: values.max(other.rows()) };
+        let appended = self.root.append(&mut other.root, &mut growth);
+        self.size += growth.size;
+        appended
     }
 }

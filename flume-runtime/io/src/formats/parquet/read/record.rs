@@ -1,15 +1,59 @@
 //! Gives one row to serde: by name to a struct or a map, and by position to anything else.
 
+use std::marker::PhantomData;
+
+use flume_core::record::{Known, is_decimal};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
 use super::column::Column;
+use super::file::OpenFile;
 use super::mismatch::{Mismatch, Result};
-use super::value::{ByName, Value};
+use super::nested::{ByName, InOrder};
+use super::value::Value;
+
+#[inline(always)]
+pub(super) fn read<'r, T: Deserialize<'r>>(file: &'r OpenFile, slot: usize) -> Result<T> {
+    if file.is_in_order {
+        return T::deserialize(DerivedStruct(InOrder::new(&file.columns, slot)));
+    }
+    read_any(&file.columns, slot)
+}
+
+/// A row whose columns were bound to the fields of a derived struct.
+struct DerivedStruct<'r>(InOrder<'r>);
+
+impl<'r> Deserializer<'r> for DerivedStruct<'r> {
+    type Error = Mismatch;
+
+    #[inline(always)]
+    fn deserialize_struct<V: Visitor<'r>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_seq(self.0)
+    }
+
+    #[inline(always)]
+    fn deserialize_newtype_struct<V: Visitor<'r>>(self, _: &str, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        Err(de::Error::invalid_type(de::Unexpected::Other("a row"), &visitor))
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'r>> bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes
+        byte_buf option unit unit_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
 
 #[inline]
-pub(super) fn read<'r, T: Deserialize<'r>>(columns: &'r [Column], slot: usize) -> Result<T> {
-    let mut row = Row { columns, slot, used: 0, is_whole: true };
-    let record = T::deserialize(&mut row)?;
+fn read_any<'r, T: Deserialize<'r>>(columns: &'r [Column], slot: usize) -> Result<T> {
+    let mut row = AnyRecord { columns, slot, used: 0, is_whole: true };
+    let record = row.read(PhantomData)?;
     if row.used < columns.len() {
         return Err(Mismatch::of_columns(format_args!(
             "the record takes only {} of the columns",
@@ -19,7 +63,7 @@ pub(super) fn read<'r, T: Deserialize<'r>>(columns: &'r [Column], slot: usize) -
     Ok(record)
 }
 
-struct Row<'r> {
+struct AnyRecord<'r> {
     columns: &'r [Column],
     slot: usize,
     used: usize,
@@ -27,13 +71,21 @@ struct Row<'r> {
     is_whole: bool,
 }
 
-impl<'r> Row<'r> {
+impl<'r> AnyRecord<'r> {
+    #[inline]
+    fn read<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<S::Value> {
+        match Known::wanted_by::<S>() {
+            Some(_) => self.next(|value| value.read(seed)),
+            None => seed.deserialize(self),
+        }
+    }
+
     #[inline]
     fn next<T>(&mut self, read: impl FnOnce(Value<'r>) -> Result<T>) -> Result<T> {
         let too_few = || Mismatch::of_columns("the record needs more columns");
         let column = self.columns.get(self.used).ok_or_else(too_few)?;
         self.used += 1;
-        read(Value { column, slot: self.slot }).map_err(|why| why.within(column))
+        read(Value { column, slot: self.slot }).map_err(|why| why.within(&column.name))
     }
 
     #[inline]
@@ -52,12 +104,12 @@ macro_rules! next_column {
     )*};
 }
 
-impl<'r> Deserializer<'r> for &mut Row<'r> {
+impl<'r> Deserializer<'r> for &mut AnyRecord<'r> {
     type Error = Mismatch;
 
     /// Decimal types ask for anything, as dynamic values such as JSON's do.
     fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        if self.is_whole && !std::any::type_name::<V::Value>().ends_with("Decimal") {
+        if self.is_whole && !is_decimal::<V::Value>() {
             return self.by_name(visitor);
         }
         self.next(|value| value.deserialize_any(visitor))
@@ -115,7 +167,7 @@ impl<'r> Deserializer<'r> for &mut Row<'r> {
 }
 
 struct ByPosition<'a, 'r> {
-    row: &'a mut Row<'r>,
+    row: &'a mut AnyRecord<'r>,
     left: usize,
 }
 
@@ -126,7 +178,7 @@ impl<'r> de::SeqAccess<'r> for ByPosition<'_, 'r> {
     fn next_element_seed<T: DeserializeSeed<'r>>(&mut self, seed: T) -> Result<Option<T::Value>> {
         let Some(left) = self.left.checked_sub(1) else { return Ok(None) };
         self.left = left;
-        seed.deserialize(&mut *self.row).map(Some)
+        self.row.read(seed).map(Some)
     }
 }
 

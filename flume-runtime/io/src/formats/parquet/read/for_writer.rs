@@ -1,0 +1,67 @@
+//! What the writer reads: the types of a table's files, and its own row groups to write them again.
+
+use std::fs::File;
+use std::path::Path;
+use std::sync::Arc;
+
+use flume_core::record::Row;
+use parquet::errors::Result;
+use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
+use parquet::schema::types::Type;
+
+use super::calendar::Calendar;
+use super::chunk::ChunkDecoder;
+use super::footer::{decode, read_footer};
+use super::pages::Pages;
+use super::{rows, schema};
+use crate::formats::parquet::types::DataType;
+use crate::store::access::unreadable;
+use crate::store::folder::find;
+
+const BATCH_ROWS: usize = 256;
+
+pub(in crate::formats::parquet) fn row_type(root: &Type) -> Result<DataType> {
+    let columns = schema::columns(root, Calendar::default(), |_| true)?;
+    Ok(DataType::Struct(
+        columns.iter().map(|column| (column.name.clone(), column.data_type())).collect(),
+    ))
+}
+
+pub(in crate::formats::parquet) fn file_row_type(path: &Path) -> flume_core::Result<DataType> {
+    let file = find(path)?.ok_or_else(|| unreadable(path, "no such file"))?.into_file()?;
+    let footer = read_footer(&file)?;
+    decode(&file, || row_type(footer.file_metadata().schema()))
+}
+
+/// Gives `visit` each row of `group`, with the columns whose names are wanted.
+pub(in crate::formats::parquet) fn each_row(
+    file: &Arc<File>,
+    group: &RowGroupMetaData,
+    is_wanted: &dyn Fn(&str) -> bool,
+    visit: &mut dyn FnMut(Row) -> Result<()>,
+) -> Result<()> {
+    let mut columns =
+        schema::columns(group.schema_descr().root_schema(), Calendar::default(), is_wanted)?;
+    let (total, mut builder) = (group.num_rows() as usize, rows::builder(&columns));
+    for column in &mut columns {
+        column.open(&mut |leaf, levels| {
+            let pages =
+                SerializedPageReader::new(Arc::clone(file), group.column(leaf.index), total, None)?;
+            Ok(ChunkDecoder::new(
+                Pages::new(Box::new(pages), leaf.index, None),
+                leaf.plain,
+                levels.depth,
+                levels.present,
+            ))
+        })?;
+    }
+    for start in (0..total).step_by(BATCH_ROWS) {
+        let len = BATCH_ROWS.min(total - start);
+        columns.iter_mut().try_for_each(|column| {
+            column.read(start as u64, len).and_then(|()| column.look_up(None))
+        })?;
+        (0..len).try_for_each(|slot| visit(rows::build(&mut builder, &columns, slot)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Gives structs, lists and maps to serde.
+
+use std::ops::Range;
+
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+
+use super::binding::field_for;
+use super::column::{Column, Shape};
+use super::mismatch::{Mismatch, Result};
+use super::value::Value;
+
+#[inline(always)]
+fn read_field<'r, S: DeserializeSeed<'r>>(
+    column: &'r Column,
+    slot: usize,
+    seed: S,
+) -> Result<S::Value> {
+    match (Value { column, slot }).read(seed) {
+        Ok(value) => Ok(value),
+        Err(why) => Err(why.within(&column.name)),
+    }
+}
+
+/// Columns as the fields of a struct or a tuple, one after the other.
+pub(super) struct InOrder<'r> {
+    columns: &'r [Column],
+    slot: usize,
+}
+
+impl<'r> InOrder<'r> {
+    #[inline(always)]
+    pub(super) fn new(columns: &'r [Column], slot: usize) -> Self {
+        Self { columns, slot }
+    }
+}
+
+impl<'r> SeqAccess<'r> for InOrder<'r> {
+    type Error = Mismatch;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let Some(column) = self.columns.split_off_first() else { return Ok(None) };
+        read_field(column, self.slot, seed).map(Some)
+    }
+
+    #[inline(always)]
+    fn next_element<T: de::Deserialize<'r>>(&mut self) -> Result<Option<T>> {
+        self.next_element_seed(std::marker::PhantomData)
+    }
+}
+
+/// Columns as the fields of a struct or the entries of a map, each with its name.
+pub(super) struct ByName<'r> {
+    columns: &'r [Column],
+    next: usize,
+    slot: usize,
+    /// The struct's fields, unless the columns have been given their names already.
+    wanted: &'static [&'static str],
+}
+
+impl<'r> ByName<'r> {
+    #[inline]
+    pub(super) fn new(columns: &'r [Column], slot: usize, wanted: &'static [&'static str]) -> Self {
+        Self { columns, next: 0, slot, wanted }
+    }
+}
+
+impl<'r> MapAccess<'r> for ByName<'r> {
+    type Error = Mismatch;
+
+    #[inline]
+    fn next_key_seed<K: DeserializeSeed<'r>>(&mut self, seed: K) -> Result<Option<K::Value>> {
+        let Some(column) = self.columns.get(self.next) else { return Ok(None) };
+        let is_column = |field: &str| self.columns.iter().any(|column| column.name == field);
+        let name = field_for(&column.name, self.wanted, is_column).unwrap_or(&column.name);
+        seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some)
+    }
+
+    #[inline]
+    fn next_value_seed<V: DeserializeSeed<'r>>(&mut self, seed: V) -> Result<V::Value> {
+        self.next += 1;
+        read_field(&self.columns[self.next - 1], self.slot, seed)
+    }
+}
+
+/// The entries of one list or map.
+pub(super) struct Entries<'r> {
+    list: &'r Column,
+    entry: &'r Column,
+    slots: Range<usize>,
+}
+
+impl<'r> Entries<'r> {
+    pub(super) fn of(Value { column, slot }: Value<'r>) -> Self {
+        let Shape::List { entry, starts, .. } = &column.shape else {
+            unreachable!("the caller found a list")
+        };
+        Self { list: column, entry, slots: starts[slot]..starts[slot + 1] }
+    }
+
+    /// An array takes a fixed number of entries, and would drop the others unnoticed.
+    #[inline]
+    pub(super) fn visit_seq<V: Visitor<'r>>(mut self, visitor: V) -> Result<V::Value> {
+        let (len, value) = (self.slots.len(), visitor.visit_seq(&mut self)?);
+        self.slots
+            .is_empty()
+            .then_some(value)
+            .ok_or_else(|| de::Error::invalid_length(len, &"fewer entries"))
+    }
+
+    pub(super) fn visit_map<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_map(self)
+    }
+
+    fn half(&self, index: usize) -> Value<'r> {
+        Value {
+            column: &self.list.keys_and_values().expect("this is a map")[index],
+            slot: self.slots.start,
+        }
+    }
+}
+
+impl<'r> SeqAccess<'r> for Entries<'r> {
+    type Error = Mismatch;
+
+    #[inline]
+    fn next_element_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        self.slots.next().map(|slot| Value { column: self.entry, slot }.read(seed)).transpose()
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.slots.len())
+    }
+}
+
+impl<'r> MapAccess<'r> for Entries<'r> {
+    type Error = Mismatch;
+
+    fn next_key_seed<K: DeserializeSeed<'r>>(&mut self, seed: K) -> Result<Option<K::Value>> {
+        (!self.slots.is_empty()).then(|| self.half(0).read(seed)).transpose()
+    }
+
+    fn next_value_seed<V: DeserializeSeed<'r>>(&mut self, seed: V) -> Result<V::Value> {
+        let value = self.half(1);
+        self.slots.start += 1;
+        value.read(seed)
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.slots.len())
+    }
+}

@@ -1,0 +1,94 @@
+//! The options of `read_parquet`, and the source once its files are known.
+
+use flume_core::Result;
+use flume_core::record::describe;
+use flume_core::stage::{Failure, Run, Splits};
+use flume_core::types::Witness;
+use serde::{Deserialize, Serialize};
+
+use super::binding::Wanted;
+use super::footer::{Footers, column_names, read_footer};
+use super::tasks::Tasks;
+use crate::filter::Predicate;
+use crate::source::names::same_name;
+use crate::source::partition::may_match;
+use crate::source::paths::Paths;
+use crate::source::selection::{Selection, fingerprint};
+use crate::store::access::InputFile;
+
+/// The options of `read_parquet`.
+pub struct Parquet {
+    selection: Selection,
+    predicate: Predicate,
+}
+
+impl Parquet {
+    /// A source on `paths`.
+    pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
+        Self { selection: Selection::new(paths), predicate: Predicate::default() }
+    }
+
+    /// Takes paths that match nothing for an empty input.
+    #[must_use]
+    pub fn allow_empty(mut self) -> Self {
+        self.selection.allow_empty = true;
+        self
+    }
+
+    /// Lets the source leave out the partitions in which `predicate` keeps no row.
+    #[must_use]
+    pub fn keep_only(self, predicate: Predicate) -> Self {
+        Self { predicate, ..self }
+    }
+
+    /// Finds the files and their row groups.
+    pub fn open<'de, T: Deserialize<'de>>(
+        self,
+        run: &Run,
+        operator: u32,
+        _: Witness<T>,
+    ) -> Result<ParquetSource, Failure> {
+        self.try_open(run, operator, Wanted::of_record(describe::<T>()))
+            .map_err(|error| Failure::of(error.blaming(operator)))
+    }
+
+    fn try_open(self, run: &Run, operator: u32, wanted: Wanted) -> Result<ParquetSource> {
+        let has_column = |file: &InputFile, name: &str| {
+            Ok(column_names(&read_footer(file)?).iter().any(|column| same_name(column, name)))
+        };
+        let files = self.selection.resolve_where(
+            run,
+            operator,
+            &|folders| may_match(&self.predicate, folders),
+            &has_column,
+        )?;
+        let footers = Footers::default();
+        let tasks = Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
+        Ok(ParquetSource { operator, files, tasks, wanted, footers })
+    }
+}
+
+/// An opened `read_parquet`.
+#[derive(Serialize, Deserialize)]
+pub struct ParquetSource {
+    pub(super) operator: u32,
+    pub(super) files: Vec<InputFile>,
+    pub(super) tasks: Tasks,
+    pub(super) wanted: Wanted,
+    #[serde(skip)]
+    pub(super) footers: Footers,
+}
+
+impl Splits for ParquetSource {
+    fn task_count(&self) -> Option<u64> {
+        Some(self.tasks.count())
+    }
+
+    fn bytes(&self) -> Option<u64> {
+        Some(self.tasks.bytes())
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        fingerprint(&self.files, &self.wanted)
+    }
+}

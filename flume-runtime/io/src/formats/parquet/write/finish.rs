@@ -1,0 +1,259 @@
+//! Makes files with one schema of the row groups that workers encoded apart.
+//!
+//! Usually all have the same types, and a hidden file only needs a footer. A row group that needs
+//! wider types, and a run of small ones, is read and encoded again.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+};
+use parquet::file::properties::DEFAULT_CREATED_BY;
+use parquet::file::writer::SerializedFileWriter;
+
+use super::leaf::{Misfit, Origin};
+use super::row_group::{self, list_finished, list_unfinished};
+use super::schema::UNKNOWN;
+use super::settings::Settings;
+use super::shred;
+use super::tree::{Columns, Growth, ROW_GROUP_ROWS};
+use crate::formats::parquet::read::{each_row, row_type};
+use crate::formats::parquet::types::{DataType, LeafType};
+use crate::sink::format::{FileFormat, Piece};
+
+/// Row groups under this size, and well short of their rows, are joined with their neighbours.
+const SMALL_SIZE: i64 = 128 << 10;
+
+pub(super) const EXTENSIONS: &[&str] = &["parquet", "parq", "pq"];
+
+impl FileFormat for Settings {
+    fn extensions(&self) -> &'static [&'static str] {
+        EXTENSIONS
+    }
+
+    fn finish(&self, mut pieces: Vec<Piece>) -> io::Result<Vec<Piece>> {
+        let finish = || {
+            let row = self.common_type(&pieces, list_unfinished)?;
+            pieces.iter_mut().try_for_each(|piece| self.finish_piece(piece, &row))?;
+            Ok(pieces)
+        };
+        finish().map_err(|cause| io::Error::other(reason(cause)))
+    }
+
+    fn join(&self, pieces: &[Piece], path: &Path) -> io::Result<()> {
+        let join = || {
+            self.write_file(pieces, list_finished, &self.common_type(pieces, list_finished)?, path)
+        };
+        join().map_err(|cause| io::Error::other(reason(cause)))
+    }
+
+    fn is_same_in_every_process(&self) -> bool {
+        let mut is_settled = true;
+        self.expected.clone().each_leaf("", &mut |path, leaf| {
+            let goes_by_values = matches!(
+                leaf,
+                LeafType::Unknown
+                    | LeafType::Decimal { .. }
+                    | LeafType::Time(_)
+                    | LeafType::Timestamp(..)
+            );
+            is_settled &= !goes_by_values || self.fixed.contains_key(path);
+        });
+        is_settled
+    }
+}
+
+/// The error's text, without the library's prefix.
+pub(super) fn reason(error: ParquetError) -> String {
+    match error {
+        ParquetError::General(text) => text,
+        ParquetError::External(cause) => cause.to_string(),
+        other => other.to_string(),
+    }
+}
+
+type Lister = fn(&File, u64) -> Result<Vec<RowGroupMetaData>>;
+
+fn type_of(group: &RowGroupMetaData) -> Result<DataType> {
+    row_type(group.schema_descr().root_schema())
+}
+
+fn is_small(group: &RowGroupMetaData) -> bool {
+    group.total_byte_size() < SMALL_SIZE && (group.num_rows() as u64) < ROW_GROUP_ROWS / 8
+}
+
+impl Settings {
+    fn common_type(&self, pieces: &[Piece], list: Lister) -> Result<DataType> {
+        let mut common = UNKNOWN;
+        for piece in pieces {
+            for group in list(&File::open(&piece.path)?, piece.len)? {
+                let merged = common.merge(&self.learned_type(&group)?, "");
+                merged.map_err(|name| ParquetError::General(Misfit::Types.in_column(name)))?;
+            }
+        }
+        let has_rows = common != UNKNOWN;
+        self.complete(&mut common);
+        let mut unused: Vec<_> = self
+            .fixed
+            .iter()
+            .filter(|(_, (_, origin))| *origin == Origin::Declared)
+            .map(|(path, _)| path)
+            .collect();
+        let mut names = Vec::new();
+        common.each_leaf("", &mut |path, _| {
+            unused.retain(|declared| *declared != path);
+            names.push(path.to_owned());
+        });
+        match unused.first() {
+            Some(name) if has_rows => Err(ParquetError::General(format!(
+                "`.column_type({name:?}, ..)` names no column; the columns are {}",
+                names.join(", ")
+            ))),
+            // Other engines refuse a file with no columns.
+            _ if common == UNKNOWN => {
+                let declared =
+                    unused.iter().map(|&name| (name.clone(), DataType::Leaf(self.fixed[name].0)));
+                Ok(DataType::Struct(
+                    declared
+                        .chain(unused.is_empty().then(|| ("value".to_owned(), UNKNOWN)))
+                        .collect(),
+                ))
+            }
+            _ => Ok(common),
+        }
+    }
+
+    /// A row group's type, less the columns that are all null and have only the type expected.
+    fn learned_type(&self, group: &RowGroupMetaData) -> Result<DataType> {
+        let mut row = type_of(group)?;
+        if let (DataType::Struct(fields), DataType::Struct(expected)) = (&mut row, &self.expected) {
+            let nulls = |chunk: &&parquet::file::metadata::ColumnChunkMetaData| {
+                chunk.statistics().and_then(|own| own.null_count_opt())
+            };
+            let is_all_null = |chunk: &_| {
+                nulls(chunk) == Some(group.num_rows() as u64)
+                    && chunk.column_path().parts().len() == 1
+            };
+            for chunk in group.columns().iter().filter(is_all_null) {
+                let field = fields.iter_mut().find(|(name, _)| name == chunk.column_descr().name());
+                field
+                    .filter(|field| expected.contains(field))
+                    .into_iter()
+                    .for_each(|field| field.1 = UNKNOWN);
+            }
+        }
+        Ok(row)
+    }
+
+    fn finish_piece(&self, piece: &mut Piece, row: &DataType) -> Result<()> {
+        let groups = list_unfinished(&File::open(&piece.path)?, piece.len)?;
+        let has_small_run =
+            groups.array_windows().any(|[first, second]| is_small(first) && is_small(second));
+        if groups.is_empty()
+            || has_small_run
+            || groups.iter().any(|group| type_of(group).ok().as_ref() != Some(row))
+        {
+            let finished = piece.path.with_extension("parquet");
+            self.write_file(std::slice::from_ref(piece), list_unfinished, row, &finished)?;
+            fs::remove_file(std::mem::replace(&mut piece.path, finished))?;
+        } else if groups.len() == 1 {
+            OpenOptions::new()
+                .write(true)
+                .open(&piece.path)?
+                .set_len(piece.len - size_of::<u64>() as u64)?;
+        } else {
+            add_footer(&piece.path, groups)?;
+        }
+        piece.len = fs::metadata(&piece.path)?.len();
+        Ok(())
+    }
+
+    fn write_file(
+        &self,
+        pieces: &[Piece],
+        list: Lister,
+        row: &DataType,
+        path: &Path,
+    ) -> Result<()> {
+        let file = row_group::file_writer(
+            BufWriter::with_capacity(1 << 20, File::create_new(path)?),
+            row,
+        )?;
+        let settings = &Self { header: None, ..self.clone() };
+        let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
+        for piece in pieces {
+            let file = Arc::new(File::open(&piece.path)?);
+            for group in list(&file, piece.len)? {
+                if is_small(&group) || type_of(&group)? != *row {
+                    rewriter.add(&file, &group)?;
+                } else {
+                    rewriter.flush()?;
+                    row_group::copy(&mut rewriter.file, &file, &group)?;
+                }
+            }
+        }
+        rewriter.flush()?;
+        Ok(rewriter.file.into_inner()?.flush()?)
+    }
+}
+
+/// The footers of the row groups stay where they are, unused. The format allows such gaps.
+fn add_footer(path: &Path, groups: Vec<RowGroupMetaData>) -> Result<()> {
+    let (rows, schema) =
+        (groups.iter().map(RowGroupMetaData::num_rows).sum(), groups[0].schema_descr_ptr());
+    let numbered = groups
+        .into_iter()
+        .zip(0..)
+        .map(|(group, number)| group.into_builder().set_ordinal(number).build());
+    let about = FileMetaData::new(1, rows, Some(DEFAULT_CREATED_BY.to_owned()), None, schema, None);
+    let (footer, mut bytes) =
+        (ParquetMetaData::new(about, numbered.collect::<Result<_>>()?), Vec::new());
+    ParquetMetaDataWriter::new(&mut bytes, &footer).finish()?;
+    Ok(OpenOptions::new().append(true).open(path)?.write_all(&bytes)?)
+}
+
+/// Writes rows again, under the common type.
+struct Rewriter<'a> {
+    file: SerializedFileWriter<BufWriter<File>>,
+    row: &'a DataType,
+    settings: &'a Settings,
+    waiting: Columns,
+}
+
+impl Rewriter<'_> {
+    fn add(&mut self, file: &Arc<File>, group: &RowGroupMetaData) -> Result<()> {
+        let Self { waiting, settings, row, .. } = self;
+        if waiting.rows() == 0 {
+            waiting
+                .root
+                .widen(row, &mut Growth { settings, size: 0 })
+                .map_err(ParquetError::General)?;
+        }
+        let DataType::Struct(fields) = settings.learned_type(group)? else {
+            unreachable!("a row is a struct")
+        };
+        let has_values =
+            |name: &str| fields.iter().any(|(own, own_type)| own == name && *own_type != UNKNOWN);
+        each_row(file, group, &has_values, &mut |row| {
+            shred::record(waiting, settings, &row)
+                .map_err(|fault| ParquetError::General(fault.to_string()))
+        })?;
+        if waiting.rows() as u64 >= ROW_GROUP_ROWS || waiting.size >= settings.memory {
+            self.flush()?;
+        }
+        Ok(())
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let mut columns = std::mem::take(&mut self.waiting);
+        if columns.rows() > 0 {
+            row_group::write(&mut self.file, &mut columns, self.row, self.settings)
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Row groups on their way into a file.
+//!
+//! A worker encodes each as a small Parquet file followed by its length, so that a hidden file is
+//! a run of them, in which each can be found from the end.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::Arc;
+
+use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::properties::WriterProperties;
+use parquet::file::reader::ChunkReader;
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+
+use super::chunk::take_chunks;
+use super::settings::Settings;
+use super::tree::Columns;
+use crate::formats::parquet::types::DataType;
+
+/// A file ends with the length of its footer and four magic bytes.
+const TAIL: u64 = 8;
+
+pub(super) fn file_writer<W: Write + Send>(
+    to: W,
+    row: &DataType,
+) -> Result<SerializedFileWriter<W>> {
+    SerializedFileWriter::new(to, row.to_schema()?, Arc::new(WriterProperties::default()))
+}
+
+pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8>> {
+    let mut row = columns.root.data_type();
+    settings.complete(&mut row);
+    let mut file = file_writer(Vec::with_capacity(columns.size / 2), &row)?;
+    write(&mut file, &mut columns, &row, settings)?;
+    let mut bytes = file.into_inner()?;
+    bytes.extend((bytes.len() as u64).to_le_bytes());
+    Ok(bytes)
+}
+
+/// Adds `columns` as a row group to a file whose rows have the type `row`.
+pub(super) fn write<W: Write + Send>(
+    file: &mut SerializedFileWriter<W>,
+    columns: &mut Columns,
+    row: &DataType,
+    settings: &Settings,
+) -> Result<()> {
+    let (leaves, rows, mut chunks) =
+        (file.schema_descr().columns().to_vec(), columns.rows(), Vec::new());
+    take_chunks(&mut columns.root, row, &mut chunks);
+    let mut group = file.next_row_group()?;
+    for (chunk, leaf) in chunks.into_iter().zip(leaves) {
+        let encoded = chunk.encode(leaf, settings.compression)?;
+        append(&mut group, &encoded.bytes, encoded.metadata, rows as u64)?;
+    }
+    group.close().map(drop)
+}
+
+/// Adds a row group as it is, from a file that has the same schema.
+pub(super) fn copy<W: Write + Send>(
+    file: &mut SerializedFileWriter<W>,
+    from: &File,
+    stored: &RowGroupMetaData,
+) -> Result<()> {
+    let leaves = file.schema_descr().columns().to_vec();
+    let mut group = file.next_row_group()?;
+    for (chunk, leaf) in stored.columns().iter().zip(leaves) {
+        // A type that was read from a footer need not compare equal to the one that was written.
+        let metadata = ColumnChunkMetaData::builder(leaf)
+            .set_compression_codec(chunk.compression_codec())
+            .set_encodings_mask(*chunk.encodings_mask())
+            .set_num_values(chunk.num_values())
+            .set_total_compressed_size(chunk.compressed_size())
+            .set_total_uncompressed_size(chunk.uncompressed_size())
+            .set_dictionary_page_offset(chunk.dictionary_page_offset())
+            .set_data_page_offset(chunk.data_page_offset());
+        let metadata = chunk
+            .statistics()
+            .into_iter()
+            .fold(metadata, |metadata, own| metadata.set_statistics(own.clone()));
+        append(&mut group, from, metadata.build()?, stored.num_rows() as u64)?;
+    }
+    group.close().map(drop)
+}
+
+fn append<W: Write + Send>(
+    group: &mut SerializedRowGroupWriter<'_, W>,
+    from: &impl ChunkReader,
+    metadata: ColumnChunkMetaData,
+    rows: u64,
+) -> Result<()> {
+    let bytes_written = metadata.compressed_size() as u64;
+    let (bloom_filter, column_index, offset_index) = (None, None, None);
+    group.append_column(
+        from,
+        ColumnCloseResult {
+            bytes_written,
+            rows_written: rows,
+            metadata,
+            bloom_filter,
+            column_index,
+            offset_index,
+        },
+    )
+}
+
+/// The row groups of a hidden file that has `len` bytes, with offsets from its start.
+pub(super) fn list_unfinished(file: &File, len: u64) -> Result<Vec<RowGroupMetaData>> {
+    let (mut groups, mut end) = (Vec::new(), len);
+    while end > 0 {
+        let own_end = before(end, size_of::<u64>() as u64)?;
+        end = before(own_end, u64::from_le_bytes(read_array(file, own_end)?))?;
+        for group in list_finished(file, own_end)? {
+            groups.push(moved(group, end as i64)?);
+        }
+    }
+    groups.reverse();
+    Ok(groups)
+}
+
+/// The row groups of the Parquet file that ends at `end`.
+pub(super) fn list_finished(file: &File, end: u64) -> Result<Vec<RowGroupMetaData>> {
+    let tail = before(end, TAIL)?;
+    let len = u32::from_le_bytes(read_array(file, tail)?);
+    let footer = file.get_bytes(before(tail, len.into())?, len as usize)?;
+    Ok(ParquetMetaDataReader::decode_metadata(&footer)?.into_builder().take_row_groups())
+}
+
+fn before(offset: u64, len: u64) -> Result<u64> {
+    offset
+        .checked_sub(len)
+        .ok_or_else(|| ParquetError::General("a task's file is damaged".to_owned()))
+}
+
+fn read_array<const N: usize>(mut file: &File, offset: u64) -> io::Result<[u8; N]> {
+    let mut bytes = [0; N];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes).map(|()| bytes)
+}
+
+fn moved(group: RowGroupMetaData, by: i64) -> Result<RowGroupMetaData> {
+    let offset = group.file_offset().unwrap_or_default() + by;
+    let mut group = group.into_builder().set_file_offset(offset);
+    let chunks = group.take_columns().into_iter().map(|chunk| {
+        let (dictionary, data) =
+            (chunk.dictionary_page_offset().map(|at| at + by), chunk.data_page_offset() + by);
+        chunk
+            .into_builder()
+            .set_dictionary_page_offset(dictionary)
+            .set_data_page_offset(data)
+            .build()
+    });
+    group.set_column_metadata(chunks.collect::<Result<_>>()?).build()
+}

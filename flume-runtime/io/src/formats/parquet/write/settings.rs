@@ -1,0 +1,39 @@
+//! What every process that writes a sink needs to know of its columns.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::leaf::Origin;
+use super::schema::UNKNOWN;
+use crate::compression::Compression;
+use crate::formats::parquet::types::{DataType, LeafType};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    pub(super) compression: Compression,
+    pub(super) header: Option<Vec<String>>,
+    /// The types that values must fit, by the paths of their columns.
+    pub(super) fixed: BTreeMap<String, (LeafType, Origin)>,
+    /// What the record's type says of the columns. It comes from `Deserialize`, which may differ
+    /// from `Serialize`, so it is used only where there are no values.
+    pub(super) expected: DataType,
+    /// The least number of places that a column of `Decimal`s has.
+    pub(super) decimal_scale: u8,
+    /// The most memory that rows may take while they wait to fill a row group.
+    pub(super) memory: usize,
+}
+
+impl Settings {
+    /// Gives a type to each column that has had no value.
+    pub(super) fn complete(&self, row: &mut DataType) {
+        row.beside(&self.expected, &|own, expected| {
+            if *own == UNKNOWN {
+                *own = expected.clone();
+            }
+        });
+        row.each_leaf("", &mut |path, leaf| {
+            *leaf = self.fixed.get(path).map_or(*leaf, |&(fixed, _)| fixed)
+        });
+    }
+}
