@@ -10,8 +10,8 @@ use quote::quote;
 use syn::Stmt;
 
 use crate::emit;
-use crate::lower::interface::Interface;
 use crate::lower::{self, Transforms};
+use crate::program::interface::Interface;
 use crate::syntax::errors::Errors;
 use crate::syntax::imports::{self, Imports};
 use crate::syntax::input::{Function, Input, Invocation, Settings};
@@ -31,9 +31,20 @@ pub fn expand(tokens: TokenStream) -> TokenStream {
         Err(error) => return error.into_compile_error(),
     };
     let mut errors = Errors::default();
-    let interface =
-        |json: &String| Rc::new(serde_json::from_str(json).unwrap_or_else(|_| broken()));
-    let transforms = imported.iter().map(|(name, json)| (name.clone(), interface(json))).collect();
+    let mut transforms = Transforms::new();
+    for (name, json) in imported {
+        let interface = Interface::parse(&json).unwrap_or_else(|| {
+            let advice = "make both crates depend on the same version of `flume-runtime`";
+            errors.at(
+                block.span_open(),
+                format!(
+                    "the transform `{name}` was compiled by another version of Flume; {advice}"
+                ),
+            );
+            Interface::broken()
+        });
+        transforms.insert(name, Rc::new(interface));
+    }
     let input = Input::parse(&block, &mut errors);
     let imports = Imports::of(&input);
     let mut expansion = Expansion { runtime: quote!(#runtime), transforms, errors };
@@ -60,10 +71,6 @@ pub fn expand(tokens: TokenStream) -> TokenStream {
     }
     let errors = expansion.errors.into_tokens();
     if is_expression { quote!({ #errors #output }) } else { quote!(#errors #output) }
-}
-
-fn broken() -> Interface {
-    Interface { is_broken: true, ..Interface::default() }
 }
 
 impl Expansion {
@@ -112,7 +119,8 @@ impl Expansion {
             lower::transform(signature, &body, settings, &self.transforms, &mut self.errors)
         });
         let tokens = emit::transform(&self.runtime, function, lowered.as_ref());
-        let interface = lowered.map_or_else(broken, |transform| transform.exported.interface);
+        let interface =
+            lowered.map_or_else(Interface::broken, |transform| transform.exported.interface);
         let export = emit::export(function, &serde_json::to_string(&interface).unwrap_or_default());
         self.transforms.insert(signature.ident.to_string(), Rc::new(interface));
         quote!(#tokens #export)
@@ -161,5 +169,26 @@ impl Expansion {
             );
         }
         Some(emit::Planned { program, json })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_transform_from_another_version_is_a_compile_error() {
+        let older = Interface { version: "0.0.1".to_owned(), ..Interface::default() };
+        for json in ["[1, 2]".to_owned(), serde_json::to_string(&older).unwrap()] {
+            let block = quote!({
+                use library::words;
+                fn job() -> u64 {
+                    words(from_iter([1])).len()
+                }
+            });
+            let output = expand(quote!(flume_runtime #block "words" #json)).to_string();
+            assert_eq!(output.matches("compile_error").count(), 1, "{output}");
+            assert!(output.contains("`words` was compiled by another version"), "{output}");
+        }
     }
 }

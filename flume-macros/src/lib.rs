@@ -3,6 +3,7 @@
 mod emit;
 mod expand;
 mod lower;
+mod program;
 mod syntax;
 
 /// Parses, lowers, plans and emits one `pipeline!` block.

@@ -4,13 +4,16 @@
 #![allow(clippy::redundant_closure_for_method_calls, reason = "closures are what is being tested")]
 
 mod borrowing;
+mod captures;
 mod conditions;
 mod control;
+mod early_end;
 mod kept;
 mod limits;
 mod operators;
 mod plans;
 mod results;
+mod sampling;
 mod spellings;
 mod transforms;
 mod values;

@@ -22,6 +22,7 @@ pub fn describe(outline: &Outline, name: &str, skipped: &Skipped) -> Description
         role: if stage.reduces.is_some() { Role::Reduce } else { Role::Map },
         root: stage.root(),
         reads: stage.reads,
+        divisible_sides: stage.divisible_sides.clone(),
         operators: stage.operators.clone(),
         stores: stage.stores.clone(),
         after: stage.after.clone(),
@@ -149,6 +150,9 @@ impl Outline {
                 .map(|s| {
                     format!("fused {} operators from {}", s.operators.len(), self.title(s.root()))
                 })
+                .collect(),
+            Pass::PushFilters => (self.pushed.iter())
+                .map(|(label, test)| format!("pushed {test} into {}", self.title(*label)))
                 .collect(),
             Pass::Mscr => mscrs
                 .iter()

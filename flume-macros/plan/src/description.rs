@@ -71,6 +71,9 @@ pub struct Stage {
     pub role: Role,
     pub root: Label,
     pub reads: Option<Reads>,
+    /// The sides of the join that it reads whose rows may be divided among tasks, if each task has
+    /// all of the other side's rows for those keys.
+    pub divisible_sides: Vec<usize>,
     pub operators: Vec<Label>,
     /// The operators whose output it stores.
     pub stores: Vec<Label>,

@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Names a piece of the user's program. Nodes that a pass copies keep their id.
-pub type OpId = usize;
+crate::ids! {
+    /// Names a piece of the user's program. Nodes that a pass copies keep their id.
+    OpId;
+}
+
+/// An index into [`Graph::nodes`].
 pub type NodeId = usize;
 
 /// One output of a node.

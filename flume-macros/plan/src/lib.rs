@@ -8,6 +8,7 @@ mod clusters;
 mod describe;
 pub mod description;
 pub mod graph;
+mod ids;
 mod invariants;
 mod names;
 pub mod outline;

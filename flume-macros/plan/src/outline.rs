@@ -15,6 +15,8 @@ pub struct Outline {
     pub groups: Vec<GroupingChannel>,
     /// The flattens that were sunk.
     pub sunk: BTreeSet<Label>,
+    /// Each source that a filter was pushed into, and the condition as text.
+    pub pushed: Vec<(Label, String)>,
     pub region_count: usize,
 }
 
@@ -23,6 +25,7 @@ pub struct StageSummary {
     /// Stages of different loop bodies or arms never share an MSCR.
     pub region: usize,
     pub reads: Option<Reads>,
+    pub divisible_sides: Vec<usize>,
     /// The root first.
     pub operators: Vec<Label>,
     pub reduces: Option<Label>,
@@ -37,6 +40,34 @@ pub struct StageSummary {
     pub after: BTreeSet<usize>,
     /// Those of `after` that it follows by way of the driver.
     pub awaits: BTreeSet<usize>,
+}
+
+impl Outline {
+    /// Adds the stages, groups and notes of a transform that is called from `region`. Its operators
+    /// have been added already, starting at `base`.
+    pub fn add_stages_of(&mut self, transform: &Self, base: Label, region: usize) {
+        let first_stage = self.stages.len();
+        let shifted = |stages: &BTreeSet<usize>| stages.iter().map(|s| s + first_stage).collect();
+        for stage in &transform.stages {
+            let mut copy = StageSummary {
+                region: if stage.region == 0 { region } else { self.region_count + stage.region },
+                after: shifted(&stage.after),
+                awaits: shifted(&stage.awaits),
+                ..StageSummary::default()
+            };
+            copy.absorb(stage, base);
+            self.stages.push(copy);
+        }
+        self.groups.extend(transform.groups.iter().map(|group| GroupingChannel {
+            operator: group.operator + base,
+            combiner: group.combiner.map(|label| label + base),
+            ..group.clone()
+        }));
+        self.sunk.extend(transform.sunk.iter().map(|label| label + base));
+        self.pushed
+            .extend(transform.pushed.iter().map(|(label, test)| (label + base, test.clone())));
+        self.region_count += transform.region_count;
+    }
 }
 
 impl StageSummary {
@@ -61,6 +92,7 @@ impl StageSummary {
         }
         if self.reads.is_none() {
             self.reads = other.reads;
+            self.divisible_sides.clone_from(&other.divisible_sides);
             self.reduces = other.reduces.map(|label| label + base);
         }
     }

@@ -14,11 +14,19 @@ pub enum Pass {
     FusionBlocks,
     Fuse,
     Mscr,
+    /// Reads the syntax of closures, so the macro runs it.
+    PushFilters,
 }
 
 impl Pass {
-    pub const ALL: [Self; 5] =
-        [Self::SinkFlattens, Self::LiftCombiners, Self::FusionBlocks, Self::Fuse, Self::Mscr];
+    pub const ALL: [Self; 6] = [
+        Self::SinkFlattens,
+        Self::LiftCombiners,
+        Self::FusionBlocks,
+        Self::Fuse,
+        Self::Mscr,
+        Self::PushFilters,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -27,6 +35,7 @@ impl Pass {
             Self::FusionBlocks => "fusion_blocks",
             Self::Fuse => "fuse",
             Self::Mscr => "mscr",
+            Self::PushFilters => "push_filters",
         }
     }
 }

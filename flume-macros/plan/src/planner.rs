@@ -1,6 +1,6 @@
 //! Runs the passes over a graph, and checks the invariants after each.
 
-use crate::graph::{Consumers, Graph, OpId};
+use crate::graph::{Consumers, Graph, NodeId, OpId, Port};
 use crate::pass::{Pass, Skipped};
 use crate::schedule::{self, Stage, Step};
 use crate::{invariants, passes, sharing};
@@ -12,6 +12,14 @@ pub struct Plan {
     pub consumers: Consumers,
     pub stages: Vec<Stage>,
     pub steps: Vec<Step>,
+}
+
+impl Plan {
+    /// The nodes that read `port`, once for each edge.
+    pub fn readers(&self, port: Port) -> impl Iterator<Item = NodeId> {
+        let readers = self.consumers[port.node].iter();
+        readers.filter(move |(_, output)| *output == port.output).map(|&(reader, _)| reader)
+    }
 }
 
 /// Runs every pass over `graph`. Operators that it adds take their ids from `next_op`.

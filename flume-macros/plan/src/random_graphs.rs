@@ -46,9 +46,9 @@ fn random_graph(seed: u64) -> Graph {
             12 => sketch.sink("sink", input),
             _ => {
                 let statement = sketch.add("statement", Kind::Statement, &[], 0);
-                sketch.node(statement).needs.extend(last_statement.replace(statement.node));
-                sketch.node(statement).prefers.push(input.node);
-                variables.push(statement.node);
+                sketch.node(statement).needs.extend(last_statement.replace(OpId(statement.node)));
+                sketch.node(statement).prefers.push(OpId(input.node));
+                variables.push(OpId(statement.node));
                 statement
             }
         };
@@ -103,7 +103,7 @@ fn routes(graph: &Graph) -> Routes {
 }
 
 fn planned(graph: &Graph, skipped: &Skipped) -> Result<Plan, String> {
-    plan(graph.clone(), skipped, &mut graph.nodes.len())
+    plan(graph.clone(), skipped, &mut OpId(graph.nodes.len()))
 }
 
 #[test]
@@ -113,7 +113,8 @@ fn every_choice_of_passes_keeps_the_invariants_and_the_routes() {
         let mut graph = random_graph(seed);
         graph.prune();
         let expected = routes(&graph);
-        for choice in 0..1 << Pass::ALL.len() {
+        // `push_filters` comes last, and changes no graph.
+        for choice in 0..1 << Pass::PushFilters as u32 {
             let skipped = Pass::ALL.into_iter().filter(|&pass| choice >> pass as u32 & 1 == 1);
             let skipped: Skipped = skipped.collect();
             let case = format!("seed {seed}, skipping {skipped:?}");
@@ -123,7 +124,7 @@ fn every_choice_of_passes_keeps_the_invariants_and_the_routes() {
             for (_, node) in after.live() {
                 let read_once = node.is_root() && !node.repeatable;
                 assert!(!read_once || copies[&node.op].len() == 1, "{case}: a root is read twice");
-                let needed = graph.nodes.get(node.op).map_or(&[][..], |before| &before.needs);
+                let needed = graph.nodes.get(node.op.0).map_or(&[][..], |before| &before.needs);
                 assert!(needed.iter().all(|op| node.needs.contains(op)), "{case}: a need is lost");
             }
             stored += after.cuts.len();

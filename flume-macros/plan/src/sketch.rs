@@ -13,7 +13,7 @@ pub struct Sketch {
 impl Sketch {
     pub fn add(&mut self, name: &'static str, kind: Kind, inputs: &[Port], outputs: usize) -> Port {
         self.names.push(name);
-        let node = Node::new(self.graph.nodes.len(), kind, inputs.to_vec(), outputs);
+        let node = Node::new(OpId(self.graph.nodes.len()), kind, inputs.to_vec(), outputs);
         Port { node: self.graph.add(node), output: 0 }
     }
 
@@ -47,11 +47,11 @@ impl Sketch {
     }
 
     pub fn group(&mut self, name: &'static str, sides: &[Port]) -> Port {
-        let write = |side: &Port| self.add("shuffle", Kind::ParallelDo, &[*side], 0).node;
+        let write = |side: &Port| OpId(self.add("shuffle", Kind::ParallelDo, &[*side], 0).node);
         let writers: Vec<OpId> = sides.iter().map(write).collect();
         let group = self.add(name, Kind::Group, &[], 1);
         for &writer in &writers {
-            self.graph.nodes[writer].feeds.push(group.node);
+            self.graph.nodes[writer].feeds.push(OpId(group.node));
         }
         (self.node(group).needs, self.node(group).repeatable) = (writers, true);
         group
@@ -65,14 +65,14 @@ impl Sketch {
     pub fn value(&mut self, input: Port) -> OpId {
         let partial = self.add("aggregate", Kind::ParallelDo, &[input], 0);
         let value = self.add("value", Kind::Action, &[], 0);
-        self.node(value).needs.push(partial.node);
-        value.node
+        self.node(value).needs.push(OpId(partial.node));
+        OpId(value.node)
     }
 
     fn name(&self, id: NodeId) -> &'static str {
         let node = &self.graph.nodes[id];
         let added = if node.is_root() { "load" } else { "store" };
-        self.names.get(node.op).copied().unwrap_or(added)
+        self.names.get(node.op.0).copied().unwrap_or(added)
     }
 
     fn expression(&self, id: NodeId) -> String {

@@ -5,7 +5,7 @@ use quote::quote_spanned;
 use syn::Ident;
 
 use super::{Emitter, witness};
-use crate::lower::program::{Aggregation, Aggregator, Argument, Order, OrderBy};
+use crate::program::{Aggregation, Aggregator, Argument, Order, OrderBy};
 
 impl Emitter<'_> {
     pub(super) fn order(&mut self, order: &Order, id: &TokenStream, span: Span) -> TokenStream {

@@ -1,12 +1,13 @@
 //! The code that runs a job's statements and stages in order.
 
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use super::{Emitter, Form, dead, number, numbered, wire, witness};
-use crate::lower::program::{
-    Dataset, Driver, Init, RegionId, Root, SinkKind, Statement, VarId, Work, Yield,
+use crate::program::{
+    Driver, Init, RegionId, Root, SinkKind, Statement, Ty, VarId, Work, Yield, while_borrowed,
 };
+use crate::syntax::fill;
 use flume_plan::Step;
 use flume_plan::graph::OpId;
 
@@ -14,17 +15,18 @@ impl Emitter<'_> {
     /// Every type's witness, declared before anything can mention it.
     pub(super) fn witnesses(&self) -> TokenStream {
         let span = Span::mixed_site();
-        let witnesses = (0..self.program.type_count).map(|ty| witness(ty, span));
+        let witnesses = (0..self.program.type_count).map(|ty| witness(Ty(ty), span));
         quote_spanned!(span=> #(let #witnesses = __flume::Witness::NEW;)*)
     }
 
     pub(super) fn region(&mut self, region: RegionId) -> TokenStream {
-        let (outer, scope) = (std::mem::replace(&mut self.region, region), self.visible.len());
+        let (outer, scope) =
+            (std::mem::replace(&mut self.region, region), self.scope.visible.len());
         let items = &self.program.regions[region].items;
         let mut tokens = quote!(#(#items)*);
         tokens.extend(self.enter(self.program.regions[region].bound.iter().copied()));
-        let own = self.count_uses();
-        if region != 0 && !own.is_empty() {
+        let own = self.dataset_uses.count(self.program, region);
+        if region != RegionId::BODY && !own.is_empty() {
             // A jump out of the last round may have left some behind.
             let own = self.datasets(&own);
             tokens.extend(quote_spanned!(Span::mixed_site()=> __datasets.free(#own);));
@@ -32,36 +34,14 @@ impl Emitter<'_> {
         for step in &self.program.plan(region).steps {
             tokens.extend(self.step(step));
         }
-        self.visible.truncate(scope);
+        self.scope.visible.truncate(scope);
         self.region = outer;
         tokens
     }
 
-    /// Counts the uses of the region's own datasets, and returns those.
-    pub(super) fn count_uses(&mut self) -> Vec<Dataset> {
-        let steps = self.program.plan(self.region).steps.iter();
-        let ops = steps.flat_map(|step| self.program.ops_of_step(self.region, step));
-        let mut own: Vec<Dataset> = ops.flat_map(|op| self.program.datasets_of(op)).collect();
-        own.retain(|&dataset| self.program.datasets[dataset] == self.region);
-        own.iter().for_each(|&dataset| *self.pending_uses.entry(dataset).or_default() += 1);
-        own.sort_unstable();
-        own.dedup();
-        own
-    }
-
     /// Lets go of the datasets that `ops` are the last to use.
     pub(super) fn release(&mut self, ops: &[OpId]) -> TokenStream {
-        let mut last = Vec::new();
-        for dataset in ops.iter().flat_map(|&op| self.program.datasets_of(op)) {
-            if let Some(uses) = self
-                .pending_uses
-                .get_mut(&dataset)
-                .filter(|_| self.program.datasets[dataset] == self.region)
-            {
-                *uses -= 1;
-                last.extend((*uses == 0).then_some(dataset));
-            }
-        }
+        let last = self.dataset_uses.release(self.program, self.region, ops);
         if last.is_empty() {
             return TokenStream::new();
         }
@@ -86,9 +66,9 @@ impl Emitter<'_> {
         for &stage in stages {
             let members = self.program.ops_of_stage(self.region, stage);
             let span = self.span(members[0]);
-            self.used.clear();
+            self.scope.used.clear();
             let code = self.stage(stage);
-            let variables = std::mem::take(&mut self.used);
+            let variables = std::mem::take(&mut self.scope.used);
             let captures = self.captures(stage, &variables, span);
             let (body, body_name, captures_name) =
                 (code.whole(), numbered("stage", stage, span), numbered("captures", stage, span));
@@ -173,7 +153,7 @@ impl Emitter<'_> {
                     }
                     _ => self.if_taken(guard, value, span),
                 };
-                self.assign(*variable, &value, span)
+                while_borrowed(&self.frozen(op), self.assign(*variable, &value, span))
             }
             Driver::Value { variable, dataset, aggregation } => {
                 let (aggregator, codec) =
@@ -195,7 +175,7 @@ impl Emitter<'_> {
                 self.assign(*variable, &value, span)
             }
             Driver::Assign { to, from } => {
-                let (to, from) = (self.offset("datasets", *to), self.offset("datasets", *from));
+                let (to, from) = (self.offset("datasets", *to), self.datasets(from));
                 quote_spanned!(span=> __datasets.assign(__run, #to, #from);)
             }
         }
@@ -203,7 +183,7 @@ impl Emitter<'_> {
 
     /// Whether variables declared here have to outlive the part of a transform that declares them.
     fn is_in_frame(&self) -> bool {
-        matches!(self.form, Form::Transform(_)) && self.region == 0
+        matches!(self.form, Form::Transform(_)) && self.region == RegionId::BODY
     }
 
     pub(super) fn assign(
@@ -226,7 +206,7 @@ impl Emitter<'_> {
 
     fn init(&mut self, init: &Init, id: &TokenStream, span: Span) -> TokenStream {
         match init {
-            Init::Plain(code) | Init::Given(code) => self.paste(code),
+            Init::Plain(code) | Init::Limit(code) | Init::Given(code) => self.paste(code),
             Init::Frame => quote_spanned!(span=> __flume::Frame::default()),
             Init::Source(builder, record) => {
                 let (builder, record) =
@@ -255,6 +235,18 @@ impl Emitter<'_> {
         }
     }
 
+    /// References to the captured variables that `op` must not change. One that is still in a
+    /// transform's frame is out of its reach.
+    fn frozen(&mut self, op: OpId) -> Vec<TokenStream> {
+        let mut references = Vec::new();
+        for frozen in self.program.frozen.get(&op).into_iter().flatten() {
+            if self.scope.visible.contains(&frozen.variable) {
+                references.push(frozen.borrow(&self.storage(frozen.variable, frozen.name.span())));
+            }
+        }
+        references
+    }
+
     fn statement(&mut self, op: OpId, statement: &Statement) -> TokenStream {
         let span = self.span(op);
         let mut tokens = TokenStream::new();
@@ -265,10 +257,14 @@ impl Emitter<'_> {
                 &quote_spanned!(span=> (#original).clone()),
                 span,
             ));
-            self.copied.insert(snapshot.copy);
+            self.scope.copied.insert(snapshot.copy);
         }
-        let regions: Vec<_> =
-            statement.regions.iter().map(|(name, region)| (name, self.region(*region))).collect();
+        let frozen = self.frozen(op);
+        let regions: Vec<_> = statement
+            .regions
+            .iter()
+            .map(|(name, region)| (name.clone(), self.region(*region)))
+            .collect();
         let written = if regions.is_empty() {
             statement.tokens.clone()
         } else {
@@ -279,30 +275,14 @@ impl Emitter<'_> {
                 let event = Self::event(position, &written, span);
                 quote_spanned!(span=> __out(#event);)
             }
-            Some(Yield::Tail) if self.region == 0 && !self.is_in_frame() => {
+            Some(Yield::Tail) if self.region == RegionId::BODY && !self.is_in_frame() => {
                 let result = if written.is_empty() { quote_spanned!(span=> ()) } else { written };
                 quote_spanned!(span=> __flume::Ok(#result))
             }
-            _ => written,
+            Some(Yield::Tail) => written,
+            None => while_borrowed(&frozen, written),
         });
         tokens.extend(self.enter(statement.declares.iter().copied()));
         tokens
     }
-}
-
-/// Puts each region's code in place of its placeholder.
-fn fill(tokens: TokenStream, regions: &[(&syn::Ident, TokenStream)]) -> TokenStream {
-    let replace = |token: TokenTree| match &token {
-        TokenTree::Ident(name) => regions
-            .iter()
-            .find(|(placeholder, _)| *placeholder == name)
-            .map_or_else(|| quote!(#token), |(_, code)| code.clone()),
-        TokenTree::Group(group) => {
-            let mut filled = Group::new(group.delimiter(), fill(group.stream(), regions));
-            filled.set_span(group.span());
-            quote!(#filled)
-        }
-        _ => quote!(#token),
-    };
-    tokens.into_iter().map(replace).collect()
 }

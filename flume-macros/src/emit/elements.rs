@@ -1,74 +1,54 @@
 //! Each element-wise operator, pasted after its argument so that types flow forwards.
 
+use flume_plan::graph::{NodeId, Port};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Lifetime};
 
-use super::records::Record;
+use super::routing::Record;
 use super::stage::StageEmitter;
 use super::{Emitter, local_witness, tie, witness};
-use crate::lower::program::{Code, Element, Root, Work};
+use crate::program::{Apply, Code, Element, Gives, OpId, Work};
 use crate::syntax::names::{self, Hook, Scope, Usage, Walker};
-use crate::syntax::{generated, name_of};
-use flume_plan::graph::{NodeId, OpId, Port};
+use crate::syntax::{fill, generated, name_of, words};
 
 impl Emitter<'_> {
-    /// What `element` makes of `record`, which is a value, or a place if the operator only borrows.
-    pub(super) fn result_of(
+    /// One of the templates of `apply`, filled in.
+    pub(super) fn filled(
         &mut self,
         op: OpId,
-        element: &Element,
-        record: &TokenStream,
-        state: &TokenStream,
+        apply: &Apply,
+        template: &TokenStream,
+        record: TokenStream,
+        state: TokenStream,
     ) -> TokenStream {
-        let (span, id) = (self.span(op), self.operator(op));
-        let function =
-            self.program.code_of(&self.program.ops[op].work).last().map(|code| self.paste(code));
-        let call = |by_ref: bool| {
-            let borrow = by_ref.then(|| quote_spanned!(span=> &));
-            quote_spanned!(span=> __flume::call(#id, #borrow #record, #function))
-        };
-        match element {
-            Element::Map { by_ref, .. } => call(*by_ref),
-            Element::FlatMap { by_ref, .. } => {
-                let items = call(*by_ref);
-                quote_spanned!(span=> __flume::each(#id, #items))
+        let mut values = vec![
+            ("ID".to_owned(), self.operator(op)),
+            ("RECORD".to_owned(), record),
+            ("STATE".to_owned(), state),
+        ];
+        let placeholders = words(template.clone());
+        for (index, code) in apply.code.iter().enumerate() {
+            let name = format!("CODE{index}");
+            if placeholders.iter().any(|placeholder| *placeholder == name) {
+                values.push((name, self.paste(code)));
             }
-            Element::FilterMap(_) => {
-                quote_spanned!(span=> __flume::call_optional(#id, #record, #function))
-            }
-            Element::TryMap { widened: true, .. } => {
-                quote_spanned!(span=> __flume::call_widened(#id, #record, #function))
-            }
-            Element::TryMap { .. } => {
-                quote_spanned!(span=> __flume::call_fallible(#id, #record, #function))
-            }
-            Element::MapInit { .. } => {
-                quote_spanned!(span=> __flume::call_with_state(#id, &mut #state, #record, #function))
-            }
-            Element::Filter(_) => quote_spanned!(span=> __flume::test(#id, &#record, #function)),
-            Element::Inspect(_) => {
-                quote_spanned!(span=> __flume::inspect(#id, &#record, #function))
-            }
-            Element::KeyBy(_) => {
-                quote_spanned!(span=> match #record { __value => (__flume::call(#id, &__value, #function), __value) })
-            }
-            Element::OwnedKeyBy { shape, .. } => {
-                let shape = witness(*shape, span);
-                quote_spanned!(span=> match #record { __value => (__flume::own(#shape, __flume::call(#id, &__value, #function)), __value) })
-            }
-            Element::MapValues(_) => {
-                quote_spanned!(span=> match __flume::pair(#record) { (__key, __value) => (__key, __flume::call(#id, __value, #function)) })
-            }
-            Element::Keys => quote_spanned!(span=> __flume::pair(#record).0),
-            Element::Values => quote_spanned!(span=> __flume::pair(#record).1),
-            Element::Own { shape } => {
-                let shape = witness(*shape, span);
-                quote_spanned!(span=> __flume::own(#shape, #record))
-            }
-            _ => record.clone(),
         }
+        fill(template.clone(), &values)
+    }
+
+    /// Calls the closure of `filter` or `inspect` through the runtime's function `caller`.
+    pub(super) fn look_at(
+        &mut self,
+        op: OpId,
+        caller: &str,
+        place: &TokenStream,
+        code: &Code,
+    ) -> TokenStream {
+        let (span, id, function) = (self.span(op), self.operator(op), self.paste(code));
+        let caller = Ident::new(caller, span);
+        quote_spanned!(span=> __flume::#caller(#id, &#place, #function))
     }
 }
 
@@ -85,7 +65,8 @@ impl StageEmitter<'_, '_> {
             Work::Element(element) => return self.element(id, element, record, label, code),
             Work::Write(write) => code.extend(self.write(self.node(id).op, write, &record)),
             Work::Part { .. } => code.extend(self.part_as_entry(id, &record)),
-            _ => return Some((Port { node: id, output: 0 }, record)),
+            Work::Flatten => return Some((Port { node: id, output: 0 }, record)),
+            Work::Root(_) | Work::Driver(_) => unreachable!("it takes no records"),
         }
         None
     }
@@ -100,130 +81,75 @@ impl StageEmitter<'_, '_> {
     ) -> Option<(Port, Record)> {
         let op = self.node(node).op;
         let (span, id) = (self.emitter.span(op), self.emitter.operator(op));
-        let (place, value, none) = (record.at(span), record.value(span), TokenStream::new());
+        let (place, value, port) =
+            (record.at(span), record.value(span), |output| Port { node, output });
         let name = self.emitter.fresh("record", span);
-        let (port, next) = (Port { node, output: 0 }, Record::owned(quote!(#name)));
-        let result = match element {
-            Element::Filter(_)
-            | Element::Inspect(_)
-            | Element::Take { .. }
-            | Element::Sample(_)
-            | Element::Gate(_) => {
-                return self.passing(node, element, record, label, code);
-            }
-            Element::FlatMap { .. } | Element::ParallelDo { .. } | Element::SplitResults => {
-                code.extend(self.nesting(node, element, &record, &name));
-                return None;
-            }
-            Element::FilterMap(_) | Element::TryMap { .. } => {
-                let mut result = self.emitter.result_of(op, element, &value, &none);
-                if matches!(element, Element::TryMap { .. }) {
-                    result = quote_spanned!(span=> __flume::or_fail(__w, #id, #result));
+        let next = Record::owned(quote!(#name));
+        let step = match element {
+            Element::Apply(apply) => match self.applied(op, apply, &record, code) {
+                (Gives::One, result) => Step::Gives(result),
+                (Gives::Option, result) => Step::MayGive(result),
+                (Gives::Result, result) => {
+                    Step::MayGive(quote_spanned!(span=> __flume::or_fail(__w, #id, #result)))
                 }
-                code.extend(quote_spanned!(span=> let __flume::Some(#name) = #result else { break #label };));
-                return Some((port, next));
+                (Gives::Iterator, items) => {
+                    let body = self.send(port(0), next.clone());
+                    let enough =
+                        self.has_enough(port(0)).map(|test| quote_spanned!(span=> || (#test)));
+                    Step::Whole(
+                        quote_spanned!(span=> for #name in #items { #body if __w.stopped() #enough { break; } }),
+                    )
+                }
+            },
+            Element::Own { shape } => {
+                let shape = witness(*shape, span);
+                Step::Gives(quote_spanned!(span=> __flume::own(#shape, #value)))
             }
-            Element::Combine(_)
-                if self.plan.graph.lifted.values().any(|&combiner| combiner == op) =>
-            {
-                return Some((port, record));
+            Element::Combine(_) if self.plan.graph.lifted.values().any(|&other| other == op) => {
+                return Some((port(0), record));
             }
             Element::Combine(aggregation) => {
                 let (aggregator, _) = self.combiner(op, aggregation);
-                code.extend(quote_spanned!(span=> let __flume::Some(#name) = __flume::fold_group(__w, #id, #value, #aggregator) else { break #label };));
-                return Some((port, next));
+                Step::MayGive(
+                    quote_spanned!(span=> __flume::fold_group(__w, #id, #value, #aggregator)),
+                )
             }
             Element::SortValues(order) => {
                 let order = self.local(op, |emitter, id, span| emitter.order(order, id, span));
-                quote_spanned!(span=> __flume::sort_group(__w, #id, #value, #order))
+                Step::Gives(quote_spanned!(span=> __flume::sort_group(__w, #id, #value, #order)))
             }
-            Element::MapInit { init, .. } => {
-                let state = self.state(op, |this, _| {
-                    let init = this.emitter.paste(init);
-                    quote_spanned!(span=> __flume::initial(#id, #init))
-                });
-                // Bound first, so that a result may borrow from the state.
-                code.extend(quote_spanned!(span=> let __scratch = &mut #state;));
-                self.emitter.result_of(op, element, &value, &quote_spanned!(span=> *__scratch))
+            Element::Inspect(function) => {
+                let call = self.emitter.look_at(op, "inspect", &place, function);
+                code.extend(quote_spanned!(span=> #call;));
+                return Some((port(0), record));
             }
-            Element::Keys => record.half(0, span),
-            Element::Values => record.half(1, span),
-            Element::Map { by_ref: true, .. } => self.emitter.result_of(op, element, &place, &none),
-            _ => self.emitter.result_of(op, element, &value, &none),
-        };
-        code.extend(quote_spanned!(span=> let #name = #result;));
-        if matches!(element, Element::Own { .. }) || self.emitter.program.annotated.contains(&op) {
-            code.extend(tie(self.emitter.program.ops[op].outputs[0], &next.place, span));
-        }
-        Some((port, next))
-    }
-
-    /// Operators that pass on the record that they were given.
-    fn passing(
-        &mut self,
-        node: NodeId,
-        element: &Element,
-        record: Record,
-        label: &Lifetime,
-        code: &mut TokenStream,
-    ) -> Option<(Port, Record)> {
-        let op = self.node(node).op;
-        let (span, port) = (self.emitter.span(op), |output| Port { node, output });
-        let place = record.at(span);
-        let test = match element {
+            Element::Filter(test) => Step::Tests(self.emitter.look_at(op, "test", &place, test)),
+            Element::Take { limit, ordered } => {
+                let limit = self.emitter.paste(limit);
+                Step::Tests(quote_spanned!(span=> (#limit).admit(__w, #ordered)))
+            }
+            Element::Sample(sample) => {
+                let sample = self.emitter.paste(sample);
+                let draw = self.state(op, |_, _| quote_spanned!(span=> __flume::Draw::default()));
+                let digest = quote_spanned!(span=> || __flume::Probe(&#place).__flume_identity());
+                Step::Tests(
+                    quote_spanned!(span=> (#sample).keeps(__w, __provenance, &mut #draw, #digest)),
+                )
+            }
             Element::Gate(flags) => {
-                let arm = |(output, flag)| {
+                let arms = flags.iter().enumerate().map(|(output, flag)| {
                     let (flag, body) =
                         (self.emitter.paste(flag), self.send(port(output), record.clone()));
                     quote_spanned!(span=> if *#flag { #body })
-                };
-                let arms: Vec<TokenStream> = flags.iter().enumerate().map(arm).collect();
-                code.extend(quote_spanned!(span=> #(#arms)else*));
-                return None;
+                });
+                Step::Whole(quote_spanned!(span=> #(#arms)else*))
             }
-            Element::Take { limit, ordered } => {
-                let limit = self.emitter.paste(limit);
-                quote_spanned!(span=> (#limit).admit(__w, #ordered))
+            Element::SplitResults => {
+                let [good, bad] = [0, 1].map(|output| self.send(port(output), next.clone()));
+                Step::Whole(
+                    quote_spanned!(span=> match __flume::result(#value) { __flume::Ok(#name) => #good, __flume::Err(#name) => #bad }),
+                )
             }
-            Element::Sample(sample) => {
-                let (sample, draw) = (
-                    self.emitter.paste(sample),
-                    self.state(op, |_, _| quote_spanned!(span=> __flume::Draw::default())),
-                );
-                // A source tells where each record lies. Elsewhere only its contents identify it.
-                let identity = match self.work(self.stage.nodes[0]) {
-                    Work::Root(Root::Source { .. }) => quote_spanned!(span=> __flume::None),
-                    _ => quote_spanned!(span=> __flume::Probe(&#place).__flume_identity()),
-                };
-                quote_spanned!(span=> (#sample).keeps(__w, &mut #draw, #identity))
-            }
-            _ => self.emitter.result_of(op, element, &place, &place),
-        };
-        if matches!(element, Element::Inspect(_)) {
-            code.extend(quote_spanned!(span=> #test;));
-        } else if self.node(node).sites.len() == 1 {
-            code.extend(quote_spanned!(span=> if !#test { break #label; }));
-        } else {
-            let (yes, no) = (self.send(port(0), record.clone()), self.send(port(1), record));
-            code.extend(quote_spanned!(span=> if #test { #yes } else { #no }));
-            return None;
-        }
-        Some((port(0), record))
-    }
-
-    /// Operators whose downstream code goes inside their own.
-    fn nesting(
-        &mut self,
-        node: NodeId,
-        element: &Element,
-        record: &Record,
-        name: &Ident,
-    ) -> TokenStream {
-        let op = self.node(node).op;
-        let (span, id, port) =
-            (self.emitter.span(op), self.emitter.operator(op), |output| Port { node, output });
-        let (value, next) = (record.value(span), Record::owned(quote!(#name)));
-        match element {
             Element::ParallelDo { function, emitters } => {
                 let send = |this: &mut Self, output: usize, value: TokenStream| {
                     let local = local_witness(this.emitter.program.ops[op].outputs[output], span);
@@ -231,23 +157,69 @@ impl StageEmitter<'_, '_> {
                     quote_spanned!(span=> { #local match __local.pass(#value) { #name => #body } })
                 };
                 let closure = paste_emits(self, |this| this.emitter, function, emitters, send);
-                quote_spanned!(span=> __flume::call_emitting(#id, #value, #closure);)
+                Step::Whole(quote_spanned!(span=> __flume::call_emitting(#id, #value, #closure);))
             }
-            Element::FlatMap { by_ref, .. } => {
-                let argument = if *by_ref { record.at(span) } else { value };
-                let (items, body) = (
-                    self.emitter.result_of(op, element, &argument, &argument),
-                    self.send(port(0), next),
-                );
-                let done = self.is_done(port(0)).map(|done| quote_spanned!(span=> || (#done)));
-                quote_spanned!(span=> for #name in #items { #body if __w.stopped() #done { break; } })
+        };
+        match step {
+            Step::Gives(result) => {
+                code.extend(quote_spanned!(span=> let #name = #result;));
+                if matches!(element, Element::Own { .. })
+                    || self.emitter.program.annotated.contains(&op)
+                {
+                    code.extend(tie(self.emitter.program.ops[op].outputs[0], &next.place, span));
+                }
+                Some((port(0), next))
             }
-            _ => {
-                let (good, bad) = (self.send(port(0), next.clone()), self.send(port(1), next));
-                quote_spanned!(span=> match __flume::result(#value) { __flume::Ok(#name) => #good, __flume::Err(#name) => #bad })
+            Step::MayGive(result) => {
+                code.extend(quote_spanned!(span=> let __flume::Some(#name) = #result else { break #label };));
+                Some((port(0), next))
+            }
+            Step::Tests(test) if self.node(node).sites.len() == 1 => {
+                code.extend(quote_spanned!(span=> if !#test { break #label; }));
+                Some((port(0), record))
+            }
+            Step::Tests(test) => {
+                let [yes, no] = [0, 1].map(|output| self.send(port(output), record.clone()));
+                code.extend(quote_spanned!(span=> if #test { #yes } else { #no }));
+                None
+            }
+            Step::Whole(statements) => {
+                code.extend(statements);
+                None
             }
         }
     }
+
+    fn applied(
+        &mut self,
+        op: OpId,
+        apply: &Apply,
+        record: &Record,
+        code: &mut TokenStream,
+    ) -> (Gives, TokenStream) {
+        let (span, none) = (self.emitter.span(op), TokenStream::new);
+        if let Some(create) = &apply.state {
+            let state =
+                self.state(op, |this, _| this.emitter.filled(op, apply, create, none(), none()));
+            // Bound first, so that a result may borrow from the state.
+            code.extend(quote_spanned!(span=> let __scratch = &mut #state;));
+        }
+        let (argument, state) =
+            (record.taken(apply.takes, span), quote_spanned!(span=> *__scratch));
+        (apply.gives, self.emitter.filled(op, apply, &apply.template, argument, state))
+    }
+}
+
+/// An operator's code for one record.
+enum Step {
+    /// An expression for its output.
+    Gives(TokenStream),
+    /// An expression for an `Option` of its output.
+    MayGive(TokenStream),
+    /// Whether its input goes on. With two outputs, what fails the test goes to the second.
+    Tests(TokenStream),
+    /// Statements with all that follows the operator inside them.
+    Whole(TokenStream),
 }
 
 /// Pastes a `parallel_do` closure with what `send` gives in place of each `emit(value)`, so that
@@ -261,10 +233,10 @@ pub(super) fn paste_emits<'p, C>(
 ) -> TokenStream {
     let mut closure = emitter(context).relocate(function);
     let mut send = |output: usize, value: TokenStream, scope: &Scope| {
-        let outer = emitter(context).hidden.len();
-        emitter(context).hidden.extend(scope.bound.iter().cloned());
+        let outer = emitter(context).scope.hidden.len();
+        emitter(context).scope.hidden.extend(scope.bound.iter().cloned());
         let code = send(context, output, value);
-        emitter(context).hidden.truncate(outer);
+        emitter(context).scope.hidden.truncate(outer);
         code
     };
     Walker::new(Emits { outputs, send: &mut send }).visit_expr_mut(&mut closure);

@@ -7,10 +7,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::{ReturnType, Visibility};
 
-use super::{Emitter, Form, Planned, erasure, number, numbered};
+use super::{Emitter, Form, Planned, closure_erasure, number, numbered};
 use crate::lower::Transform;
-use crate::lower::interface::Parameter;
-use crate::lower::program::Origin;
+use crate::program::interface::Parameter;
+use crate::program::{Origin, RegionId, VarId};
 use crate::syntax::generated;
 use crate::syntax::input::Function;
 use crate::syntax::result::may_never_end;
@@ -28,7 +28,9 @@ impl Emitter<'_> {
     fn enter_outer_names(&mut self) -> TokenStream {
         let variables = self.program.variables.iter().enumerate();
         self.enter(
-            variables.filter(|(_, variable)| variable.origin == Origin::Outer).map(|(id, _)| id),
+            variables
+                .filter(|(_, variable)| variable.origin == Origin::Outer)
+                .map(|(id, _)| VarId(id)),
         )
     }
 }
@@ -46,7 +48,7 @@ fn job_value(
     };
     let mut emitter = Emitter::new(program, form);
     let (outer, witnesses) = (emitter.enter_outer_names(), emitter.witnesses());
-    let (datasets, statements) = (number(program.datasets.len()), emitter.region(0));
+    let (datasets, statements) = (number(program.datasets.len()), emitter.region(RegionId::BODY));
     let preamble = emitter.remote_preamble();
     let returns = quote_spanned!(span=> -> __flume::Result<#result, __flume::Failure>);
     let mut body = quote_spanned!(span=> #outer #witnesses #preamble let __datasets = &mut __flume::Datasets::new(#datasets); #statements);
@@ -106,7 +108,7 @@ pub fn transform(
         passed.push(match mode {
             Parameter::Collection => quote!(#input),
             Parameter::Consumed => quote!(#slot),
-            _ => erasure::argument(lowered, position, &private, span)
+            _ => closure_erasure::argument(lowered, position, &private, span)
                 .unwrap_or_else(|| quote!(#name)),
         });
         declared.push(match mode {
@@ -120,7 +122,7 @@ pub fn transform(
         quote!(()),
         |later, (ty, returned)| {
             let mut ty = ty.clone();
-            if matches!(returned, crate::lower::interface::Returned::Collection { .. }) {
+            if matches!(returned, crate::program::interface::Returned::Collection { .. }) {
                 elide_lifetimes(&mut ty);
             }
             quote_spanned!(span=> #private::Event<#ty, #later>)
@@ -145,8 +147,8 @@ pub fn transform(
     };
     let mut body = quote!(#prelude #outer #body);
     if !closure_types.is_empty() {
-        let arguments = erasure::generic_arguments(lowered);
-        let for_workers = erasure::for_workers(lowered, &private, span);
+        let arguments = closure_erasure::generic_arguments(lowered);
+        let for_workers = closure_erasure::for_workers(lowered, &private, span);
         body = quote_spanned! {span=>
             #inline
             fn __parts #signature { #body }

@@ -6,33 +6,33 @@
 //! buffer that it only borrows for a moment.
 
 mod aggregators;
-mod calls;
-mod definitions;
+mod closure_erasure;
+mod dataset_uses;
 mod driver;
+mod early_end;
 mod elements;
-mod erasure;
-mod facts;
 mod functions;
-mod parts;
 mod readers;
-mod records;
-mod remote;
+mod routing;
+mod scope;
+mod spark_definitions;
+mod spark_stages;
 mod stage;
+mod transform_body;
+mod transform_calls;
+mod type_inference;
 mod variables;
 mod writers;
 
-use std::collections::{BTreeMap, BTreeSet};
-
+use flume_plan::description::Label;
 pub use functions::{export, expression, job, transform};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::Ident;
 
-use crate::lower::interface::Parameter;
-use crate::lower::program::{Crossing, Dataset, Program, RegionId, Ty, VarId};
+use crate::program::interface::Parameter;
+use crate::program::{Crossing, Dataset, OpId, Program, RegionId, Ty};
 use crate::syntax::generated;
-use flume_plan::description::Label;
-use flume_plan::graph::OpId;
 
 pub struct Planned {
     pub program: Program,
@@ -50,33 +50,22 @@ struct Emitter<'p> {
     program: &'p Program,
     form: Form<'p>,
     region: RegionId,
-    /// The variables in scope in the generated code, the innermost last.
-    visible: Vec<VarId>,
-    /// Names bound by the `parallel_do` closures that the current code is pasted into.
-    hidden: Vec<Ident>,
-    /// Names that may be shadowed where they are needed.
-    ambiguous: BTreeSet<Ident>,
-    /// Snapshots that have been taken.
-    copied: BTreeSet<VarId>,
-    /// The variables that the code being emitted has used.
-    used: BTreeSet<VarId>,
-    /// How many stages and statements have yet to use each dataset.
-    pending_uses: BTreeMap<Dataset, usize>,
-    /// The variables that a transform keeps in its frame.
-    held: BTreeSet<VarId>,
+    scope: scope::Scope,
+    dataset_uses: dataset_uses::DatasetUses,
+    spark: spark_stages::Shipping,
     /// How many results a transform has.
     result_count: usize,
+    /// How many names [`Self::fresh`] has made.
     names: usize,
-    remote: remote::Remote,
 }
 
 /// The generated name `__{role}{index}`.
-fn numbered(role: &str, index: usize, span: Span) -> Ident {
-    format_ident!("__{role}{index}", span = span)
+fn numbered(role: &str, index: impl Into<usize>, span: Span) -> Ident {
+    format_ident!("__{role}{}", index.into(), span = span)
 }
 
 fn witness(ty: Ty, span: Span) -> Ident {
-    numbered("type", ty, span)
+    ty.witness(span)
 }
 
 fn wire(crossing: Crossing, span: Span) -> TokenStream {
@@ -96,8 +85,8 @@ fn checked(check: &str, crossing: Crossing, value: &TokenStream, span: Span) -> 
     quote_spanned!(span=> __flume::#check(#shape, #ty, #value))
 }
 
-fn number(value: usize) -> Literal {
-    Literal::usize_unsuffixed(value)
+fn number(value: impl Into<usize>) -> Literal {
+    Literal::usize_unsuffixed(value.into())
 }
 
 /// Statements that rustc checks and that never run.
@@ -117,7 +106,20 @@ fn local_witness(ty: Ty, span: Span) -> TokenStream {
     quote_spanned!(span=> let __local = __flume::Witness::NEW; #typed)
 }
 
-impl Emitter<'_> {
+impl<'p> Emitter<'p> {
+    fn new(program: &'p Program, form: Form<'p>) -> Self {
+        Self {
+            program,
+            form,
+            region: RegionId::BODY,
+            scope: scope::Scope::new(program),
+            dataset_uses: dataset_uses::DatasetUses::default(),
+            spark: spark_stages::Shipping::new(program, form),
+            result_count: 0,
+            names: 0,
+        }
+    }
+
     fn span(&self, op: OpId) -> Span {
         generated(self.program.ops[op].span)
     }
@@ -128,12 +130,12 @@ impl Emitter<'_> {
     }
 
     /// `index` within the job. A transform is told where its own numbers start.
-    fn offset(&self, table: &str, index: usize) -> TokenStream {
+    fn offset(&self, table: &str, index: impl Into<usize>) -> TokenStream {
         let (span, index) = (Span::mixed_site(), number(index));
         let table = Ident::new(table, span);
         match self.form {
             Form::Transform(_) => quote_spanned!(span=> __at.#table + #index),
-            _ => quote!(#index),
+            Form::Job | Form::Expression => quote!(#index),
         }
     }
 

@@ -4,10 +4,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Ident;
 
-use super::records::Record;
+use super::routing::Record;
 use super::stage::{StageEmitter, blamed};
 use super::{Emitter, key_wire, number, numbered, tie, wire, witness};
-use crate::lower::program::{Aggregation, Element, Root, View, Work};
+use crate::program::{Aggregation, Element, Root, View, Work};
 use flume_plan::graph::{OpId, Port};
 
 /// How to open a reader and get each record from it.
@@ -16,7 +16,7 @@ struct Reader {
     /// Statements for each block.
     per_block: TokenStream,
     method: &'static str,
-    /// Turns `__record` into the operator's element.
+    /// A statement that makes `__record` the operator's element.
     element: Option<TokenStream>,
 }
 
@@ -32,6 +32,7 @@ impl<'p> StageEmitter<'_, 'p> {
                     numbered("input", *position, span),
                     self.with_segments(|this| this.send(port, Record::owned(record))),
                 );
+                self.code.has_enough = self.has_enough(port);
                 return quote_spanned!(span=> if let __flume::Some(__record) = #input { #body });
             }
             Work::Root(root) => {
@@ -41,11 +42,38 @@ impl<'p> StageEmitter<'_, 'p> {
                 // A shuffle's reader has its types from its wires.
                 let is_open = matches!(root, Root::Source { .. } | Root::Load(_));
                 let typed = is_open.then(|| tie(operator.outputs[0], &record, span));
-                self.read(op, reader, &quote!(#typed #body))
+                let noted = self.note_provenance(root, span);
+                self.read(op, reader, &quote!(#typed #noted #body))
             }
-            _ => self.part_as_root(id),
+            Work::Part { .. } => self.part_as_root(id),
+            Work::Element(_) | Work::Write(_) | Work::Flatten | Work::Driver(_) => {
+                unreachable!("a stage starts with its root")
+            }
         };
         self.emitter.when_taken(operator.guard, records, span)
+    }
+
+    /// Tells `__provenance` what identifies `__record`, if no source gave it.
+    fn note_provenance(&self, root: &Root, span: Span) -> Option<TokenStream> {
+        let identity = match root {
+            Root::Source { .. } | Root::Input(_) => return None,
+            Root::Groups { view: View::Group | View::Cogroup, .. } => {
+                quote_spanned!(span=> __record.0)
+            }
+            Root::Groups { view: View::Join(_), .. }
+            | Root::Gather(..)
+            | Root::Sorted(..)
+            | Root::Load(_) => quote_spanned!(span=> __record),
+        };
+        let position = match root {
+            Root::Load(_) if self.emitter.program.stores_positions => {
+                quote_spanned!(span=> __position)
+            }
+            _ => quote_spanned!(span=> __flume::None),
+        };
+        self.tracks_provenance().then(|| {
+            quote_spanned!(span=> __provenance.set(#position, || __flume::Probe(&#identity).__flume_identity());)
+        })
     }
 
     /// What ends each task, once all the stage's operators have been emitted.
@@ -63,8 +91,7 @@ impl<'p> StageEmitter<'_, 'p> {
         let Reader { open, per_block, method, element } = reader;
         let span = self.emitter.span(op);
         let method = Ident::new(method, span);
-        let element = element.map(|element| quote_spanned!(span=> let __record = #element;));
-        let done = self.is_done(Port { node: self.stage.nodes[0], output: 0 });
+        let done = self.has_enough(Port { node: self.stage.nodes[0], output: 0 });
         let skip = done.as_ref().map(|done| quote_spanned!(span=> if #done { __w.end_input(); }));
         let leave =
             done.map(|done| quote_spanned!(span=> if #done { __w.end_input(); break '__task; }));
@@ -130,9 +157,9 @@ impl<'p> StageEmitter<'_, 'p> {
                     reader.per_block = quote_spanned!(span=> let __file = __reader.file(););
                     let paired = quote_spanned!(span=> (&*__file, __record));
                     reader.element = Some(if *with_rejects {
-                        quote_spanned!(span=> __record.map(|__record| #paired))
+                        quote_spanned!(span=> let __record = __record.map(|__record| #paired);)
                     } else {
-                        paired
+                        quote_spanned!(span=> let __record = #paired;)
                     });
                 }
                 reader
@@ -154,10 +181,10 @@ impl<'p> StageEmitter<'_, 'p> {
                             quote_spanned!(span=> __flume::Join::new(__w, #id, __flume::#kind, #key, #(#values),*)),
                         )
                     }
-                    _ => {
+                    (View::Group | View::Cogroup, None) => {
                         let indices = (0..sides.len()).map(number);
                         let element = Some(
-                            quote_spanned!(span=> (__record, (#(__reader.values(#indices, #values)),*))),
+                            quote_spanned!(span=> let __record = (__record, (#(__reader.values(#indices, #values)),*));),
                         );
                         Reader {
                             element,
@@ -179,9 +206,13 @@ impl<'p> StageEmitter<'_, 'p> {
             }
             Root::Load(_) | Root::Input(_) => {
                 let ty = witness(self.emitter.program.ops[op].outputs[0], span);
-                plain(
-                    quote_spanned!(span=> __flume::is_storable(#ty, __flume::Load::new(__w, #id))),
-                )
+                let open =
+                    quote_spanned!(span=> __flume::is_storable(#ty, __flume::Load::new(__w, #id)));
+                if !self.emitter.program.stores_positions {
+                    return plain(open);
+                }
+                let element = Some(quote_spanned!(span=> let (__position, __record) = __record;));
+                Reader { element, method: "next_positioned", ..plain(open) }
             }
         }
     }

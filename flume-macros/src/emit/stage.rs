@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use super::{Emitter, number, numbered};
-use crate::lower::program::{Dataset, Element, Root, Work};
+use crate::program::{Dataset, Work};
 use flume_plan::graph::{Node, NodeId, OpId, Port};
 use flume_plan::outline::push_new;
 use flume_plan::{Plan, Stage};
@@ -25,12 +25,18 @@ pub(super) struct StageCode {
     pub finish: TokenStream,
     pub outputs: Vec<Dataset>,
     pub peers: Vec<Dataset>,
+    /// Declares `__provenance`, unless the stage is a caller's or has no use for it.
+    pub provenance: TokenStream,
+    /// Whether a transform's entry needs no more records.
+    pub has_enough: Option<TokenStream>,
 }
 
 impl StageCode {
     pub fn whole(&self) -> TokenStream {
-        let (Self { locals, state, records, finish, .. }, counters) = (self, number(self.counters));
+        let (Self { provenance, locals, state, records, finish, .. }, counters) =
+            (self, number(self.counters));
         quote_spanned! {Span::mixed_site()=>
+            #provenance
             #locals
             let __rows = __flume::counters::<#counters>();
             #[allow(unused_mut)]
@@ -59,14 +65,7 @@ impl<'p> Emitter<'p> {
     pub(super) fn stage(&mut self, index: usize) -> StageCode {
         let plan = self.program.plan(self.region);
         let stage = &plan.stages[index];
-        let mut ops = stage.nodes.iter().map(|&id| &self.program.ops[plan.graph.nodes[id].op].work);
-        let is_part = ops.any(|work| {
-            matches!(
-                work,
-                Work::Root(Root::Input(_))
-                    | Work::Write(crate::lower::program::Write::Output { .. })
-            )
-        });
+        let is_part = self.program.is_callers_stage(self.region, index);
         let mut code = StageCode::default();
         for op in self.program.ops_of_stage(self.region, index) {
             self.program
@@ -86,10 +85,14 @@ impl<'p> Emitter<'p> {
             counter_of,
             takes_value,
         };
+        if !is_part && emitter.tracks_provenance() {
+            let samples = emitter.ops().any(|op| emitter.emitter.program.samples(op));
+            emitter.code.provenance = quote_spanned!(Span::mixed_site()=> let __provenance = &__flume::Provenance::new(#samples););
+        }
         emitter.find_takers();
         let table = emitter.number_counters();
         emitter.code.records = emitter.root();
-        let first = emitter.emitter.offset("operators", 0);
+        let first = emitter.emitter.label(None);
         emitter.code.finish.extend(
             quote_spanned!(Span::mixed_site()=> __w.count_rows(#first, &[#table], &__rows);),
         );
@@ -106,28 +109,25 @@ impl<'p> StageEmitter<'_, 'p> {
         &self.emitter.program.ops[self.node(id).op].work
     }
 
+    fn ops(&self) -> impl Iterator<Item = OpId> {
+        self.stage.nodes.iter().map(|&id| self.node(id).op)
+    }
+
+    /// Whether a `sample`, here or later, may ask where a record came from.
+    pub fn tracks_provenance(&self) -> bool {
+        let program = self.emitter.program;
+        let has_part = self.ops().any(|op| matches!(program.ops[op].work, Work::Part { .. }));
+        self.is_part || has_part || program.stores_positions
+    }
+
     /// Operators that give one record for each share their input's counter. Returns the table that
     /// tells the report which counter is whose.
     fn number_counters(&mut self) -> TokenStream {
-        use Element as E;
         let mut table = TokenStream::new();
         for &id in &self.stage.nodes {
             let (node, op) = (self.node(id), &self.emitter.program.ops[self.node(id).op]);
             let keeps_count = match &op.work {
-                Work::Element(element) => matches!(
-                    element,
-                    E::Map { .. }
-                        | E::MapInit { .. }
-                        | E::KeyBy(_)
-                        | E::OwnedKeyBy { .. }
-                        | E::MapValues(_)
-                        | E::Keys
-                        | E::Values
-                        | E::Own { .. }
-                        | E::Inspect(_)
-                        | E::SortValues(_)
-                        | E::Combine(_)
-                ),
+                Work::Element(element) => element.traits().keeps_count,
                 other => matches!(other, Work::Flatten) && node.inputs.len() == 1,
             };
             let inputs: Vec<usize> =
@@ -184,7 +184,7 @@ impl<'p> StageEmitter<'_, 'p> {
         }
         if is_new {
             // What follows is emitted outside any closure that the record's code is pasted into.
-            let hidden = std::mem::take(&mut self.emitter.hidden);
+            let hidden = std::mem::take(&mut self.emitter.scope.hidden);
             self.code.state.push(TokenStream::new());
             let value = create(self, &place);
             let value = self.emitter.if_taken(guard, value, span);
@@ -193,7 +193,7 @@ impl<'p> StageEmitter<'_, 'p> {
             } else {
                 value
             };
-            self.emitter.hidden = hidden;
+            self.emitter.scope.hidden = hidden;
         }
         place
     }
@@ -234,11 +234,11 @@ impl<'p> StageEmitter<'_, 'p> {
         if !self.locals.contains(&op) {
             self.locals.push(op);
             let (hidden, id) =
-                (std::mem::take(&mut self.emitter.hidden), self.emitter.operator(op));
+                (std::mem::take(&mut self.emitter.scope.hidden), self.emitter.operator(op));
             let value = create(self.emitter, &id, span);
             let value = self.emitter.if_taken(guard, value, span);
             self.code.locals.extend(quote_spanned!(span=> let #name = #value;));
-            self.emitter.hidden = hidden;
+            self.emitter.scope.hidden = hidden;
         }
         if guard.is_some() {
             quote_spanned!(span=> __flume::taken(&#name))

@@ -6,14 +6,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident};
 
 use super::{Emitter, Form, number, numbered};
-use crate::lower::interface::Parameter;
-use crate::lower::program::{Code, Driver, Element, Init, Origin, Program, VarId, Work};
+use crate::program::interface::Parameter;
+use crate::program::{Code, Init, Origin, VarId};
 use crate::syntax::generated;
 use crate::syntax::names::{Hook, Scope, Usage, Walker};
 
@@ -32,64 +32,14 @@ impl Hook for Replacer<'_> {
     }
 }
 
-/// Names that two variables have, that a closure with other code pasted into it mentions, or that
-/// a variable is made again from.
-fn ambiguous_names(program: &Program) -> BTreeSet<Ident> {
-    let (mut seen, mut ambiguous) = (BTreeSet::new(), BTreeSet::new());
-    for variable in &program.variables {
-        if !seen.insert(&variable.ident) {
-            ambiguous.insert(variable.ident.clone());
-        }
-        let inputs = variable.remade.iter().flat_map(|code| &code.captures);
-        ambiguous.extend(inputs.map(|input| program.variables[input.variable].ident.clone()));
-    }
-    let hosts = program.ops.iter().filter_map(|op| match &op.work {
-        Work::Element(Element::ParallelDo { function, .. }) => {
-            let (expr, captured) =
-                (&function.expr, function.captures.iter().map(|capture| &capture.name));
-            Some(quote!(#expr #(#captured)*))
-        }
-        _ => None,
-    });
-    let mut pending: Vec<TokenStream> = hosts.collect();
-    while let Some(tokens) = pending.pop() {
-        for token in tokens {
-            match token {
-                TokenTree::Ident(name) => _ = ambiguous.insert(name),
-                TokenTree::Group(group) => pending.push(group.stream()),
-                _ => {}
-            }
-        }
-    }
-    ambiguous
-}
-
-impl<'p> Emitter<'p> {
-    pub(super) fn new(program: &'p Program, form: Form<'p>) -> Self {
-        Self {
-            program,
-            form,
-            region: 0,
-            visible: Vec::new(),
-            hidden: Vec::new(),
-            ambiguous: ambiguous_names(program),
-            copied: BTreeSet::new(),
-            used: BTreeSet::new(),
-            pending_uses: BTreeMap::new(),
-            held: BTreeSet::new(),
-            result_count: 0,
-            names: 0,
-            remote: super::remote::Remote::new(program, form),
-        }
-    }
-
+impl Emitter<'_> {
     /// Notes that `variables` have just come into scope.
     pub(super) fn enter(&mut self, variables: impl IntoIterator<Item = VarId>) -> TokenStream {
         let mut getters = TokenStream::new();
         for variable in variables {
-            self.visible.push(variable);
+            self.scope.visible.push(variable);
             let ident = &self.program.variables[variable].ident;
-            if self.ambiguous.contains(ident) {
+            if self.scope.is_ambiguous(ident) {
                 let getter = numbered("variable", variable, Span::mixed_site());
                 getters.extend(quote_spanned!(Span::mixed_site()=> #[allow(unused_macros)] macro_rules! #getter { () => { #ident }; }));
             }
@@ -107,31 +57,25 @@ impl<'p> Emitter<'p> {
         }
     }
 
-    fn is_by_name(&self, variable: VarId) -> bool {
-        let ident = &self.program.variables[variable].ident;
-        let innermost =
-            self.visible.iter().rfind(|&&other| self.program.variables[other].ident == *ident);
-        innermost == Some(&variable) && !self.hidden.contains(ident)
-    }
-
     /// Where `variable` is held, as an `Option` if it is optional.
     pub(super) fn storage(&mut self, variable: VarId, span: Span) -> TokenStream {
-        if let Some(copy) = self.remote.copies.get(&variable) {
+        if let Some(copy) = self.spark.copies.get(&variable) {
             return quote!(#copy);
         }
         let declared = &self.program.variables[variable];
         let parameter = self.parameter(variable);
-        if !self.visible.contains(&variable) {
-            if let Some(code) = &declared.remade {
+        if !self.scope.visible.contains(&variable) {
+            if let Some(code) = &declared.recomputed {
                 // It lands inside the user's code, which may bind the same names.
-                let (outside, variables) = (self.hidden.len(), &self.program.variables);
-                self.hidden
+                let (outside, variables) = (self.scope.hidden.len(), &self.program.variables);
+                self.scope
+                    .hidden
                     .extend(code.captures.iter().map(|c| variables[c.variable].ident.clone()));
                 let value = self.paste(code);
-                self.hidden.truncate(outside);
+                self.scope.hidden.truncate(outside);
                 return value;
             }
-            self.used.insert(variable);
+            self.scope.used.insert(variable);
             let (index, ty) = (number(variable), numbered("held", variable, span));
             return match parameter {
                 Some((position, _)) => {
@@ -141,8 +85,8 @@ impl<'p> Emitter<'p> {
                 None => quote_spanned!(span=> *__frame.get(#index, #ty)),
             };
         }
-        self.used.insert(variable);
-        let place = if self.is_by_name(variable) {
+        self.scope.used.insert(variable);
+        let place = if self.scope.is_by_name(variable, self.program) {
             let mut ident = declared.ident.clone();
             ident.set_span(ident.span().located_at(span));
             quote!(#ident)
@@ -161,7 +105,7 @@ impl<'p> Emitter<'p> {
         for capture in &code.captures {
             let snapshot = self.program.snapshots.iter().find(|snapshot| {
                 let is_here = self.program.ops[snapshot.statement].region == self.region
-                    && self.copied.contains(&snapshot.copy);
+                    && self.scope.copied.contains(&snapshot.copy);
                 is_here
                     && snapshot.variable == capture.variable
                     && code.at < snapshot.for_code_before
@@ -176,6 +120,9 @@ impl<'p> Emitter<'p> {
             } else if capture.name != place.to_string() {
                 places.insert(capture.name.clone(), place);
             }
+        }
+        for capture in &code.through_macros {
+            self.scope.used.extend(self.scope.visible.iter().find(|&&v| v == capture.variable));
         }
         let mut expr = code.expr.clone();
         if places.is_empty() {
@@ -199,14 +146,6 @@ impl<'p> Emitter<'p> {
         self.relocate(code).into_token_stream()
     }
 
-    /// How a hidden variable got its value.
-    pub(super) fn init_of(&self, variable: VarId) -> Option<&'p Init> {
-        match &self.program.ops[self.program.variables[variable].definition?].work {
-            Work::Driver(Driver::Let { init, .. }) => Some(init),
-            _ => None,
-        }
-    }
-
     /// Tells `__captures` about the variable that `reference` points to.
     pub(super) fn capture(
         &self,
@@ -216,7 +155,7 @@ impl<'p> Emitter<'p> {
     ) -> TokenStream {
         let name = self.program.variables[variable].ident.to_string();
         let name = if name.starts_with("__") { "an operator's argument" } else { &name };
-        match self.init_of(variable) {
+        match self.program.init_of(variable) {
             // A source has a fingerprint, and a sink changes nothing that its stage hands on.
             // Both hold details of this one run, which would defeat every checkpoint.
             Some(Init::Source(..) | Init::Sink(..)) => TokenStream::new(),
@@ -245,6 +184,10 @@ impl<'p> Emitter<'p> {
         }
         if self.form == Form::Expression {
             body = quote_spanned!(span=> __captures.unknown(););
+        } else if self.program.has_doubtful_captures {
+            body.extend(
+                quote_spanned!(span=> __captures.opaque("a capitalized name in a pattern");),
+            );
         }
         quote_spanned!(span=> |__captures: &mut __flume::Captures| { #body })
     }

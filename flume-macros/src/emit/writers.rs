@@ -3,10 +3,10 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 
-use super::records::Record;
+use super::routing::Record;
 use super::stage::{StageEmitter, blamed};
 use super::{Emitter, checked, key_wire, number, tie, wire, witness};
-use crate::lower::program::{Dataset, Side, Write};
+use crate::program::{Dataset, Side, Write};
 use flume_plan::graph::OpId;
 
 /// A collector's constructor, and what `add` and `finish` take after the worker.
@@ -76,12 +76,16 @@ impl StageEmitter<'_, '_> {
                 let output = self.output(*dataset);
                 let ty = operator.input.map(|ty| witness(ty, span));
                 let prepare = operator.input.map(|ty| tie(ty, &place, span)).unwrap_or_default();
+                let mut store =
+                    quote_spanned!(span=> __flume::Store::new(__w, #output, #id, #aligned));
+                let mut add = quote_spanned!(span=> &#place);
+                if self.emitter.program.stores_positions {
+                    store = quote_spanned!(span=> __flume::PositionedStore::new(#store));
+                    add.extend(quote_spanned!(span=> , __provenance));
+                }
                 Collector {
                     prepare,
-                    ..plain(
-                        quote_spanned!(span=> __flume::is_storable(#ty, __flume::Store::new(__w, #output, #id, #aligned))),
-                        quote_spanned!(span=> &#place),
-                    )
+                    ..plain(quote_spanned!(span=> __flume::is_storable(#ty, #store)), add)
                 }
             }
             Write::Spread(dataset, crossing) => {

@@ -1,68 +1,51 @@
 //! Aggregators, orderings, and the operators that give a value.
 
+use flume_plan::description::Primitive;
 use proc_macro2::Span;
 use quote::quote_spanned;
+use syn::Expr;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprMethodCall};
 
-use super::program::{
-    Aggregation, Aggregator, Argument, Driver, Fact, Order, OrderBy, Ty, VarId, Write,
-};
+use super::arguments::Written;
 use super::{Collection, Lowering, Meaning};
-use crate::syntax::expression;
-use crate::syntax::operators::Operator;
+use crate::program::{
+    Aggregation, Aggregator, Argument, Code, Driver, Fact, Order, OrderBy, Ty, VarId, Write,
+};
+use crate::syntax::operators::{ELEMENT, Parameter, TWO, Value};
 use crate::syntax::result::is_other_container;
-use crate::syntax::{bare, callee, generated};
+use crate::syntax::{bare, callee, expression, generated};
 
-impl Order {
-    /// What has to be inferred before it can be pasted.
-    pub(super) fn types(&self) -> Vec<Ty> {
-        match self.by {
-            OrderBy::Element { shape } | OrderBy::Key { shape, .. } => vec![self.element, shape],
-            OrderBy::Comparison(_) => vec![self.element],
-        }
-    }
+/// What to sort or rank by, as the user wrote it.
+pub enum Sorting {
+    Elements,
+    Key(Code),
+    Comparison(Code),
 }
 
-impl Aggregator {
-    fn types(&self) -> Vec<Ty> {
-        match self {
-            Self::Builtin(_, arguments)
-            | Self::Constructed(_, arguments)
-            | Self::Fold(_, arguments) => {
-                let types = |argument: &Argument| match argument {
-                    Argument::Order(order) => order.types(),
-                    Argument::Function(_, ty, _) | Argument::Witness(ty) => vec![*ty],
-                    _ => Vec::new(),
-                };
-                arguments.iter().flat_map(types).collect()
-            }
-            Self::Given(_) => Vec::new(),
-            Self::Tuple(fields) => fields.iter().flat_map(Self::types).collect(),
-        }
-    }
+pub fn builtin(name: &'static str) -> Aggregator {
+    Aggregator::Builtin(name, Vec::new())
+}
+
+/// The runtime's aggregator `name`, which combines two values with `function`.
+pub fn reducing(name: &'static str, value: Ty, function: Code) -> Aggregator {
+    Aggregator::Builtin(name, vec![Argument::Function("combining", value, function)])
 }
 
 impl Lowering<'_> {
-    /// `by` is the user's function, the operator's name and the form that the function should have.
-    pub(super) fn order(
-        &mut self,
-        element: Ty,
-        by: Option<(&Expr, (&str, &str))>,
-        span: Span,
-    ) -> Order {
+    pub(super) fn order(&mut self, element: Ty, by: Sorting, span: Span) -> Order {
         let by = match by {
-            None => OrderBy::Element { shape: self.shape(element, span) },
-            Some((comparison, wanted)) if wanted.1.contains(',') => {
-                OrderBy::Comparison(self.function(comparison, Some(wanted)))
-            }
-            Some((key, wanted)) => {
-                let (key, ty) = (self.function(key, Some(wanted)), self.ty());
-                self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
-                OrderBy::Key { key, shape: self.shape(ty, span) }
-            }
+            Sorting::Elements => OrderBy::Element { shape: self.shape(element, span) },
+            Sorting::Comparison(comparison) => OrderBy::Comparison(comparison),
+            Sorting::Key(key) => OrderBy::Key { shape: self.key_shape(element, &key, span), key },
         };
         Order { element, by }
+    }
+
+    /// The shape of what `key` gives for an `element`.
+    pub(super) fn key_shape(&mut self, element: Ty, key: &Code, span: Span) -> Ty {
+        let ty = self.types.add();
+        self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
+        self.shape(ty, span)
     }
 
     /// Takes an aggregator as the user wrote it. rustc does not carry the type of the values into a
@@ -71,7 +54,7 @@ impl Lowering<'_> {
         let span = written.span();
         match bare(written) {
             Expr::Tuple(tuple) if !tuple.elems.is_empty() => {
-                let fields: Vec<Ty> = tuple.elems.iter().map(|_| self.ty()).collect();
+                let fields: Vec<Ty> = tuple.elems.iter().map(|_| self.types.add()).collect();
                 self.infer(
                     Fact::Fields { tuple: value, fields: fields.clone() },
                     span,
@@ -103,9 +86,9 @@ impl Lowering<'_> {
                     }
                     ("fold", [init, add, merge]) => {
                         let init = match bare(init) {
-                            Expr::Closure(_) => {
-                                Argument::Plain(self.function(init, Some(("fold", "|| .."))))
-                            }
+                            Expr::Closure(_) => Argument::Plain(
+                                self.function(init, Some(("fold", Parameter::Closure(&[])))),
+                            ),
                             Expr::Path(maker)
                                 if maker
                                     .path
@@ -118,11 +101,11 @@ impl Lowering<'_> {
                             }
                             _ => Argument::Cloner(self.argument(init)),
                         };
-                        let add = Argument::Plain(
-                            self.function(add, Some(("fold", "|accumulator, x| .."))),
-                        );
-                        let merge =
-                            Argument::Plain(self.function(merge, Some(("fold", "|a, b| .."))));
+                        let add = Argument::Plain(self.function(
+                            add,
+                            Some(("fold", Parameter::Closure(&["accumulator", "x"]))),
+                        ));
+                        let merge = Argument::Plain(self.function(merge, Some(("fold", TWO))));
                         return Aggregator::Fold(
                             (*call.func).clone(),
                             vec![Argument::Witness(value), init, add, merge],
@@ -137,7 +120,7 @@ impl Lowering<'_> {
     }
 
     fn key(&mut self, key: &Expr, name: &str, value: Ty) -> Argument {
-        Argument::Function("keying", value, self.function(key, Some((name, "|x| .."))))
+        Argument::Function("keying", value, self.function(key, Some((name, ELEMENT))))
     }
 
     /// With `is_keyed`, the accumulator may cross a shuffle.
@@ -149,8 +132,8 @@ impl Lowering<'_> {
         span: Span,
     ) -> Aggregation {
         let known = [aggregator.types(), vec![value]].concat();
-        let (accumulator, output) = (self.ty(), self.ty());
-        let accumulator_shape = is_keyed.then(|| self.ty());
+        let (accumulator, output) = (self.types.add(), self.types.add());
+        let accumulator_shape = is_keyed.then(|| self.types.add());
         let aggregation = Aggregation { aggregator, value, accumulator, accumulator_shape, output };
         self.infer(Fact::Aggregation(aggregation.clone()), span, &known, &[accumulator, output]);
         aggregation
@@ -158,68 +141,62 @@ impl Lowering<'_> {
 
     pub(super) fn value(
         &mut self,
-        operator: &Operator,
-        call: &ExprMethodCall,
+        kind: Value,
+        written: &Written,
         input: &Collection,
-        arguments: &[&Expr],
+        turbofish: Option<&syn::AngleBracketedGenericArguments>,
     ) -> Meaning {
-        let (name, span) = (operator.name, call.method.span());
-        let site = self.site(name, flume_plan::description::Primitive::Aggregate, span, &[input]);
-        let (shape, value) = if name == "len" {
-            let unit = self.ty();
+        let (site, span) = (self.site_of(written, Primitive::Aggregate, &[input]), written.span);
+        let (shape, value) = if kind == Value::Len {
+            let unit = self.types.add();
             self.infer(Fact::Annotated(unit, syn::parse_quote!(())), span, &[], &[unit]);
             (None, unit)
         } else {
             let crossing = self.cross(input.ty, span);
             (Some(crossing.shape), crossing.owned)
         };
-        let last =
-            arguments.last().copied().zip(operator.arguments.last().map(|&wanted| (name, wanted)));
-        let plain = |name| Aggregator::Builtin(name, Vec::new());
-        let aggregator = match name {
-            "len" => plain("Count"),
-            "sum" => plain("Sum"),
-            "collect" => plain("Collect"),
-            "collect_set" => plain("CollectSet"),
-            "collect_map" => {
-                let (key, other) = (self.ty(), self.ty());
+        let extreme = |this: &mut Self, name| {
+            Aggregator::Builtin(
+                name,
+                vec![Argument::Order(this.order(value, Sorting::Elements, span))],
+            )
+        };
+        let top = |this: &mut Self, by: Option<fn(Code) -> Sorting>| {
+            let n = Argument::Cloned(this.argument(written.arguments[0]));
+            let by = by.map_or(Sorting::Elements, |by| by(this.closure(written, 1)));
+            Aggregator::Builtin("TopWith", vec![n, Argument::Order(this.order(value, by, span))])
+        };
+        let aggregator = match kind {
+            Value::Len => builtin("Count"),
+            Value::Sum => builtin("Sum"),
+            Value::Collect => builtin("Collect"),
+            Value::CollectSet => builtin("CollectSet"),
+            Value::CollectMap => {
+                let (key, other) = (self.types.add(), self.types.add());
                 self.infer(Fact::Pair { pair: value, key, value: other }, span, &[value], &[value]);
-                plain("CollectMap")
+                builtin("CollectMap")
             }
-            "min" => {
-                Aggregator::Builtin("Least", vec![Argument::Order(self.order(value, None, span))])
-            }
-            "max" => Aggregator::Builtin(
-                "Greatest",
-                vec![Argument::Order(self.order(value, None, span))],
-            ),
-            "reduce" => {
-                let function = self.function(arguments[0], last.map(|(_, wanted)| wanted));
-                Aggregator::Builtin(
-                    "ReduceOption",
-                    vec![Argument::Function("combining", value, function)],
-                )
-            }
-            "aggregate" => self.aggregator(arguments[0], value),
-            _ => {
-                let n = Argument::Cloned(self.argument(arguments[0]));
-                let order = self.order(value, last.filter(|_| name != "top"), span);
-                Aggregator::Builtin("TopWith", vec![n, Argument::Order(order)])
-            }
+            Value::Min => extreme(self, "Least"),
+            Value::Max => extreme(self, "Greatest"),
+            Value::Reduce => reducing("ReduceOption", value, self.closure(written, 0)),
+            Value::Aggregate => self.aggregator(written.arguments[0], value),
+            Value::Top => top(self, None),
+            Value::TopByKey => top(self, Some(Sorting::Key)),
+            Value::TopBy => top(self, Some(Sorting::Comparison)),
         };
         let aggregation = self.aggregation(aggregator, value, false, span);
         let output = aggregation.output;
-        let annotation = match call.turbofish.as_ref().and_then(|list| list.args.first()) {
+        let annotation = match turbofish.and_then(|list| list.args.first()) {
             Some(syn::GenericArgument::Type(ty)) => Some(ty),
             _ => None,
         };
         let container = annotation.filter(|ty| {
-            name == "collect" && (is_other_container(ty) || matches!(ty, syn::Type::Infer(_)))
+            kind == Value::Collect && (is_other_container(ty) || matches!(ty, syn::Type::Infer(_)))
         });
         if let Some(ty) = annotation.filter(|_| container.is_none()) {
             self.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
         }
-        let (dataset, ordered) = (self.dataset(), input.ordered && name == "collect");
+        let (dataset, ordered) = (self.dataset(), input.ordered && kind == Value::Collect);
         let partial = Write::Partial { dataset, shape, aggregation: aggregation.clone(), ordered };
         let writer = self.write(partial, site, input, &[output]);
         let variable = self.hidden("value", span);
@@ -227,7 +204,7 @@ impl Lowering<'_> {
             self.action(Driver::Value { variable, dataset, aggregation }, site, vec![writer]);
         self.define(variable, finish);
         self.histories[variable].values.extend(site.label);
-        self.has_output = true;
+        self.outputs.has_any = true;
         container.map_or(Meaning::Value(variable, output), |ty| self.collected_into(variable, ty))
     }
 

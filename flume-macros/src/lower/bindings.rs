@@ -5,17 +5,17 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Pat, Stmt};
 
-use super::expressions::chain;
 use super::graph::Site;
-use super::program::{Driver, Fact, Origin, Ty, VarId, Work};
-use super::{Binding, Collection, Lowering, Meaning};
-use crate::syntax::names::{self};
+use super::state::Binding;
+use super::{Collection, Lowering, Meaning};
+use crate::program::{Driver, Fact, Origin, Ty, VarId, Work};
+use crate::syntax::chain;
 use crate::syntax::result::is_other_container;
 use crate::syntax::signature::element_type;
-use crate::syntax::{bare, expression, generated, name_of};
+use crate::syntax::{bare, expression, generated, name_of, patterns};
 use flume_plan::graph::Kind;
 
-use super::statements::holds_collection;
+use super::meaning::holds_collection;
 
 impl Lowering<'_> {
     pub(super) fn local(&mut self, local: &syn::Local) {
@@ -57,9 +57,8 @@ impl Lowering<'_> {
         match (meaning, inner, simple) {
             (meaning, Pat::Paren(inner), _) => self.bind(&inner.pat, meaning, written, first_label),
             (Meaning::Mistake, ..) => {
-                for (name, mutable) in names::bindings(pattern) {
-                    self.scope
-                        .push((name, Binding::Deferred { meaning: Meaning::Mistake, mutable }));
+                for (name, mutable) in patterns::irrefutable(pattern) {
+                    self.names.bind(name, Binding::Deferred { meaning: Meaning::Mistake, mutable });
                 }
             }
             (Meaning::Value(variable, ty), _, Some(name)) => {
@@ -75,7 +74,7 @@ impl Lowering<'_> {
                 }
             }
             (meaning @ (Meaning::Collection(_) | Meaning::Tuple(_)), Pat::Wild(_), _) => {
-                _ = self.give_up(&meaning)
+                _ = self.outputs.give_up(&meaning)
             }
             (Meaning::Collection(collection), _, Some(name)) => {
                 self.name_collection(&collection, &name.ident, annotation, first_label);
@@ -83,7 +82,7 @@ impl Lowering<'_> {
                     meaning: Meaning::Collection(collection),
                     mutable: name.mutability.is_some(),
                 };
-                self.scope.push((name.ident.clone(), binding));
+                self.names.bind(name.ident.clone(), binding);
             }
             (Meaning::Tuple(parts), Pat::Tuple(patterns), _)
                 if patterns.elems.len() == parts.len()
@@ -100,17 +99,17 @@ impl Lowering<'_> {
                 if parts.iter().all(|part| matches!(part, Meaning::Collection(_)))
                     && !parts.is_empty() =>
             {
-                self.scope.push((
+                self.names.bind(
                     name.ident.clone(),
                     Binding::Deferred { meaning: Meaning::Tuple(parts), mutable: false },
-                ));
+                );
             }
             (meaning, ..) if holds_collection(std::slice::from_ref(&meaning)) => {
                 let message = match &meaning {
                     Meaning::Tuple(parts) => format!("this gives {} results; name each, as in `let (a, b) = ..`", parts.len()),
                     _ => "this gives one collection; bind it to one name, and take its elements apart in a closure".to_owned(),
                 };
-                if self.give_up(&meaning) {
+                if self.outputs.give_up(&meaning) {
                     self.errors.on(pattern, message);
                 }
                 self.bind(pattern, Meaning::Mistake, written, first_label);
@@ -148,14 +147,11 @@ impl Lowering<'_> {
         annotation: Option<&syn::Type>,
         first_label: usize,
     ) {
-        if let Some(made) = collection.made.map(|made| &mut self.made[made]) {
-            made.name.get_or_insert_with(|| name.clone());
-            made.used |= name.to_string().starts_with('_');
-        }
+        self.outputs.name(collection, name);
         self.name_label(collection, name, first_label);
         match annotation.map(|ty| (ty, element_type(ty))) {
             Some((_, Some(Ok(ty)))) => {
-                let op = self.op_of(collection);
+                let op = self.regions.op_of(collection);
                 self.program.annotated.insert(op);
                 _ = self.infer(
                     Fact::Annotated(collection.ty, ty),
@@ -166,8 +162,8 @@ impl Lowering<'_> {
             }
             Some((_, Some(Err(error)))) => self.errors.push(error),
             Some((ty, None)) => {
-                self.mark_used(collection);
-                let advice = self.how_to_read(collection);
+                self.outputs.mark_used(collection);
+                let advice = self.outputs.how_to_read(collection);
                 self.errors.on(ty, format!("`{name}` is a collection, whose type is `PCollection<..>`, not a plain value; {advice}"));
             }
             None => {}
@@ -203,7 +199,7 @@ impl Lowering<'_> {
         let declared = &mut self.program.variables[variable];
         (declared.ident, declared.origin) = (name.ident.clone(), Origin::Local);
         (declared.mutable, declared.deferred) = (name.mutability.is_some(), true);
-        let needs = self.frame().last_statement.into_iter().collect();
+        let needs = self.regions.current().last_statement.into_iter().collect();
         let declare = Driver::Declare { variable, ty, annotation: annotation.cloned() };
         let (op, _) = self.add(
             Work::Driver(declare),
@@ -211,12 +207,12 @@ impl Lowering<'_> {
             Kind::Statement,
             needs,
         );
-        self.frame().last_statement = Some(op);
+        self.regions.current().last_statement = Some(op);
         if let Some(assignment) = self.program.variables[variable].definition {
             self.also_needs(assignment, vec![op]);
         }
-        self.histories[variable].typed = [vec![op], self.typers(&[ty])].concat();
-        self.scope.push((name.ident.clone(), Binding::Variable(variable)));
+        self.histories[variable].typed = [vec![op], self.types.inferred_by(&[ty])].concat();
+        self.names.bind(name.ident.clone(), Binding::Variable(variable));
     }
 
     pub(super) fn assignment(&mut self, assign: &syn::ExprAssign) -> Meaning {
@@ -228,8 +224,8 @@ impl Lowering<'_> {
 
     fn assign(&mut self, target: &Expr, meaning: Meaning, written: &Expr, first_label: usize) {
         let binding = name_of(target)
-            .filter(|name| self.deferred(name).is_some())
-            .and_then(|name| self.binding(name));
+            .filter(|name| self.names.deferred(name).is_some())
+            .and_then(|name| Some((name, self.names.binding(name)?)));
         match (bare(target), binding, meaning) {
             (Expr::Tuple(targets), _, Meaning::Tuple(parts))
                 if targets.elems.len() == parts.len() =>
@@ -242,25 +238,24 @@ impl Lowering<'_> {
                     .zip(parts)
                     .for_each(|(target, part)| self.assign(target, part, written, first_label));
             }
-            (Expr::Infer(_), _, meaning) => _ = self.give_up(&meaning),
+            (Expr::Infer(_), _, meaning) => _ = self.outputs.give_up(&meaning),
             (_, _, Meaning::Mistake) => _ = self.abandon([target].into_iter()),
-            (_, Some(binding), Meaning::Collection(collection)) => {
-                let name = self.scope[binding].0.clone();
-                if matches!(self.scope[binding].1, Binding::Deferred { mutable: false, .. }) {
+            (_, Some((name, binding)), Meaning::Collection(collection)) => {
+                if !self.names.is_reassignable(binding) {
                     self.errors.on(
                         target,
                         format!(
                             "`{name}` is assigned again here; declare it with `let mut {name}`"
                         ),
                     );
-                    self.mark_used(&collection);
+                    self.outputs.mark_used(&collection);
                     self.abandon([target].into_iter());
                 }
-                self.name_collection(&collection, &name, None, first_label);
+                self.name_collection(&collection, name, None, first_label);
                 self.rebind(binding, collection, target.span());
             }
             (_, Some(_), other) => {
-                self.give_up(&other);
+                self.outputs.give_up(&other);
                 self.abandon([target].into_iter());
                 self.errors.on(target, "this variable holds a collection, so it can only be assigned one; give the value a `let` of its own");
             }

@@ -1,81 +1,138 @@
-//! Operators that see one element at a time, and `flatten`.
+//! Operators that see one element at a time.
 
-use proc_macro2::Span;
+use flume_plan::description::Primitive;
+use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat};
 
+use super::arguments::Written;
 use super::graph::Site;
-use super::program::{Element, Fact, Init, Ty, Work};
 use super::{Collection, Lowering, Meaning};
-use crate::syntax::expression;
-use crate::syntax::operators::Operator;
-use crate::syntax::{bare, fallible, generated, names};
-use flume_plan::graph::{Kind, Port};
+use crate::program::{Apply, Code, Element, Gives, Init, Takes, Ty, Work};
+use crate::syntax::operators::{Parameter, PerElement};
+use crate::syntax::{bare, expression, fallible, generated, names};
+
+/// An operator that is `template`: see [`Apply`].
+pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStream) -> Element {
+    Element::Apply(Apply { template, code, state: None, takes, gives })
+}
+
+/// `keys` or `values`.
+pub fn half(index: usize, span: Span) -> Element {
+    applying(Takes::Half(index), Gives::One, Vec::new(), quote_spanned!(generated(span)=> RECORD))
+}
+
+/// Pairs each record with its key, which turns owned as `shape` says.
+pub fn owned_key_by(key: Code, shape: Ty, span: Span) -> Element {
+    let (span, shape) = (generated(span), shape.witness(generated(span)));
+    let template = quote_spanned!(span=> match RECORD { __value => (__flume::own(#shape, __flume::call(ID, &__value, CODE0)), __value) });
+    applying(Takes::Value, Gives::One, vec![key], template)
+}
+
+/// Lets `code` use `?` on any error, and says whether it now returns the runtime's own.
+fn widen(code: &mut Code) -> bool {
+    if let Expr::Closure(closure) = &mut code.expr { fallible::widen(closure) } else { false }
+}
 
 impl Lowering<'_> {
-    pub(super) fn element(
+    pub(super) fn per_element(
         &mut self,
-        operator: &Operator,
-        span: Span,
+        kind: PerElement,
+        written: &Written,
         input: &Collection,
-        arguments: &[&Expr],
     ) -> Meaning {
-        let name = operator.name;
-        if name == "size_ratio" {
-            return self.size_ratio(input, arguments[0], span);
+        use PerElement as P;
+        if kind == P::SizeRatio {
+            return self.size_ratio(input, written.arguments[0], written.span);
         }
-        let site = self.site(name, flume_plan::description::Primitive::ParallelDo, span, &[input]);
-        let mut function =
-            |index: usize| self.function(arguments[index], Some((name, operator.arguments[index])));
-        let (element, outputs, ratio) = match name {
-            "map" | "map_ref" => {
-                (Element::Map { function: function(0), by_ref: name != "map" }, 1, 1.0)
-            }
-            "flat_map" | "flat_map_ref" => {
-                (Element::FlatMap { function: function(0), by_ref: name != "flat_map" }, 1, 2.0)
-            }
-            "filter" => (Element::Filter(function(0)), 1, 0.5),
-            "partition" => (Element::Filter(function(0)), 2, 0.5),
-            "filter_map" => (Element::FilterMap(function(0)), 1, 0.5),
-            "inspect" => (Element::Inspect(function(0)), 1, 1.0),
-            "map_init" => (Element::MapInit { init: function(0), function: function(1) }, 1, 1.0),
-            "key_by" => (Element::KeyBy(function(0)), 1, 1.2),
-            "map_values" => (Element::MapValues(function(0)), 1, 1.0),
-            "keys" => (Element::Keys, 1, 0.5),
-            "values" => (Element::Values, 1, 0.5),
-            "split_results" => (Element::SplitResults, 2, 0.5),
-            "try_map" => {
-                let mut function = function(0);
-                let widened = match &mut function.expr {
-                    Expr::Closure(closure) => fallible::widen(closure),
-                    _ => false,
-                };
-                (Element::TryMap { function, widened }, 1, 1.0)
-            }
-            "take" => {
-                let limit = self.constructed("Limit", arguments, span);
-                if let Some(label) = site.label {
-                    self.program.outline.operators[label].may_vary = true;
-                }
-                (Element::Take { limit, ordered: input.ordered }, 1, 0.01)
-            }
-            "sample" => (Element::Sample(self.constructed("Sample", arguments, span)), 1, 0.1),
-            _ => return self.parallel_do(site, input, arguments[0]),
+        let site = self.site_of(written, Primitive::ParallelDo, &[input]);
+        let span = generated(written.span);
+        let mut calling = |takes, gives, template| {
+            applying(takes, gives, vec![self.closure(written, 0)], template)
         };
-        let outputs = self.apply(element, site, input, outputs);
-        self.node(outputs[0].port.node).ratio = ratio;
-        self.results(outputs, span)
+        let call = quote_spanned!(span=> __flume::call(ID, RECORD, CODE0));
+        let each = quote_spanned!(span=> __flume::each(ID, #call));
+        // The number is a guess at the output's size over the input's.
+        let (element, ratio) = match kind {
+            P::Map => (calling(Takes::Value, Gives::One, call), 1.0),
+            P::MapRef => (calling(Takes::Reference, Gives::One, call), 1.0),
+            P::FlatMap => (calling(Takes::Value, Gives::Iterator, each), 2.0),
+            P::FlatMapRef => (calling(Takes::Reference, Gives::Iterator, each), 2.0),
+            P::FilterMap => {
+                let template = quote_spanned!(span=> __flume::call_optional(ID, RECORD, CODE0));
+                (calling(Takes::Value, Gives::Option, template), 0.5)
+            }
+            P::MapValues => {
+                let template = quote_spanned!(span=> match __flume::pair(RECORD) { (__key, __value) => (__key, __flume::call(ID, __value, CODE0)) });
+                (calling(Takes::Value, Gives::One, template), 1.0)
+            }
+            P::KeyBy => {
+                let template = quote_spanned!(span=> match RECORD { __value => (__flume::call(ID, &__value, CODE0), __value) });
+                (calling(Takes::Value, Gives::One, template), 1.2)
+            }
+            P::TryMap => {
+                let mut function = self.closure(written, 0);
+                let template = if widen(&mut function) {
+                    quote_spanned!(span=> __flume::call_widened(ID, RECORD, CODE0))
+                } else {
+                    quote_spanned!(span=> __flume::call_fallible(ID, RECORD, CODE0))
+                };
+                (applying(Takes::Value, Gives::Result, vec![function], template), 1.0)
+            }
+            P::MapInit => {
+                let apply = Apply {
+                    template: quote_spanned!(span=> __flume::call_with_state(ID, &mut STATE, RECORD, CODE1)),
+                    code: vec![self.closure(written, 0), self.closure(written, 1)],
+                    state: Some(quote_spanned!(span=> __flume::initial(ID, CODE0))),
+                    takes: Takes::Value,
+                    gives: Gives::One,
+                };
+                (Element::Apply(apply), 1.0)
+            }
+            P::Keys => (half(0, span), 0.5),
+            P::Values => (half(1, span), 0.5),
+            P::Filter | P::Partition => (Element::Filter(self.closure(written, 0)), 0.5),
+            P::Inspect => (Element::Inspect(self.closure(written, 0)), 1.0),
+            P::SplitResults => (Element::SplitResults, 0.5),
+            P::Take => {
+                self.may_vary(site);
+                let limit = self.constructed(quote_spanned!(span=> Limit), written, Init::Limit);
+                (Element::Take { limit, ordered: input.ordered }, 0.01)
+            }
+            P::Sample => (
+                Element::Sample(self.constructed(
+                    quote_spanned!(span=> Sample),
+                    written,
+                    Init::Plain,
+                )),
+                0.1,
+            ),
+            P::ParallelDo => return self.parallel_do(site, input, written.arguments[0]),
+            P::SizeRatio => unreachable!("it adds no operator"),
+        };
+        let outputs = if matches!(kind, P::Partition | P::SplitResults) { 2 } else { 1 };
+        let mut outputs = self.apply(element, site, input, outputs);
+        if kind == P::MapValues {
+            outputs = vec![self.aligned(outputs.remove(0), input.aligned.clone())];
+        }
+        self.regions.node(outputs[0].port.node).ratio = ratio;
+        self.results(outputs, written.span)
+    }
+
+    /// Says that two runs may give different rows here, so that no checkpoint mixes them.
+    fn may_vary(&mut self, site: Site) {
+        if let Some(label) = site.label {
+            self.program.outline.operators[label].may_vary = true;
+        }
     }
 
     /// Evaluates `Type::new(arguments)` for one of the runtime's types.
-    fn constructed(&mut self, ty: &str, arguments: &[&Expr], span: Span) -> super::program::Code {
-        let ty = syn::Ident::new(ty, generated(span));
-        let arguments: Vec<Expr> = arguments.iter().map(|argument| self.plain(argument)).collect();
-        self.evaluated(
-            expression(quote_spanned!(generated(span)=> __flume::#ty::new(#(#arguments),*))),
-            Init::Plain,
-        )
+    fn constructed(&mut self, ty: TokenStream, written: &Written, init: fn(Code) -> Init) -> Code {
+        let arguments: Vec<Expr> =
+            written.arguments.iter().map(|argument| self.plain(argument)).collect();
+        let value = quote_spanned!(generated(written.span)=> __flume::#ty::new(#(#arguments),*));
+        self.evaluated(expression(value), init)
     }
 
     pub(super) fn apply(
@@ -85,18 +142,13 @@ impl Lowering<'_> {
         input: &Collection,
         outputs: usize,
     ) -> Vec<Collection> {
-        use Element as E;
-        let passes = matches!(
-            element,
-            E::Filter(_) | E::Inspect(_) | E::Take { .. } | E::Sample(_) | E::Gate(_)
-        );
-        let keeps_keys = passes || matches!(element, E::MapValues(_));
+        let passes = element.traits().passes;
         let types: Vec<Ty> =
-            (0..outputs).map(|_| if passes { input.ty } else { self.ty() }).collect();
+            (0..outputs).map(|_| if passes { input.ty } else { self.types.add() }).collect();
         let (_, outputs) = self.data(Work::Element(element), site, Some(input), &types, &[]);
         let like_input = |output: Collection| {
             let output = Collection { holds_groups: passes && input.holds_groups, ..output };
-            self.aligned(output, input.aligned.clone().filter(|_| keeps_keys))
+            self.aligned(output, input.aligned.clone().filter(|_| passes))
         };
         outputs.into_iter().map(like_input).collect()
     }
@@ -104,7 +156,7 @@ impl Lowering<'_> {
     pub(super) fn results(&mut self, outputs: Vec<Collection>, span: Span) -> Meaning {
         let mut outputs: Vec<Meaning> = outputs
             .into_iter()
-            .map(|output| Meaning::Collection(self.watched(output, span)))
+            .map(|output| Meaning::Collection(self.outputs.watch(output, span)))
             .collect();
         if outputs.len() == 1 { outputs.remove(0) } else { Meaning::Tuple(outputs) }
     }
@@ -125,7 +177,7 @@ impl Lowering<'_> {
             }
         };
         let errors = self.errors.count();
-        let mut function = self.function(&argument, Some(("parallel_do", "|x, emit| ..")));
+        let mut function = self.function(&argument, Some(("parallel_do", Parameter::Emitting)));
         let Expr::Closure(closure) = &mut function.expr else { return Meaning::Mistake };
         let mut emitters = Vec::new();
         let mut sites = Vec::new();
@@ -152,7 +204,7 @@ impl Lowering<'_> {
         closure.inputs = closure.inputs.iter().take(1).cloned().collect();
         let outputs =
             self.apply(Element::ParallelDo { function, emitters }, site, input, sites.len());
-        self.node(outputs[0].port.node).sites = sites;
+        self.regions.node(outputs[0].port.node).sites = sites;
         self.results(outputs, site.span)
     }
 
@@ -168,118 +220,14 @@ impl Lowering<'_> {
         };
         match number {
             Some(number) => {
-                let op = self.op_of(input);
-                self.node_of(op).ratio = number;
+                let op = self.regions.op_of(input);
+                self.regions.node_of(op).ratio = number;
             }
             None => self.errors.at(
                 ratio.span(),
                 "the planner runs at compile time, so `size_ratio` takes a number such as `0.1`",
             ),
         }
-        Meaning::Collection(self.watched(input.clone(), span))
-    }
-
-    pub(super) fn flatten_call(&mut self, span: Span, argument: &Expr) -> Meaning {
-        let list = if let Expr::Reference(reference) = bare(argument) {
-            &*reference.expr
-        } else {
-            argument
-        };
-        let inputs: Vec<Option<Collection>> = match bare(list) {
-            Expr::Array(array) if !array.elems.is_empty() => {
-                array.elems.iter().map(|input| self.collection(input, "flatten")).collect()
-            }
-            _ => {
-                self.errors.on(
-                    argument,
-                    "`flatten` takes collections written out in brackets: `flatten([a, b])`",
-                );
-                return self.abandon([argument].into_iter());
-            }
-        };
-        let Some(inputs) = inputs.into_iter().collect::<Option<Vec<_>>>() else {
-            return Meaning::Mistake;
-        };
-        let site = self.site(
-            "flatten",
-            flume_plan::description::Primitive::Flatten,
-            span,
-            &inputs.iter().collect::<Vec<_>>(),
-        );
-        let inputs: Vec<Collection> =
-            inputs.iter().map(|input| self.bring_here(input, span)).collect();
-        let output = self.flatten(&inputs, site);
-        Meaning::Collection(self.watched(Collection { ordered: false, ..output }, span))
-    }
-
-    /// Merges collections of this region, whichever arms they come from.
-    pub(super) fn flatten(&mut self, inputs: &[Collection], site: Site) -> Collection {
-        let ty = self.ty();
-        let crossings: Vec<_> = inputs.iter().map(|input| (input.ty, self.crossing())).collect();
-        let known: Vec<Ty> = inputs.iter().map(|input| input.ty).collect();
-        let gives: Vec<Ty> =
-            crossings.iter().flat_map(|(_, c)| [c.shape, c.owned]).chain([ty]).collect();
-        self.infer(
-            Fact::Flatten { inputs: crossings.clone(), output: ty },
-            site.span,
-            &known,
-            &gives,
-        );
-        let convert = |(input, (_, crossing)): (&Collection, &(Ty, super::program::Crossing))| {
-            let input = Collection { guard: self.guard(), ..input.clone() };
-            self.own(&input, crossing.shape, crossing.owned, site.span)
-        };
-        let inputs: Vec<Collection> = inputs.iter().zip(&crossings).map(convert).collect();
-        self.union(&inputs, site, ty)
-    }
-
-    pub(super) fn own(
-        &mut self,
-        input: &Collection,
-        shape: Ty,
-        owned: Ty,
-        span: Span,
-    ) -> Collection {
-        let output = self.step(
-            Work::Element(Element::Own { shape }),
-            Site::hidden(span),
-            Some(input),
-            owned,
-            &[shape],
-        );
-        self.aligned(
-            Collection { holds_groups: input.holds_groups, ..output },
-            input.aligned.clone(),
-        )
-    }
-
-    /// Merges collections of this region that all have the type `ty`.
-    pub(super) fn union(&mut self, inputs: &[Collection], site: Site, ty: Ty) -> Collection {
-        let (op, node) = self.add(Work::Flatten, site, Kind::Flatten, self.typers(&[ty]));
-        (self.program.ops[op].input, self.program.ops[op].outputs) = (Some(ty), vec![ty]);
-        self.node(node).inputs = inputs.iter().map(|input| input.port).collect();
-        self.node(node).sites = vec![1];
-        let (labels, ports) = match site.label {
-            Some(label) => (vec![label], Vec::new()),
-            None => (
-                inputs.iter().flat_map(|i| i.labels.clone()).collect(),
-                inputs.iter().flat_map(|i| i.ports.clone()).collect(),
-            ),
-        };
-        let aligned: Option<Vec<Vec<usize>>> =
-            inputs.iter().map(|input| input.aligned.clone()).collect();
-        let ordered = inputs.iter().any(|input| input.ordered);
-        let port = Port { node, output: 0 };
-        let output = Collection {
-            port,
-            ty,
-            guard: self.guard(),
-            ordered,
-            labels,
-            ports,
-            made: None,
-            ..inputs[0].clone()
-        };
-        self.aligned(output, aligned.map(|conditions| conditions.concat()))
+        Meaning::Collection(self.outputs.watch(input.clone(), span))
     }
 }

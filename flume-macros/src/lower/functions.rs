@@ -1,26 +1,25 @@
 //! Lowers one job or one transform.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::Span;
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, Pat, Signature, Stmt, Type};
 
-use super::exports::{self, Exported};
-use super::expressions::chain;
 use super::graph::Site;
-use super::interface::{Interface, Parameter, Returned};
-use super::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
-use super::statements::holds_collection;
-use super::{Binding, Collection, Lowering, Meaning, Transforms};
+use super::meaning::holds_collection;
+use super::state::Binding;
+use super::transform_parts::{self, Exported};
+use super::{Collection, Lowering, Meaning, Transforms};
+use crate::program::interface::{Interface, Parameter, Returned};
+use crate::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
+use crate::syntax::chain;
 use crate::syntax::errors::Errors;
 use crate::syntax::expression;
 use crate::syntax::input::Settings;
 use crate::syntax::jumps::Returns;
 use crate::syntax::signature::{self, element_type, names_collection};
-use crate::syntax::{callee, closure_types, generated, imports, names};
+use crate::syntax::{callee, closure_types, generated, imports, names, patterns};
 
 /// A transform, and the types of its function's parameters and results.
 pub struct Transform {
@@ -47,7 +46,7 @@ pub fn job(
     for input in inputs {
         match input {
             FnArg::Typed(input) => {
-                for (name, mutable) in names::bindings(&input.pat) {
+                for (name, mutable) in patterns::irrefutable(&input.pat) {
                     let is_unique = matches!(&*input.ty, Type::Reference(reference) if reference.mutability.is_some());
                     lowering.bind_in_region(name, Origin::Local, mutable || is_unique);
                 }
@@ -66,13 +65,13 @@ pub fn job(
         lowering.tail(meaning, &written)
     };
     lowering.close_region(tail, span);
-    lowering.report_unused();
-    if !lowering.has_output && !lowering.gave_up && lowering.errors.count() == before {
+    lowering.outputs.report_unused(lowering.errors);
+    if !lowering.outputs.has_any && !lowering.gave_up && lowering.errors.count() == before {
         let advice = "this job has no output; write a collection to a sink, or make a value of it, as with `.collect()`";
         let unknown = imports::operated_name(body)
             .map(|path| (path.span(), format!("{advice}; {}", imports::advice(&path))));
         let (span, message) =
-            lowering.suspect.take().or(unknown).unwrap_or((span, advice.to_owned()));
+            lowering.outputs.suspect.take().or(unknown).unwrap_or((span, advice.to_owned()));
         lowering.errors.at(span, message);
     }
     lowering.finish(before, settings, span)
@@ -155,7 +154,7 @@ pub fn transform(
     let (results, returned) =
         lowering.results_of(meaning, &written, returns_tuple, &tail_of(body, span));
     lowering.close_region(None, span);
-    lowering.report_unused();
+    lowering.outputs.report_unused(lowering.errors);
     let closure_types = find_closures(&mut generics, &parameters, &mut modes, &results);
     for (position, variable) in variables {
         if modes[position] == Parameter::Borrowed && !lowering.histories[variable].users.is_empty()
@@ -163,6 +162,9 @@ pub fn transform(
             modes[position] = Parameter::Consumed;
         }
     }
+    // Its caller may sample what it gives.
+    lowering.program.stores_positions =
+        returned.iter().any(|result| matches!(result, Returned::Collection { .. }));
     let mut program = lowering.finish(before, settings, span)?;
     let is_generic = |ty: &Type| {
         signature::referent(ty).is_some_and(|name| {
@@ -170,7 +172,9 @@ pub fn transform(
         })
     };
     let interface = Interface {
+        version: Interface::VERSION.to_owned(),
         name: signature.ident.to_string(),
+        samples: program.samples_anywhere(),
         turns_owned: (0..modes.len())
             .filter(|&position| signature::needs_owned(&parameters[position].1, &generics))
             .collect(),
@@ -183,7 +187,7 @@ pub fn transform(
         returns_tuple,
         ..Interface::default()
     };
-    let exported = exports::cut_into_parts(&mut program, interface);
+    let exported = transform_parts::cut_into_parts(&mut program, interface);
     Some(Transform { program, exported, generics, closure_types, parameters, results })
 }
 
@@ -209,35 +213,7 @@ fn find_closures(
     found
 }
 
-impl<'a> Lowering<'a> {
-    fn new(transforms: &'a Transforms, is_transform: bool, errors: &'a mut Errors) -> Self {
-        let mut lowering = Self {
-            errors,
-            transforms,
-            is_transform,
-            program: Program::default(),
-            frames: Vec::new(),
-            finished: BTreeMap::new(),
-            scope: Vec::new(),
-            unscoped: BTreeMap::new(),
-            histories: Vec::new(),
-            typed_by: Vec::new(),
-            made: Vec::new(),
-            arms: Vec::new(),
-            gates: BTreeMap::new(),
-            arms_statement: None,
-            alignments: Vec::new(),
-            carried_labels: Vec::new(),
-            op_alignments: BTreeMap::new(),
-            has_output: false,
-            gave_up: false,
-            paths: Vec::new(),
-            suspect: None,
-        };
-        lowering.open_region(None);
-        lowering
-    }
-
+impl Lowering<'_> {
     fn refuse_collection_result(&mut self, meaning: &Meaning, written: &Expr) {
         match (meaning, crate::syntax::bare(written)) {
             (Meaning::Tuple(parts), Expr::Tuple(tuple)) => {
@@ -247,15 +223,15 @@ impl<'a> Lowering<'a> {
                     .for_each(|(part, written)| self.refuse_collection_result(part, written));
             }
             (Meaning::Tuple(parts), _) => {
-                self.give_up(meaning);
+                self.outputs.give_up(meaning);
                 let first = parts.iter().find(|part| holds_collection(std::slice::from_ref(part)));
                 first.into_iter().for_each(|part| self.refuse_collection_result(part, written));
             }
             (Meaning::Collection(collection), _) => {
-                self.mark_used(collection);
-                let advice = self.how_to_read(collection);
+                self.outputs.mark_used(collection);
+                let advice = self.outputs.how_to_read(collection);
                 self.errors.on(
-                    Self::pointer(written),
+                    crate::syntax::pointer(written),
                     format!("a job cannot return a collection; {advice}"),
                 );
             }
@@ -290,17 +266,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn input(&mut self, position: usize, name: &Ident, mutable: bool, element: &Type) {
-        let ty = self.ty();
+        let ty = self.types.add();
         self.infer(Fact::Annotated(ty, element.clone()), name.span(), &[], &[ty]);
         let input =
             self.read_again(Root::Input(position), Site::hidden(name.span()), ty, Vec::new());
-        let input =
-            self.watched(Collection { ordered: true, ports: vec![position], ..input }, name.span());
+        let input = self
+            .outputs
+            .watch(Collection { ordered: true, ports: vec![position], ..input }, name.span());
         self.name_collection(&input, name, None, 0);
-        self.scope.push((
-            name.clone(),
-            Binding::Deferred { meaning: Meaning::Collection(input), mutable },
-        ));
+        self.names
+            .bind(name.clone(), Binding::Deferred { meaning: Meaning::Collection(input), mutable });
     }
 
     fn results_of(
@@ -319,21 +294,21 @@ impl<'a> Lowering<'a> {
             }
             one if !is_tuple && !types.is_empty() => vec![one],
             other => {
-                if self.give_up(&other) {
-                    self.errors.on(Self::pointer(written), "this does not match the transform's return type; declare one type for each result");
+                if self.outputs.give_up(&other) {
+                    self.errors.on(crate::syntax::pointer(written), "this does not match the transform's return type; declare one type for each result");
                 }
                 return (Vec::new(), Vec::new());
             }
         };
         let (mut results, mut returned) = (Vec::new(), Vec::new());
         for (position, (part, ty)) in parts.into_iter().zip(types).enumerate() {
-            let span = Self::pointer(written).span();
+            let span = crate::syntax::pointer(written).span();
             let element = self.element_type(ty);
             results.push(element.clone().unwrap_or_else(|| ty.clone()));
             match (part, element) {
                 (Meaning::Collection(collection), Some(element)) => {
-                    self.mark_used(&collection);
-                    let declared = self.ty();
+                    self.outputs.mark_used(&collection);
+                    let declared = self.types.add();
                     self.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
                     self.infer(
                         Fact::Same("same_as_declared", declared, collection.ty),
@@ -347,19 +322,20 @@ impl<'a> Lowering<'a> {
                         &collection,
                         &[],
                     );
-                    self.node_of(op).has_effect = true;
-                    self.frame().effects.push(op);
+                    self.regions.keep(op);
                     returned.push(Returned::Collection {
                         ordered: collection.ordered,
                         labels: collection.labels,
                         ports: collection.ports,
                     });
                 }
-                (other, Some(_)) if self.give_up(&other) => self.refuse_plain_result(ty, written),
+                (other, Some(_)) if self.outputs.give_up(&other) => {
+                    self.refuse_plain_result(ty, written)
+                }
                 (_, Some(_)) => {}
                 (other, None) => {
                     let expr = self.plain_meaning(other, written);
-                    let since = self.program.ops.len();
+                    let since = self.program.next_op();
                     let statement = Statement {
                         tokens: quote!(#expr),
                         yields: Some(Yield::Result(position)),

@@ -2,8 +2,9 @@
 
 use proc_macro2::Span;
 
-use super::program::{Crossing, Dataset, Driver, Element, Fact, Op, Root, Ty, Work, Write};
-use super::{Collection, Frame, Lowering, Made};
+use super::meaning::Alignment;
+use super::{Collection, Lowering};
+use crate::program::{Crossing, Dataset, Driver, Element, Fact, Op, Root, Ty, Work, Write};
 use flume_plan::description::{Label, Operator, Primitive};
 use flume_plan::graph::{Kind, Node, NodeId, OpId, Port};
 
@@ -35,23 +36,10 @@ impl Site {
 }
 
 impl Lowering<'_> {
-    pub(super) fn frame(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("the function's own region stays open")
-    }
-
-    pub(super) fn guard(&self) -> Option<usize> {
-        self.arms.last().map(|arm| arm.flag)
-    }
-
-    pub(super) fn ty(&mut self) -> Ty {
-        self.typed_by.push(None);
-        self.typed_by.len() - 1
-    }
-
     pub(super) fn dataset(&mut self) -> Dataset {
-        let region = self.frame().region;
+        let region = self.regions.current().region;
         self.program.datasets.push(region);
-        self.program.datasets.len() - 1
+        Dataset(self.program.datasets.len() - 1)
     }
 
     pub(super) fn site(
@@ -68,7 +56,7 @@ impl Lowering<'_> {
             line: span.start().line as u32,
             inputs: inputs.iter().flat_map(|input| input.labels.clone()).collect(),
             ports: inputs.iter().flat_map(|input| input.ports.clone()).collect(),
-            context: self.frame().context.clone(),
+            context: self.regions.current().context.clone(),
             ..Operator::default()
         };
         let operators = &mut self.program.outline.operators;
@@ -84,9 +72,9 @@ impl Lowering<'_> {
         kind: Kind,
         mut needs: Vec<OpId>,
     ) -> (OpId, NodeId) {
-        let op = self.program.ops.len();
+        let op = self.program.next_op();
         let only_types = matches!(work, Work::Driver(Driver::Infer(_)));
-        let guard = self.guard();
+        let guard = self.arms.guard();
         let code = self.program.code_of(&work).into_iter();
         let captured: Vec<_> =
             code.flat_map(|code| self.program.captured_by(code)).chain(guard).collect();
@@ -102,10 +90,9 @@ impl Lowering<'_> {
                 history.values.iter().for_each(|&value| flume_plan::outline::push_new(uses, value));
             }
         }
-        needs.extend(self.frame().floor);
-        let region = self.frame().region;
+        needs.extend(self.regions.current().floor);
+        let region = self.regions.current().region;
         let Site { span, label, counts } = site;
-        let outputs = Vec::new();
         self.program.ops.push(Op {
             work,
             span,
@@ -114,44 +101,15 @@ impl Lowering<'_> {
             counts,
             guard,
             input: None,
-            outputs,
+            outputs: Vec::new(),
             aligned: false,
         });
-        let needs = self.local_needs(needs);
+        let needs = self.regions.local_needs(needs, &self.program.ops);
         let node = Node { needs, ..Node::new(op, kind, Vec::new(), 0) };
         if node.has_effect && kind != Kind::Statement {
-            self.frame().effects.push(op);
+            self.regions.current().effects.push(op);
         }
-        (op, self.frame().graph.add(node))
-    }
-
-    /// Keeps the needs that this region can meet, and hands the rest to the enclosing ones.
-    pub(super) fn local_needs(&mut self, needs: Vec<OpId>) -> Vec<OpId> {
-        let mut local = Vec::new();
-        'needs: for mut need in needs {
-            while let Some((_, holder)) = self.finished.get(&self.program.ops[need].region) {
-                let Some(holder) = holder else { continue 'needs };
-                need = *holder;
-            }
-            let region = self.program.ops[need].region;
-            if region == self.frame().region {
-                local.push(need);
-            } else if let Some(frame) = self.frames.iter_mut().find(|frame| frame.region == region)
-            {
-                frame.nested_needs.push(need);
-            }
-        }
-        local.sort_unstable();
-        local.dedup();
-        local
-    }
-
-    pub(super) fn node(&mut self, id: NodeId) -> &mut Node {
-        &mut self.frame().graph.nodes[id]
-    }
-
-    pub(super) fn typers(&self, types: &[Ty]) -> Vec<OpId> {
-        types.iter().filter_map(|&ty| self.typed_by[ty]).collect()
+        (op, self.regions.current().graph.add(node))
     }
 
     pub(super) fn action(&mut self, driver: Driver, site: Site, needs: Vec<OpId>) -> OpId {
@@ -160,15 +118,14 @@ impl Lowering<'_> {
 
     /// Has rustc infer `gives` from `known`.
     pub(super) fn infer(&mut self, fact: Fact, span: Span, known: &[Ty], gives: &[Ty]) -> OpId {
-        let op = self.action(Driver::Infer(fact), Site::hidden(span), self.typers(known));
-        for &ty in gives {
-            self.typed_by[ty] = Some(op);
-        }
+        let op =
+            self.action(Driver::Infer(fact), Site::hidden(span), self.types.inferred_by(known));
+        self.types.set_inferred(gives, op);
         op
     }
 
     pub(super) fn crossing(&mut self) -> Crossing {
-        Crossing { shape: self.ty(), owned: self.ty(), owned_shape: self.ty() }
+        Crossing { shape: self.types.add(), owned: self.types.add(), owned_shape: self.types.add() }
     }
 
     pub(super) fn cross(&mut self, ty: Ty, span: Span) -> Crossing {
@@ -179,7 +136,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn shape(&mut self, ty: Ty, span: Span) -> Ty {
-        let shape = self.ty();
+        let shape = self.types.add();
         self.infer(Fact::Shape(ty, shape), span, &[ty], &[shape]);
         shape
     }
@@ -198,7 +155,9 @@ impl Lowering<'_> {
         let kind = match &work {
             Work::Root(Root::Groups { .. } | Root::Gather(..) | Root::Sorted(..)) => Kind::Group,
             Work::Element(Element::Combine(_))
-                if input.as_ref().is_some_and(|i| self.node(i.port.node).kind == Kind::Group) =>
+                if input
+                    .as_ref()
+                    .is_some_and(|i| self.regions.node(i.port.node).kind == Kind::Group) =>
             {
                 Kind::Combine
             }
@@ -211,9 +170,9 @@ impl Lowering<'_> {
             .copied()
             .chain(input.iter().map(|input| input.ty))
             .collect();
-        let is_typed = outputs.iter().all(|&ty| self.typed_by[ty].is_some());
+        let is_typed = self.types.are_inferred(outputs);
         let has_code = matches!(work, Work::Element(Element::Filter(_) | Element::Inspect(_)));
-        let (op, node) = self.add(work, site, kind, self.typers(&known));
+        let (op, node) = self.add(work, site, kind, self.types.inferred_by(&known));
         (self.program.ops[op].input, self.program.ops[op].outputs) =
             (input.as_ref().map(|i| i.ty), outputs.to_vec());
         if !is_typed || has_code {
@@ -223,10 +182,10 @@ impl Lowering<'_> {
                 &known,
                 if is_typed { &[] } else { outputs },
             );
-            self.node(node).needs.push(typing);
+            self.regions.node(node).needs.push(typing);
         }
-        let (region, guard) = (self.frame().region, self.guard());
-        let added = self.node(node);
+        let (region, guard) = (self.regions.current().region, self.arms.guard());
+        let added = self.regions.node(node);
         added.inputs = input.iter().map(|input| input.port).collect();
         added.sites = vec![1; outputs.len()];
         let output = |(output, &ty): (usize, &Ty)| {
@@ -246,7 +205,7 @@ impl Lowering<'_> {
                 holds_groups: false,
                 labels,
                 ports,
-                made: None,
+                watched: None,
             }
         };
         (op, outputs.iter().enumerate().map(output).collect())
@@ -272,49 +231,20 @@ impl Lowering<'_> {
         known: &[Ty],
     ) -> OpId {
         let (op, _) = self.data(Work::Write(write), site.first(), Some(input), &[], known);
-        self.op_alignments.extend(input.aligned.clone().map(|conditions| (op, conditions)));
+        self.alignments.set(op, &input.aligned);
         op
     }
 
-    pub(super) fn op_of(&mut self, collection: &Collection) -> OpId {
-        let frame = self.frames.iter().find(|frame| frame.region == collection.region);
-        frame.map_or(0, |frame| frame.graph.nodes[collection.port.node].op)
-    }
-
-    pub(super) fn node_of(&mut self, op: OpId) -> &mut Node {
-        let region = self.program.ops[op].region;
-        let frame = self.frames.iter_mut().rfind(|frame| frame.region == region);
-        let nodes =
-            frame.map(|frame| &mut frame.graph.nodes).expect("the operator's region is open");
-        nodes.iter_mut().rfind(|node| node.op == op).expect("each operator has a node")
-    }
-
     pub(super) fn also_needs(&mut self, op: OpId, needs: Vec<OpId>) {
-        let needs = self.local_needs(needs);
-        self.node_of(op).needs.extend(needs);
+        let needs = self.regions.local_needs(needs, &self.program.ops);
+        self.regions.node_of(op).needs.extend(needs);
     }
 
     /// Says that `collection`'s records are in their keys' partitions if `aligned` does.
-    pub(super) fn aligned(
-        &mut self,
-        mut collection: Collection,
-        aligned: Option<Vec<usize>>,
-    ) -> Collection {
-        let op = self.op_of(&collection);
-        self.op_alignments.extend(aligned.clone().map(|conditions| (op, conditions)));
+    pub(super) fn aligned(&mut self, mut collection: Collection, aligned: Alignment) -> Collection {
+        let op = self.regions.op_of(&collection);
+        self.alignments.set(op, &aligned);
         collection.aligned = aligned;
         collection
-    }
-
-    /// Starts to watch that `collection` reaches an output.
-    pub(super) fn watched(&mut self, collection: Collection, span: Span) -> Collection {
-        self.made.push(Made { span, name: None, used: false });
-        Collection { made: Some(self.made.len() - 1), ..collection }
-    }
-
-    pub(super) fn mark_used(&mut self, collection: &Collection) {
-        if let Some(made) = collection.made {
-            self.made[made].used = true;
-        }
     }
 }

@@ -1,16 +1,17 @@
 //! Loops, and branches whose arms are planned as graphs of their own.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
 use super::graph::Site;
-use super::program::{Origin, Region, RegionId, Root, Statement, Work, Yield};
-use super::statements::holds_collection;
-use super::{Binding, Carried, Collection, Frame, Lowering, Meaning};
-use crate::syntax::control::{self, Body};
+use super::meaning::holds_collection;
+use super::state::{Binding, Carried, OpenRegion};
+use super::{Collection, Lowering, Meaning};
+use crate::program::{Origin, Region, RegionId, Root, Statement, VarId, Work, Yield};
+use crate::syntax::control::{self, Body, diverges};
 use crate::syntax::expression;
 use crate::syntax::jumps::{Jumps, Returns};
 use crate::syntax::{bare, generated, names};
@@ -55,7 +56,7 @@ impl Lowering<'_> {
         if let Expr::Match(branch) = &mut shell {
             self.lift_guards(branch);
         }
-        if !self.arms.is_empty() || self.can_gate(&shell, wants_value, &mut Vec::new()) {
+        if !self.arms.open.is_empty() || self.can_gate(&shell, wants_value, &mut Vec::new()) {
             return self.gated(&shell, wants_value);
         }
 
@@ -63,7 +64,7 @@ impl Lowering<'_> {
         let is_loop = control::is_loop(&shell);
         let mentions = names::mentions(&shell);
         let jumps = Jumps::leave(&[Stmt::Expr(shell.clone(), None)]);
-        let since = self.program.ops.len();
+        let since = self.program.next_op();
         let carried = self.carry(&mentions, is_loop, span);
         if jumps {
             self.write_back_all(span);
@@ -71,10 +72,13 @@ impl Lowering<'_> {
         let context = format!("{keyword}, line {}", span.start().line);
         let (mut given, mut regions, mut plain_arms) = (None, Vec::new(), Vec::new());
         for body in control::bodies(&shell) {
-            let scope = self.scope.len();
+            let scope = self.names.depth();
             let region = self.open_region(Some(context.clone()));
             self.enter_carried(&carried, span);
-            for (name, mutable) in body.patterns.iter().flat_map(names::bindings) {
+            for pattern in body.patterns.iter().filter(|_| !body.is_irrefutable) {
+                self.names.note_refutable(pattern);
+            }
+            for (name, mutable) in body.bindings() {
                 self.bind_in_region(name, Origin::Local, mutable);
             }
             let meaning = self.statements(&body.statements, wants_value && !is_loop);
@@ -85,13 +89,15 @@ impl Lowering<'_> {
                 self.tail(meaning, &shell)
             };
             self.close_region(tail, span);
-            self.scope.truncate(scope);
-            regions.push((format_ident!("__region{region}"), region));
+            self.names.leave(scope);
+            regions.push((format!("__region{}", region.0), region));
         }
 
-        let bodies: Vec<TokenStream> =
-            regions.iter().map(|(placeholder, _)| quote!(#placeholder)).collect();
-        let name = format_ident!("__control{since}", span = generated(span));
+        let bodies: Vec<TokenStream> = regions
+            .iter()
+            .map(|(placeholder, _)| format_ident!("{placeholder}").into_token_stream())
+            .collect();
+        let name = format_ident!("__control{}", since.0, span = generated(span));
         let rebuilt = control::rebuild(&shell, &bodies);
         let tokens = if wants_value {
             quote_spanned!(generated(span)=> let #name = #rebuilt;)
@@ -102,14 +108,14 @@ impl Lowering<'_> {
             Statement { tokens, regions: regions.clone(), since, ..Statement::default() };
         let (op, _) = self.add_statement(statement, &mentions, jumps, span);
         for (_, region) in regions {
-            self.finished.entry(region).and_modify(|(_, holder)| *holder = Some(op));
+            self.regions.closed.entry(region).and_modify(|(_, holder)| *holder = Some(op));
         }
         self.leave_carried(&carried, op, span);
         if !wants_value {
             return Meaning::Nothing;
         }
         let variable = self.variable(name.clone(), Origin::Hidden, false);
-        self.unscoped.insert(name.clone(), variable);
+        self.names.add_unscoped(name.clone(), variable);
         self.declared_by(op, variable);
         let Some(Given { parts, is_tuple }) = given else {
             return Meaning::Plain(expression(quote!(#name)));
@@ -120,7 +126,7 @@ impl Lowering<'_> {
         let part = |(index, part): (usize, Option<Carried>)| match part {
             Some(carried) => {
                 let collection = self.load_carried(&carried, carried.dataset, vec![op], span);
-                Meaning::Collection(self.watched(collection, span))
+                Meaning::Collection(self.outputs.watch(collection, span))
             }
             None => {
                 let index = syn::Index {
@@ -144,13 +150,13 @@ impl Lowering<'_> {
     /// Stores the collections that an arm gives, and returns the plain parts as a tuple. After a
     /// mistake, `given` has no parts.
     fn give(&mut self, meaning: Meaning, given: &mut Option<Given>, span: Span) -> Option<Expr> {
-        let is_sound = self.give_up(&meaning);
+        let is_sound = self.outputs.give_up(&meaning);
         let is_tuple = matches!(meaning, Meaning::Tuple(_));
         let parts = match meaning {
             Meaning::Tuple(parts) => parts,
             one => vec![one],
         };
-        let outer = self.frames[self.frames.len() - 2].region;
+        let outer = self.regions.open[self.regions.open.len() - 2].region;
         let given = given.get_or_insert_with(|| {
             let result = |part: &Meaning| match part {
                 Meaning::Collection(first) => {
@@ -186,11 +192,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn open_region(&mut self, context: Option<String>) -> RegionId {
-        let region = self.program.regions.len();
+        let region = RegionId(self.program.regions.len());
         let key = self.program.outline.region_count;
         self.program.outline.region_count += 1;
         self.program.regions.push(Region { key, ..Region::default() });
-        self.frames.push(Frame { region, context, ..Frame::default() });
+        self.regions.open.push(OpenRegion { region, context, ..OpenRegion::default() });
         region
     }
 
@@ -199,11 +205,11 @@ impl Lowering<'_> {
         name: syn::Ident,
         origin: Origin,
         mutable: bool,
-    ) -> usize {
+    ) -> VarId {
         let (variable, region) =
-            (self.variable(name.clone(), origin, mutable), self.frame().region);
+            (self.variable(name.clone(), origin, mutable), self.regions.current().region);
         self.program.regions[region].bound.push(variable);
-        self.scope.push((name, Binding::Variable(variable)));
+        self.names.bind(name, Binding::Variable(variable));
         variable
     }
 
@@ -213,10 +219,10 @@ impl Lowering<'_> {
         if tail.as_ref().is_some_and(|tail| Jumps::leave(&[Stmt::Expr(tail.clone(), None)])) {
             self.write_back_all(span);
         } else {
-            self.write_back(self.frames.len() - 1, span);
+            self.write_back(self.regions.open.len() - 1, span);
         }
         let mentions = tail.as_ref().map(names::mentions).unwrap_or_default();
-        let since = self.program.ops.len();
+        let since = self.program.next_op();
         let statement = Statement {
             tokens: quote!(#tail),
             yields: Some(Yield::Tail),
@@ -224,23 +230,24 @@ impl Lowering<'_> {
             ..Statement::default()
         };
         self.add_statement(statement, &mentions, true, tail.as_ref().map_or(span, Spanned::span));
-        if let Some(frame) = self.frames.pop() {
-            self.finished.insert(frame.region, (frame.graph, None));
+        if let Some(frame) = self.regions.open.pop() {
+            self.regions.closed.insert(frame.region, (frame.graph, None));
         }
     }
 
     /// Runs `lower` as if the regions inside `region` had not begun.
     pub(super) fn within<T>(&mut self, region: RegionId, lower: impl FnOnce(&mut Self) -> T) -> T {
         let depth = self
-            .frames
+            .regions
+            .open
             .iter()
             .position(|frame| frame.region == region)
-            .map_or(self.frames.len(), |depth| depth + 1);
-        let inner = self.frames.split_off(depth);
-        let arms = if inner.is_empty() { Vec::new() } else { std::mem::take(&mut self.arms) };
+            .map_or(self.regions.open.len(), |depth| depth + 1);
+        let inner = self.regions.open.split_off(depth);
+        let arms = if inner.is_empty() { Vec::new() } else { std::mem::take(&mut self.arms.open) };
         let result = lower(self);
-        self.arms.extend(arms);
-        self.frames.extend(inner);
+        self.arms.open.extend(arms);
+        self.regions.open.extend(inner);
         result
     }
 
@@ -248,14 +255,14 @@ impl Lowering<'_> {
     pub(super) fn bring_here(&mut self, collection: &Collection, span: Span) -> Collection {
         let mut collection = collection.clone();
         let key = (collection.region, collection.port);
-        if collection.region != self.frame().region {
-            collection = match self.frame().imports.get(&key) {
+        if collection.region != self.regions.current().region {
+            collection = match self.regions.current().imports.get(&key) {
                 Some(imported) => imported.clone(),
                 None => {
-                    let arms = std::mem::take(&mut self.arms);
+                    let arms = std::mem::take(&mut self.arms.open);
                     let imported = self.import(&collection);
-                    self.arms = arms;
-                    self.frame().imports.insert(key, imported.clone());
+                    self.arms.open = arms;
+                    self.regions.current().imports.insert(key, imported.clone());
                     imported
                 }
             };
@@ -265,8 +272,8 @@ impl Lowering<'_> {
 
     /// Reads a repeatable root again, and has anything else stored.
     fn import(&mut self, outer: &Collection) -> Collection {
-        let op = self.op_of(outer);
-        let node = self.node_of(op).clone();
+        let op = self.regions.op_of(outer);
+        let node = self.regions.node_of(op).clone();
         let (root, site, needs) = match &self.program.ops[op].work {
             Work::Root(root) if node.repeatable && !matches!(root, Root::Input(_)) => {
                 let original = &self.program.ops[op];
@@ -288,21 +295,10 @@ impl Lowering<'_> {
                 )
             }
         };
-        self.node_of(op).escapes = true;
+        self.regions.node_of(op).escapes = true;
         let inner = self.read_again(root, site, outer.ty, needs);
-        self.node(inner.port.node).escapes = true;
+        self.regions.node(inner.port.node).escapes = true;
         let inner = Collection { region: inner.region, port: inner.port, ..outer.clone() };
         self.aligned(inner, outer.aligned.clone())
-    }
-}
-
-/// Whether statements end in a way that gives no value.
-pub(super) fn diverges(statements: &[Stmt]) -> bool {
-    match statements.last() {
-        Some(Stmt::Expr(last, _)) => matches!(
-            bare(last),
-            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Macro(_)
-        ),
-        last => matches!(last, Some(Stmt::Macro(_))),
     }
 }

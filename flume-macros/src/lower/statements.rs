@@ -7,10 +7,12 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
 use super::graph::Site;
-use super::program::{Driver, Origin, Statement, VarId, Work};
-use super::{Binding, Lowering, Meaning};
+use super::state::Binding;
+use super::{Lowering, Meaning};
+use crate::program::{Driver, Origin, Statement, VarId, Work};
 use crate::syntax::jumps::{Jumps, Returns};
 use crate::syntax::names::{self, Mention};
+use crate::syntax::patterns;
 use flume_plan::graph::{Kind, OpId};
 
 impl Lowering<'_> {
@@ -40,10 +42,14 @@ impl Lowering<'_> {
 
     fn statement(&mut self, statement: &Stmt) {
         match statement {
-            Stmt::Item(item @ syn::Item::Macro(_)) => {
-                // Its body may use variables that the macro cannot see being used.
-                let op = self.plain_statement(Stmt::Item(item.clone()));
-                self.frame().floor = op;
+            Stmt::Item(syn::Item::Macro(definition)) => {
+                let mut captures =
+                    self.captures(&names::statement_mentions(std::slice::from_ref(statement)));
+                captures.extend(self.through_macros(&definition.mac.tokens));
+                self.names.macros.extend(definition.ident.clone().map(|name| (name, captures)));
+                // Code that is pasted before the definition could not call it.
+                let op = self.plain_statement(statement.clone());
+                self.regions.current().floor = op;
             }
             Stmt::Item(syn::Item::Fn(function))
                 if crate::syntax::signature::is_transform(&function.sig) =>
@@ -52,7 +58,7 @@ impl Lowering<'_> {
                     .on(&function.sig.ident, "define a transform beside the job, not inside it");
             }
             Stmt::Item(item) => {
-                let region = self.frame().region;
+                let region = self.regions.current().region;
                 self.program.regions[region].items.push(item.clone());
             }
             Stmt::Local(local) => self.local(local),
@@ -98,13 +104,19 @@ impl Lowering<'_> {
     /// Adds a statement in which no collection is left. Inside an arm, it has no operator of its own.
     pub(super) fn plain_statement(&mut self, mut statement: Stmt) -> Option<OpId> {
         Returns::default().visit_stmt_mut(&mut statement);
-        let declared = if let Stmt::Local(local) = &statement {
-            names::bindings(&local.pat)
-        } else {
-            Vec::new()
-        };
-        if let Some(arm) = self.arms.last_mut() {
-            statement.to_tokens(&mut arm.statements);
+        let mut declared = Vec::new();
+        if let Stmt::Local(local) = &mut statement {
+            declared = patterns::of_let(local);
+            if declared.len() < patterns::irrefutable(&local.pat).len() {
+                self.names.note_refutable(&local.pat);
+            }
+            // The change may come in a later part, which declares the variable anew.
+            if self.is_transform && declared.iter().any(|(_, mutable)| *mutable) {
+                local.attrs.push(syn::parse_quote!(#[allow(unused_mut)]));
+            }
+        }
+        if !self.arms.open.is_empty() {
+            self.add_to_arm(statement.to_token_stream(), self.program.next_op());
             self.bind_in_arm(declared);
             return None;
         }
@@ -113,7 +125,7 @@ impl Lowering<'_> {
         if jumps {
             self.write_back_all(statement.span());
         }
-        let since = self.program.ops.len();
+        let since = self.program.next_op();
         let added =
             Statement { tokens: statement.to_token_stream(), since, ..Statement::default() };
         let (op, values) = self.add_statement(added, &mentions, jumps, statement.span());
@@ -121,7 +133,7 @@ impl Lowering<'_> {
             let variable = self.variable(name.clone(), Origin::Local, mutable);
             self.declared_by(op, variable);
             self.histories[variable].values.clone_from(&values);
-            self.scope.push((name, Binding::Variable(variable)));
+            self.names.bind(name, Binding::Variable(variable));
         }
         Some(op)
     }
@@ -152,14 +164,14 @@ impl Lowering<'_> {
         for mention in mentions {
             let Some(variable) = self.resolve(&mention.name) else { continue };
             statement.mentions.push(variable);
-            if !mention.in_closure && self.may_change(variable, &mention.usage) {
+            if self.may_change(variable, mention) {
                 statement.mutates.push(variable);
             }
-            if !Self::only_reads(&mention.usage) {
+            if !mention.usage.only_reads() {
                 prefers.extend(&self.histories[variable].captors);
             }
         }
-        let frame = self.frame();
+        let frame = self.regions.current();
         let waits = !frame.nested_needs.is_empty() || !statement.regions.is_empty();
         needs.extend(frame.nested_needs.drain(..).chain(frame.last_statement));
         if is_barrier {
@@ -171,12 +183,12 @@ impl Lowering<'_> {
             Kind::Statement,
             needs,
         );
-        self.node(node).prefers = prefers;
+        self.regions.node(node).prefers = prefers;
         let values = self.record_use(mentions, op);
         for variable in self.statement_mut(op).mutates.clone() {
             self.histories[variable].values.extend(&values);
         }
-        let frame = self.frame();
+        let frame = self.regions.current();
         frame.last_statement = Some(op);
         frame.has_waited |= waits || !values.is_empty();
         if is_barrier || !frame.has_waited {
@@ -193,11 +205,4 @@ fn leading_attributes(expr: &Expr) -> Vec<syn::Attribute> {
         input.parse::<proc_macro2::TokenStream>().map(|_| attributes)
     };
     syn::parse::Parser::parse2(leading, expr.to_token_stream()).unwrap_or_default()
-}
-
-pub(super) fn holds_collection(parts: &[Meaning]) -> bool {
-    parts.iter().any(|part| match part {
-        Meaning::Tuple(parts) => holds_collection(parts),
-        other => matches!(other, Meaning::Collection(_) | Meaning::Mistake),
-    })
 }

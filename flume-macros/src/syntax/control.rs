@@ -5,12 +5,22 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, Stmt};
 
-use super::{bare, generated};
+use super::{bare, generated, patterns};
 
 /// A loop's body or a branch's arm.
 pub struct Body {
     pub patterns: Vec<Pat>,
     pub statements: Vec<Stmt>,
+    /// Whether the patterns always match, as a `for` loop's does.
+    pub is_irrefutable: bool,
+}
+
+impl Body {
+    /// The variables of its patterns, and whether each is `mut`.
+    pub fn bindings(&self) -> Vec<(syn::Ident, bool)> {
+        let of = if self.is_irrefutable { patterns::irrefutable } else { patterns::refutable };
+        self.patterns.iter().flat_map(of).collect()
+    }
 }
 
 pub fn is_loop(expr: &Expr) -> bool {
@@ -65,18 +75,17 @@ fn statements(body: &Expr) -> Vec<Stmt> {
 
 /// Empty if `expr` is neither a loop, a branch nor a block. An `if` always has two.
 pub fn bodies(expr: &Expr) -> Vec<Body> {
-    let body = |patterns, block: &syn::Block| Body { patterns, statements: block.stmts.clone() };
+    let is_irrefutable = matches!(bare(expr), Expr::ForLoop(_));
+    let of = |patterns, statements| Body { patterns, statements, is_irrefutable };
+    let body = |patterns, block: &syn::Block| of(patterns, block.stmts.clone());
     match bare(expr) {
         Expr::If(branch) => {
             let otherwise = branch.else_branch.iter().flat_map(|(_, body)| statements(body));
-            let otherwise = Body { patterns: Vec::new(), statements: otherwise.collect() };
+            let otherwise = of(Vec::new(), otherwise.collect());
             vec![body(tested(&branch.cond), &branch.then_branch), otherwise]
         }
         Expr::Match(branch) => {
-            let arm = |arm: &syn::Arm| Body {
-                patterns: vec![arm.pat.clone()],
-                statements: statements(&arm.body),
-            };
+            let arm = |arm: &syn::Arm| of(vec![arm.pat.clone()], statements(&arm.body));
             branch.arms.iter().map(arm).collect()
         }
         Expr::ForLoop(each) => vec![body(vec![(*each.pat).clone()], &each.body)],
@@ -126,4 +135,15 @@ pub fn test_inside(each: &syn::ExprWhile) -> syn::Result<Expr> {
     };
     let body = &body.stmts;
     syn::parse2(quote_spanned!(span=> #label #keyword { #test #(#body)* }))
+}
+
+/// Whether statements end in a way that gives no value.
+pub fn diverges(statements: &[Stmt]) -> bool {
+    match statements.last() {
+        Some(Stmt::Expr(last, _)) => matches!(
+            bare(last),
+            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Macro(_)
+        ),
+        last => matches!(last, Some(Stmt::Macro(_))),
+    }
 }

@@ -12,7 +12,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Item, Path, Stmt, UseTree};
 
 use super::input::{Function, Input};
-use super::names::{self, Hook, Scope, Walker};
+use super::names::{Hook, Scope, Walker};
 use super::{bare, callee, name_of, operators, path_text, signature};
 
 /// Operators whose names plain data has methods for too.
@@ -178,10 +178,11 @@ impl Uses {
             if let Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement
                 && let Some(path) = walker.hook.origin(&init.expr)
             {
-                walker
-                    .hook
-                    .results
-                    .extend(names::bindings(pat).into_iter().map(|(name, _)| (name, path.clone())));
+                walker.hook.results.extend(
+                    super::patterns::refutable(pat)
+                        .into_iter()
+                        .map(|(name, _)| (name, path.clone())),
+                );
             }
         }
         walker.hook

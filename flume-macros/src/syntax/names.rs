@@ -5,43 +5,34 @@ use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Ident, Pat, Stmt, Token};
+use syn::{Expr, Ident, Member, Pat, Stmt, Token};
 
-use super::name_of;
+pub use super::usage::Usage;
+use super::{format_strings, name_of, patterns, same_name};
 
 /// Keeps the search for method chains in a long macro call linear.
 const MAX_ENDS_TRIED: usize = 4;
-
-/// What code does with a variable, as far as syntax tells.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Usage {
-    /// Inside a format string, where no other expression can stand.
-    Formatted,
-    Borrowed,
-    /// Moved, if it is not `Copy`.
-    ByValue,
-    Method(String),
-    /// Assigned as a whole.
-    Replaced,
-    Mutated,
-}
 
 #[derive(Clone)]
 pub struct Mention {
     pub name: Ident,
     pub usage: Usage,
     pub in_closure: bool,
+    /// The fields that follow the name, as in `name.a.b`.
+    pub fields: Vec<Member>,
 }
 
 #[derive(Clone, Default)]
 pub struct Scope {
     pub bound: Vec<Ident>,
     pub closures: usize,
+    /// The fields that follow the name being visited.
+    pub fields: Vec<Member>,
 }
 
 impl Scope {
     pub fn binds(&self, name: &Ident) -> bool {
-        self.bound.contains(name)
+        self.bound.iter().any(|bound| same_name(bound, name))
     }
 }
 
@@ -78,31 +69,36 @@ impl<H: Hook> Walker<H> {
     }
 
     pub fn bind(&mut self, pattern: &mut Pat) {
-        self.scope.bound.extend(bindings(pattern).into_iter().map(|(name, _)| name));
+        self.scope.bound.extend(patterns::irrefutable(pattern).into_iter().map(|(name, _)| name));
         if let Pat::Guard(guarded) = pattern {
             self.visit_expr_mut(&mut guarded.guard);
         }
     }
 
     fn free(&mut self, name: &Ident, usage: Usage) -> Option<TokenStream> {
-        (is_variable_name(name) && !self.scope.binds(name))
-            .then(|| self.hook.name(name, usage, &self.scope))?
+        (!self.scope.binds(name)).then(|| self.hook.name(name, usage, &self.scope))?
     }
 
     fn used(&mut self, expr: &mut Expr, usage: Usage) {
+        let fields = std::mem::take(&mut self.scope.fields);
         if self.hook.expr(expr, &self.scope) {
             return;
         }
         let part = if usage == Usage::Replaced { Usage::Mutated } else { usage.clone() };
         match expr {
             Expr::Path(_) => {
+                self.scope.fields = fields;
                 if let Some(tokens) = name_of(expr).and_then(|name| self.free(name, usage)) {
                     *expr = Expr::Verbatim(tokens);
                 }
+                self.scope.fields.clear();
             }
             Expr::Paren(inner) => self.used(&mut inner.expr, usage),
             Expr::Group(inner) => self.used(&mut inner.expr, usage),
-            Expr::Field(field) => self.used(&mut field.base, part),
+            Expr::Field(field) => {
+                self.scope.fields = [vec![field.member.clone()], fields].concat();
+                self.used(&mut field.base, part);
+            }
             Expr::Unary(unary) => self.used(&mut unary.expr, part),
             Expr::Index(index) => {
                 self.used(
@@ -143,7 +139,7 @@ impl<H: Hook> Walker<H> {
                 walker.scope.closures -= 1;
             }),
             Expr::Let(test) => {
-                self.visit_expr_mut(&mut test.expr);
+                self.matched(&mut test.expr, [&*test.pat]);
                 self.bind(&mut test.pat);
             }
             Expr::If(branch) => {
@@ -160,15 +156,23 @@ impl<H: Hook> Walker<H> {
                 walker.bind(&mut each.pat);
                 walker.visit_block_mut(&mut each.body);
             }),
+            Expr::Match(branch) => {
+                self.matched(&mut branch.expr, branch.arms.iter().map(|arm| &arm.pat));
+                branch.arms.iter_mut().for_each(|arm| self.visit_arm_mut(arm));
+            }
             Expr::While(_) => self.scoped(|walker| visit_mut::visit_expr_mut(walker, expr)),
             _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
 
+    fn matched<'p>(&mut self, expr: &mut Expr, against: impl IntoIterator<Item = &'p Pat>) {
+        let is_mutated = against.into_iter().any(patterns::borrows_mutably);
+        self.used(expr, if is_mutated { Usage::Mutated } else { Usage::ByValue });
+    }
+
     fn format_string(&mut self, literal: &syn::LitStr, named: &[Ident]) {
-        for name in format_names(&literal.value()) {
-            let name = Ident::new(name, literal.span());
-            if !named.contains(&name) {
+        for name in format_strings::names_in(literal) {
+            if !named.iter().any(|argument| same_name(argument, &name)) {
                 self.free(&name, Usage::Formatted);
             }
         }
@@ -208,7 +212,8 @@ impl<H: Hook> Walker<H> {
             let (before, earlier) = (punct(index.wrapping_sub(1)), punct(index.wrapping_sub(2)));
             let is_member = match (earlier, before) {
                 (Some(('.', Spacing::Joint)), Some(('.', _))) => false,
-                (Some((':', Spacing::Joint)), Some((':', _))) | (_, Some(('.' | '\'', _))) => true,
+                (Some((':', Spacing::Joint)), Some((':', _)))
+                | (_, Some(('.' | '\'' | '$', _))) => true,
                 _ => {
                     matches!(punct(index + 1), Some((':', Spacing::Joint) | ('!', Spacing::Alone)))
                 }
@@ -227,7 +232,8 @@ impl<H: Hook> Walker<H> {
                         && syn::parse2::<Expr>(quote!(#name))
                             .is_ok_and(|e| name_of(&e).is_some()) =>
                 {
-                    self.free(name, Usage::Borrowed)
+                    let is_called = tokens.get(index + 1).is_some_and(is_arguments);
+                    self.free(name, if is_called { Usage::ByValue } else { Usage::Unknown })
                 }
                 TokenTree::Group(group) => {
                     let mut walked =
@@ -260,7 +266,8 @@ impl<H: Hook> VisitMut for Walker<H> {
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         if let Some(init) = &mut local.init {
-            self.visit_local_init_mut(init);
+            self.matched(&mut init.expr, [&local.pat]);
+            init.diverge.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
         }
         self.bind(&mut local.pat);
     }
@@ -313,14 +320,20 @@ impl<H: Hook> VisitMut for Walker<H> {
         }
     }
 
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    /// A `macro_rules!` is the one item that can see the variables around it.
+    fn visit_item_mut(&mut self, item: &mut syn::Item) {
+        if let syn::Item::Macro(syn::ItemMacro { ident: Some(_), mac, .. }) = item {
+            mac.tokens = self.macro_tokens(mac.tokens.clone());
+        }
+    }
 
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
 }
 
 impl Hook for Vec<Mention> {
     fn name(&mut self, name: &Ident, usage: Usage, scope: &Scope) -> Option<TokenStream> {
-        self.push(Mention { name: name.clone(), usage, in_closure: scope.closures > 0 });
+        let (in_closure, fields) = (scope.closures > 0, scope.fields.clone());
+        self.push(Mention { name: name.clone(), usage, in_closure, fields });
         None
     }
 }
@@ -338,36 +351,13 @@ pub fn statement_mentions(statements: &[Stmt]) -> Vec<Mention> {
     walker.hook
 }
 
-/// The variables that `pattern` declares, and whether each is `mut`.
-pub fn bindings(pattern: &Pat) -> Vec<(Ident, bool)> {
-    struct Bindings(Vec<(Ident, bool)>);
-    impl syn::visit::Visit<'_> for Bindings {
-        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-            if is_variable_name(&binding.ident)
-                && self.0.iter().all(|(name, _)| *name != binding.ident)
-            {
-                self.0.push((binding.ident.clone(), binding.mutability.is_some()));
-            }
-            syn::visit::visit_pat_ident(self, binding);
-        }
-
-        fn visit_expr(&mut self, _: &Expr) {}
-    }
-    let mut found = Bindings(Vec::new());
-    syn::visit::Visit::visit_pat(&mut found, pattern);
-    found.0
-}
-
-/// `None` and `Sum` are not variables. One capital alone, such as `N`, may be.
-fn is_variable_name(name: &Ident) -> bool {
-    let name = name.to_string();
-    !name.starts_with(char::is_uppercase) || !name.contains(char::is_lowercase)
+fn is_arguments(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis)
 }
 
 /// The chain of method calls that `tokens` start with, and how many tokens it is.
 fn method_chain(tokens: &[TokenTree]) -> Option<(Expr, usize)> {
     let [TokenTree::Ident(_), rest @ ..] = tokens else { return None };
-    let is_arguments = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
     let is = |token: Option<&TokenTree>, wanted: &[char]| matches!(token, Some(TokenTree::Punct(punct)) if wanted.contains(&punct.as_char()));
     if !is(rest.first(), &['.']) && !rest.first().is_some_and(is_arguments) {
         return None;
@@ -383,27 +373,4 @@ fn method_chain(tokens: &[TokenTree]) -> Option<(Expr, usize)> {
 fn assigns(op: syn::BinOp) -> bool {
     let op = op.to_token_stream().to_string();
     op.ends_with('=') && !matches!(op.as_str(), "==" | "!=" | "<=" | ">=")
-}
-
-/// The names in `{name}`, `{:width$}` and `{:.precision$}`.
-fn format_names(text: &str) -> Vec<&str> {
-    let mut names = Vec::new();
-    let mut rest = text;
-    while let Some((_, after)) = rest.split_once('{') {
-        if let Some(after) = after.strip_prefix('{') {
-            rest = after;
-            continue;
-        }
-        let (inside, after) = after.split_once('}').unwrap_or_default();
-        let (name, format) = inside.split_once(':').unwrap_or((inside, ""));
-        names.push(name.trim());
-        for before in format.rsplit('$').skip(1) {
-            let word = before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next();
-            names.extend(word.map(|word| word.trim_start_matches(|c: char| c.is_ascii_digit())));
-        }
-        rest = after;
-    }
-    let is_word = |name: &str| name.chars().all(|c| c.is_alphanumeric() || c == '_');
-    names.retain(|name| is_word(name) && syn::parse_str::<Ident>(name).is_ok());
-    names
 }

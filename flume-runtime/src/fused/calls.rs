@@ -134,6 +134,10 @@ pub fn stage<F: Fn(&Worker<'_>)>(body: F) -> F {
     body
 }
 
+/// Ends the borrow that keeps a statement from changing what a closure has captured.
+#[inline(always)]
+pub fn still_captured<T>(_variables: &T) {}
+
 /// A stage's row counters.
 #[must_use]
 pub fn counters<const N: usize>() -> [Cell<u64>; N] {

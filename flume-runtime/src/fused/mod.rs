@@ -6,4 +6,4 @@ mod sample;
 
 pub use calls::*;
 pub use groups::{combining, comparing, fold_group, folding, keying, sort_group};
-pub use sample::{Draw, Sample};
+pub use sample::{Draw, PositionedStore, Sample};

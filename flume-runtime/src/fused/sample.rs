@@ -1,8 +1,9 @@
 //! `sample`: a choice for each record that threads and splits do not change.
 
+use flume_core::stage::{Collector, Worker};
+use flume_core::transform::{Identity, Provenance};
+use flume_shuffle::generated::Store;
 use serde::{Deserialize, Serialize};
-
-use flume_core::stage::Worker;
 
 /// Which share of the records to keep.
 #[derive(Serialize, Deserialize)]
@@ -11,11 +12,59 @@ pub struct Sample {
     seed: u64,
 }
 
-/// Numbers the records that came of one record of the source.
+/// Numbers the records that came of one record that the stage read.
 #[derive(Default)]
 pub struct Draw {
-    position: Option<u64>,
+    last: Option<Identity>,
     ordinal: u64,
+}
+
+impl Draw {
+    #[inline]
+    fn next(&mut self, w: &Worker<'_>, provenance: &Provenance) -> (Identity, u64) {
+        let identity = provenance.identity(w);
+        self.ordinal =
+            if self.last.replace(identity) == Some(identity) { self.ordinal + 1 } else { 0 };
+        (identity, self.ordinal)
+    }
+}
+
+/// Stores each record with its position in the input, so that a later `sample` can choose by it.
+pub struct PositionedStore(Store, Draw);
+
+impl PositionedStore {
+    /// Writes to `store`.
+    #[must_use]
+    pub fn new(store: Store) -> Self {
+        Self(store, Draw::default())
+    }
+
+    /// Adds a record.
+    #[inline]
+    pub fn add<'de>(
+        &mut self,
+        w: &Worker<'_>,
+        record: &(impl Serialize + Deserialize<'de>),
+        provenance: &Provenance,
+    ) {
+        // Records that came of one get positions of their own, since two tasks may read them.
+        let position = match self.1.next(w, provenance) {
+            (Identity::Position(position), 0) => Some(position),
+            (Identity::Position(position), ordinal) => Some(mix(mix(position) ^ ordinal)),
+            (Identity::Shuffled { .. }, _) => None,
+        };
+        self.0.add_positioned(w, position, record);
+    }
+}
+
+impl Collector for PositionedStore {
+    fn end_task(&mut self, w: &Worker<'_>) {
+        self.0.end_task(w);
+    }
+
+    fn finish(&mut self, w: &Worker<'_>) {
+        self.0.finish(w);
+    }
 }
 
 /// The finalizer of `SplitMix64`.
@@ -39,14 +88,22 @@ impl Sample {
         Self { fraction, seed }
     }
 
-    /// Whether to keep the record with this digest, or else the one at the worker's position.
+    /// Whether to keep the current record. It goes by its position in the input, or else by its
+    /// `digest`, or else by the shuffled record that it came of.
     #[inline]
-    pub fn keeps(&self, w: &Worker<'_>, draw: &mut Draw, digest: Option<u128>) -> bool {
-        let position = w.position();
-        draw.ordinal =
-            if draw.position.replace(position) == Some(position) { draw.ordinal + 1 } else { 0 };
-        let (first, second) = digest
-            .map_or((position, draw.ordinal), |digest| ((digest >> 64) as u64, digest as u64));
+    pub fn keeps(
+        &self,
+        w: &Worker<'_>,
+        provenance: &Provenance,
+        draw: &mut Draw,
+        digest: impl FnOnce() -> Option<u128>,
+    ) -> bool {
+        let (first, second) = match draw.next(w, provenance) {
+            (Identity::Position(position), ordinal) => (position, ordinal),
+            (Identity::Shuffled { digest: of_input, .. }, ordinal) => {
+                digest().map_or((of_input, ordinal), |own| ((own >> 64) as u64, own as u64))
+            }
+        };
         let uniform =
             (mix(mix(mix(self.seed) ^ first) ^ second) >> 11) as f64 / (1_u64 << 53) as f64;
         uniform < self.fraction

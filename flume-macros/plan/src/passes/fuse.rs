@@ -61,8 +61,9 @@ fn store(graph: &mut Graph, unfused: &[(Port, NodeId)], next_op: &mut OpId) {
     for &(port, reader) in unfused {
         let load = *loads.entry(port).or_insert_with(|| {
             let producer = graph.nodes[port.node].op;
-            let cut = Cut { producer, output: port.output, store: *next_op, load: *next_op + 1 };
-            *next_op += 2;
+            let cut =
+                Cut { producer, output: port.output, store: *next_op, load: OpId(next_op.0 + 1) };
+            next_op.0 += 2;
             graph.cuts.push(cut);
             graph.add(Node::new(cut.store, Kind::ParallelDo, vec![port], 0));
             let load = Node::new(cut.load, Kind::Read, Vec::new(), 1);
@@ -112,7 +113,7 @@ mod tests {
     use crate::sketch::Sketch;
 
     fn stages(mut s: Sketch, siblings: bool) -> Vec<String> {
-        let mut next_op = s.graph.nodes.len();
+        let mut next_op = OpId(s.graph.nodes.len());
         let clusters = run(&mut s.graph, siblings, &mut next_op);
         s.stages(&clusters)
     }

@@ -74,6 +74,7 @@ pub fn group_stages(stages: &[StageSummary], relate: bool) -> Vec<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::graph::OpId;
     use crate::passes::fuse;
     use crate::sketch::Sketch;
 
@@ -88,7 +89,7 @@ mod tests {
         let file = s.file("a");
         s.group("G1", &[file]);
         s.group("G2", &[file]);
-        let mut clusters = fuse::run(&mut s.graph, true, &mut 100);
+        let mut clusters = fuse::run(&mut s.graph, true, &mut OpId(100));
         assert_eq!(s.stages(&clusters), ["G1", "G2", "a shuffle", "a shuffle"]);
         share_inputs(&mut s.graph, &mut clusters);
         assert_eq!(s.stages(&clusters), ["G1", "G2", "a shuffle shuffle"]);

@@ -61,7 +61,7 @@ mod tests {
         s.sink("out", combined);
         change(&mut s, [file, group, combined]);
         run(&mut s.graph);
-        s.graph.lifted.get(&group.node) == Some(&combined.node)
+        s.graph.lifted.get(&OpId(group.node)) == Some(&OpId(combined.node))
     }
 
     #[test]

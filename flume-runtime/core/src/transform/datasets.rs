@@ -3,35 +3,41 @@
 use crate::dataset::Dataset;
 use crate::stage::Run;
 
-/// A dataset is made when it is first named, and again after it has been freed, as in a loop.
-pub struct Datasets(Vec<Option<Dataset>>);
+/// A dataset is made when it is first named, and again after it has been freed, as in a loop. One
+/// number stands for several datasets where a loop has added to a stored collection.
+pub struct Datasets(Vec<Vec<Dataset>>);
 
 impl Datasets {
-    /// A table of `count` datasets.
+    /// A table of `count` numbers.
     #[must_use]
     pub fn new(count: usize) -> Self {
-        Self(vec![None; count])
+        Self(vec![Vec::new(); count])
     }
 
-    /// A handle on one dataset.
+    /// A handle on a dataset that stages have written under this very number.
     pub fn get(&mut self, run: &Run, index: usize) -> Dataset {
-        self.0[index].get_or_insert_with(|| Dataset::new(run)).clone()
+        self.list(run, &[index]).swap_remove(0)
     }
 
-    /// A handle on each.
+    /// A handle on each dataset that these numbers stand for.
     pub fn list(&mut self, run: &Run, indices: &[usize]) -> Vec<Dataset> {
-        indices.iter().map(|&index| self.get(run, index)).collect()
+        let mut list = Vec::new();
+        for &index in indices {
+            if self.0[index].is_empty() {
+                self.0[index].push(Dataset::new(run));
+            }
+            list.extend_from_slice(&self.0[index]);
+        }
+        list
     }
 
-    /// Makes `to` another name for `from`.
-    pub fn assign(&mut self, run: &Run, to: usize, from: usize) {
-        self.0[to] = Some(self.get(run, from));
+    /// Makes `to` a name for all of `from`.
+    pub fn assign(&mut self, run: &Run, to: usize, from: &[usize]) {
+        self.0[to] = self.list(run, from);
     }
 
     /// Drops the driver's handles. The records go when the last stage that has one ends.
     pub fn free(&mut self, indices: &[usize]) {
-        for &index in indices {
-            self.0[index] = None;
-        }
+        indices.iter().for_each(|&index| self.0[index].clear());
     }
 }

@@ -2,6 +2,7 @@
 
 mod datasets;
 mod erased;
+mod provenance;
 
 use std::any::Any;
 
@@ -12,6 +13,7 @@ use erased::Shared;
 
 pub use datasets::Datasets;
 pub use erased::Erased;
+pub use provenance::{Identity, Provenance};
 
 /// Where a transform's own numbers start within the job.
 #[derive(Clone, Copy)]
@@ -31,7 +33,25 @@ pub enum Site<'a, 'w> {
     /// Between stages.
     Driver(&'a Run, &'a mut Datasets, &'a mut Frame),
     /// In one of the caller's stages, with this thread's state for the part.
-    Stage(&'a Worker<'w>, &'a Frame, &'a mut Erased),
+    Stage(&'a Worker<'w>, &'a Frame, &'a mut Erased, Caller<'a>),
+}
+
+/// What a part can ask of the stage that it runs in.
+#[derive(Clone, Copy)]
+pub struct Caller<'a> {
+    /// Where the stage's current record came from.
+    pub provenance: &'a Provenance,
+    /// Whether the stage needs no more of the result at a position, if that can ever be so.
+    pub has_enough: Option<&'a dyn Fn(usize) -> bool>,
+}
+
+impl Caller<'_> {
+    /// Whether the stage needs no more of the result at `position`.
+    #[inline(always)]
+    #[must_use]
+    pub fn has_enough(self, position: usize) -> bool {
+        self.has_enough.is_some_and(|has_enough| has_enough(position))
+    }
 }
 
 const AGREED: &str = "a transform and its caller agree on its parts";
@@ -48,9 +68,9 @@ impl<'a, 'w> Site<'a, 'w> {
     /// The contents of [`Site::Stage`].
     #[inline(always)]
     #[must_use]
-    pub fn stage(self) -> (&'a Worker<'w>, &'a Frame, &'a mut Erased) {
-        let Self::Stage(w, frame, state) = self else { unreachable!("{AGREED}") };
-        (w, frame, state)
+    pub fn stage(self) -> (&'a Worker<'w>, &'a Frame, &'a mut Erased, Caller<'a>) {
+        let Self::Stage(w, frame, state, caller) = self else { unreachable!("{AGREED}") };
+        (w, frame, state, caller)
     }
 }
 
@@ -193,6 +213,10 @@ impl<S: Splits> Splits for Option<S> {
 
     fn bytes(&self) -> Option<u64> {
         self.as_ref().map_or(Some(0), S::bytes)
+    }
+
+    fn size_hint(&self) -> Option<u64> {
+        self.as_ref().map_or(Some(0), S::size_hint)
     }
 
     fn fingerprint(&self) -> Option<Vec<u8>> {

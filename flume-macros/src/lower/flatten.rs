@@ -1,0 +1,113 @@
+//! Merges collections, and turns their records owned where their types have to meet.
+
+use flume_plan::description::Primitive;
+use flume_plan::graph::{Kind, Port};
+use proc_macro2::Span;
+use syn::Expr;
+
+use super::graph::Site;
+use super::{Collection, Lowering, Meaning};
+use crate::program::{Crossing, Element, Fact, Ty, Work};
+use crate::syntax::bare;
+
+impl Lowering<'_> {
+    pub(super) fn flatten_call(&mut self, span: Span, argument: &Expr) -> Meaning {
+        let list = if let Expr::Reference(reference) = bare(argument) {
+            &*reference.expr
+        } else {
+            argument
+        };
+        let inputs: Vec<Option<Collection>> = match bare(list) {
+            Expr::Array(array) if !array.elems.is_empty() => {
+                array.elems.iter().map(|input| self.collection(input, "flatten")).collect()
+            }
+            _ => {
+                self.errors.on(
+                    argument,
+                    "`flatten` takes collections written out in brackets: `flatten([a, b])`",
+                );
+                return self.abandon([argument].into_iter());
+            }
+        };
+        let Some(inputs) = inputs.into_iter().collect::<Option<Vec<_>>>() else {
+            return Meaning::Mistake;
+        };
+        let site =
+            self.site("flatten", Primitive::Flatten, span, &inputs.iter().collect::<Vec<_>>());
+        let inputs: Vec<Collection> =
+            inputs.iter().map(|input| self.bring_here(input, span)).collect();
+        let output = self.flatten(&inputs, site);
+        Meaning::Collection(self.outputs.watch(Collection { ordered: false, ..output }, span))
+    }
+
+    /// Merges collections of this region, whichever arms they come from.
+    pub(super) fn flatten(&mut self, inputs: &[Collection], site: Site) -> Collection {
+        let ty = self.types.add();
+        let crossings: Vec<_> = inputs.iter().map(|input| (input.ty, self.crossing())).collect();
+        let known: Vec<Ty> = inputs.iter().map(|input| input.ty).collect();
+        let gives: Vec<Ty> =
+            crossings.iter().flat_map(|(_, c)| [c.shape, c.owned]).chain([ty]).collect();
+        self.infer(
+            Fact::Flatten { inputs: crossings.clone(), output: ty },
+            site.span,
+            &known,
+            &gives,
+        );
+        let convert = |(input, (_, crossing)): (&Collection, &(Ty, Crossing))| {
+            let input = Collection { guard: self.arms.guard(), ..input.clone() };
+            self.own(&input, crossing.shape, crossing.owned, site.span)
+        };
+        let inputs: Vec<Collection> = inputs.iter().zip(&crossings).map(convert).collect();
+        self.union(&inputs, site, ty)
+    }
+
+    pub(super) fn own(
+        &mut self,
+        input: &Collection,
+        shape: Ty,
+        owned: Ty,
+        span: Span,
+    ) -> Collection {
+        let output = self.step(
+            Work::Element(Element::Own { shape }),
+            Site::hidden(span),
+            Some(input),
+            owned,
+            &[shape],
+        );
+        self.aligned(
+            Collection { holds_groups: input.holds_groups, ..output },
+            input.aligned.clone(),
+        )
+    }
+
+    /// Merges collections of this region that all have the type `ty`.
+    pub(super) fn union(&mut self, inputs: &[Collection], site: Site, ty: Ty) -> Collection {
+        let (op, node) =
+            self.add(Work::Flatten, site, Kind::Flatten, self.types.inferred_by(&[ty]));
+        (self.program.ops[op].input, self.program.ops[op].outputs) = (Some(ty), vec![ty]);
+        self.regions.node(node).inputs = inputs.iter().map(|input| input.port).collect();
+        self.regions.node(node).sites = vec![1];
+        let (labels, ports) = match site.label {
+            Some(label) => (vec![label], Vec::new()),
+            None => (
+                inputs.iter().flat_map(|i| i.labels.clone()).collect(),
+                inputs.iter().flat_map(|i| i.ports.clone()).collect(),
+            ),
+        };
+        let aligned: Option<Vec<_>> = inputs.iter().map(|input| input.aligned.clone()).collect();
+        let ordered = inputs.iter().any(|input| input.ordered);
+        let port = Port { node, output: 0 };
+        let output = Collection {
+            port,
+            ty,
+            guard: self.arms.guard(),
+            ordered,
+            labels,
+            ports,
+            watched: None,
+            ..inputs[0].clone()
+        };
+        self.aligned(output, aligned.map(|conditions| conditions.concat()))
+    }
+}

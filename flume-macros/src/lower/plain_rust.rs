@@ -1,0 +1,193 @@
+//! Tells collections from plain Rust, and lifts values out of it.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Ident, Stmt};
+
+use super::{Lowering, Meaning};
+use crate::syntax::expression;
+use crate::syntax::names::{Hook, Scope, Usage, Walker};
+use crate::syntax::operators::{self};
+use crate::syntax::{callee, generated, name_of, path_text};
+
+use crate::syntax::chain;
+
+struct Touches<'a, 'b>(&'a Lowering<'b>, bool);
+
+impl Hook for Touches<'_, '_> {
+    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
+        self.1 |= scope.closures == 0 && self.0.is_own_call(expr, scope);
+        self.1
+    }
+
+    fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
+        self.1 |= scope.closures == 0 && self.0.names.deferred(name).is_some();
+        None
+    }
+}
+
+/// Replaces each value inside plain Rust by its variable.
+struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
+
+impl Lifter<'_, '_> {
+    /// Deals with the places that a value cannot simply be lifted from, or a collection be put in.
+    fn prepare(&mut self, expr: &mut Expr, scope: &Scope) {
+        if let Some(branch) = self.0.short_circuit(expr, scope) {
+            *expr = branch;
+        }
+        let is_own = self.0.is_pipeline(expr, scope);
+        let (value, message) = match expr {
+            Expr::Match(branch) if !is_own => return self.0.lift_guards(branch),
+            Expr::Break(syn::ExprBreak { expr: Some(value), .. }) => (
+                value,
+                "`break` cannot give a collection; assign it to a `let mut` from before the loop",
+            ),
+            Expr::Assign(assign) if !is_own => (
+                &mut assign.right,
+                "only a variable that starts as a collection can be assigned one; give its `let` a value, \
+                 as in `let rows = if .. { a } else { b };`",
+            ),
+            _ => return,
+        };
+        if self.0.is_pipeline(value, scope) {
+            let mut meaning = self.0.meaning(value);
+            if matches!(meaning, Meaning::Collection(_)) {
+                self.0.outputs.give_up(&meaning);
+                self.0.errors.on(crate::syntax::pointer(value), message);
+                meaning = Meaning::Mistake;
+            }
+            **value = self.0.plain_meaning(meaning, value);
+        }
+    }
+}
+
+impl Hook for Lifter<'_, '_> {
+    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
+        if scope.closures == 0 {
+            self.prepare(expr, scope);
+        }
+        let lifts = scope.closures == 0 && self.0.is_pipeline(expr, scope);
+        // What a transform gives is known only once it is imported, so a call on it may be one too.
+        if let (false, 0, Expr::Call(call)) = (lifts, scope.closures, &*expr)
+            && call.args.iter().any(|argument| self.0.is_pipeline(argument, scope))
+        {
+            let errors = self.0.errors.count();
+            let mut call = call.clone();
+            call.args.iter_mut().for_each(|argument| *argument = self.0.plain(argument));
+            if self.0.errors.count() > errors {
+                self.0.errors.wanted.extend(callee(&call).cloned());
+            }
+            *expr = Expr::Call(call);
+            return true;
+        }
+        if lifts {
+            let meaning = self.0.meaning(expr);
+            *expr = self.0.plain_meaning(meaning, expr);
+        }
+        lifts
+    }
+
+    fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
+        let meaning = self.0.names.deferred(name)?.clone();
+        if scope.closures == 0 {
+            self.0.plain_meaning(meaning, &expression(quote!(#name)));
+        } else if self.0.outputs.give_up(&meaning) {
+            let message = format!(
+                "`{name}` is a collection, which a closure cannot use; `join` with it, or first make it a \
+                 value, as in `let {name} = {name}.collect_set();`"
+            );
+            self.0.errors.on(name, message);
+        }
+        Some(quote!(()))
+    }
+}
+
+impl Lowering<'_> {
+    /// Whether `expr` calls a source or a transform.
+    pub(super) fn is_own_call(&self, expr: &Expr, scope: &Scope) -> bool {
+        let Expr::Call(call) = expr else { return false };
+        callee(call).is_some_and(|path| {
+            let first = &path.segments[0].ident;
+            let is_variable = path.segments.len() == 1
+                && (scope.binds(first) || self.names.binding(first).is_some());
+            let name = path_text(path);
+            !is_variable
+                && (self.transforms.contains_key(&name) || operators::source(&name).is_some())
+        })
+    }
+
+    pub(super) fn touches(&self, expr: &Expr) -> bool {
+        self.block_touches(&[Stmt::Expr(expr.clone(), None)], &[])
+    }
+
+    /// Whether statements in the scope of `patterns` use a collection outside their closures.
+    pub(super) fn block_touches(&self, statements: &[Stmt], patterns: &[&syn::Pat]) -> bool {
+        let mut walker = Walker::new(Touches(self, false));
+        patterns.iter().for_each(|&pattern| walker.bind(&mut pattern.clone()));
+        statements.iter().for_each(|statement| walker.visit_stmt_mut(&mut statement.clone()));
+        walker.hook.1
+    }
+
+    /// Whether `expr` itself, rather than just a part of it, is for the planner.
+    pub(super) fn is_pipeline(&self, expr: &Expr, scope: &Scope) -> bool {
+        match chain(expr).0 {
+            start @ Expr::Path(_) => name_of(start)
+                .is_some_and(|name| !scope.binds(name) && self.names.deferred(name).is_some()),
+            start @ Expr::Call(_) => self.is_own_call(start, scope),
+            Expr::Field(field) => self.is_pipeline(&field.base, scope),
+            Expr::Assign(assign) => {
+                name_of(&assign.left).is_some() && self.is_pipeline(&assign.left, scope)
+            }
+            start => self.is_control(start),
+        }
+    }
+
+    /// Takes an expression that has to be plain Rust, though it may hold values.
+    pub(super) fn plain(&mut self, expr: &Expr) -> Expr {
+        if let Expr::Call(call) = chain(expr).0
+            && let Some(path) = callee(call)
+                .filter(|path| path.segments.len() == 1 && self.outputs.suspect.is_none())
+        {
+            let name = path_text(path);
+            let advice = crate::syntax::advice::suggest_source(&name);
+            self.outputs.suspect = advice.map(|advice| {
+                (path.segments[0].ident.span(), format!("unknown source `{name}`; {advice}"))
+            });
+        }
+        self.plain_within(expr, Scope::default())
+    }
+
+    pub(super) fn plain_within(&mut self, expr: &Expr, scope: Scope) -> Expr {
+        let mut expr = expr.clone();
+        Walker::within(Lifter(self), scope).visit_expr_mut(&mut expr);
+        expr
+    }
+
+    pub(super) fn plain_meaning(&mut self, meaning: Meaning, written: &Expr) -> Expr {
+        let span = generated(written.span());
+        match meaning {
+            Meaning::Plain(expr) => return expr,
+            Meaning::Value(variable, _) => {
+                let ident = &self.program.variables[variable].ident;
+                return expression(quote!(#ident));
+            }
+            Meaning::Tuple(parts) => {
+                let parts: Vec<Expr> =
+                    parts.into_iter().map(|part| self.plain_meaning(part, written)).collect();
+                return expression(quote_spanned!(span=> (#(#parts,)*)));
+            }
+            Meaning::Collection(collection) => {
+                self.outputs.mark_used(&collection);
+                let advice = self.outputs.how_to_read(&collection);
+                self.errors.on(
+                    crate::syntax::pointer(written),
+                    format!("a collection is not a plain value; {advice}"),
+                );
+            }
+            Meaning::Nothing | Meaning::Mistake => {}
+        }
+        expression(quote_spanned!(span=> ()))
+    }
+}

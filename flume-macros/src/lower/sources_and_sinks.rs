@@ -1,0 +1,221 @@
+//! Sources and sinks, with their options.
+
+use flume_plan::description::Primitive;
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::{Expr, ExprMethodCall, Ident, PathArguments};
+
+use super::arguments::Written;
+use super::chains::Calls;
+use super::graph::Site;
+use super::state::Access;
+use super::{Collection, Lowering, Meaning};
+use crate::program::{Element, Fact, Init, Root, SinkKind, Skips, Work, Write};
+use crate::syntax::operators::{self, ELEMENT, Kind, Sink, Source};
+use crate::syntax::options::{self, Effect};
+use crate::syntax::{advice, bare, expression, generated};
+
+/// A call of one of the runtime's builders, and the options that the macro acts on.
+struct Builder<'e> {
+    expr: Expr,
+    effects: Vec<(Effect, &'e ExprMethodCall)>,
+}
+
+impl<'e> Builder<'e> {
+    fn with(&self, effect: Effect) -> Option<&'e ExprMethodCall> {
+        self.effects.iter().rfind(|(other, _)| *other == effect).map(|(_, call)| *call)
+    }
+}
+
+fn has_closure(call: &ExprMethodCall) -> bool {
+    call.args.iter().any(|argument| matches!(bare(argument), Expr::Closure(_)))
+}
+
+impl Lowering<'_> {
+    pub(super) fn source(
+        &mut self,
+        kind: Source,
+        written: &Written,
+        generics: &PathArguments,
+        calls: Calls<'_, '_>,
+    ) -> Meaning {
+        let span = written.span;
+        let (builder, is_file, deserializes, skips) = match kind {
+            Source::Flatten => return self.flatten_call(span, written.arguments[0]),
+            Source::Lines => ("Lines", true, false, Skips::Nothing),
+            Source::Files => ("Files", true, false, Skips::Nothing),
+            Source::Csv => ("Csv", true, true, Skips::Partitions),
+            Source::Jsonl => ("Jsonl", true, true, Skips::Partitions),
+            Source::Parquet => ("Parquet", true, true, Skips::Rows),
+            Source::Iterator => ("Items", false, false, Skips::Nothing),
+            Source::Custom => ("Custom", false, false, Skips::Nothing),
+        };
+        let annotation = if let PathArguments::AngleBracketed(list) = generics {
+            list.args.first()
+        } else {
+            None
+        };
+        let record = deserializes.then(|| self.types.add());
+        if let Some(ty) = record {
+            let annotation = annotation.map_or_else(|| quote!(_), |ty| quote!(#ty));
+            self.infer(Fact::Annotated(ty, syn::Type::Verbatim(annotation)), span, &[], &[ty]);
+        } else if let Some(annotation) = annotation {
+            self.errors
+                .on(annotation, format!("`{}` takes no type arguments", written.operator.name));
+        }
+        let Some(builder) = self.builder(written, builder, is_file, calls) else {
+            return Meaning::Mistake;
+        };
+        let [with_file, with_rejects] =
+            [Effect::WithFile, Effect::WithRejects].map(|effect| builder.with(effect).is_some());
+
+        let site = self.site_of(written, Primitive::Source, &[]);
+        let source = self.evaluated_at(site, builder.expr, |builder| Init::Source(builder, record));
+        let root = Work::Root(Root::Source { source, record, with_file, with_rejects, skips });
+        let ty = self.types.add();
+        let output =
+            Collection { ordered: true, ..self.step(root, site, None, ty, record.as_slice()) };
+        self.regions.node(output.port.node).repeatable = is_file;
+        let outputs = if with_rejects {
+            self.apply(Element::SplitResults, Site::hidden(span), &output, 2)
+        } else {
+            vec![output]
+        };
+        self.results(outputs, span)
+    }
+
+    pub(super) fn sink(
+        &mut self,
+        sink: Sink,
+        written: &Written,
+        input: &Collection,
+        calls: Calls<'_, '_>,
+    ) -> Meaning {
+        self.outputs.has_any = true;
+        let (builder, kind) = match sink {
+            Sink::Lines => ("LinesSink", SinkKind::Text),
+            Sink::Jsonl => ("JsonlSink", SinkKind::Text),
+            Sink::Csv => ("CsvSink", SinkKind::Csv(self.shape(input.ty, written.span))),
+            Sink::Parquet => ("ParquetSink", SinkKind::Parquet),
+            Sink::Custom => ("CustomSink", SinkKind::Custom),
+        };
+        self.program.has_custom_sink |= sink == Sink::Custom;
+        let Some(builder) = self.builder(written, builder, sink != Sink::Custom, calls) else {
+            return Meaning::Mistake;
+        };
+        if let Some(ExprMethodCall { method, args, .. }) = calls.next() {
+            let (name, advice) =
+                (written.operator.name, "name the collection with `let` to use it again");
+            self.errors.on(
+                method,
+                format!("`{name}` ends a chain, so `{method}` cannot follow it; {advice}"),
+            );
+            return self.abandon(args.iter());
+        }
+        let site = self.site_of(written, Primitive::Sink, &[input]);
+        let partition = builder.with(Effect::PartitionBy);
+        let partition =
+            partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
+        let sink =
+            self.evaluated_at(site, builder.expr, |builder| Init::Sink(builder, kind, input.ty));
+        let op =
+            self.write(Write::Sink { sink, partition, ordered: input.ordered }, site, input, &[]);
+        self.regions.keep(op);
+        Meaning::Nothing
+    }
+
+    /// Calls the runtime's builder `ty`, with the options that it takes from `calls`.
+    fn builder<'e>(
+        &mut self,
+        written: &Written,
+        ty: &str,
+        is_file: bool,
+        calls: Calls<'e, '_>,
+    ) -> Option<Builder<'e>> {
+        let (owner, span, errors) =
+            (written.operator, generated(written.span), self.errors.count());
+        let is_source = matches!(owner.kind, Kind::Source(_));
+        if matches!(owner.kind, Kind::Source(Source::Parquet) | Kind::Sink(Sink::Parquet))
+            && !cfg!(feature = "parquet")
+        {
+            self.errors.at(written.span, "Parquet is a cargo feature; add `features = [\"parquet\"]` to the flume-runtime dependency");
+        }
+        let mut argument = match self.plain(written.arguments[0]) {
+            by_value if !is_file => quote!(#by_value),
+            operators @ (Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_)) => {
+                quote_spanned!(span=> &(#operators))
+            }
+            path => quote_spanned!(span=> &#path),
+        };
+        if is_source && is_file {
+            argument = quote_spanned!(span=> &__flume::Probe(#argument).__flume_paths());
+        }
+        let ty = Ident::new(ty, span);
+        let mut chain = quote_spanned!(span=> __flume::#ty::new(#argument));
+        let (mut fallbacks, mut effects) = (TokenStream::new(), Vec::new());
+        while let Some(call) = calls.next_if(|call| self.may_be_option(call, is_source, is_file)) {
+            let (method, arguments): (_, Vec<&Expr>) = (&call.method, call.args.iter().collect());
+            let effect = match options::of(owner.kind).find(|option| method == option.call.name) {
+                Some(option) if self.check_arguments(&option.call, method, &arguments) => {
+                    option.effect
+                }
+                Some(_) => continue,
+                None if !is_file || has_closure(call) => {
+                    self.errors.on(method, options::unknown(owner, method));
+                    continue;
+                }
+                None => {
+                    fallbacks.extend(options::fallback(owner, method, arguments.len()));
+                    Effect::None
+                }
+            };
+            effects.push((effect, call));
+            match effect {
+                Effect::WithFile | Effect::WithRejects => {}
+                Effect::PartitionBy => {
+                    chain.extend(quote_spanned!(generated(method.span())=> .partitioned()))
+                }
+                Effect::None | Effect::Updates => {
+                    let arguments = arguments.iter().map(|argument| self.plain(argument));
+                    chain.extend(quote_spanned!(method.span()=> .#method(#(#arguments),*)));
+                }
+            }
+        }
+        if !fallbacks.is_empty() {
+            chain = quote_spanned!(span=> { #fallbacks #chain });
+        }
+        let builder = (self.errors.count() == errors)
+            .then(|| Builder { expr: expression(chain), effects })?;
+        if is_file {
+            let writes =
+                builder.with(Effect::Updates).map_or(Access::Replaces, |_| Access::Updates);
+            self.note_path(written.arguments[0], if is_source { Access::Reads } else { writes });
+        }
+        Some(builder)
+    }
+
+    fn may_be_option(&self, call: &ExprMethodCall, after_source: bool, is_file: bool) -> bool {
+        let name = call.method.to_string();
+        // After a source, a call may as well be an operator that is misspelt or has another name.
+        let is_other = || {
+            !is_file
+                || name == "clone"
+                || has_closure(call)
+                || advice::is_foreign(&name)
+                || self.transforms.contains_key(&name)
+        };
+        options::is_option(&name)
+            || operators::method(&name).is_none() && !(after_source && is_other())
+    }
+
+    /// Arms that exclude each other may share a path, so those are left to the run.
+    fn note_path(&mut self, argument: &Expr, access: Access) {
+        if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(literal), .. }) = bare(argument)
+            && self.regions.open.len() == 1
+            && self.arms.open.is_empty()
+            && let Err(message) = self.paths.note(literal, access)
+        {
+            self.errors.on(literal, message);
+        }
+    }
+}

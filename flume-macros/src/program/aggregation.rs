@@ -1,0 +1,84 @@
+//! Aggregators and orderings.
+
+use syn::Expr;
+
+use super::ids::Ty;
+use super::variables::Code;
+
+#[derive(Clone)]
+pub struct Order {
+    pub element: Ty,
+    pub by: OrderBy,
+}
+
+#[derive(Clone)]
+pub enum OrderBy {
+    Element { shape: Ty },
+    Key { key: Code, shape: Ty },
+    Comparison(Code),
+}
+
+#[derive(Clone)]
+pub struct Aggregation {
+    pub aggregator: Aggregator,
+    pub value: Ty,
+    pub accumulator: Ty,
+    pub accumulator_shape: Option<Ty>,
+    pub output: Ty,
+}
+
+#[derive(Clone)]
+pub enum Aggregator {
+    /// One of the runtime's own, with its arguments.
+    Builtin(&'static str, Vec<Argument>),
+    /// One that the user names, whose closures need their parameters' types.
+    Constructed(Expr, Vec<Argument>),
+    /// The runtime's `fold`, as the user names it.
+    Fold(Expr, Vec<Argument>),
+    /// A reference to a finished one.
+    Given(Code),
+    Tuple(Vec<Aggregator>),
+}
+
+#[derive(Clone)]
+pub enum Argument {
+    /// A reference to something to clone.
+    Cloned(Code),
+    Order(Order),
+    /// A function, and the runtime's helper that tells it the type of the values.
+    Function(&'static str, Ty, Code),
+    /// The type of the values.
+    Witness(Ty),
+    Plain(Code),
+    /// A function that clones what this refers to.
+    Cloner(Code),
+}
+
+impl Order {
+    /// What has to be inferred before it can be pasted.
+    pub fn types(&self) -> Vec<Ty> {
+        match self.by {
+            OrderBy::Element { shape } | OrderBy::Key { shape, .. } => vec![self.element, shape],
+            OrderBy::Comparison(_) => vec![self.element],
+        }
+    }
+}
+
+impl Aggregator {
+    pub fn types(&self) -> Vec<Ty> {
+        match self {
+            Self::Builtin(_, arguments)
+            | Self::Constructed(_, arguments)
+            | Self::Fold(_, arguments) => {
+                let types = |argument: &Argument| match argument {
+                    Argument::Order(order) => order.types(),
+                    Argument::Function(_, ty, _) | Argument::Witness(ty) => vec![*ty],
+                    Argument::Cloned(_) | Argument::Plain(_) | Argument::Cloner(_) => Vec::new(),
+                };
+                arguments.iter().flat_map(types).collect()
+            }
+            Self::Given(_) => Vec::new(),
+            Self::Tuple(fields) => fields.iter().flat_map(Self::types).collect(),
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The options of sources and sinks.
+//!
+//! A call after a source or sink goes to the runtime's builder, which decides what exists. An
+//! option needs a row here only if the macro acts on it, or for advice after a misspelling.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote_spanned};
+use syn::Ident;
+
+use super::operators::{ELEMENT, Kind, Operator, Parameter, Parameter::Plain, Sink, Source};
+use super::{advice, generated};
+
+/// What the macro does about an option.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effect {
+    /// Only passes it on.
+    None,
+    WithFile,
+    WithRejects,
+    PartitionBy,
+    /// Passes it on, and lets the job read the path that it writes.
+    Updates,
+}
+
+pub struct Setting {
+    /// Its name and parameters, with the kind of the source or sink that it follows.
+    pub call: Operator,
+    pub effect: Effect,
+}
+
+type Owners = &'static [Kind];
+
+const READ_LINES: Owners = &[Kind::Source(Source::Lines)];
+const READ_CSV: Owners = &[Kind::Source(Source::Csv)];
+const READ_JSONL: Owners = &[Kind::Source(Source::Jsonl)];
+const READ_PARQUET: Owners = &[Kind::Source(Source::Parquet)];
+const READ_FILES: Owners = &[Kind::Source(Source::Files)];
+const READ_TEXT: Owners = &[READ_LINES[0], READ_CSV[0], READ_JSONL[0]];
+const WRITE_LINES: Owners = &[Kind::Sink(Sink::Lines)];
+const WRITE_CSV: Owners = &[Kind::Sink(Sink::Csv)];
+const WRITE_JSONL: Owners = &[Kind::Sink(Sink::Jsonl)];
+const WRITE_PARQUET: Owners = &[Kind::Sink(Sink::Parquet)];
+const WRITE: Owners = &[WRITE_LINES[0], WRITE_CSV[0], WRITE_JSONL[0], WRITE_PARQUET[0]];
+const CSV: Owners = &[READ_CSV[0], WRITE_CSV[0]];
+
+#[rustfmt::skip]
+const OPTIONS: &[(&str, &[Parameter], &[Owners], Effect)] = &[
+    ("allow_empty", &[], &[READ_TEXT, READ_PARQUET, READ_FILES], Effect::None),
+    ("with_file", &[], &[READ_TEXT, READ_PARQUET], Effect::WithFile),
+    ("with_rejects", &[], &[READ_TEXT, READ_PARQUET], Effect::WithRejects),
+    ("encoding", &[Plain("\"windows-1252\"")], &[READ_TEXT, WRITE_LINES, WRITE_CSV], Effect::None),
+    ("skip_rows", &[Plain("n")], &[READ_TEXT], Effect::None),
+    ("max_record_size", &[Plain("bytes")], &[READ_TEXT, READ_FILES], Effect::None),
+    ("max_depth", &[Plain("levels")], &[READ_JSONL], Effect::None),
+    ("delimiter", &[Plain("b';'")], &[CSV], Effect::None),
+    ("no_header", &[], &[CSV], Effect::None),
+    ("header", &[Plain("[\"a\", \"b\"]")], &[CSV, WRITE_PARQUET], Effect::None),
+    ("decimal_comma", &[], &[CSV], Effect::None),
+    ("null", &[Plain("\"NA\"")], &[CSV], Effect::None),
+    ("escape", &[Plain("b'\\\\'")], &[CSV], Effect::None),
+    ("no_quotes", &[], &[CSV], Effect::None),
+    ("comment", &[Plain("b'#'")], &[READ_CSV], Effect::None),
+    ("date_format", &[Plain("\"%d/%m/%Y\"")], &[READ_CSV, READ_JSONL], Effect::None),
+    ("for_spreadsheet", &[], &[WRITE_CSV], Effect::None),
+    ("column_type", &[Plain("\"amount\""), Plain("\"decimal(12,2)\"")], &[WRITE_PARQUET], Effect::None),
+    ("compress", &[Plain("\"gzip\"")], &[READ_TEXT, READ_FILES, WRITE], Effect::None),
+    ("partition_by", &[ELEMENT], &[WRITE], Effect::PartitionBy),
+    ("partition_by_columns", &[Plain("[\"region\", \"day\"]")], &[WRITE_CSV, WRITE_JSONL, WRITE_PARQUET], Effect::None),
+    ("replace_partitions", &[], &[WRITE], Effect::Updates),
+    ("append", &[], &[WRITE], Effect::Updates),
+    ("shards", &[Plain("n")], &[WRITE], Effect::None),
+    ("max_file_size", &[Plain("\"128MB\"")], &[WRITE], Effect::None),
+];
+
+/// The options that are known to follow a source or sink of this kind.
+pub fn of(kind: Kind) -> impl Iterator<Item = Setting> {
+    let rows = OPTIONS.iter().filter(move |row| row.2.iter().any(|owners| owners.contains(&kind)));
+    rows.map(move |&(name, parameters, _, effect)| Setting {
+        call: Operator { name, kind, parameters },
+        effect,
+    })
+}
+
+pub fn is_option(name: &str) -> bool {
+    OPTIONS.iter().any(|row| row.0 == name)
+}
+
+pub fn unknown(owner: &Operator, method: &Ident) -> String {
+    let name = method.to_string();
+    let names: Vec<&str> = of(owner.kind).map(|option| option.call.name).collect();
+    let advice = match advice::nearest(&name, of(owner.kind).map(|o| (o.call.name, o.call))) {
+        Some(nearest) => format!("did you mean {}?", nearest.usage()),
+        None if matches!(owner.kind, Kind::Source(_)) && !is_option(&name) => {
+            return advice::unknown_method(&name);
+        }
+        None if names.is_empty() => "it takes none".to_owned(),
+        None => format!("it takes `{}`", names.join("`, `")),
+    };
+    format!("`{}` has no option `{method}`; {advice}", owner.name)
+}
+
+/// A trait whose method rustc picks only if the builder has none of that name, and then refuses
+/// in our words.
+pub fn fallback(owner: &Operator, method: &Ident, arguments: usize) -> TokenStream {
+    let (span, message) = (generated(method.span()), unknown(owner, method));
+    let [has, lacks] = ["Has", "Lacks"].map(|verb| format_ident!("{verb}_{}", method, span = span));
+    let parameters = (0..arguments).map(|_| quote_spanned!(span=> _: impl Sized));
+    quote_spanned! {span=>
+        #[diagnostic::on_unimplemented(message = #message, label = "unknown here")]
+        #[allow(dead_code, non_camel_case_types)]
+        trait #has {}
+        #[allow(dead_code, non_camel_case_types)]
+        trait #lacks: Sized {
+            fn #method(self, #(#parameters),*) -> Self where Self: #has { self }
+        }
+        impl<T> #lacks for T {}
+    }
+}

@@ -1,0 +1,55 @@
+//! Where a stage's current record came from, which is what `sample` chooses by.
+
+use std::cell::Cell;
+
+use crate::stage::Worker;
+
+/// Identifies the record that a stage has read, whatever the threads and splits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Identity {
+    /// Its position in a source.
+    Position(u64),
+    /// A shuffle has lost its position.
+    Shuffled {
+        /// A digest of it, or of its key if it is a group.
+        digest: u64,
+        /// Tells it from an equal record that the same thread read before it.
+        serial: u64,
+    },
+}
+
+/// One thread's knowledge of its current record, which transforms share with their callers.
+pub struct Provenance {
+    is_sampled: bool,
+    /// `None` in a stage that reads a source, where the worker has the position.
+    identity: Cell<Option<Identity>>,
+    records: Cell<u64>,
+}
+
+impl Provenance {
+    /// Digests are computed only if the stage `is_sampled`.
+    #[inline(always)]
+    #[must_use]
+    pub fn new(is_sampled: bool) -> Self {
+        Self { is_sampled, identity: Cell::new(None), records: Cell::new(0) }
+    }
+
+    /// Notes a record from a dataset, which may have kept its position.
+    #[inline(always)]
+    pub fn set(&self, position: Option<u64>, digest: impl FnOnce() -> Option<u128>) {
+        self.identity.set(Some(match position {
+            Some(position) => Identity::Position(position),
+            None if self.is_sampled => Identity::Shuffled {
+                digest: digest().unwrap_or_default() as u64,
+                serial: self.records.replace(self.records.get() + 1),
+            },
+            None => Identity::Shuffled { digest: 0, serial: 0 },
+        }));
+    }
+
+    /// The current record's.
+    #[inline(always)]
+    pub fn identity(&self, w: &Worker<'_>) -> Identity {
+        self.identity.get().unwrap_or_else(|| Identity::Position(w.position()))
+    }
+}

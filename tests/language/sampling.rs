@@ -1,0 +1,100 @@
+//! `sample` keeps its share wherever it stands, and the same rows whatever the threads.
+
+use std::fmt::Debug;
+
+use flume_runtime::{Job, JobBody, Options, pipeline};
+
+/// It cannot be serialized, so it has no digest.
+struct Opaque(u32);
+
+/// Rows that have only three distinct values.
+fn rows() -> impl Iterator<Item = u32> {
+    (0..100_000).map(|n| n % 3)
+}
+
+pipeline! {
+    fn tenth<T>(items: PCollection<T>) -> PCollection<T> {
+        items.sample(0.1, 1)
+    }
+
+    fn less_minimum(numbers: PCollection<u32>) -> PCollection<u32> {
+        let least = numbers.min().unwrap_or_default();
+        numbers.map(|n| n - least)
+    }
+
+    fn tenth_less_minimum(numbers: PCollection<u32>) -> PCollection<u32> {
+        tenth(less_minimum(numbers))
+    }
+
+    fn distinct(numbers: PCollection<u32>) -> PCollection<Opaque> {
+        numbers.distinct().map(Opaque)
+    }
+}
+
+fn on_any_threads<T: PartialEq + Debug, B: JobBody<T>>(job: impl Fn() -> Job<T, B>) -> T {
+    let run = |threads| job().run_with(&Options::new().threads(threads)).unwrap().value;
+    let first = run(1);
+    assert_eq!([&run(2), &run(8)], [&first; 2]);
+    first
+}
+
+#[test]
+fn rows_that_no_shuffle_has_moved_are_chosen_by_position() {
+    let direct = on_any_threads(|| pipeline! { from_iter(rows()).sample(0.1, 1).len() });
+    assert!((9_700..10_300).contains(&direct), "{direct}");
+    let others = [
+        on_any_threads(|| pipeline! { use self::tenth; tenth(from_iter(rows())).len() }),
+        on_any_threads(|| {
+            pipeline! {
+                let numbers = from_iter(rows());
+                let most = numbers.max().unwrap_or_default();
+                numbers.filter(|n| *n <= most).sample(0.1, 1).len()
+            }
+        }),
+        on_any_threads(
+            || pipeline! { use self::less_minimum; less_minimum(from_iter(rows())).sample(0.1, 1).len() },
+        ),
+        on_any_threads(
+            || pipeline! { use self::tenth_less_minimum; tenth_less_minimum(from_iter(rows())).len() },
+        ),
+        on_any_threads(|| {
+            pipeline! {
+                let mut numbers = from_iter(rows());
+                for _ in 0..2 {
+                    numbers = numbers.map(|n| n / 2);
+                }
+                numbers.sample(0.1, 1).len()
+            }
+        }),
+    ];
+    assert_eq!(others, [direct; 5]);
+}
+
+#[test]
+fn stored_rows_that_came_of_one_are_chosen_apart() {
+    let kept = on_any_threads(|| {
+        pipeline! {
+            let numbers = from_iter([(); 2]).flat_map(|()| rows());
+            let most = numbers.max().unwrap_or_default();
+            numbers.filter(|n| *n <= most).sample(0.1, 1).len()
+        }
+    });
+    assert!((19_500..20_500).contains(&kept), "{kept}");
+}
+
+#[test]
+fn what_has_no_digest_goes_by_its_group() {
+    let (groups, opaque, from_a_transform) = on_any_threads(|| {
+        pipeline! {
+            use self::distinct;
+            let groups = from_iter(0..20_000_u32).key_by(|n| n % 10_000).group_by_key();
+            (
+                groups.sample(0.1, 1).keys().sort().collect(),
+                groups.map(|(key, _)| Opaque(key)).sample(0.1, 1).map(|key| key.0).sort().collect(),
+                distinct(from_iter(0..10_000)).sample(0.1, 1).map(|key| key.0).sort().collect(),
+            )
+        }
+    });
+    assert!((900..1_100).contains(&groups.len()), "{}", groups.len());
+    assert_eq!([&opaque, &from_a_transform], [&groups; 2]);
+}
