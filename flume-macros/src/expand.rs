@@ -16,7 +16,7 @@ use crate::syntax::errors::Errors;
 use crate::syntax::imports::{self, Imports};
 use crate::syntax::input::{Function, Input, Invocation, Settings};
 use crate::syntax::result;
-use crate::syntax::signature::is_transform;
+use crate::syntax::signature::{is_transform, opaque_result};
 use crate::syntax::{operators, path_text};
 
 struct Expansion {
@@ -128,6 +128,13 @@ impl Expansion {
 
     fn job(&mut self, function: &Function) -> TokenStream {
         let Function { signature, settings, body, .. } = function;
+        if let Some(opaque) = opaque_result(&signature.output) {
+            self.errors
+                .on(opaque, "a job cannot return `impl Trait`; name the type, or box the value");
+            let mut stub = Function { body: None, ..function.clone() };
+            stub.signature.output = syn::ReturnType::Default;
+            return emit::job(&self.runtime, &stub, None);
+        }
         let inputs: Vec<_> = signature.inputs.iter().cloned().collect();
         let mut body = body.as_deref().map(result::ending_in_result);
         body.iter_mut().for_each(|body| result::collect_as_declared(body, &signature.output));

@@ -5,7 +5,7 @@ use quote::quote_spanned;
 use syn::Ident;
 
 use super::{Emitter, witness};
-use crate::program::{Aggregation, Aggregator, Argument, Order, OrderBy};
+use crate::program::{Aggregation, Aggregator, Argument, Inner, Order, OrderBy};
 
 impl Emitter<'_> {
     pub(super) fn order(&mut self, order: &Order, id: &TokenStream, span: Span) -> TokenStream {
@@ -41,7 +41,7 @@ impl Emitter<'_> {
             Aggregator::Given(code) => return self.paste(code),
             Aggregator::Tuple(fields) => {
                 let fields: Vec<TokenStream> =
-                    fields.iter().map(|field| self.aggregator(field, id, span)).collect();
+                    fields.iter().map(|field| self.inner(field, id)).collect();
                 return quote_spanned!(span=> (#(#fields,)*));
             }
             Aggregator::Constructed(path, arguments) => (quote_spanned!(span=> #path), arguments),
@@ -67,9 +67,16 @@ impl Emitter<'_> {
         }
     }
 
+    fn inner(&mut self, inner: &Inner, id: &TokenStream) -> TokenStream {
+        let (value, aggregator) =
+            (witness(inner.value, inner.span), self.aggregator(&inner.aggregator, id, inner.span));
+        quote_spanned!(inner.span=> __flume::aggregator(#value, #aggregator))
+    }
+
     fn argument(&mut self, argument: &Argument, id: &TokenStream, span: Span) -> TokenStream {
         match argument {
             Argument::Order(order) => self.order(order, id, span),
+            Argument::Aggregator(inner) => self.inner(inner, id),
             Argument::Plain(code) => self.paste(code),
             Argument::Witness(ty) => quote::ToTokens::into_token_stream(witness(*ty, span)),
             Argument::Cloned(code) | Argument::Cloner(code) => {
@@ -90,6 +97,6 @@ impl Emitter<'_> {
     /// The accumulator's codec, if it serializes.
     pub(super) fn codec(aggregation: &Aggregation, span: Span) -> TokenStream {
         let accumulator = witness(aggregation.accumulator, span);
-        quote_spanned!(span=> __flume::Probe(#accumulator).__flume_codec())
+        quote_spanned!(span=> { __flume::Probe(#accumulator).__flume_compare_copies(); __flume::Probe(#accumulator).__flume_codec() })
     }
 }

@@ -224,7 +224,9 @@ impl Emitter<'_> {
                         quote_spanned!(span=> #builder.absent(#absent).open(__run, #id, #fields)?)
                     }
                     (SinkKind::Parquet, _) => {
-                        quote_spanned!(span=> #builder.fields(#fields).open(__run, #id, #record)?)
+                        let description =
+                            quote_spanned!(span=> __flume::Probe(#record).__flume_description());
+                        quote_spanned!(span=> #builder.described(#description).open(__run, #id, #record)?)
                     }
                     (SinkKind::Custom, Form::Transform(_)) => {
                         quote_spanned!(span=> #builder.open(__run.sinks(), #id)?)

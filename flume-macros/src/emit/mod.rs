@@ -70,7 +70,7 @@ fn witness(ty: Ty, span: Span) -> Ident {
 
 fn wire(crossing: Crossing, span: Span) -> TokenStream {
     let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
-    quote_spanned!(span=> __flume::wire(#shape, #ty))
+    quote_spanned!(span=> { __flume::Probe((#ty, #shape)).__flume_compare_copies(); __flume::wire(#shape, #ty) })
 }
 
 fn key_wire(crossing: Crossing, span: Span) -> TokenStream {

@@ -32,6 +32,11 @@ impl Emitter<'_> {
                     .into_iter()
                     .collect()
             }
+            Fact::KeyCrossing(ty, crossing) => {
+                let (key, shape, owned) =
+                    (of(ty), of(&crossing.shape), owned(*ty, *crossing, span));
+                quote_spanned!(span=> __flume::finish_walk!(__flume::walk(#key, #shape).__flume_as_key()); #owned)
+            }
             Fact::Annotated(ty, written) => {
                 let ty = of(ty);
                 quote_spanned!(span=> let _: __flume::Witness<#written> = #ty;)
@@ -47,6 +52,19 @@ impl Emitter<'_> {
             Fact::Key { element, key, ty } => {
                 let (element, key, ty) = (of(element), self.paste(key), of(ty));
                 quote_spanned!(span=> #ty.tie(&__flume::call(0, &#element.conjure(), #key));)
+            }
+            Fact::BorrowedKey { element, probe, key, shape } => {
+                let (element, probe, key, shape) =
+                    (of(element), self.paste(probe), of(key), of(shape));
+                quote_spanned! {span=>
+                    #[allow(unused_variables, clippy::all, clippy::pedantic)]
+                    let __mode = __flume::call(0, &#element.conjure(), #probe);
+                    __flume::finish_walk!(__mode.walk(#key, #shape));
+                }
+            }
+            Fact::Present { option, value } => {
+                let (option, value) = (of(option), of(value));
+                quote_spanned!(span=> __flume::is_option(__flume::witness_of(&__flume::Some(#value.conjure())), #option, ());)
             }
             Fact::Aggregation(aggregation) => {
                 let aggregator = self.aggregation(aggregation, &quote_spanned!(span=> 0), span);

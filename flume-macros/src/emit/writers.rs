@@ -76,8 +76,7 @@ impl StageEmitter<'_, '_> {
                 let output = self.output(*dataset);
                 let ty = operator.input.map(|ty| witness(ty, span));
                 let prepare = operator.input.map(|ty| tie(ty, &place, span)).unwrap_or_default();
-                let mut store =
-                    quote_spanned!(span=> __flume::Store::new(__w, #output, #id, #aligned));
+                let mut store = quote_spanned!(span=> { __flume::Probe(#ty).__flume_compare_copies(); __flume::Store::new(__w, #output, #id, #aligned) });
                 let mut add = quote_spanned!(span=> &#place);
                 if self.emitter.program.stores_positions {
                     store = quote_spanned!(span=> __flume::PositionedStore::new(#store));

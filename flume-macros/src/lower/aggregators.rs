@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use super::arguments::Written;
 use super::{Collection, Lowering, Meaning};
 use crate::program::{
-    Aggregation, Aggregator, Argument, Code, Driver, Fact, Order, OrderBy, Ty, VarId, Write,
+    Aggregation, Aggregator, Argument, Code, Driver, Fact, Inner, Order, OrderBy, Ty, VarId, Write,
 };
 use crate::syntax::operators::{ELEMENT, Parameter, TWO, Value};
 use crate::syntax::result::is_other_container;
@@ -66,7 +66,7 @@ impl Lowering<'_> {
                         .elems
                         .iter()
                         .zip(fields)
-                        .map(|(field, ty)| self.aggregator(field, ty))
+                        .map(|(field, ty)| self.inner(field, ty))
                         .collect(),
                 )
             }
@@ -83,6 +83,16 @@ impl Lowering<'_> {
                     ("MinBy" | "MaxBy", [key]) => vec![self.key(key, &name, value)],
                     ("TopBy", [n, key]) => {
                         vec![Argument::Cloned(self.argument(n)), self.key(key, &name, value)]
+                    }
+                    ("SkipNone", [inner]) => {
+                        let present = self.types.add();
+                        self.infer(
+                            Fact::Present { option: value, value: present },
+                            span,
+                            &[value],
+                            &[present],
+                        );
+                        vec![Argument::Aggregator(self.inner(inner, present))]
                     }
                     ("fold", [init, add, merge]) => {
                         let init = match bare(init) {
@@ -116,6 +126,14 @@ impl Lowering<'_> {
                 Aggregator::Constructed((*call.func).clone(), arguments)
             }
             _ => Aggregator::Given(self.argument(written)),
+        }
+    }
+
+    fn inner(&mut self, written: &Expr, value: Ty) -> Inner {
+        Inner {
+            aggregator: self.aggregator(written, value),
+            value,
+            span: generated(written.span()),
         }
     }
 

@@ -8,10 +8,10 @@ use syn::spanned::Spanned;
 
 use super::graph::Site;
 use super::{Collection, Lowering};
-use crate::program::{Code, Driver, Init, SinkKind};
+use crate::program::{Code, Driver, Init, Origin, SinkKind};
 use crate::syntax::names::{self, Mention, Usage};
 use crate::syntax::operators::{Operator, Parameter};
-use crate::syntax::{bare, expression, generated};
+use crate::syntax::{bare, expression, generated, move_closures};
 
 /// A call of an operator, with the right number of arguments.
 pub struct Written<'e> {
@@ -74,7 +74,13 @@ impl Lowering<'_> {
                 if let Some((operator, wanted)) = parameters {
                     self.check_closure(&closure, operator, wanted);
                 }
-                self.code(Expr::Closure(closure))
+                let mut closure = Expr::Closure(closure);
+                move_closures::borrow_variables(&mut closure, &mut |mention| {
+                    let variable = self.resolve(&mention.name).map(|v| &self.program.variables[v]);
+                    let only_reads = mention.usage.only_reads() || mention.usage == Usage::ByValue;
+                    variable.is_some_and(|v| only_reads || !v.mutable && v.origin != Origin::Outer)
+                });
+                self.code(closure)
             }
             // A variable that holds a closure must not be moved.
             path @ Expr::Path(_) => self.code(expression(quote_spanned!(span=> &#path))),

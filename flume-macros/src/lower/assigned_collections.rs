@@ -5,9 +5,9 @@ use proc_macro2::Span;
 use super::graph::Site;
 use super::state::Carried;
 use super::{Collection, Lowering, Meaning};
-use crate::program::{Dataset, Driver, Fact, Root, Ty, Work, Write};
+use crate::program::{Dataset, Driver, Element, Fact, Root, Ty, Work, Write};
 use crate::syntax::names::{Mention, Usage};
-use flume_plan::graph::{Kind, OpId};
+use flume_plan::graph::{Kind, Node, OpId, Port};
 use flume_plan::outline::push_new;
 
 impl Lowering<'_> {
@@ -175,8 +175,57 @@ impl Lowering<'_> {
         self.alignments.put(carried.id, &collection.aligned);
         let labels = self.regions.carried_labels.entry(carried.id).or_default();
         collection.labels.iter().for_each(|&label| push_new(labels, label));
-        let (dataset, needs) = self.stored(collection);
+        let (dataset, needs) = match self.additions(collection, carried.ty, span) {
+            Some((earlier, mut needs, added)) => {
+                let (added, stores) = self.stored(&added);
+                needs.extend(stores);
+                let both = self.dataset();
+                (both, vec![self.assign_dataset(both, vec![earlier, added], needs, span)])
+            }
+            None => self.stored(collection),
+        };
         (dataset, self.assign_dataset(carried.dataset, vec![dataset], needs, span))
+    }
+
+    /// If `collection` is a flatten of a stored collection of type `ty` with others, as in
+    /// `all = flatten([all, next])`: that dataset, what has to run before it is whole, and the
+    /// others, which are all that is left to store.
+    fn additions(
+        &mut self,
+        collection: &Collection,
+        ty: Ty,
+        span: Span,
+    ) -> Option<(Dataset, Vec<OpId>, Collection)> {
+        (collection.region == self.regions.current().region && self.arms.open.is_empty())
+            .then_some(())?;
+        let (mut flatten, conversions) = self.before_owning(collection.port);
+        (flatten.kind == Kind::Flatten && flatten.inputs.len() > 1).then_some(())?;
+        let (index, earlier, needs) =
+            flatten.inputs.iter().enumerate().find_map(|(index, &input)| {
+                let (root, _) = self.before_owning(input);
+                let op = &self.program.ops[root.op];
+                let Work::Root(Root::Load(dataset)) = op.work else { return None };
+                (op.outputs[0] == ty && op.guard.is_none()).then_some((index, dataset, root.needs))
+            })?;
+        flatten.inputs.remove(index);
+        let merged = self.program.ops[flatten.op].outputs[0];
+        let input = |&port| Collection { port, ty: merged, ..collection.clone() };
+        let inputs: Vec<Collection> = flatten.inputs.iter().map(input).collect();
+        let mut added = self.union(&inputs, Site::hidden(span), merged);
+        for &(shape, owned) in conversions.iter().rev() {
+            added = self.own(&added, shape, owned, span);
+        }
+        Some((earlier, needs, added))
+    }
+
+    /// The node that `port` comes of, and each step since that turned it owned, the last first.
+    fn before_owning(&mut self, port: Port) -> (Node, Vec<(Ty, Ty)>) {
+        let (mut node, mut conversions) = (self.regions.node(port.node).clone(), Vec::new());
+        while let Work::Element(Element::Own { shape }) = self.program.ops[node.op].work {
+            conversions.push((shape, self.program.ops[node.op].outputs[0]));
+            node = self.regions.node(node.inputs[0].node).clone();
+        }
+        (node, conversions)
     }
 
     /// Before control may leave, brings the datasets of every enclosing region up to date.

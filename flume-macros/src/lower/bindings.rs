@@ -115,8 +115,13 @@ impl Lowering<'_> {
                 self.bind(pattern, Meaning::Mistake, written, first_label);
             }
             (meaning, ..) => {
+                let is_of_sink =
+                    matches!(meaning, Meaning::Nothing) && !chain(written).1.is_empty();
                 let expr = self.plain_meaning(meaning, written);
                 self.plain_let(pattern.to_token_stream(), &expr);
+                if let Some(variable) = simple.and_then(|name| self.names.resolve(&name.ident)) {
+                    self.histories[variable].is_of_sink = is_of_sink;
+                }
             }
         }
     }

@@ -177,9 +177,7 @@ impl Lowering<'_> {
         let arguments: Vec<&Expr> = call.args.iter().collect();
         let Some(operator) = operators::method(&name) else {
             let message = if options::is_option(&name) {
-                format!(
-                    "`{name}` is an option; write it straight after a source or sink that takes it"
-                )
+                options::misplaced(&call.method)
             } else if self.transforms.contains_key(&name) {
                 format!("`{name}` is a transform; call it as a function: `{name}(collection, ..)`")
             } else {
@@ -257,9 +255,13 @@ impl Lowering<'_> {
                     && let Some(path) = callee(call)
                     && self.may_be_unknown_transform(path)
                 {
-                    self.errors
-                        .wanted
-                        .extend(matches!(bare(argument), Expr::Call(_)).then(|| path.clone()));
+                    self.errors.wanted.extend(
+                        chain(argument)
+                            .1
+                            .iter()
+                            .all(|call| operators::kind_of(call).is_some())
+                            .then(|| path.clone()),
+                    );
                     advice = format!("{advice}; {}", imports::advice(path));
                 }
                 self.errors.on(argument, format!("`{operator}` takes a collection here; {advice}"));

@@ -9,9 +9,9 @@ use syn::{Expr, Pat};
 use super::arguments::Written;
 use super::graph::Site;
 use super::{Collection, Lowering, Meaning};
-use crate::program::{Apply, Code, Element, Gives, Init, Takes, Ty, Work};
+use crate::program::{Apply, Code, Element, Fact, Gives, Init, Takes, Ty, Work};
 use crate::syntax::operators::{Parameter, PerElement};
-use crate::syntax::{bare, expression, fallible, generated, names};
+use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names};
 
 /// An operator that is `template`: see [`Apply`].
 pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStream) -> Element {
@@ -28,11 +28,6 @@ pub fn owned_key_by(key: Code, shape: Ty, span: Span) -> Element {
     let (span, shape) = (generated(span), shape.witness(generated(span)));
     let template = quote_spanned!(span=> match RECORD { __value => (__flume::own(#shape, __flume::call(ID, &__value, CODE0)), __value) });
     applying(Takes::Value, Gives::One, vec![key], template)
-}
-
-/// Lets `code` use `?` on any error, and says whether it now returns the runtime's own.
-fn widen(code: &mut Code) -> bool {
-    if let Expr::Closure(closure) = &mut code.expr { fallible::widen(closure) } else { false }
 }
 
 impl Lowering<'_> {
@@ -67,20 +62,20 @@ impl Lowering<'_> {
                 let template = quote_spanned!(span=> match __flume::pair(RECORD) { (__key, __value) => (__key, __flume::call(ID, __value, CODE0)) });
                 (calling(Takes::Value, Gives::One, template), 1.0)
             }
-            P::KeyBy => {
-                let template = quote_spanned!(span=> match RECORD { __value => (__flume::call(ID, &__value, CODE0), __value) });
-                (calling(Takes::Value, Gives::One, template), 1.2)
-            }
+            P::KeyBy => (self.key_by(written, input), 1.2),
             P::TryMap => {
                 let mut function = self.closure(written, 0);
-                let template = if widen(&mut function) {
-                    quote_spanned!(span=> __flume::call_widened(ID, RECORD, CODE0))
-                } else {
-                    quote_spanned!(span=> __flume::call_fallible(ID, RECORD, CODE0))
-                };
+                let template = fallible::converted(&mut function.expr, call, span);
                 (applying(Takes::Value, Gives::Result, vec![function], template), 1.0)
             }
             P::MapInit => {
+                if let Expr::Closure(init) = bare(written.arguments[0])
+                    && let Some(question) = fallible::final_question(init)
+                {
+                    let advice = "write `try_map_init(|| result, |state, x| result)`, whose closures both give a `Result`";
+                    self.errors
+                        .at(question, format!("the closures of `map_init` cannot fail; {advice}"));
+                }
                 let apply = Apply {
                     template: quote_spanned!(span=> __flume::call_with_state(ID, &mut STATE, RECORD, CODE1)),
                     code: vec![self.closure(written, 0), self.closure(written, 1)],
@@ -118,6 +113,25 @@ impl Lowering<'_> {
         }
         self.regions.node(outputs[0].port.node).ratio = ratio;
         self.results(outputs, written.span)
+    }
+
+    fn key_by(&mut self, written: &Written, input: &Collection) -> Element {
+        let (key, span) = (self.closure(written, 0), written.span);
+        let Some(probe) = borrowed_keys::probe(&key.expr) else {
+            let template = quote_spanned!(generated(span)=> match RECORD { __value => (__flume::call(ID, &__value, CODE0), __value) });
+            return applying(Takes::Value, Gives::One, vec![key], template);
+        };
+        let (element, ty, shape, probe) =
+            (input.ty, self.types.add(), self.types.add(), self.code(probe));
+        self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
+        // Counting `element` among what this infers makes the operator wait for `shape`.
+        self.infer(
+            Fact::BorrowedKey { element, probe, key: ty, shape },
+            span,
+            &[ty],
+            &[shape, element],
+        );
+        owned_key_by(key, shape, span)
     }
 
     /// Says that two runs may give different rows here, so that no checkpoint mixes them.

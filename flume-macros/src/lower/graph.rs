@@ -129,9 +129,18 @@ impl Lowering<'_> {
     }
 
     pub(super) fn cross(&mut self, ty: Ty, span: Span) -> Crossing {
+        self.cross_by(Fact::Crossing, ty, span)
+    }
+
+    pub(super) fn cross_by(
+        &mut self,
+        rule: fn(Ty, Crossing) -> Fact,
+        ty: Ty,
+        span: Span,
+    ) -> Crossing {
         let crossing = self.crossing();
         let gives = [crossing.shape, crossing.owned, crossing.owned_shape];
-        self.infer(Fact::Crossing(ty, crossing), span, &[ty], &gives);
+        self.infer(rule(ty, crossing), span, &[ty], &gives);
         crossing
     }
 

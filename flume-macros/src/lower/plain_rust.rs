@@ -10,7 +10,7 @@ use super::{Lowering, Meaning};
 use crate::syntax::expression;
 use crate::syntax::names::{Hook, Scope, Usage, Walker};
 use crate::syntax::operators::{self};
-use crate::syntax::{callee, generated, name_of, path_text};
+use crate::syntax::{callee, generated, name_of, options, path_text};
 
 use crate::syntax::chain;
 
@@ -155,6 +155,13 @@ impl Lowering<'_> {
             self.outputs.suspect = advice.map(|advice| {
                 (path.segments[0].ident.span(), format!("unknown source `{name}`; {advice}"))
             });
+        }
+        if let (start, calls) = chain(expr)
+            && let Some(syn::ExprMethodCall { method, .. }) = calls.first()
+            && self.names.variable(start).is_some_and(|sink| self.histories[sink].is_of_sink)
+            && options::is_option(&method.to_string())
+        {
+            self.errors.on(method, options::misplaced(method));
         }
         self.plain_within(expr, Scope::default())
     }

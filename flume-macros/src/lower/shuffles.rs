@@ -221,7 +221,7 @@ impl Lowering<'_> {
         }
         let side = Side {
             dataset: self.dataset(),
-            key: self.cross(key, site.span),
+            key: self.cross_by(Fact::KeyCrossing, key, site.span),
             value: self.cross(value, site.span),
         };
         let input =

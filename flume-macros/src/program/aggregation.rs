@@ -37,7 +37,21 @@ pub enum Aggregator {
     Fold(Expr, Vec<Argument>),
     /// A reference to a finished one.
     Given(Code),
-    Tuple(Vec<Aggregator>),
+    Tuple(Vec<Inner>),
+}
+
+/// An aggregator inside another, which is checked by itself so that an error says which.
+#[derive(Clone)]
+pub struct Inner {
+    pub aggregator: Aggregator,
+    pub value: Ty,
+    pub span: proc_macro2::Span,
+}
+
+impl Inner {
+    fn types(&self) -> Vec<Ty> {
+        [self.aggregator.types(), vec![self.value]].concat()
+    }
 }
 
 #[derive(Clone)]
@@ -45,6 +59,7 @@ pub enum Argument {
     /// A reference to something to clone.
     Cloned(Code),
     Order(Order),
+    Aggregator(Inner),
     /// A function, and the runtime's helper that tells it the type of the values.
     Function(&'static str, Ty, Code),
     /// The type of the values.
@@ -72,13 +87,14 @@ impl Aggregator {
             | Self::Fold(_, arguments) => {
                 let types = |argument: &Argument| match argument {
                     Argument::Order(order) => order.types(),
+                    Argument::Aggregator(inner) => inner.types(),
                     Argument::Function(_, ty, _) | Argument::Witness(ty) => vec![*ty],
                     Argument::Cloned(_) | Argument::Plain(_) | Argument::Cloner(_) => Vec::new(),
                 };
                 arguments.iter().flat_map(types).collect()
             }
             Self::Given(_) => Vec::new(),
-            Self::Tuple(fields) => fields.iter().flat_map(Self::types).collect(),
+            Self::Tuple(fields) => fields.iter().flat_map(Inner::types).collect(),
         }
     }
 }

@@ -106,11 +106,25 @@ pub enum Fact {
         fields: Vec<Ty>,
     },
     Crossing(Ty, Crossing),
+    /// The same for a key, which may also be an array of `&str`.
+    KeyCrossing(Ty, Crossing),
     Shape(Ty, Ty),
     Key {
         element: Ty,
         key: Code,
         ty: Ty,
+    },
+    /// The shape of a `key` if it borrows from the element itself, and otherwise the opaque one.
+    BorrowedKey {
+        element: Ty,
+        probe: Code,
+        key: Ty,
+        shape: Ty,
+    },
+    /// What is inside an `Option`.
+    Present {
+        option: Ty,
+        value: Ty,
     },
     Aggregation(Aggregation),
     /// Inputs of one type keep it; otherwise they turn owned.

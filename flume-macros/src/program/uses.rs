@@ -24,7 +24,9 @@ impl Aggregator {
             | Self::Constructed(_, arguments)
             | Self::Fold(_, arguments) => arguments.iter().flat_map(Argument::code).collect(),
             Self::Given(code) => vec![code],
-            Self::Tuple(fields) => fields.iter().flat_map(Self::code).collect(),
+            Self::Tuple(fields) => {
+                fields.iter().flat_map(|field| field.aggregator.code()).collect()
+            }
         }
     }
 }
@@ -37,6 +39,7 @@ impl Argument {
             | Self::Plain(code)
             | Self::Function(_, _, code) => vec![code],
             Self::Order(order) => order.code(),
+            Self::Aggregator(inner) => inner.aggregator.code(),
             Self::Witness(_) => Vec::new(),
         }
     }
@@ -129,13 +132,15 @@ impl Program {
     fn code_in<'a>(&'a self, fact: &'a Fact) -> Vec<&'a Code> {
         match fact {
             Fact::Outputs(op) => self.code_of(&self.ops[*op].work),
-            Fact::Key { key, .. } => vec![key],
+            Fact::Key { key: code, .. } | Fact::BorrowedKey { probe: code, .. } => vec![code],
             Fact::Aggregation(aggregation) => aggregation.aggregator.code(),
             Fact::Call(call) => self.calls[*call].code(),
             Fact::Annotated(..)
+            | Fact::Present { .. }
             | Fact::Pair { .. }
             | Fact::Fields { .. }
             | Fact::Crossing(..)
+            | Fact::KeyCrossing(..)
             | Fact::Shape(..)
             | Fact::Flatten { .. }
             | Fact::Same(..) => Vec::new(),

@@ -5,7 +5,7 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat, Stmt};
 
-use super::{bare, generated, patterns};
+use super::{bare, callee, generated, patterns};
 
 /// A loop's body or a branch's arm.
 pub struct Body {
@@ -140,10 +140,15 @@ pub fn test_inside(each: &syn::ExprWhile) -> syn::Result<Expr> {
 /// Whether statements end in a way that gives no value.
 pub fn diverges(statements: &[Stmt]) -> bool {
     match statements.last() {
-        Some(Stmt::Expr(last, _)) => matches!(
-            bare(last),
-            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Macro(_)
-        ),
+        Some(Stmt::Expr(last, _)) => match bare(last) {
+            Expr::Try(question) => {
+                matches!(bare(&question.expr), Expr::Call(call) if callee(call).is_some_and(|f| f.is_ident("Err")))
+            }
+            last => matches!(
+                last,
+                Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Macro(_)
+            ),
+        },
         last => matches!(last, Some(Stmt::Macro(_))),
     }
 }

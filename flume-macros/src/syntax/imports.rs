@@ -13,6 +13,7 @@ use syn::{Expr, Ident, Item, Path, Stmt, UseTree};
 
 use super::input::{Function, Input};
 use super::names::{Hook, Scope, Walker};
+use super::operators::{Joining, Kind};
 use super::{bare, callee, name_of, operators, path_text, signature};
 
 /// Operators whose names plain data has methods for too.
@@ -212,6 +213,18 @@ impl Hook for Uses {
                 self.operated.extend(
                     self.origin(&call.receiver).map(|path| (path, call.method.to_string())),
                 );
+                // `join` is left out, since paths and slices have one too.
+                if matches!(operators::kind_of(call), Some(Kind::Joining(kind)) if kind != Joining::Inner)
+                {
+                    let sides = call.args.iter().map(super::chain);
+                    let sides = sides.filter(|(_, calls)| {
+                        calls.iter().all(|call| operators::kind_of(call).is_some())
+                    });
+                    let origins: Vec<Path> =
+                        sides.filter_map(|(start, _)| self.origin(start)).collect();
+                    self.operated
+                        .extend(origins.into_iter().map(|path| (path, call.method.to_string())));
+                }
             }
             _ => {}
         }

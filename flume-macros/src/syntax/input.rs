@@ -23,6 +23,7 @@ pub enum Input {
     Expression(Option<Vec<Stmt>>, Settings),
 }
 
+#[derive(Clone)]
 pub struct Function {
     pub attributes: Vec<Attribute>,
     pub settings: Settings,
@@ -33,7 +34,7 @@ pub struct Function {
 }
 
 /// What `#[plan(..)]` asks for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     pub max_mscrs: Option<(usize, Span)>,
     pub skipped: Skipped,
@@ -115,9 +116,15 @@ fn holds_items(tokens: &TokenStream) -> bool {
         "macro_rules",
     ];
     fn starts_item(tokens: TokenStream) -> bool {
+        let mut is_attribute = false;
         let mut words = tokens.into_iter().filter_map(|token| match token {
-            TokenTree::Punct(punct) if punct.as_char() == '#' => None,
-            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => None,
+            TokenTree::Punct(punct) if punct.as_char() == '#' => {
+                is_attribute = true;
+                None
+            }
+            TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => {
+                (!std::mem::take(&mut is_attribute)).then_some(false)
+            }
             TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
                 (!group.stream().is_empty()).then(|| starts_item(group.stream()))
             }

@@ -1,6 +1,7 @@
 //! Tokens to items, and what can be learned from syntax alone.
 
 pub mod advice;
+pub mod borrowed_keys;
 pub mod closure_types;
 pub mod control;
 pub mod errors;
@@ -10,6 +11,7 @@ pub mod imports;
 pub mod input;
 pub mod jumps;
 mod limits;
+pub mod move_closures;
 pub mod names;
 pub mod operators;
 pub mod options;

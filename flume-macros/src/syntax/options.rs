@@ -85,6 +85,10 @@ pub fn is_option(name: &str) -> bool {
     OPTIONS.iter().any(|row| row.0 == name)
 }
 
+pub fn misplaced(option: &Ident) -> String {
+    format!("`{option}` is an option; write it straight after a source or sink that takes it")
+}
+
 pub fn unknown(owner: &Operator, method: &Ident) -> String {
     let name = method.to_string();
     let names: Vec<&str> = of(owner.kind).map(|option| option.call.name).collect();

@@ -38,6 +38,19 @@ pub fn names_collection(ty: &Type) -> bool {
     found.0
 }
 
+/// The first `impl Trait` in a return type.
+pub fn opaque_result(output: &ReturnType) -> Option<&syn::TypeImplTrait> {
+    struct Found<'a>(Option<&'a syn::TypeImplTrait>);
+    impl<'a> syn::visit::Visit<'a> for Found<'a> {
+        fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
+            self.0.get_or_insert(ty);
+        }
+    }
+    let mut found = Found(None);
+    syn::visit::Visit::visit_return_type(&mut found, output);
+    found.0
+}
+
 pub fn is_transform(signature: &Signature) -> bool {
     let takes = |input: &FnArg| matches!(input, FnArg::Typed(input) if names_collection(&input.ty));
     signature.inputs.iter().any(takes)

@@ -2,7 +2,6 @@
 //! closure, and the result may borrow from it.
 
 use std::cell::Cell;
-use std::fmt::Display;
 
 use flume_core::stage::{Blame, Failure, Worker};
 
@@ -35,32 +34,6 @@ pub fn call_optional<A, R>(
     function: impl Fn(A) -> Option<R>,
 ) -> Option<R> {
     call(operator, argument, function)
-}
-
-/// Calls a `try_map` closure that has an error type of its own.
-#[inline(always)]
-pub fn call_fallible<A, R, E: Display>(
-    operator: u32,
-    argument: A,
-    function: impl Fn(A) -> Result<R, E>,
-) -> Result<R, Failure> {
-    widen(call(operator, argument, function))
-}
-
-/// Calls a `try_map` closure that may return any error.
-#[inline(always)]
-pub fn call_widened<A, R>(
-    operator: u32,
-    argument: A,
-    function: impl Fn(A) -> Result<R, Failure>,
-) -> Result<R, Failure> {
-    call(operator, argument, function)
-}
-
-/// Converts any error.
-#[inline(always)]
-pub fn widen<T, E: Into<Failure>>(result: Result<T, E>) -> Result<T, Failure> {
-    result.map_err(Into::into)
 }
 
 /// Gives the `return` inside a macro such as `bail!` a function of its own to leave.

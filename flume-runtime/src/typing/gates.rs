@@ -6,7 +6,7 @@
 
 use std::marker::PhantomData;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use flume_core::agg::Aggregator;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
@@ -67,14 +67,14 @@ gates! {
         "`{Self}` cannot be a grouping key, because it is not `Hash + Eq`",
         "this operator groups by key",
         "derive `Hash`, `PartialEq` and `Eq`; for a float, group by an integer instead, such as cents or `to_bits()`";
-    IsStorable(S) for [T: Serialize, S] T,
+    IsStorable(S) for ['de, T: Serialize + Deserialize<'de>, S] T,
         "`{Self}` cannot be serialized, so this collection cannot be stored",
         "this waits for a value, or enters or leaves a loop or an arm",
         "derive `serde::Serialize` and `serde::Deserialize` for it";
     Aggregates(V) for [G: Aggregator<V>, V] G,
         "`{Self}` cannot aggregate values of type `{Other}`",
         "needs an `Aggregator<{Other}>`",
-        "`map` the values to what it takes; a tuple of aggregators takes a tuple of values, one field for each";
+        "`map` the values to what it takes, or for `Option`s wrap it in `agg::SkipNone(..)`; a tuple of aggregators takes a tuple of values, one field for each";
     SameKeys(T) for [T] T,
         "one side's keys are `{Other}`, and the other's are `{Self}`",
         "the types differ",
@@ -95,6 +95,10 @@ gates! {
         "the transform is declared to return a collection of `{Other}`, but this is one of `{Self}`",
         "the types differ",
         "borrowed data turns owned where it is grouped, joined or sorted, so `&str` becomes `String`";
+    IsOption(T) for [T] T,
+        "`SkipNone` takes values that are `Option`s, but they are `{Self}`",
+        "needs `Option`s",
+        "use the aggregator by itself";
     OneForEachField(T) for [T] T,
         "a tuple of aggregators needs values that are a tuple of the same length, but they are `{Self}`",
         "the lengths differ",
@@ -114,7 +118,7 @@ macro_rules! checks {
 checks! {
     crosses by Crosses, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
     same_in_arms by SameInArms, same_each_round by SameEachRound,
-    same_as_declared by SameAsDeclared, one_for_each_field by OneForEachField
+    same_as_declared by SameAsDeclared, one_for_each_field by OneForEachField, is_option by IsOption
 }
 
 /// Passes `value` if a `T` can be stored.

@@ -2,9 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use flume_core::codec::wire::Comparable;
 use flume_core::codec::{Codec, Portable};
+use flume_core::record::{Description, describe};
 use flume_core::stage::Captures;
 use flume_core::types::Witness;
+use flume_core::types::shape::Opaque;
 use flume_io::generated::{Absent, Columned};
 
 /// A reference or a witness, to be asked what its type can do.
@@ -36,6 +39,12 @@ pub trait NotSerializable: Sized {
         None
     }
 
+    fn __flume_description(self) -> Option<&'static Description> {
+        None
+    }
+
+    fn __flume_compare_copies(self) {}
+
     fn __flume_absent(self) -> Absent {
         Absent::default()
     }
@@ -45,6 +54,11 @@ impl<T> NotSerializable for Probe<T> {}
 
 #[doc(hidden)]
 impl<'de, T: Deserialize<'de>> Probe<Witness<T>> {
+    #[must_use]
+    pub fn __flume_description(self) -> Option<&'static Description> {
+        Some(describe::<T>())
+    }
+
     #[must_use]
     pub fn __flume_fields(self) -> Option<&'static [&'static str]> {
         flume_io::generated::field_names::<T>()
@@ -56,6 +70,21 @@ impl<S, T: Columned<S>> Probe<(Witness<T>, Witness<S>)> {
     #[must_use]
     pub fn __flume_absent(self) -> Absent {
         Absent::of::<T, S>()
+    }
+}
+
+/// A field that serde skips shows only in the user's `==`, so the codec is told where there is one.
+#[doc(hidden)]
+impl<S, T: Comparable<S>> Probe<(Witness<T>, Witness<S>)> {
+    pub fn __flume_compare_copies(self) {
+        T::compare_copies();
+    }
+}
+
+#[doc(hidden)]
+impl<T: Comparable<Opaque>> Probe<Witness<T>> {
+    pub fn __flume_compare_copies(self) {
+        T::compare_copies();
     }
 }
 

@@ -17,6 +17,10 @@ use flume_core::types::shape::{
 /// A walk with `Todo` still to visit.
 pub struct Walk<Todo>(PhantomData<Todo>);
 
+impl<Todo> Walk<Todo> {
+    pub(super) const NEW: Self = Self(PhantomData);
+}
+
 /// Starts to infer that `T` has the shape `S`.
 #[must_use]
 pub fn walk<T, S>(_: Witness<T>, _: Witness<S>) -> Walk<(T, S, ())> {

@@ -21,6 +21,8 @@ pub struct History {
     pub values: Vec<Label>,
     /// Whether it is a transform's, and known to be a shared reference or made of them.
     pub is_view: bool,
+    /// Whether it holds the `()` that a sink gives.
+    pub is_of_sink: bool,
     /// Whether driver code uses it in a way that no function or constant is used.
     pub is_surely_variable: bool,
     /// The first driver code that may have made a way to change it without naming it.

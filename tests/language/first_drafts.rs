@@ -1,0 +1,208 @@
+//! Programs as people write them before they have read the manual.
+
+use std::collections::HashMap;
+
+use flume_runtime::agg::{MaxBy, SkipNone};
+use flume_runtime::{Options, pipeline};
+use serde::{Deserialize, Serialize};
+
+use crate::{owned, sorted};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Doc {
+    id: String,
+    tag: Option<String>,
+    year: u32,
+}
+
+fn docs() -> Vec<Doc> {
+    ["a", "b", "a"].map(|id| Doc { id: id.into(), tag: Some(id.into()), year: 2020 }).into()
+}
+
+#[test]
+fn a_key_may_borrow_from_its_element() {
+    let (fields, views, slices, mixed, pairs, joined) = pipeline! {
+        let docs = from_iter(docs());
+        (
+            docs.key_by(|d| &d.id).keys().collect(),
+            docs.key_by(|d| d.id.as_str()).group_by_key().map_values(|docs| docs.len()).collect(),
+            docs.map(|d| d.id).key_by(|id| &id[..1]).keys().collect(),
+            docs.key_by(|d| (d.tag.as_deref(), &d.year, d.id.len())).keys().take(1).collect(),
+            docs.map(|d| (d.id, d.year)).key_by(|(id, _)| id).keys().collect(),
+            docs.key_by(|d| &d.id).join(from_iter([("b", 1)])).len(),
+        )
+    }
+    .run()
+    .unwrap();
+    assert_eq!([fields, slices, pairs], [["a", "b", "a"]; 3]);
+    assert_eq!(sorted(views), owned(&[("a", 2), ("b", 1)]));
+    assert_eq!((mixed, joined), (vec![(Some("a".to_owned()), 2020, 1)], 1));
+}
+
+#[test]
+fn a_key_that_borrows_from_elsewhere_stays_borrowed() {
+    struct Line<'a> {
+        name: &'a str,
+        id: String,
+    }
+    let docs = docs();
+    let lengths = pipeline! {
+        let of_references = from_iter(&docs).key_by(|d| &d.id).map(|(id, _): (&String, _)| id.len());
+        let of_text = from_iter(["xy"]).key_by(|line| &line[..1]).map(|(first, _): (&str, _)| first.len());
+        let lines = from_iter([Line { name: " xyz ", id: "id".into() }]);
+        let of_a_field = lines.key_by(|l| (l.name.trim(), l.id.is_empty())).keys().map(|(name, _): (&str, bool)| name.len());
+        (of_references.sum(), of_text.sum(), of_a_field.sum())
+    };
+    assert_eq!(lengths.run().unwrap(), (3, 1, 3));
+}
+
+pipeline! {
+    fn shifted(pairs: Vec<(u8, u32)>) -> Vec<String> {
+        let unit = String::from("kg");
+        let lookup: HashMap<u8, u32> = from_iter([(1, 10), (2, 20)]).collect_map();
+        let groups = from_iter(pairs).group_by_key();
+        groups.flat_map(|(k, vs)| vs.map(move |v| format!("{}{unit}", v + lookup[&k]))).sort().collect()
+    }
+
+    fn chosen(mode: &str) -> u64 {
+        let numbers = from_iter(0..10_u64);
+        let fused = match mode {
+            "all" | "waits" => numbers,
+            "even" => numbers.filter(|n| n % 2 == 0),
+            other => Err(format!("no mode {other}"))?,
+        };
+        let stored = match mode {
+            "waits" => Err("not now")?,
+            _ => {
+                let least = fused.min().unwrap_or_default();
+                fused.map(|n| n - least)
+            }
+        };
+        stored.sum()
+    }
+
+    fn halved_away(numbers: PCollection<u64>) -> u32 {
+        let mut rest = numbers;
+        let first = rest.len();
+        let mut rounds = 0;
+        let second = numbers.filter(|n| *n < first).len();
+        while rest.len() > second {
+            rest = rest.filter(|n| n % 2 == 0).map(|n| n / 2);
+            rounds += 1;
+        }
+        rounds
+    }
+
+    fn multiples_of(step: u32) -> PTable<u32, ()> {
+        from_iter(0..5).map(|n| (n * step, ()))
+    }
+
+    fn gathered(rounds: u64) -> (u64, u64) {
+        let mut all = from_iter(["first"]);
+        for round in 0..rounds {
+            let next = from_iter(0..1000).map(|n| format!("{round} {n}"));
+            all = flatten([all, next]);
+        }
+        (all.len(), all.distinct().len())
+    }
+
+    fn gathered_tables() -> Vec<(u32, u32)> {
+        let mut all = from_iter([(0, 1)]).reduce_by_key(|a, b| a + b);
+        let mut before = from_iter([(9, 9)]);
+        for round in 0..4 {
+            before = all;
+            all = flatten([from_iter([(round, 1)]).reduce_by_key(|a, b| a + b), all, all]);
+        }
+        flatten([all.reduce_by_key(|a, b| a + b), before.reduce_by_key(|a, b| a + b)]).sort().collect()
+    }
+}
+
+#[test]
+fn a_move_closure_inside_an_operator_shares_the_jobs_variables() {
+    assert_eq!(shifted(vec![(1, 1), (2, 2), (1, 3)]).run().unwrap(), ["11kg", "13kg", "22kg"]);
+}
+
+#[test]
+fn an_arm_may_fail_in_place_of_giving_a_collection() {
+    assert_eq!(["all", "even"].map(|mode| chosen(mode).run().unwrap()), [45, 20]);
+    let errors = ["odd", "waits"].map(|mode| chosen(mode).run().unwrap_err().to_string());
+    assert_eq!(errors, ["no mode odd", "not now"]);
+}
+
+#[test]
+#[deny(unused_mut)]
+fn a_transform_counts_its_rounds() {
+    let rounds = pipeline! { use self::halved_away; halved_away(from_iter([0, 8, 12, 16])) };
+    assert_eq!(rounds.run().unwrap(), 5);
+}
+
+#[test]
+fn an_array_of_text_is_a_key() {
+    let bigrams = pipeline! {
+        let lines = from_iter(["a b a b".to_owned()]);
+        let pairs = lines.flat_map_ref(|line| line.split(' ').zip(line.split(' ').skip(1)).map(|(a, b)| [a, b]));
+        pairs.count().map(|([a, b], n)| (a + &b, n)).sort().collect()
+    };
+    assert_eq!(bigrams.run().unwrap(), owned(&[("ab", 2), ("ba", 1)]));
+}
+
+#[test]
+fn a_field_that_serde_skips_is_not_lost_in_silence() {
+    #[derive(Clone, PartialEq, Serialize, Deserialize)]
+    struct Cached(u32, #[serde(skip)] u32);
+    let shuffled = pipeline! { from_iter([Cached(1, 2)]).reshuffle().map(|c| c.1).sum() }.run();
+    let stored = pipeline! {
+        let all = from_iter([Cached(1, 2)]);
+        let count = all.len();
+        all.map(|c| u64::from(c.1) * count).sum()
+    };
+    for error in [shuffled.unwrap_err(), stored.run().unwrap_err()] {
+        assert!(error.to_string().contains("Cached"), "{error}");
+    }
+}
+
+#[test]
+fn a_block_may_be_an_array() {
+    let lengths = pipeline! { [from_iter(0..2).len(), from_iter(0..3).len()] };
+    assert_eq!(lengths.run().unwrap(), [2, 3]);
+}
+
+#[test]
+fn a_transform_is_imported_for_a_joins_other_side() {
+    let kept = pipeline! {
+        use self::multiples_of;
+        let threes = multiples_of(3);
+        from_iter(0..13).key_by(|n| *n).semi_join(multiples_of(2).keys()).semi_join(threes.keys()).values().sum()
+    };
+    assert_eq!(kept.run().unwrap(), 6);
+}
+
+#[test]
+fn a_closure_inside_skip_none_needs_no_annotation() {
+    let longest = pipeline! { from_iter([Some("ab"), None, Some("c")]).aggregate(SkipNone(MaxBy(|word| word.len()))) };
+    assert_eq!(longest.run().unwrap().as_deref(), Some("ab"));
+}
+
+#[test]
+fn a_try_map_sees_a_variable_as_it_was() {
+    let total = pipeline! {
+        let mut k = 1_u32;
+        let sums = from_iter(["1"]).try_map(|cell| cell.parse::<u32>()?.checked_add(k).ok_or("too large"));
+        k = 100;
+        sums.sum() + k
+    };
+    assert_eq!(total.run().unwrap(), 102);
+}
+
+#[test]
+fn a_loop_that_adds_to_a_collection_stores_each_record_once() {
+    let [few, many] = [10, 40].map(|rounds| {
+        let outcome = gathered(rounds).run_with(&Options::new()).unwrap();
+        assert_eq!(outcome.value, (rounds * 1000 + 1, rounds * 1000 + 1));
+        outcome.report.stages.iter().map(|stage| stage.bytes_shuffled).sum::<u64>()
+    });
+    assert!(few > 0 && many < few * 5, "{few} bytes in 10 rounds, and {many} in 40");
+
+    let expected = [(0, 12), (0, 24), (1, 2), (1, 4), (2, 1), (2, 2), (3, 1)];
+    assert_eq!(gathered_tables().run().unwrap(), expected);
+}

@@ -1,0 +1,13 @@
+use flume_runtime::pipeline;
+
+pipeline! {
+    fn after_a_sink(input: &str) {
+        read_lines(input).write_lines("out").overwrite(true);
+    }
+
+    fn after_a_source(input: &str) -> u64 {
+        read_lines(input).trim().len()
+    }
+}
+
+fn main() {}
