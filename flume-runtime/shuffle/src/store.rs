@@ -51,6 +51,24 @@ impl Store {
         }
     }
 
+    /// Adds a record after its position in the input, for [`Load::next_positioned`].
+    #[inline]
+    pub fn add_positioned<'de, X: Storable<'de>>(
+        &mut self,
+        w: &Worker<'_>,
+        position: Option<u64>,
+        record: &X,
+    ) {
+        let put = |out: &mut Vec<u8>| {
+            out.push(position.is_some().into());
+            out.extend(position.iter().flat_map(|position| position.to_le_bytes()));
+            codec::put_record(record, out)
+        };
+        if self.0.encode(w, |out| frame::put_with(out, put)).is_some() {
+            self.0.send_in_order(w);
+        }
+    }
+
     /// Does nothing: each record is filed under its task as it comes.
     pub fn end_task(&mut self, _w: &Worker<'_>) {}
 
@@ -85,6 +103,21 @@ impl Load {
     pub fn next<'a, T: Loadable<'a>>(&'a mut self, w: &Worker<'_>) -> Option<T> {
         let operator = self.0.operator;
         or_fail(w, operator, codec::take_record(&mut self.0.next()?))
+    }
+
+    /// The block's next record, after the position that [`Store::add_positioned`] was given.
+    #[inline]
+    pub fn next_positioned<'a, T: Loadable<'a>>(
+        &'a mut self,
+        w: &Worker<'_>,
+    ) -> Option<(Option<u64>, T)> {
+        let operator = self.0.operator;
+        let (position, mut record) = match self.0.next()?.split_first()? {
+            (0, record) => (None, record),
+            (_, rest) => rest.split_first_chunk().map(|(at, record)| (Some(*at), record))?,
+        };
+        let record = or_fail(w, operator, codec::take_record(&mut record))?;
+        Some((position.map(u64::from_le_bytes), record))
     }
 
     /// Stored records have no place in a file.
