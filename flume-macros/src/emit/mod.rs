@@ -18,6 +18,7 @@ mod scope;
 mod spark_definitions;
 mod spark_stages;
 mod stage;
+mod task_end;
 mod transform_body;
 mod transform_calls;
 mod type_inference;

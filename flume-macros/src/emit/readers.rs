@@ -6,7 +6,7 @@ use syn::Ident;
 
 use super::routing::Record;
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, key_wire, number, numbered, tie, wire, witness};
+use super::{key_wire, number, numbered, tie, wire, witness};
 use crate::program::{Aggregation, Element, Root, View, Work};
 use flume_plan::graph::{OpId, Port};
 
@@ -32,6 +32,7 @@ impl<'p> StageEmitter<'_, 'p> {
                     numbered("input", *position, span),
                     self.with_segments(|this| this.send(port, Record::owned(record))),
                 );
+                self.code.end_task = self.own_task_end();
                 self.code.has_enough = self.has_enough(port);
                 return quote_spanned!(span=> if let __flume::Some(__record) = #input { #body });
             }
@@ -74,17 +75,6 @@ impl<'p> StageEmitter<'_, 'p> {
         self.tracks_provenance().then(|| {
             quote_spanned!(span=> __provenance.set(#position, || __flume::Probe(&#identity).__flume_identity());)
         })
-    }
-
-    /// What ends each task, once all the stage's operators have been emitted.
-    pub fn task_end(&self) -> TokenStream {
-        let end_task = &self.code.end_task;
-        let caller = self.is_part.then(|| {
-            let end = Emitter::end_event(self.emitter.result_count, Span::mixed_site());
-            let out = self.out();
-            quote_spanned!(Span::mixed_site()=> #out(#end);)
-        });
-        quote!(#end_task #caller)
     }
 
     fn read(&mut self, op: OpId, reader: Reader, body: &TokenStream) -> TokenStream {

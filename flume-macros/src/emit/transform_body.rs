@@ -201,7 +201,7 @@ impl Emitter<'_> {
             ),
             (
                 Phase::EndTask,
-                quote_spanned!(span=> #site let (_, __state) = __erased.get_mut(#ty); #end_task),
+                quote_spanned!(span=> #site #locals let (__rows, __state) = __erased.get_mut(#ty); #end_task),
             ),
             (
                 Phase::Finish,

@@ -201,7 +201,7 @@ impl StageEmitter<'_, '_> {
             .into_iter()
             .map(|dataset| self.output(dataset))
             .collect();
-        if matches!(phase, Phase::Run) {
+        if matches!(phase, Phase::Run) || matches!(phase, Phase::EndTask) && part.holds_back {
             for (output, &position) in part.results.iter().enumerate() {
                 let send = |this: &mut Self| {
                     this.send(
@@ -218,7 +218,10 @@ impl StageEmitter<'_, '_> {
                 (Role::Entry(position), Some(record)) => {
                     invocation.input = Some((*position, record))
                 }
-                _ => invocation.end_task = self.task_end(),
+                (Role::Entry(_), None) => {}
+                (Role::Reader(_) | Role::Source(_) | Role::Step | Role::Inert, _) => {
+                    invocation.end_task = self.task_end()
+                }
             }
         }
         let invocation = self.emitter.invoke(index, invocation, span);
@@ -249,6 +252,10 @@ impl StageEmitter<'_, '_> {
         quote_spanned!(span=> ({ let mut __has_enough = false; #ask __has_enough }))
     }
 
+    pub fn part_task_end(&mut self, id: NodeId, state: &TokenStream) -> TokenStream {
+        self.call_part(id, Phase::EndTask, state, None)
+    }
+
     pub fn part_as_root(&mut self, id: NodeId) -> TokenStream {
         self.call_part(
             id,
@@ -263,9 +270,10 @@ impl StageEmitter<'_, '_> {
         let span = self.emitter.span(op);
         let state = self.state(op, |this, state| {
             let collector = quote_spanned!(span=> __collector);
-            let end_task = this.call_part(id, Phase::EndTask, state, None);
+            // One that holds records back ends its task earlier, before what follows it does.
+            let end_task = (!this.emitter.program.holds_back(op)).then(|| this.part_task_end(id, state));
             let (finish, blame) = (this.call_part(id, Phase::Finish, &collector, None), this.emitter.operator(op));
-            this.hooks(op, &blame, Some(end_task), &finish);
+            this.hooks(op, &blame, end_task, &finish);
             let open = this.call_part(id, Phase::Open, &collector, None);
             quote_spanned!(span=> { let mut __collector = __flume::Erased::default(); #open __collector })
         });

@@ -160,7 +160,7 @@ impl Emitter<'_> {
             | Work::Driver(_) => return TokenStream::new(),
         };
         let input = input.map(|input| quote_spanned!(span=> let __record = #input.conjure();));
-        quote_spanned!(span=> #input #(#outputs)*.tie(&#output);)
+        quote_spanned!(span=> let __w: &__flume::Worker<'_> = __flume::conjure(); #input #(#outputs)*.tie(&#output);)
     }
 
     fn root_type(&mut self, root: &Root, span: Span) -> TokenStream {

@@ -15,7 +15,7 @@ use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names}
 
 /// An operator that is `template`: see [`Apply`].
 pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStream) -> Element {
-    Element::Apply(Apply { template, code, state: None, takes, gives })
+    Element::Apply(Apply { template, code, state: None, at_task_end: None, takes, gives })
 }
 
 /// `keys` or `values`.
@@ -42,7 +42,7 @@ impl Lowering<'_> {
             return self.size_ratio(input, written.arguments[0], written.span);
         }
         let site = self.site_of(written, Primitive::ParallelDo, &[input]);
-        let span = generated(written.span);
+        let (span, mut input) = (generated(written.span), input.clone());
         let mut calling = |takes, gives, template| {
             applying(takes, gives, vec![self.closure(written, 0)], template)
         };
@@ -62,7 +62,7 @@ impl Lowering<'_> {
                 let template = quote_spanned!(span=> match __flume::pair(RECORD) { (__key, __value) => (__key, __flume::call(ID, __value, CODE0)) });
                 (calling(Takes::Value, Gives::One, template), 1.0)
             }
-            P::KeyBy => (self.key_by(written, input), 1.2),
+            P::KeyBy => (self.key_by(written, &input), 1.2),
             P::TryMap => {
                 let mut function = self.closure(written, 0);
                 let template = fallible::converted(&mut function.expr, call, span);
@@ -80,10 +80,56 @@ impl Lowering<'_> {
                     template: quote_spanned!(span=> __flume::call_with_state(ID, &mut STATE, RECORD, CODE1)),
                     code: vec![self.closure(written, 0), self.closure(written, 1)],
                     state: Some(quote_spanned!(span=> __flume::initial(ID, CODE0))),
+                    at_task_end: None,
                     takes: Takes::Value,
                     gives: Gives::One,
                 };
                 (Element::Apply(apply), 1.0)
+            }
+            P::TryMapInit => {
+                let (mut init, mut function) = (self.closure(written, 0), self.closure(written, 1));
+                let made = fallible::converted(
+                    &mut init.expr,
+                    quote_spanned!(span=> __flume::initial(ID, CODE0)),
+                    span,
+                );
+                // Once the job has failed for want of a state, no record is read.
+                let call = quote_spanned!(span=> __flume::call_with_state(ID, __flume::taken_mut(&mut STATE), RECORD, CODE1));
+                let apply = Apply {
+                    template: fallible::converted(&mut function.expr, call, span),
+                    code: vec![init, function],
+                    state: Some(quote_spanned!(span=> __flume::or_fail_stage(__w, ID, #made))),
+                    at_task_end: None,
+                    takes: Takes::Value,
+                    gives: Gives::Result,
+                };
+                (Element::Apply(apply), 1.0)
+            }
+            P::Chunks => {
+                self.may_vary(site);
+                input = self.turn_owned(&input, written.span);
+                let apply = Apply {
+                    template: quote_spanned!(span=> __flume::Chunk::push(&mut STATE, RECORD)),
+                    code: vec![self.constructed(
+                        quote_spanned!(span=> ChunkSize),
+                        written,
+                        Init::Plain,
+                    )],
+                    state: Some(quote_spanned!(span=> __flume::Chunk::new(__w, CODE0))),
+                    at_task_end: Some(
+                        quote_spanned!(span=> __flume::Chunk::take_rest(&mut STATE, __w)),
+                    ),
+                    takes: Takes::Value,
+                    gives: Gives::Option,
+                };
+                (Element::Apply(apply), 1.0)
+            }
+            P::Enumerate => {
+                self.may_vary(site);
+                let limit = expression(quote_spanned!(span=> __flume::Limit::endless()));
+                let (limit, ordered) = (self.evaluated(limit, Init::Limit), input.ordered);
+                let template = quote_spanned!(span=> ((CODE0).next_number(__w, #ordered), RECORD));
+                (applying(Takes::Value, Gives::One, vec![limit], template), 1.0)
             }
             P::Keys => (half(0, span), 0.5),
             P::Values => (half(1, span), 0.5),
@@ -103,11 +149,11 @@ impl Lowering<'_> {
                 )),
                 0.1,
             ),
-            P::ParallelDo => return self.parallel_do(site, input, written.arguments[0]),
+            P::ParallelDo => return self.parallel_do(site, &input, written.arguments[0]),
             P::SizeRatio => unreachable!("it adds no operator"),
         };
         let outputs = if matches!(kind, P::Partition | P::SplitResults) { 2 } else { 1 };
-        let mut outputs = self.apply(element, site, input, outputs);
+        let mut outputs = self.apply(element, site, &input, outputs);
         if kind == P::MapValues {
             outputs = vec![self.aligned(outputs.remove(0), input.aligned.clone())];
         }

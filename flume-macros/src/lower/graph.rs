@@ -194,9 +194,10 @@ impl Lowering<'_> {
             self.regions.node(node).needs.push(typing);
         }
         let (region, guard) = (self.regions.current().region, self.arms.guard());
+        let sites = if self.program.holds_back(op) { 2 } else { 1 };
         let added = self.regions.node(node);
         added.inputs = input.iter().map(|input| input.port).collect();
-        added.sites = vec![1; outputs.len()];
+        added.sites = vec![sites; outputs.len()];
         let output = |(output, &ty): (usize, &Ty)| {
             let (labels, ports) = match (site.label, &input) {
                 (None, Some(input)) => (input.labels.clone(), input.ports.clone()),

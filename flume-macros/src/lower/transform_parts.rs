@@ -166,6 +166,7 @@ fn describe_stage(program: &Program, stage: usize, part: &mut Part) {
     }
     for op in ops {
         program.writes(op).into_iter().for_each(|dataset| push_new(&mut part.writes, dataset));
+        part.holds_back |= matches!(part.role, Role::Entry(_)) && program.holds_back(op);
         part.samples |= program.samples(op);
         part.has_effects |= program.has_effects(op);
         if let Work::Write(Write::Output { position, .. }) = program.ops[op].work {

@@ -76,6 +76,8 @@ pub struct Part {
     pub writes: Vec<Dataset>,
     pub has_effects: bool,
     pub samples: bool,
+    /// Whether an entry may give results at the end of a task.
+    pub holds_back: bool,
     /// Whether an entry can come to need no more records, whatever its caller does with its results.
     pub ends_by_itself: bool,
     /// Whether it can once its caller needs no more results.

@@ -100,6 +100,8 @@ pub struct Apply {
     pub code: Vec<Code>,
     /// Makes each thread's state.
     pub state: Option<TokenStream>,
+    /// Evaluates to an `Option` of one more output, at the end of each task.
+    pub at_task_end: Option<TokenStream>,
     pub takes: Takes,
     pub gives: Gives,
 }

@@ -317,6 +317,13 @@ impl Program {
             || captures.any(|capture| self.is_limit(capture.variable))
     }
 
+    /// Whether it may give records at the end of a task.
+    pub fn holds_back(&self, op: OpId) -> bool {
+        let work = &self.ops[op].work;
+        matches!(work, Work::Element(Element::Apply(apply)) if apply.at_task_end.is_some())
+            || matches!(work, Work::Part { call, part } if self.part(*call, *part).holds_back)
+    }
+
     pub fn samples(&self, op: OpId) -> bool {
         let work = &self.ops[op].work;
         matches!(work, Work::Element(Element::Sample(_)))

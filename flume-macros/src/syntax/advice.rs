@@ -9,6 +9,8 @@ const FOREIGN: &[(&str, &str)] = &[
     ("flatmapelements explode", "`flat_map(|x| ..)`"),
     ("flatten", "`flat_map(|x| x)`, or `flatten([a, b])` to merge collections"),
     ("mappartitions", "`map_init(|| state, |state, x| ..)`"),
+    ("zipwithindex zipwithuniqueid withrowindex", "`enumerate()`"),
+    ("batch batchelements groupintobatches", "`chunks(n)`"),
     ("flatmapvalues", "`flat_map(|(key, value)| ..)`"),
     ("where retain", "`filter(|x| ..)`"),
     ("union unionall chain concat extend merge", "`flatten([a, b])`"),

@@ -47,6 +47,11 @@ pub fn or_fail<T>(w: &Worker<'_>, operator: u32, result: Result<T, Failure>) -> 
     result.map_err(|failure| w.fail_record(operator, failure)).ok()
 }
 
+/// As [`or_fail`], for an error that no record caused.
+pub fn or_fail_stage<T>(w: &Worker<'_>, operator: u32, result: Result<T, Failure>) -> Option<T> {
+    result.map_err(|failure| w.fail(failure.into_error().blaming(operator))).ok()
+}
+
 /// Calls a `parallel_do` closure, which has the rest of the stage pasted into it.
 #[inline(always)]
 pub fn call_emitting<A>(operator: u32, argument: A, mut function: impl FnMut(A)) {

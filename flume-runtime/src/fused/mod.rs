@@ -1,9 +1,11 @@
 //! What generated code is made of, beside readers and collectors.
 
 mod calls;
+mod chunks;
 mod groups;
 mod sample;
 
 pub use calls::*;
+pub use chunks::{Chunk, ChunkSize};
 pub use groups::{combining, comparing, fold_group, folding, keying, sort_group};
 pub use sample::{Draw, PositionedStore, Sample};

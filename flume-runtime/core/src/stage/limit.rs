@@ -32,7 +32,13 @@ impl Limit {
         self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok()
     }
 
-    /// Draws on a limit of `usize::MAX`, and gives the number of earlier draws.
+    /// A limit that only counts, for `enumerate`.
+    #[must_use]
+    pub fn endless() -> Self {
+        Self::new(usize::MAX)
+    }
+
+    /// Draws on an [endless](Self::endless) limit, and gives the number of earlier draws.
     #[inline]
     pub fn next_number(&self, worker: &Worker<'_>, ordered: bool) -> u64 {
         if ordered {
