@@ -8,7 +8,7 @@ use std::sync::Arc;
 use flume_core::stage::{Failure, Worker};
 
 use super::delivery::Delivery;
-pub(crate) use super::format::Batch;
+use super::format::Batch;
 use super::gather::Filled;
 use super::manifest::Written;
 use super::partition::{Splitter, folder_name};
@@ -26,7 +26,10 @@ pub(crate) struct Batches<B: Batch> {
     /// Set if columns name the folders.
     pub(crate) splitter: Option<Box<Splitter>>,
     plain: Filled<B>,
+    /// The size at which a batch is sent.
     full: usize,
+    /// The most bytes that a chunk may be made of, even of batches that all workers gathered.
+    largest: usize,
     /// The most bytes that the batches of all folders may hold.
     allowance: usize,
     folders: Vec<Filled<B>>,
@@ -42,8 +45,8 @@ impl<B: Batch> Batches<B> {
         let share = options.memory / B::BUDGET_SHARE / options.threads.max(1) as u64;
         let allowance = share.clamp(64 << 10, B::FULL.max(32 << 20) as u64) as usize;
         let largest = match target.part_size {
-            PartSize::AtMost(bytes) => bytes / CHUNKS_IN_A_PART,
-            PartSize::Shards(_) => u64::MAX,
+            PartSize::AtMost(bytes) => (bytes / CHUNKS_IN_A_PART).min(B::FULL as u64) as usize,
+            PartSize::Shards(_) => B::FULL,
         };
         let pieces = context.attached::<Written>().pieces(target.id, || {
             Pieces::new(target.clone(), Box::new(codec.clone()), options.temp_dir.clone())
@@ -51,7 +54,8 @@ impl<B: Batch> Batches<B> {
         let mut batches = Self {
             splitter: Splitter::new(&target.columns).map(Box::new),
             plain: Filled::default(),
-            full: largest.min(B::FULL.min(allowance) as u64) as usize,
+            full: largest.min(allowance),
+            largest,
             allowance,
             folders: Vec::new(),
             by_name: HashMap::new(),
@@ -83,14 +87,14 @@ impl<B: Batch> Batches<B> {
             Ok(folder) => folder,
             Err(reason) => return self.reject(w, &reason),
         };
-        let filling = folder.map_or(&mut self.plain, |index| &mut self.folders[index]);
-        let before = filling.batch.size();
-        if let Err(reason) = format(&mut filling.batch) {
+        let filled = folder.map_or(&mut self.plain, |index| &mut self.folders[index]);
+        let before = filled.batch.size();
+        if let Err(reason) = format(&mut filled.batch) {
             return self.reject(w, &reason);
         }
-        filling.rows += 1;
-        let size = filling.batch.size();
-        let is_full = size >= self.full || filling.rows >= filling.most_rows;
+        filled.rows += 1;
+        let size = filled.batch.size();
+        let is_full = size >= self.full || filled.rows >= filled.most_rows;
         match folder {
             None if is_full => self.send_plain(w),
             None => {}
@@ -122,9 +126,9 @@ impl<B: Batch> Batches<B> {
     fn folder_grew(&mut self, w: &Worker<'_>, index: usize, growth: usize, is_full: bool) {
         self.folders_size += growth;
         if is_full {
-            let filling = take(&mut self.folders[index]);
-            self.folders_size -= filling.batch.size();
-            self.folders[index] = self.send(w, filling).0;
+            let filled = take(&mut self.folders[index]);
+            self.folders_size -= filled.batch.size();
+            self.folders[index] = self.send(w, filled).0;
         }
         if self.folders_size >= self.allowance {
             self.send_all(w);
@@ -133,8 +137,8 @@ impl<B: Batch> Batches<B> {
 
     #[inline(never)]
     fn send_plain(&mut self, w: &Worker<'_>) {
-        let filling = take(&mut self.plain);
-        let (next, spent) = self.send(w, filling);
+        let filled = take(&mut self.plain);
+        let (next, spent) = self.send(w, filled);
         self.plain = Filled { batch: B::recycle(spent), ..next };
     }
 
@@ -142,18 +146,18 @@ impl<B: Batch> Batches<B> {
         if self.plain.rows > 0 {
             self.send_plain(w);
         }
-        for filling in take(&mut self.folders) {
-            self.send(w, filling);
+        for filled in take(&mut self.folders) {
+            self.send(w, filled);
         }
         self.by_name.clear();
         self.folders_size = 0;
     }
 
     /// Returns the folder's next batch, and a buffer that is no longer needed.
-    fn send(&mut self, w: &Worker<'_>, filling: Filled<B>) -> (Filled<B>, Vec<u8>) {
-        let next = self.next_batch(w, filling.folder.clone(), filling.rows);
-        let is_wanted = filling.rows > 0 && !w.stopped();
-        (next, if is_wanted { self.delivery.send(w, filling) } else { Vec::new() })
+    fn send(&mut self, w: &Worker<'_>, filled: Filled<B>) -> (Filled<B>, Vec<u8>) {
+        let next = self.next_batch(w, filled.folder.clone(), filled.rows);
+        let is_wanted = filled.rows > 0 && !w.stopped();
+        (next, if is_wanted { self.delivery.send(w, filled) } else { Vec::new() })
     }
 
     /// An empty batch for a folder whose last one had `rows`.
@@ -164,7 +168,7 @@ impl<B: Batch> Batches<B> {
             let so_far = self.pieces().count_rows(&folder, rows).saturating_mul(processes);
             most_rows = most_rows.min(chunk_rows(so_far, shards));
         }
-        Filled { folder, most_rows, most_bytes: self.full, ..Filled::default() }
+        Filled { folder, most_rows, most_bytes: self.largest, ..Filled::default() }
     }
 
     pub(crate) fn end_task(&mut self, w: &Worker<'_>) {
@@ -195,16 +199,6 @@ macro_rules! writer_calls {
             fn finish(&mut self, w: &Worker<'_>) {
                 self.batches.finish(w);
             }
-        }
-    };
-    // shim: this arm
-    (Serialize) => {
-        writer_calls!(@write Serialize);
-        pub fn end_task(&mut self, w: &Worker<'_>) {
-            self.batches.end_task(w);
-        }
-        pub fn finish(&mut self, w: &Worker<'_>) {
-            self.batches.finish(w);
         }
     };
     (@write Serialize) => {

@@ -172,7 +172,8 @@ impl<B: Batch> Delivery<B> {
             }
             Load::Unencoded(filled) => {
                 let queue = self.queue.as_ref().expect("only ordered batches are gathered");
-                queue.gatherer.add(filled, self.allowance * w.context().options.threads.max(1));
+                let allowance = self.allowance * w.context().options.threads.max(1);
+                queue.gatherer.add(filled, &self.codec, allowance);
             }
         }
         Vec::new()

@@ -45,7 +45,7 @@ impl serde::ser::Error for Fault {
 }
 
 /// The column that a map's key stands for.
-#[allow(dead_code)]
+#[cfg_attr(not(feature = "parquet"), allow(dead_code))]
 pub(crate) fn column_name<T: Serialize + ?Sized>(key: &T) -> Result<String, Fault> {
     Ok(match serde_json::to_value(key).map_err(Fault::new)? {
         serde_json::Value::String(text) => text,

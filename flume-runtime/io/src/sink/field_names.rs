@@ -15,12 +15,6 @@ pub fn field_names<'de, T: Deserialize<'de>>() -> Option<Names> {
     Some(intern(describe::<T>().fields()?.iter().map(|field| field.name).collect()))
 }
 
-/// Every name that a field of `T` answers to, if it is a struct.
-#[allow(dead_code)]
-pub(crate) fn names_and_aliases<'de, T: Deserialize<'de>>() -> Option<Names> {
-    Some(intern(describe::<T>().fields()?.iter().flat_map(|field| field.names).copied().collect()))
-}
-
 fn intern(names: Vec<&'static str>) -> Names {
     static KNOWN: Mutex<BTreeSet<Names>> = Mutex::new(BTreeSet::new());
     let mut known = lock(&KNOWN);

@@ -24,6 +24,11 @@ pub(crate) trait Batch: Default + Send + 'static {
 
     fn encode(self, codec: &Self::Codec) -> Result<Vec<u8>, String>;
 
+    /// Takes the records of the `next` gathered batch, if that saves memory. Otherwise gives it back.
+    fn absorb(&mut self, next: Self, _codec: &Self::Codec) -> Option<Self> {
+        Some(next)
+    }
+
     /// Makes one chunk of consecutive batches.
     fn encode_together(batches: Vec<Self>, codec: &Self::Codec) -> Result<Vec<u8>, String> {
         let chunks = batches.into_iter().map(|batch| batch.encode(codec));

@@ -60,7 +60,7 @@ pub(super) struct Gatherer<B> {
 
 impl<B: Batch> Gatherer<B> {
     /// `allowance` bounds the open groups of all folders together.
-    pub(super) fn add(&self, filled: Filled<B>, allowance: usize) {
+    pub(super) fn add(&self, filled: Filled<B>, codec: &B::Codec, allowance: usize) {
         let Filled { folder, batch, rows, most_rows, most_bytes } = filled;
         let (groups, size) = (&mut *lock(&self.groups), batch.size());
         let overflows =
@@ -72,7 +72,16 @@ impl<B: Batch> Gatherer<B> {
             groups.closed.push_back(full);
         }
         let group = groups.open.entry(folder).or_default();
-        group.batches.push(batch);
+        let size = match group.batches.last_mut() {
+            Some(last) => {
+                let before = last.size();
+                let left = last.absorb(batch, codec);
+                let growth = last.size().saturating_sub(before) + left.as_ref().map_or(0, B::size);
+                group.batches.extend(left);
+                growth
+            }
+            None => group.batches.push_mut(batch).size(),
+        };
         (group.rows, group.size) = (group.rows + rows, group.size + size);
         groups.open_size += size;
         if groups.open_size > allowance {

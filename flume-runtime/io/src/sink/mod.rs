@@ -11,16 +11,14 @@ mod custom;
 mod delivery;
 mod disk;
 pub(crate) mod fault;
-pub(crate) mod field_names;
+mod field_names;
 pub(crate) mod format;
 mod gather;
 mod manifest;
 mod names;
 mod open;
 mod parallel;
-#[cfg(feature = "parquet")] // shim
-mod parquet_shim; // shim
-pub(crate) mod partition;
+mod partition;
 pub(crate) mod pieces;
 pub(crate) mod request;
 pub(crate) mod scalar;

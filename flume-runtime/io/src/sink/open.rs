@@ -23,7 +23,7 @@ impl Request {
     }
 
     /// The files of the table that this sink adds to, if it adds to one.
-    #[allow(dead_code)]
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub(crate) fn table_files(&self, extensions: &[&str]) -> Result<Vec<PathBuf>> {
         if self.mode()? == Mode::ReplaceAll {
             return Ok(Vec::new());

@@ -11,8 +11,7 @@ use flume_core::lock;
 use flume_core::stage::Worker;
 
 use super::disk::{start_writeback, sync_all};
-use super::format::FileFormat;
-pub(crate) use super::format::Piece; // shim: make this a plain `use`
+use super::format::{FileFormat, Piece};
 use super::names::unique;
 use super::staging::Stagings;
 use super::target::{Holding, PartSize, Target};

@@ -107,12 +107,6 @@ impl Request {
         &self.columns.names
     }
 
-    /// Where those columns are among a record's, once [`Self::file_header`] has been given names.
-    #[allow(dead_code)]
-    pub(crate) fn partition_positions(&self) -> &[usize] {
-        &self.columns.positions
-    }
-
     /// Takes the names of a record's columns, and gives those that stay in the files.
     pub(crate) fn file_header(
         &mut self,

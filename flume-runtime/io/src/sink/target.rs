@@ -83,6 +83,3 @@ impl Target {
         Error::new(ErrorKind::Data, message).blaming(self.operator)
     }
 }
-
-#[cfg(feature = "parquet")] // shim
-pub(crate) use super::{parquet_shim::Format, request::Request, request::request_options}; // shim

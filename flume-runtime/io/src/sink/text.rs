@@ -8,8 +8,8 @@ use flume_core::Result;
 use flume_core::stage::{Run, Worker};
 use serde::{Deserialize, Serialize};
 
-use super::batches::{Batch, Batches};
-use super::format::{FileFormat, Piece, concatenate};
+use super::batches::Batches;
+use super::format::{Batch, FileFormat, Piece, concatenate};
 use super::request::Request;
 use super::target::{OutputKind, Target};
 use crate::compression::Compression;

@@ -8,7 +8,7 @@ use super::folder_name::join_levels;
 pub(crate) struct PartitionColumns {
     pub(crate) names: Vec<String>,
     /// Where each is in `.header(..)`, if that was given.
-    pub(crate) positions: Vec<usize>,
+    pub(super) positions: Vec<usize>,
     /// How many columns `.header(..)` names.
     pub(super) width: Option<usize>,
 }
