@@ -1,7 +1,7 @@
 //! Larger-than-memory jobs, for `benches/memory.py`.
 //!
-//! `stress CASE GIGABYTES OUT_DIR` generates about that much data, checks the result, and prints
-//! the bytes shuffled, the bytes spilled and the seconds. Set `FLUME_MEMORY` to see it spill.
+//! `stress CASE GIGABYTES OUT_DIR` generates about that much data, checks the result, prints the
+//! seconds, and writes the bytes shuffled and spilled to `OUT_DIR/bytes.txt`. Set `FLUME_MEMORY` to see it spill.
 
 mod jobs;
 mod rows;
@@ -22,6 +22,7 @@ fn main() -> Result<(), BoxError> {
     let [case, gigabytes, folder] = &arguments[..] else { return Err(USAGE.into()) };
     let rows = Rows::about((gigabytes.parse::<f64>()? * ROWS_PER_GIGABYTE) as u64);
     let options = Options::from_env()?;
+    std::fs::create_dir_all(folder)?;
     let report = match case.as_str() {
         "count" => all_right(jobs::count(rows).run_with(&options)?, rows.keys())?,
         "group" => all_right(jobs::group(rows).run_with(&options)?, rows.keys())?,
@@ -33,7 +34,6 @@ fn main() -> Result<(), BoxError> {
             all_right(jobs::fan_out(rows).run_with(&options)?, rows.keys())?
         }
         "sort" => {
-            std::fs::create_dir_all(folder)?;
             let output = format!("{folder}/sorted.txt");
             let report = jobs::sort(rows, &output).run_with(&options)?.report;
             check_order(rows, &output)?;
@@ -41,8 +41,9 @@ fn main() -> Result<(), BoxError> {
         }
         _ => return Err(USAGE.into()),
     };
-    let seconds = report.elapsed.as_secs_f64();
-    println!("{} {} {seconds:.3}", report.bytes_shuffled(), report.bytes_spilled());
+    let bytes = format!("{} {}\n", report.bytes_shuffled(), report.bytes_spilled());
+    std::fs::write(format!("{folder}/bytes.txt"), bytes)?;
+    println!("{:.3}", report.elapsed.as_secs_f64());
     Ok(())
 }
 
