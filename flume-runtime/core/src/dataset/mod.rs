@@ -16,11 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::storage::{Block, Entry, Spool, Storage};
 use crate::Result;
 use crate::attachments::Attachments;
-use crate::codec::frame;
+use crate::codec::{self, frame};
 use crate::lock;
 
 /// Changes whenever exported blocks would be read differently.
-pub const BLOCK_FORMAT: u32 = 1;
+pub const BLOCK_FORMAT: u32 = 2;
 
 /// Writers take turns at one file, so a dataset spills to several when there are many threads.
 const THREADS_PER_FILE: usize = 4;
@@ -166,6 +166,7 @@ impl Dataset {
 
     /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
     pub fn admit(&self, storage: &Storage, bytes: &[u8]) -> Result<Block> {
+        let bytes = codec::arriving(bytes)?;
         self.spool().entry(storage, bytes, frame::count(bytes)?)?.alone()
     }
 
@@ -183,7 +184,7 @@ impl Dataset {
         frames: usize,
     ) -> Result<u64> {
         if let Some(forward) = self.0.forward.get() {
-            return forward(slot, bytes).map(|()| 0);
+            return forward(slot, &codec::leaving(bytes)).map(|()| 0);
         }
         let entry = self.spool().entry(storage, bytes, frames)?;
         let spilled = entry.spilled();
