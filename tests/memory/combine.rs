@@ -48,6 +48,11 @@ pipeline! {
         from_iter(0..rows).map(|n| (id(n), n)).reduce_by_key(|a, b| a + b).sort().collect()
     }
 
+    fn one_of_each(rows: u64, keys: u64) -> Vec<u64> {
+        let rows = from_iter(0..rows).map(|n| (format!("key {}", n % keys), n));
+        rows.distinct_by_key(|row| &row.0).map(|(_, n)| n % keys).sort().collect()
+    }
+
     fn count_distinct(rows: u64) -> u64 {
         from_iter(0..rows).map(scramble).distinct().len()
     }
@@ -95,4 +100,18 @@ fn combining_stops_when_keys_do_not_repeat() {
     let outcome = count_distinct(100_000).run_with(&ample().threads(1)).unwrap();
     assert_eq!(outcome.value, 100_000);
     assert_decided(&outcome.report, "stopped combining");
+}
+
+#[test]
+fn one_record_of_each_key_is_kept_when_the_keys_do_not_fit() {
+    let report =
+        check(&(0..20_000).collect(), |options| one_of_each(50_000, 20_000).run_with(options));
+    assert_decided(&report, "split partitions");
+}
+
+#[test]
+fn repeated_keys_are_dropped_before_their_shuffle() {
+    let outcome = one_of_each(50_000, 10).run_with(&ample()).unwrap();
+    assert_eq!(outcome.value, Vec::from_iter(0..10));
+    assert!(outcome.report.bytes_shuffled() < 2_000, "{}", outcome.report);
 }

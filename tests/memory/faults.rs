@@ -85,7 +85,7 @@ fn a_type_that_does_not_round_trip_fails_at_once_at_any_scale() {
 #[test]
 fn a_key_that_loses_part_of_itself_is_named() {
     let message = count_forgetful().run_with(&ample()).unwrap_err().to_string();
-    assert!(message.contains("Forgetful") && message.contains("hashes differently"), "{message}");
+    assert!(message.contains("Forgetful") && message.contains("round-trip"), "{message}");
 }
 
 #[test]

@@ -1,12 +1,16 @@
 //! Every operator that holds records gives the same result whatever the memory budget.
 
+mod borrowed;
 mod codec;
 mod combine;
 mod faults;
 mod groups;
+mod heap;
 mod joins;
+mod large_records;
 mod sorts;
 mod stored;
+mod streamed;
 
 use std::fmt::Debug;
 

@@ -9,7 +9,17 @@ use crate::program::{Aggregation, Aggregator, Argument, Inner, Order, OrderBy};
 
 impl Emitter<'_> {
     pub(super) fn order(&mut self, order: &Order, id: &TokenStream, span: Span) -> TokenStream {
-        let compare = match &order.by {
+        let (element, compare) = (witness(order.element, span), self.comparison(order, id, span));
+        quote_spanned!(span=> __flume::comparing(#element, #compare))
+    }
+
+    pub(super) fn comparison(
+        &mut self,
+        order: &Order,
+        id: &TokenStream,
+        span: Span,
+    ) -> TokenStream {
+        match &order.by {
             OrderBy::Comparison(code) => self.paste(code),
             OrderBy::Element { shape } => {
                 let shape = witness(*shape, span);
@@ -20,9 +30,7 @@ impl Emitter<'_> {
                 let (shape, key) = (witness(*shape, span), self.paste(key));
                 quote_spanned!(span=> |__a, __b| __flume::rank(#shape, &__flume::call(#id, __a, #key), &__flume::call(#id, __b, #key)))
             }
-        };
-        let element = witness(order.element, span);
-        quote_spanned!(span=> __flume::comparing(#element, #compare))
+        }
     }
 
     pub(super) fn aggregation(

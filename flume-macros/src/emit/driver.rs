@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
-use super::{Emitter, Form, dead, number, numbered, wire, witness};
+use super::{Emitter, Form, dead, number, numbered, witness};
 use crate::program::{
     Driver, Init, RegionId, Root, SinkKind, Statement, Ty, VarId, Work, Yield, while_borrowed,
 };
@@ -165,12 +165,9 @@ impl Emitter<'_> {
                 self.assign(*variable, &quote_spanned!(span=> #output.pass(#value)), span)
             }
             Driver::Splitters { variable, sample, crossing, order } => {
-                let (sample, wire, order) = (
-                    self.offset("datasets", *sample),
-                    wire(*crossing, span),
-                    self.order(order, &id, span),
-                );
-                let value = quote_spanned!(span=> __flume::splitters(__run, #id, &__datasets.get(__run, #sample), #wire, &#order)?);
+                let (sample, order) =
+                    (self.offset("datasets", *sample), self.row_order(order, *crossing, &id, span));
+                let value = quote_spanned!(span=> __flume::splitters(__run, #id, &__datasets.get(__run, #sample), &#order)?);
                 let value = self.if_taken(guard, value, span);
                 self.assign(*variable, &value, span)
             }

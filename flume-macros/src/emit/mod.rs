@@ -15,6 +15,7 @@ mod functions;
 mod readers;
 mod routing;
 mod scope;
+mod shuffles;
 mod spark_definitions;
 mod spark_stages;
 mod stage;
@@ -71,7 +72,14 @@ fn witness(ty: Ty, span: Span) -> Ident {
 
 fn wire(crossing: Crossing, span: Span) -> TokenStream {
     let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
-    quote_spanned!(span=> { __flume::Probe((#ty, #shape)).__flume_compare_copies(); __flume::wire(#shape, #ty) })
+    let compared = compare_copies(crossing, span);
+    quote_spanned!(span=> { #compared __flume::wire(#shape, #ty) })
+}
+
+/// A statement that has the codec check records of the owned type by its own `==`, if it has one.
+fn compare_copies(crossing: Crossing, span: Span) -> TokenStream {
+    let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
+    quote_spanned!(span=> __flume::Probe((#ty, #shape)).__flume_compare_copies();)
 }
 
 fn key_wire(crossing: Crossing, span: Span) -> TokenStream {

@@ -5,9 +5,10 @@ use quote::{quote, quote_spanned};
 use syn::Ident;
 
 use super::routing::Record;
+use super::shuffles::lent_wire;
 use super::stage::{StageEmitter, blamed};
-use super::{key_wire, number, numbered, tie, wire, witness};
-use crate::program::{Aggregation, Element, Root, View, Work};
+use super::{compare_copies, key_wire, number, numbered, tie, wire, witness};
+use crate::program::{Aggregation, Crossing, Element, Root, View, Work};
 use flume_plan::graph::{OpId, Port};
 
 /// How to open a reader and get each record from it.
@@ -16,6 +17,8 @@ struct Reader {
     /// Statements for each block.
     per_block: TokenStream,
     method: &'static str,
+    /// What `method` takes after the worker.
+    arguments: Vec<TokenStream>,
     /// A statement that makes `__record` the operator's element.
     element: Option<TokenStream>,
 }
@@ -57,12 +60,13 @@ impl<'p> StageEmitter<'_, 'p> {
     /// Tells `__provenance` what identifies `__record`, if no source gave it.
     fn note_provenance(&self, root: &Root, span: Span) -> Option<TokenStream> {
         let identity = match root {
-            Root::Source { .. } | Root::Input(_) => return None,
+            Root::Source { .. } | Root::Input(_) | Root::Stashed(_) => return None,
             Root::Groups { view: View::Group | View::Cogroup, .. } => {
                 quote_spanned!(span=> __record.0)
             }
             Root::Groups { view: View::Join(_), .. }
             | Root::Gather(..)
+            | Root::FirstOfKeys(_)
             | Root::Sorted(..)
             | Root::Load(_) => quote_spanned!(span=> __record),
         };
@@ -78,7 +82,7 @@ impl<'p> StageEmitter<'_, 'p> {
     }
 
     fn read(&mut self, op: OpId, reader: Reader, body: &TokenStream) -> TokenStream {
-        let Reader { open, per_block, method, element } = reader;
+        let Reader { open, per_block, method, arguments, element } = reader;
         let span = self.emitter.span(op);
         let method = Ident::new(method, span);
         let done = self.has_enough(Port { node: self.stage.nodes[0], output: 0 });
@@ -94,7 +98,7 @@ impl<'p> StageEmitter<'_, 'p> {
                     #per_block
                     loop {
                         {
-                            let __flume::Some(__record) = __reader.#method(__w) else { break };
+                            let __flume::Some(__record) = __reader.#method(__w #(, #arguments)*) else { break };
                             #element
                             #body
                         }
@@ -134,8 +138,18 @@ impl<'p> StageEmitter<'_, 'p> {
 
     fn reader(&mut self, op: OpId, root: &Root, span: Span) -> Reader {
         let id = self.emitter.operator(op);
-        let plain =
-            |open| Reader { open, per_block: TokenStream::new(), method: "next", element: None };
+        let plain = |open| Reader {
+            open,
+            per_block: TokenStream::new(),
+            method: "next",
+            arguments: Vec::new(),
+            element: None,
+        };
+        let lending = |open: TokenStream, lent: &[Crossing]| {
+            let compared = lent.iter().map(|crossing| compare_copies(*crossing, span));
+            let arguments = lent.iter().map(|crossing| lent_wire(*crossing, span)).collect();
+            Reader { arguments, ..plain(quote_spanned!(span=> { #(#compared)* #open })) }
+        };
         match root {
             Root::Source { source, with_file, with_rejects, .. } => {
                 let source = self.emitter.paste(source);
@@ -167,8 +181,9 @@ impl<'p> StageEmitter<'_, 'p> {
                     }
                     (View::Join(kind), _) => {
                         let kind = Ident::new(&format!("{kind:?}"), span);
-                        plain(
-                            quote_spanned!(span=> __flume::Join::new(__w, #id, __flume::#kind, #key, #(#values),*)),
+                        lending(
+                            quote_spanned!(span=> __flume::Join::new(__w, #id, __flume::#kind, #key)),
+                            &[sides[0].value, sides[1].value],
                         )
                     }
                     (View::Group | View::Cogroup, None) => {
@@ -184,15 +199,20 @@ impl<'p> StageEmitter<'_, 'p> {
                 }
             }
             Root::Gather(_, crossing) => {
-                let wire = wire(*crossing, span);
-                plain(quote_spanned!(span=> __flume::Gather::new(__w, #id, #wire)))
+                lending(quote_spanned!(span=> __flume::Gather::new(__w, #id)), &[*crossing])
             }
+            Root::FirstOfKeys(side) => {
+                let key = key_wire(side.key, span);
+                lending(
+                    quote_spanned!(span=> __flume::FirstOfKeys::new(__w, #id, #key)),
+                    &[side.value],
+                )
+            }
+            Root::Stashed(_) => plain(quote_spanned!(span=> __flume::Stashed::new(__w, #id))),
             Root::Sorted(_, crossing, order) => {
-                let (wire, order) = (
-                    wire(*crossing, span),
-                    self.local(op, |emitter, id, span| emitter.order(order, id, span)),
-                );
-                plain(quote_spanned!(span=> __flume::Sorted::new(__w, #id, #wire, #order)))
+                let order = self
+                    .local(op, |emitter, id, span| emitter.row_order(order, *crossing, id, span));
+                lending(quote_spanned!(span=> __flume::Sorted::new(__w, #id, #order)), &[*crossing])
             }
             Root::Load(_) | Root::Input(_) => {
                 let ty = witness(self.emitter.program.ops[op].outputs[0], span);

@@ -207,7 +207,12 @@ impl Emitter<'_> {
                 };
                 quote_spanned!(span=> (#key, (#(#row),*)))
             }
-            Root::Load(_) | Root::Gather(..) | Root::Sorted(..) | Root::Input(_) => {
+            Root::Load(_)
+            | Root::Gather(..)
+            | Root::FirstOfKeys(_)
+            | Root::Stashed(_)
+            | Root::Sorted(..)
+            | Root::Input(_) => {
                 quote_spanned!(span=> __flume::conjure())
             }
         }

@@ -4,12 +4,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 
 use super::routing::Record;
+use super::shuffles::{lent_wire, read_back};
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, checked, key_wire, number, tie, wire, witness};
-use crate::program::{Dataset, Side, Write};
+use super::{Emitter, checked, compare_copies, key_wire, number, tie, wire, witness};
+use crate::program::{Dataset, OrderBy, Root, Side, View, Work, Write};
 use flume_plan::graph::OpId;
 
-/// A collector's constructor, and what `add` and `finish` take after the worker.
+/// A collector's constructor, what `add` takes after the worker, and what comes before `finish`.
 struct Collector {
     create: TokenStream,
     add: TokenStream,
@@ -44,14 +45,20 @@ impl StageEmitter<'_, '_> {
         let Collector { create, add, finish, prepare, method, blame } =
             self.collector(op, write, record, span);
         let (method, blame) = (syn::Ident::new(method, span), self.emitter.operator(blame));
+        let compared = match write {
+            Write::Shuffle { side, .. } | Write::DropRepeats { side, .. } => Some(side.value),
+            Write::Spread(_, crossing) | Write::Stash { crossing, .. } => Some(*crossing),
+            _ => None,
+        };
+        let compared = compared.map(|crossing| compare_copies(crossing, span));
         let state = self.state(op, |this, state| {
             this.hooks(
                 op,
                 &blame,
                 Some(quote_spanned!(span=> #state.end_task(__w);)),
-                &quote_spanned!(span=> __collector.finish(__w, #finish);),
+                &quote_spanned!(span=> #finish __collector.finish(__w);),
             );
-            create
+            quote_spanned!(span=> { #compared #create })
         });
         blamed(&blame, &quote_spanned!(span=> #prepare #state.#method(__w, #add);), span)
     }
@@ -88,37 +95,54 @@ impl StageEmitter<'_, '_> {
                 }
             }
             Write::Spread(dataset, crossing) => {
-                let (output, wire, shape) =
-                    (self.output(*dataset), wire(*crossing, span), witness(crossing.shape, span));
-                plain(quote_spanned!(span=> __flume::Spread::new(__w, #output, #id, #wire)), {
-                    let record =
-                        checked("crosses", *crossing, &quote_spanned!(span=> &#place), span);
-                    quote_spanned!(span=> #record, #shape)
-                })
-            }
-            Write::Stash { rows, sample, crossing } => {
-                let (rows, sample, wire, shape) = (
-                    self.output(*rows),
-                    self.output(*sample),
-                    wire(*crossing, span),
-                    witness(crossing.shape, span),
-                );
+                let (output, shape) = (self.output(*dataset), witness(crossing.shape, span));
+                let record = checked("lends", *crossing, &quote_spanned!(span=> &#place), span);
                 plain(
-                    quote_spanned!(span=> __flume::Stash::new(__w, #rows, #sample, #id, #wire)),
-                    {
-                        let record =
-                            checked("crosses", *crossing, &quote_spanned!(span=> &#place), span);
-                        quote_spanned!(span=> #record, #shape)
-                    },
+                    quote_spanned!(span=> __flume::Spread::new(__w, #output, #id)),
+                    quote_spanned!(span=> #record, #shape),
                 )
             }
+            Write::DropRepeats { side, key } => {
+                let (output, wire, key) =
+                    (self.output(side.dataset), key_wire(side.key, span), self.emitter.paste(key));
+                Collector {
+                    prepare: quote_spanned!(span=> let (__key, __value) = (&__flume::call(#id, &#place, #key), &#place);),
+                    ..plain(
+                        quote_spanned!(span=> __flume::DropRepeats::new(__w, #output, #id, #wire)),
+                        keyed_arguments(*side, true, span),
+                    )
+                }
+            }
+            Write::Stash { rows, sample, crossing, order } => {
+                let (rows, sample) = (self.output(*rows), self.output(*sample));
+                let create = quote_spanned!(span=> __flume::Stash::new(__w, #rows, #sample, #id));
+                let answers = self
+                    .local(op, |emitter, id, span| emitter.row_order(order, *crossing, id, span));
+                let has_key = !matches!(order.by, OrderBy::Comparison(_));
+                let (mut row, mut shape) = (place, witness(crossing.shape, span));
+                // A key is made from the owned type, which a shared record has only as bytes.
+                if has_key && record.may_move {
+                    row = quote_spanned!(span=> __flume::own(#shape, #row));
+                    shape = witness(crossing.owned_shape, span);
+                }
+                let row = checked("lends", *crossing, &quote_spanned!(span=> &#row), span);
+                let add = quote_spanned!(span=> #row, #shape, #answers);
+                if has_key && !record.may_move {
+                    return plain(create, add);
+                }
+                let key = self.emitter.sort_key(order, &id, span);
+                Collector {
+                    method: "add_keyed",
+                    ..plain(create, quote_spanned!(span=> #add, #key))
+                }
+            }
             Write::Ranges { dataset, crossing, splitters, order } => {
-                let (output, wire, splitters) =
-                    (self.output(*dataset), wire(*crossing, span), self.emitter.paste(splitters));
-                let order = self.local(op, |emitter, id, span| emitter.order(order, id, span));
+                let (output, splitters) = (self.output(*dataset), self.emitter.paste(splitters));
+                let order = self
+                    .local(op, |emitter, id, span| emitter.row_order(order, *crossing, id, span));
                 plain(
-                    quote_spanned!(span=> __flume::Ranges::new(__w, #output, #id, #wire, #splitters)),
-                    quote_spanned!(span=> &#place, #order),
+                    quote_spanned!(span=> __flume::Ranges::new(__w, #output, #id, #splitters, #order)),
+                    quote_spanned!(span=> &#place),
                 )
             }
             Write::Partial { dataset, shape, aggregation, ordered } => {
@@ -181,22 +205,22 @@ impl StageEmitter<'_, '_> {
         let (output, key) = (self.output(side.dataset), key_wire(side.key, span));
         let [key_shape, value_shape] =
             [side.key.shape, side.value.shape].map(|ty| witness(ty, span));
-        let checked_key = checked("crosses", side.key, &quote_spanned!(span=> __key), span);
-        let checked_key = checked("is_key", side.key, &checked_key, span);
+        let checked_key = checked_key(side, span);
         let borrowed = match pair {
             Some(_) => quote_spanned!(span=> let (__key, __value) = __flume::pair_ref(&#place);),
             None => quote_spanned!(span=> let (__key, __value) = (&#place, &());),
         };
         let Some((combiner, aggregation)) = self.lifted(group) else {
-            let value = wire(side.value, span);
-            let mut create = quote_spanned!(span=> __flume::Scatter::new(__w, #output, #id, #aligned, #key, #value));
+            let mut create =
+                quote_spanned!(span=> __flume::Scatter::new(__w, #output, #id, #aligned, #key));
             if let Some(peer) = peer.filter(|_| !self.is_part) {
                 flume_plan::outline::push_new(&mut self.code.peers, peer);
                 let index = self.code.peers.iter().position(|&other| other == peer).map(number);
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }
-            let value = checked("crosses", side.value, &quote_spanned!(span=> __value), span);
-            let add = quote_spanned!(span=> #checked_key, #key_shape, #value, #value_shape);
+            let reader = &self.emitter.program.ops[group].work;
+            let is_join = matches!(reader, Work::Root(Root::Groups { view: View::Join(_), .. }));
+            let add = keyed_arguments(side, is_join, span);
             return Collector {
                 create,
                 add,
@@ -215,6 +239,30 @@ impl StageEmitter<'_, '_> {
         };
         let create = quote_spanned!(span=> __flume::Combiner::new(__w, #output, #id, #aligned, #key, #types));
         let add = quote_spanned!(span=> #checked_key, #key_shape, __flume::own(#value_shape, __value), #aggregator);
-        Collector { create, add, finish: aggregator, prepare, method: "add", blame: combiner }
+        Collector {
+            create,
+            add,
+            finish: quote_spanned!(span=> __collector.flush(__w, #aggregator);),
+            prepare,
+            method: "add",
+            blame: combiner,
+        }
     }
+}
+
+fn checked_key(side: Side, span: Span) -> TokenStream {
+    let key = checked("crosses", side.key, &quote_spanned!(span=> __key), span);
+    checked("is_key", side.key, &key, span)
+}
+
+/// What adds `__key` and `__value` to a shuffle. If it `lends`, the values may borrow when read.
+fn keyed_arguments(side: Side, lends: bool, span: Span) -> TokenStream {
+    let (check, wire) = match lends {
+        true => ("lends", lent_wire(side.value, span)),
+        false => ("crosses", wire(side.value, span)),
+    };
+    let (key, read_back) = (checked_key(side, span), read_back(&wire, span));
+    let value = checked(check, side.value, &quote_spanned!(span=> __value), span);
+    let [key_shape, value_shape] = [side.key.shape, side.value.shape].map(|ty| witness(ty, span));
+    quote_spanned!(span=> (#key, #key_shape), (#value, #value_shape), #read_back)
 }

@@ -162,7 +162,9 @@ impl Lowering<'_> {
     ) -> (OpId, Vec<Collection>) {
         let input = input.map(|input| self.bring_here(input, site.span));
         let kind = match &work {
-            Work::Root(Root::Groups { .. } | Root::Gather(..) | Root::Sorted(..)) => Kind::Group,
+            Work::Root(
+                Root::Groups { .. } | Root::Gather(..) | Root::FirstOfKeys(_) | Root::Sorted(..),
+            ) => Kind::Group,
             Work::Element(Element::Combine(_))
                 if input
                     .as_ref()

@@ -153,7 +153,10 @@ fn summarize(
                         && matches!(
                             writer.work,
                             Work::Write(
-                                Write::Shuffle { .. } | Write::Spread(..) | Write::Ranges { .. }
+                                Write::Shuffle { .. }
+                                    | Write::DropRepeats { .. }
+                                    | Write::Spread(..)
+                                    | Write::Ranges { .. }
                             )
                         )
                 });

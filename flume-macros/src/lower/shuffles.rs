@@ -5,11 +5,12 @@ use flume_plan::graph::Kind;
 
 use super::aggregators::{Sorting, builtin, reducing};
 use super::arguments::Written;
-use super::elements::{half, owned_key_by};
+use super::elements::half;
 use super::graph::Site;
 use super::{Collection, Lowering, Meaning};
 use crate::program::{
-    Aggregator, Crossing, Driver, Element, Fact, Join, OpId, Root, Side, Ty, View, Work, Write,
+    Aggregator, Code, Crossing, Driver, Element, Fact, Join, OpId, Root, Side, Ty, View, Work,
+    Write,
 };
 use crate::syntax::operators::{Joining, PerGroup, Shuffle};
 
@@ -42,12 +43,7 @@ impl Lowering<'_> {
             }
             Shuffle::DistinctByKey => {
                 let key = self.closure(written, 0);
-                let (shape, pair) = (self.key_shape(input.ty, &key, span), self.types.add());
-                let key_by = Work::Element(owned_key_by(key, shape, span));
-                let keyed = self.step(key_by, site.first(), Some(input), pair, &[shape]);
-                let first =
-                    self.group_and_combine(&keyed, false, site.middle(), |_| builtin("First"));
-                self.apply(half(1, span), site.last(), &first, 1).remove(0)
+                self.distinct_by_key(input, site, key)
             }
             Shuffle::Reshuffle => self.reshuffle(input, site),
             Shuffle::Sort => self.sort(input, site, Sorting::Elements),
@@ -266,6 +262,19 @@ impl Lowering<'_> {
         self.aligned(output, groups.aligned.clone())
     }
 
+    fn distinct_by_key(&mut self, input: &Collection, site: Site, key: Code) -> Collection {
+        let (ty, element, span) = (self.types.add(), input.ty, site.span);
+        self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
+        let side = Side {
+            dataset: self.dataset(),
+            key: self.cross_by(Fact::KeyCrossing, ty, span),
+            value: self.cross(element, span),
+        };
+        let known = [side.key.shape, side.value.shape];
+        let writer = self.write(Write::DropRepeats { side, key }, site, input, &known);
+        self.read_back(Root::FirstOfKeys(side), side.value, writer, site.last())
+    }
+
     fn reshuffle(&mut self, input: &Collection, site: Site) -> Collection {
         let (dataset, crossing) = (self.dataset(), self.cross(input.ty, site.span));
         let writer = self.write(Write::Spread(dataset, crossing), site, input, &[crossing.shape]);
@@ -290,8 +299,8 @@ impl Lowering<'_> {
         let crossing = self.cross(input.ty, site.span);
         let order = self.order(crossing.owned, by, site.span);
         let (rows, sample, dataset) = (self.dataset(), self.dataset(), self.dataset());
-        let stash =
-            self.write(Write::Stash { rows, sample, crossing }, site, input, &[crossing.shape]);
+        let stash = Write::Stash { rows, sample, crossing, order: order.clone() };
+        let stash = self.write(stash, site, input, &[vec![crossing.shape], order.types()].concat());
 
         let variable = self.hidden("splitters", site.span);
         self.program.variables[variable].optional = self.arms.guard().is_some();
@@ -305,13 +314,8 @@ impl Lowering<'_> {
         self.regions.node_of(choose).has_effect = false;
         self.regions.current().effects.pop();
 
-        let stashed = self.step(
-            Work::Root(Root::Gather(rows, crossing)),
-            site.middle(),
-            None,
-            crossing.owned,
-            &[],
-        );
+        let stashed =
+            self.step(Work::Root(Root::Stashed(rows)), site.middle(), None, crossing.owned, &[]);
         let node = self.regions.node(stashed.port.node);
         node.kind = Kind::Read;
         node.needs.push(stash);

@@ -38,6 +38,10 @@ pub enum Root {
         view: View,
     },
     Gather(Dataset, Crossing),
+    /// One value for each key.
+    FirstOfKeys(Side),
+    /// The blocks of a sort's rows, which are dealt into ranges without being decoded.
+    Stashed(Dataset),
     Sorted(Dataset, Crossing, Order),
     /// A transform's input, by its position among the parameters.
     Input(usize),
@@ -171,10 +175,16 @@ pub enum Write {
     },
     Store(Dataset),
     Spread(Dataset, Crossing),
+    /// Each element is the value, under the key that `key` gives for it.
+    DropRepeats {
+        side: Side,
+        key: Code,
+    },
     Stash {
         rows: Dataset,
         sample: Dataset,
         crossing: Crossing,
+        order: Order,
     },
     Ranges {
         dataset: Dataset,

@@ -60,7 +60,12 @@ impl Root {
         match self {
             Self::Source { source, .. } => vec![source],
             Self::Sorted(_, _, order) => order.code(),
-            Self::Load(_) | Self::Groups { .. } | Self::Gather(..) | Self::Input(_) => Vec::new(),
+            Self::Load(_)
+            | Self::Groups { .. }
+            | Self::Gather(..)
+            | Self::FirstOfKeys(_)
+            | Self::Stashed(_)
+            | Self::Input(_) => Vec::new(),
         }
     }
 }
@@ -86,13 +91,13 @@ impl Write {
     fn code(&self) -> Vec<&Code> {
         match self {
             Self::Partial { aggregation, .. } => aggregation.aggregator.code(),
+            Self::DropRepeats { key, .. } => vec![key],
+            Self::Stash { order, .. } => order.code(),
             Self::Ranges { splitters, order, .. } => [vec![splitters], order.code()].concat(),
             Self::Sink { sink, partition, .. } => partition.iter().chain([sink]).collect(),
-            Self::Shuffle { .. }
-            | Self::Store(_)
-            | Self::Spread(..)
-            | Self::Stash { .. }
-            | Self::Output { .. } => Vec::new(),
+            Self::Shuffle { .. } | Self::Store(_) | Self::Spread(..) | Self::Output { .. } => {
+                Vec::new()
+            }
         }
     }
 }
@@ -235,9 +240,13 @@ impl Program {
     pub fn reads(&self, root: OpId) -> Vec<Dataset> {
         match &self.ops[root].work {
             Work::Root(root) => match root {
-                Root::Load(dataset) | Root::Gather(dataset, _) | Root::Sorted(dataset, ..) => {
+                Root::Load(dataset)
+                | Root::Gather(dataset, _)
+                | Root::Stashed(dataset)
+                | Root::Sorted(dataset, ..) => {
                     vec![*dataset]
                 }
+                Root::FirstOfKeys(side) => vec![side.dataset],
                 Root::Groups { sides, .. } => sides.iter().map(|side| side.dataset).collect(),
                 Root::Source { .. } | Root::Input(_) => Vec::new(),
             },
@@ -252,7 +261,7 @@ impl Program {
     pub fn writes(&self, op: OpId) -> Vec<Dataset> {
         match &self.ops[op].work {
             Work::Write(write) => match write {
-                Write::Shuffle { side, .. } => vec![side.dataset],
+                Write::Shuffle { side, .. } | Write::DropRepeats { side, .. } => vec![side.dataset],
                 Write::Stash { rows, sample, .. } => vec![*rows, *sample],
                 Write::Store(dataset)
                 | Write::Spread(dataset, _)

@@ -2,7 +2,7 @@
 
 use flume_core::dataset::Slot;
 use flume_core::hints::Beside;
-use flume_core::stage::Worker;
+use flume_core::stage::{Blame, Worker};
 use flume_core::{Error, Result};
 
 /// Short records are copied as this many bytes, which takes no call and no branch on the length.
@@ -140,6 +140,19 @@ impl Outlet {
 #[inline(always)]
 pub(crate) fn or_fail<T>(w: &Worker<'_>, operator: u32, result: Result<T>) -> Option<T> {
     result.map_err(|error| fail(w, operator, error)).ok()
+}
+
+/// The same for the result of `work`, which may run the user's code and so may also panic.
+#[inline(always)]
+pub(crate) fn attempt<T>(
+    w: &Worker<'_>,
+    operator: u32,
+    work: impl FnOnce() -> Result<T>,
+) -> Option<T> {
+    let blame = Blame(operator);
+    let result = work();
+    blame.clear();
+    or_fail(w, operator, result)
 }
 
 #[cold]

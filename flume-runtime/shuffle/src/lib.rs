@@ -3,6 +3,7 @@
 
 mod combine;
 mod cursor;
+mod distinct;
 mod join;
 mod keyed;
 mod lanes;
@@ -20,9 +21,10 @@ pub use values::Values;
 /// What generated code calls.
 pub mod generated {
     pub use super::combine::{Combined, Combiner};
+    pub use super::distinct::{DropRepeats, FirstOfKeys};
     pub use super::join::{Anti, Full, Inner, Join, Left, Semi};
-    pub use super::keyed::{Groups, Scatter};
-    pub use super::sort::{Ranges, Sorted, Splitters, Stash, sort_values, splitters};
+    pub use super::keyed::{Groups, Scatter, read_back};
+    pub use super::sort::*;
     pub use super::spread::{Gather, Spread};
     pub use super::store::{Load, Loadable, Storable, Store};
 }

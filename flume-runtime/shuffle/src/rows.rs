@@ -14,33 +14,45 @@ pub(crate) struct RowWriter {
     lanes: Lanes,
     /// Where an ordered writer's buffered rows belong.
     slot: Option<Slot>,
-    frame: Vec<u8>,
+    row: Vec<u8>,
+    frames_per_row: usize,
 }
 
 impl RowWriter {
     pub(crate) fn ordered(w: &Worker<'_>, outlet: Outlet) -> Self {
         let lanes = Lanes::new(w, 1, Outlet::share(w));
-        Self { outlet, lanes, slot: Some(Slot::Order(0)), frame: Vec::new() }
+        Self { outlet, lanes, slot: Some(Slot::Order(0)), row: Vec::new(), frames_per_row: 1 }
     }
 
     pub(crate) fn partitioned(w: &Worker<'_>, outlet: Outlet) -> Self {
-        Self { outlet, lanes: Outlet::partition_lanes(w), slot: None, frame: Vec::new() }
+        Self {
+            outlet,
+            lanes: Outlet::partition_lanes(w),
+            slot: None,
+            row: Vec::new(),
+            frames_per_row: 1,
+        }
+    }
+
+    /// Has it write rows that are a key's frame and a value's.
+    pub(crate) fn of_keyed_records(self) -> Self {
+        Self { frames_per_row: 2, ..self }
     }
 
     pub(crate) fn partitions(&self) -> usize {
         self.lanes.count()
     }
 
-    /// Encodes the row that the next `send` writes, and gives its bytes.
+    /// Encodes the row that the next `send` writes, and gives its frames.
     #[inline(always)]
     pub(crate) fn encode(
         &mut self,
         w: &Worker<'_>,
         put_frame: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Option<&[u8]> {
-        self.frame.clear();
-        or_fail(w, self.outlet.operator, put_frame(&mut self.frame))?;
-        Some(frame::next(&self.frame, &mut 0))
+        self.row.clear();
+        or_fail(w, self.outlet.operator, put_frame(&mut self.row))?;
+        Some(&self.row)
     }
 
     /// Puts the row after the current task's others.
@@ -57,7 +69,7 @@ impl RowWriter {
 
     #[inline]
     pub(crate) fn send_to(&mut self, w: &Worker<'_>, lane: usize) {
-        let row = (&self.frame[..], self.frame.len(), 1);
+        let row = (&self.row[..], self.row.len(), self.frames_per_row);
         let sent = self.lanes.append(lane, row, &mut emit(w, self.outlet, self.slot));
         or_fail(w, self.outlet.operator, sent);
     }
@@ -113,6 +125,12 @@ impl RowReader {
             let Some(part) = self.parts.next(w) else { return false };
             self.blocks = part.into_blocks().into_iter();
         }
+    }
+
+    /// All that is left of the block, if anything is.
+    pub(crate) fn rest(&mut self) -> Option<&[u8]> {
+        let start = std::mem::replace(&mut self.at, self.block.len());
+        Some(&self.block[start..]).filter(|rest| !rest.is_empty())
     }
 
     #[inline(always)]

@@ -1,37 +1,32 @@
 //! `reshuffle`: deals records out over the partitions.
 
-use super::keyed::{hash_bytes, spread};
-use super::lanes::{Outlet, or_fail};
-use super::rows::{RowReader, RowWriter};
-use flume_core::codec::wire::{Decode, Encode, Wire};
-use flume_core::stage::Worker;
-use flume_core::types::{Own, Witness};
+use flume_core::codec::wire::{Encode, Lend, Wire};
+use flume_core::stage::{Collector, Reader, Worker};
+use flume_core::types::Witness;
+
+use crate::keyed::{hash_bytes, spread};
+use crate::lanes::{Outlet, or_fail};
+use crate::rows::{RowReader, RowWriter};
 
 /// Deals records out evenly.
-pub struct Spread<T, S> {
+pub struct Spread {
     writer: RowWriter,
     /// The last partition dealt to. On a cluster a record's bytes choose instead, because a task
     /// that is run again must deal as it did before, and its input may come in another order.
     turn: Option<usize>,
-    _type: Wire<T, S>,
 }
 
-impl<T: Decode<S>, S> Spread<T, S> {
+impl Spread {
     /// Writes to the stage's output number `index`.
     #[must_use]
-    pub fn new(w: &Worker<'_>, index: usize, operator: u32, wire: Wire<T, S>) -> Self {
+    pub fn new(w: &Worker<'_>, index: usize, operator: u32) -> Self {
         let writer = RowWriter::partitioned(w, Outlet { index, operator, aligned: false });
-        Self { writer, turn: (!w.output(index).is_forwarded()).then_some(0), _type: wire }
+        Self { writer, turn: (!w.output(index).is_forwarded()).then_some(0) }
     }
-}
 
-impl<T, S> Spread<T, S> {
     /// Adds a record, which may borrow.
     #[inline]
-    pub fn add<X, XS>(&mut self, w: &Worker<'_>, record: &X, _: Witness<XS>)
-    where
-        X: Encode<XS> + Own<XS, Owned = T, Shape = S>,
-    {
+    pub fn add<X: Encode<S>, S>(&mut self, w: &Worker<'_>, record: &X, _: Witness<S>) {
         let partitions = self.writer.partitions();
         let Some(bytes) = self.writer.encode(w, |out| record.put_frame(out)) else { return };
         self.turn = self.turn.map(|last| if last + 1 < partitions { last + 1 } else { 0 });
@@ -39,12 +34,10 @@ impl<T, S> Spread<T, S> {
         let partition = self.turn.unwrap_or_else(|| spread(hash(), partitions));
         self.writer.send_to(w, partition);
     }
+}
 
-    /// Does nothing: a shuffle has no order.
-    pub fn end_task(&mut self, _w: &Worker<'_>) {}
-
-    /// Writes what is still buffered.
-    pub fn finish(&mut self, w: &Worker<'_>) {
+impl Collector for Spread {
+    fn finish(&mut self, w: &Worker<'_>) {
         self.writer.flush(w);
     }
 }
@@ -55,42 +48,31 @@ fn hash_in_any_order(bytes: &[u8]) -> u64 {
     bytes.iter().map(|byte| hash_bytes(&[*byte])).fold(0, u64::wrapping_add)
 }
 
-/// Reads what was spread or stashed.
-pub struct Gather<T, S> {
-    reader: RowReader,
-    _type: Wire<T, S>,
-}
+/// Reads what was spread.
+pub struct Gather(RowReader);
 
-impl<T: Decode<S>, S> Gather<T, S> {
+impl Gather {
     /// A reader for one thread.
     #[must_use]
-    pub fn new(w: &Worker<'_>, operator: u32, wire: Wire<T, S>) -> Self {
-        Self { reader: RowReader::new(w, operator), _type: wire }
+    pub fn new(w: &Worker<'_>, operator: u32) -> Self {
+        Self(RowReader::new(w, operator))
     }
 
-    /// The block's next record.
+    /// The block's next record, which may borrow from it.
     #[inline]
-    pub fn next(&mut self, w: &Worker<'_>) -> Option<T> {
-        let operator = self.reader.operator;
-        or_fail(w, operator, T::from_bytes(self.reader.next()?))
+    pub fn next<'r, T: Lend<'r, S>, S>(&'r mut self, w: &Worker<'_>, _: Wire<T, S>) -> Option<T> {
+        let operator = self.0.operator;
+        or_fail(w, operator, T::lent_from(self.0.next()?))
     }
 }
 
-impl<T, S> Gather<T, S> {
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.reader.next_task(w)
+impl Reader for Gather {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.0.next_task(w)
     }
 
-    /// Loads the task's next block.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        self.reader.fill(w)
-    }
-
-    /// Shuffled records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        self.0.fill(w)
     }
 }
 

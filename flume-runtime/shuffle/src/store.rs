@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::lanes::{Outlet, or_fail};
 use super::rows::{RowReader, RowWriter};
 use flume_core::codec::{self, frame};
-use flume_core::stage::Worker;
+use flume_core::stage::{Collector, Reader, Worker};
 
 /// A type that a stored collection can hold.
 #[diagnostic::on_unimplemented(
@@ -42,11 +42,8 @@ impl Store {
     /// Adds a record.
     #[inline]
     pub fn add<'de, X: Storable<'de>>(&mut self, w: &Worker<'_>, record: &X) {
-        if self
-            .0
-            .encode(w, |out| frame::put_with(out, |out| codec::put_record(record, out)))
-            .is_some()
-        {
+        let put = |out: &mut Vec<u8>| frame::put_with(out, |out| codec::put_record(record, out));
+        if self.0.encode(w, put).is_some() {
             self.0.send_in_order(w);
         }
     }
@@ -68,12 +65,10 @@ impl Store {
             self.0.send_in_order(w);
         }
     }
+}
 
-    /// Does nothing: each record is filed under its task as it comes.
-    pub fn end_task(&mut self, _w: &Worker<'_>) {}
-
-    /// Writes what is still buffered.
-    pub fn finish(&mut self, w: &Worker<'_>) {
+impl Collector for Store {
+    fn finish(&mut self, w: &Worker<'_>) {
         self.0.flush(w);
     }
 }
@@ -86,16 +81,6 @@ impl Load {
     #[must_use]
     pub fn new(w: &Worker<'_>, operator: u32) -> Self {
         Self(RowReader::new(w, operator))
-    }
-
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.0.next_task(w)
-    }
-
-    /// Loads the task's next block.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        self.0.fill(w)
     }
 
     /// The block's next record.
@@ -119,10 +104,14 @@ impl Load {
         let record = or_fail(w, operator, codec::take_record(&mut record))?;
         Some((position.map(u64::from_le_bytes), record))
     }
+}
 
-    /// Stored records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+impl Reader for Load {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.0.next_task(w)
+    }
+
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        self.0.fill(w)
     }
 }

@@ -9,7 +9,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use flume_core::agg::Aggregator;
-use flume_core::codec::wire::{Decode, GroupKey, Wire};
+use flume_core::codec::wire::{Decode, GroupKey, Lend, Wire};
 use flume_core::types::Witness;
 
 /// Selects the impl that applies.
@@ -63,6 +63,10 @@ gates! {
         "`{Self}` cannot cross a shuffle, because it cannot be serialized and read back",
         "this operator shuffles its input",
         "derive `serde::Serialize` and `serde::Deserialize`; map a struct that borrows to a tuple or an owned type, and fold or collect a group's `Values`";
+    Lends(S) for ['a, T: Lend<'a, S>, S] T,
+        "`{Self}` cannot cross a shuffle, because it cannot be serialized and read back",
+        "this operator shuffles its input",
+        "derive `serde::Serialize` and `serde::Deserialize`, and fold or collect a group's `Values`";
     IsKey(S) for [T: GroupKey, S] T,
         "`{Self}` cannot be a grouping key, because it is not `Hash + Eq`",
         "this operator groups by key",
@@ -116,7 +120,7 @@ macro_rules! checks {
 }
 
 checks! {
-    crosses by Crosses, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
+    crosses by Crosses, lends by Lends, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
     same_in_arms by SameInArms, same_each_round by SameEachRound,
     same_as_declared by SameAsDeclared, one_for_each_field by OneForEachField, is_option by IsOption
 }
@@ -140,6 +144,16 @@ pub fn aggregator<V, G: Aggregates<V, Choice>, Choice>(
 #[inline(always)]
 #[must_use]
 pub fn wire<S, T: Crosses<S, Choice>, Choice>(
+    _: Witness<S>,
+    _: Witness<T>,
+) -> T::Passed<Wire<T, S>> {
+    T::pass(Wire::NEW)
+}
+
+/// The same for a type that may borrow from the bytes that it is read from.
+#[inline(always)]
+#[must_use]
+pub fn lent_wire<S, T: Lends<S, Choice>, Choice>(
     _: Witness<S>,
     _: Witness<T>,
 ) -> T::Passed<Wire<T, S>> {

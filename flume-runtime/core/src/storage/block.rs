@@ -52,6 +52,19 @@ impl Block {
         }
     }
 
+    /// Adds the bytes to the end of `buffer`.
+    pub fn append_to(&self, buffer: &mut Vec<u8>) -> Result<()> {
+        match &self.body {
+            Body::Memory(held) => buffer.extend_from_slice(&held.bytes),
+            Body::Disk(file, extent) => {
+                let start = buffer.len();
+                buffer.resize(start + self.length, 0);
+                file.read(*extent, &mut buffer[start..])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Replaces the contents of `buffer` with the bytes.
     pub fn copy_to(&self, buffer: &mut Vec<u8>) -> Result<()> {
         match &self.body {

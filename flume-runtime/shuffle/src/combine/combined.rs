@@ -5,13 +5,13 @@ use std::mem::needs_drop;
 
 use super::HEAP_PER_ENCODED_BYTE;
 use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key, retain_records};
-use crate::lanes::or_fail;
+use crate::lanes::{attempt, or_fail};
 use crate::tasks;
 use flume_core::agg::Aggregator;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
 use flume_core::hints::Beside;
-use flume_core::stage::{Blame, Worker};
+use flume_core::stage::{Blame, Reader, Worker};
 use flume_core::storage::Block;
 use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
@@ -59,14 +59,6 @@ where
             _value: value,
             _types: (key, accumulator),
         }
-    }
-
-    /// Merges the accumulators of the task's next keys.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        let blame = Blame(self.operator);
-        let filled = or_fail(w, self.operator, self.try_fill(w));
-        blame.clear();
-        filled == Some(true)
     }
 
     /// The next key and its summary.
@@ -153,15 +145,18 @@ where
     }
 }
 
-impl<K, KS, V, A, AS, G> Combined<'_, K, KS, V, A, AS, G> {
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
+impl<K, KS, V, A, AS, G> Reader for Combined<'_, K, KS, V, A, AS, G>
+where
+    K: Decode<KS> + GroupKey,
+    A: Decode<AS>,
+    G: Aggregator<V, Accumulator = A>,
+{
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
         self.pieces.next_task(w)
     }
 
-    /// Shuffled records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+    /// Merges the accumulators of the task's next keys.
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.operator, || self.try_fill(w)) == Some(true)
     }
 }

@@ -3,13 +3,14 @@
 
 mod combined;
 mod combiner;
-mod dense;
 mod growth;
-mod numbering;
 mod payoff;
+mod table;
+mod word_table;
 
 pub use combined::Combined;
 pub use combiner::Combiner;
+pub(crate) use payoff::{Payoff, Verdict};
 
 /// Guesses the heap that an accumulator holds from the size of its encoding, allowing for spare
 /// capacity and for headers.

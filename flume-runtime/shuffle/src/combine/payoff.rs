@@ -1,5 +1,8 @@
 //! Decides whether combining before the shuffle is worth its table.
 
+use flume_core::choices::Choice;
+use flume_core::stage::Worker;
+
 /// Past this, every lookup misses the caches and a reducer does the same work more cheaply.
 const MAX_KEYS: usize = 2 << 20;
 const WINDOW_ROWS: usize = 1 << 16;
@@ -9,7 +12,7 @@ const ROWS_PER_HIT: usize = 3;
 const FIRST_PAUSE: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Payoff {
+pub(crate) struct Payoff {
     rows: usize,
     /// The rows and keys when the current window began.
     window: (usize, usize),
@@ -19,7 +22,7 @@ pub(super) struct Payoff {
 
 /// What to do with the table after a batch.
 #[derive(Debug, PartialEq)]
-pub(super) enum Verdict {
+pub(crate) enum Verdict {
     Keep,
     Empty,
     /// Empty it, and do without it for a while. The data may change, so it is tried again.
@@ -28,7 +31,7 @@ pub(super) enum Verdict {
 
 impl Payoff {
     /// Whether a batch of `rows` should skip the table.
-    pub(super) fn skips(&mut self, rows: usize) -> bool {
+    pub(crate) fn skips(&mut self, rows: usize) -> bool {
         let paused = self.paused_rows > 0;
         self.paused_rows = self.paused_rows.saturating_sub(rows);
         paused
@@ -40,7 +43,22 @@ impl Payoff {
     }
 
     /// Judges a table that has `keys` after a batch of `rows`, and is `full` or not.
-    pub(super) fn judge(&mut self, rows: usize, keys: usize, full: bool) -> Verdict {
+    pub(crate) fn review(
+        &mut self,
+        w: &Worker<'_>,
+        operator: u32,
+        rows: usize,
+        keys: usize,
+        full: bool,
+    ) -> Verdict {
+        let verdict = self.judge(rows, keys, full);
+        if verdict == Verdict::Pause && w.context().options.chooses(Choice::GiveUpCombining, true) {
+            w.decide(operator, "stopped combining before the shuffle: keys seldom repeat");
+        }
+        verdict
+    }
+
+    fn judge(&mut self, rows: usize, keys: usize, full: bool) -> Verdict {
         self.rows += rows;
         let poor = if full || keys >= MAX_KEYS {
             (self.rows - keys) * ROWS_PER_HIT < self.rows

@@ -18,15 +18,15 @@ impl Wants {
     }
 }
 
-/// A kind of join, of left values `A` with right values `B`.
-pub trait JoinKind<A, B> {
-    /// What is paired with the key.
-    type Row;
+/// A kind of join.
+pub trait JoinKind {
+    /// What is paired with the key, if the left values are `A` and the right ones `B`.
+    type Row<A, B>;
     /// The rows that it gives.
     const WANTS: Wants;
 
     /// Builds a row. It is `Some` for whatever `WANTS` asks for.
-    fn row(left: Option<A>, right: Option<B>) -> Option<Self::Row>;
+    fn row<A, B>(left: Option<A>, right: Option<B>) -> Option<Self::Row<A, B>>;
 }
 
 macro_rules! kinds {
@@ -34,12 +34,12 @@ macro_rules! kinds {
         $(#[$doc])*
         pub struct $kind;
 
-        impl<A, B> JoinKind<A, B> for $kind {
-            type Row = $row;
+        impl JoinKind for $kind {
+            type Row<A, B> = $row;
             const WANTS: Wants = $wants;
 
             #[inline(always)]
-            fn row($left: Option<A>, $right: Option<B>) -> Option<$row> {
+            fn row<A, B>($left: Option<A>, $right: Option<B>) -> Option<$row> {
                 $body
             }
         }

@@ -10,78 +10,61 @@ mod shared;
 pub use kinds::{Anti, Full, Inner, JoinKind, Left, Semi};
 use matcher::Matcher;
 
-use super::keyed::{KeyKind, decode_key};
-use super::lanes::or_fail;
 use flume_core::Result;
-use flume_core::codec::wire::{Decode, GroupKey, Wire};
-use flume_core::stage::{Blame, Worker};
+use flume_core::codec::wire::{Decode, GroupKey, Lend, Wire};
+use flume_core::stage::{Reader, Worker};
+
+use crate::keyed::{KeyKind, decode_key};
+use crate::lanes::{attempt, or_fail};
 
 /// Reads the stage's two inputs as the sides of a join of kind `J`.
-pub struct Join<J, K, KS, A, AS, B, BS> {
+pub struct Join<J, K, KS> {
     matcher: Matcher,
     _kind: J,
     _key: Wire<K, KS>,
-    _values: (Wire<A, AS>, Wire<B, BS>),
 }
 
-impl<J, K, KS, A, AS, B, BS> Join<J, K, KS, A, AS, B, BS>
-where
-    J: JoinKind<A, B>,
-    K: Decode<KS> + GroupKey,
-    A: Decode<AS>,
-    B: Decode<BS>,
-{
+impl<J: JoinKind, K: Decode<KS> + GroupKey, KS> Join<J, K, KS> {
     /// A reader for one thread.
     #[must_use]
-    pub fn new(
-        w: &Worker<'_>,
-        operator: u32,
-        kind: J,
-        key: Wire<K, KS>,
-        left: Wire<A, AS>,
-        right: Wire<B, BS>,
-    ) -> Self {
+    pub fn new(w: &Worker<'_>, operator: u32, kind: J, key: Wire<K, KS>) -> Self {
         let matcher = Matcher::new(w, operator, KeyKind::of::<K, KS>(), J::WANTS);
-        Self { matcher, _kind: kind, _key: key, _values: (left, right) }
+        Self { matcher, _kind: kind, _key: key }
     }
 
-    /// The next joined row. Each is decoded afresh, so no type need be `Clone`.
+    /// The next joined row, whose values may borrow from the reader. Each is decoded afresh, so no
+    /// type need be `Clone`.
     #[inline]
-    pub fn next(&mut self, w: &Worker<'_>) -> Option<(K, J::Row)> {
+    pub fn next<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
+        &'r mut self,
+        w: &Worker<'_>,
+        _: Wire<A, AS>,
+        _: Wire<B, BS>,
+    ) -> Option<(K, J::Row<A, B>)> {
         let operator = self.matcher.operator;
         let (key, values) = self.matcher.next()?;
-        or_fail(w, operator, Self::decode(key, values))?
+        or_fail(w, operator, Self::decode::<A, AS, B, BS>(key, values))?
     }
 
     #[inline(always)]
-    fn decode(key: &[u8], [left, right]: [Option<&[u8]>; 2]) -> Result<Option<(K, J::Row)>> {
+    fn decode<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
+        key: &[u8],
+        [left, right]: [Option<&'r [u8]>; 2],
+    ) -> Result<Option<(K, J::Row<A, B>)>> {
         let key = decode_key(key)?;
         let (left, right) =
-            (left.map(A::from_bytes).transpose()?, right.map(B::from_bytes).transpose()?);
+            (left.map(A::lent_from).transpose()?, right.map(B::lent_from).transpose()?);
         Ok(J::row(left, right).map(|row| (key, row)))
     }
 }
 
-impl<J, K, KS, A, AS, B, BS> Join<J, K, KS, A, AS, B, BS> {
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        let blame = Blame(self.matcher.operator);
-        let started = or_fail(w, blame.0, self.matcher.next_task(w));
-        blame.clear();
-        started == Some(true)
+impl<J, K, KS> Reader for Join<J, K, KS> {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.matcher.operator, || self.matcher.next_task(w)) == Some(true)
     }
 
     /// Matches the task's next rows.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        let blame = Blame(self.matcher.operator);
-        let filled = or_fail(w, blame.0, self.matcher.fill(w));
-        blame.clear();
-        filled == Some(true)
-    }
-
-    /// Shuffled records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.matcher.operator, || self.matcher.fill(w)) == Some(true)
     }
 }

@@ -6,12 +6,12 @@ use super::index::Index;
 use super::key::{KeyKind, decode_key};
 use super::pieces::{Piece, Pieces};
 use crate::cursor::{Chunk, Cursor, Origin};
-use crate::lanes::or_fail;
+use crate::lanes::{attempt, or_fail};
 use crate::values::Values;
 use flume_core::Result;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
-use flume_core::stage::{Blame, Worker};
+use flume_core::stage::{Reader, Worker};
 
 /// Reads the stage's inputs as the sides of one group or cogroup.
 pub struct Groups<K, KS> {
@@ -35,30 +35,22 @@ impl<K: Decode<KS> + GroupKey, KS> Groups<K, KS> {
 }
 
 impl<K, KS> Groups<K, KS> {
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.grouper.pieces.next_task(w)
-    }
-
-    /// Loads the task's next groups.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        let blame = Blame(self.grouper.origin.operator);
-        let filled = or_fail(w, blame.0, self.grouper.fill(w));
-        blame.clear();
-        filled == Some(true)
-    }
-
     /// The current group's values on one side.
     #[inline]
     #[must_use]
     pub fn values<V: Decode<VS>, VS>(&self, side: usize, _: Wire<V, VS>) -> Values<V> {
         Values { cursor: self.grouper.cursor(side), decode: V::from_bytes }
     }
+}
 
-    /// Shuffled records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+impl<K, KS> Reader for Groups<K, KS> {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.grouper.pieces.next_task(w)
+    }
+
+    /// Loads the task's next groups.
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.grouper.origin.operator, || self.grouper.fill(w)) == Some(true)
     }
 }
 

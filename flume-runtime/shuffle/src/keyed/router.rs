@@ -1,14 +1,15 @@
 //! Sends batches of encoded records to their keys' partitions.
 
 use std::any::type_name;
+use std::hash::Hash;
 
 use super::bypass::Bypass;
 use super::filter::Screen;
-use super::key::{KeyKind, decode_key, hashes_as_written, spread};
+use super::key::{KeyKind, decode_key, hashes_as_written, put_key, spread};
 use crate::lanes::{Lanes, Outlet, or_fail};
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
-use flume_core::codec::wire::{Decode, GroupKey};
+use flume_core::codec::wire::{Decode, Encode, GroupKey};
 use flume_core::dataset::Slot;
 use flume_core::stage::Worker;
 use flume_core::{Error, ErrorKind, Result};
@@ -22,7 +23,7 @@ pub(crate) struct Router {
     /// Whole keyed records that are yet to be routed.
     pub(crate) batch: Vec<u8>,
     /// How many there are.
-    count: usize,
+    pub(crate) count: usize,
     pub(crate) operator: u32,
     batches: u64,
     kind: KeyKind,
@@ -102,14 +103,38 @@ impl Router {
         }
     }
 
-    /// Follows each attempt to append a record to the batch.
+    /// Adds a record to the batch, and says whether that is now due to be routed. The value's type
+    /// may borrow, so only the caller's `read_back` can check it.
+    #[inline(always)]
+    pub(crate) fn append<X: Encode<XS> + Hash, XS, Y: Encode<YS>, YS>(
+        &mut self,
+        w: &Worker<'_>,
+        key: &X,
+        value: &Y,
+        read_back: impl Fn(&[u8]) -> Result<()>,
+    ) -> bool {
+        let batch = &mut self.batch;
+        let mut outcome = put_key(batch, key).and_then(|()| value.put_frame(batch));
+        if !Y::PLAIN && self.count == 0 && self.batches.is_multiple_of(CHECK_EVERY) {
+            outcome = outcome
+                .and_then(|()| read_back(frame::next(batch, &mut frame::bounds(batch, 0).1)));
+        }
+        self.is_due(w, outcome)
+    }
+
+    /// Follows each attempt to append a record to the batch directly.
     #[inline(always)]
     pub(crate) fn appended(&mut self, w: &Worker<'_>, outcome: Result<()>) {
-        self.count += 1;
-        // A failure stops the run, and the batch is then thrown away.
-        if or_fail(w, self.operator, outcome).is_none() || self.batch.len() >= BATCH_BYTES {
+        if self.is_due(w, outcome) {
             self.route(w);
         }
+    }
+
+    /// A failure stops the run, and routing then throws the batch away.
+    #[inline(always)]
+    fn is_due(&mut self, w: &Worker<'_>, outcome: Result<()>) -> bool {
+        self.count += 1;
+        or_fail(w, self.operator, outcome).is_none() || self.batch.len() >= BATCH_BYTES
     }
 
     pub(crate) fn route(&mut self, w: &Worker<'_>) {

@@ -2,20 +2,22 @@
 
 use std::hash::Hash;
 
-use super::key::put_key;
-use super::router::Router;
-use crate::lanes::Outlet;
-use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
-use flume_core::stage::Worker;
+use flume_core::Result;
+use flume_core::codec::wire::{Decode, Encode, GroupKey, Lend, Wire};
+use flume_core::stage::{Collector, Worker};
+use flume_core::types::shape::Leaf;
 use flume_core::types::{Own, Witness};
 
+use super::router::Router;
+use crate::lanes::Outlet;
+
 /// Sends each record to its key's partition.
-pub struct Scatter<K, KS, V, VS> {
+pub struct Scatter<K, KS> {
     router: Router,
-    _types: (Wire<K, KS>, Wire<V, VS>),
+    _key: Wire<K, KS>,
 }
 
-impl<K: Decode<KS> + GroupKey, KS, V: Decode<VS>, VS> Scatter<K, KS, V, VS> {
+impl<K: Decode<KS> + GroupKey, KS> Scatter<K, KS> {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(
@@ -24,15 +26,14 @@ impl<K: Decode<KS> + GroupKey, KS, V: Decode<VS>, VS> Scatter<K, KS, V, VS> {
         operator: u32,
         aligned: bool,
         key: Wire<K, KS>,
-        value: Wire<V, VS>,
     ) -> Self {
-        let mut router = Router::new::<K, KS, V, VS>(w, Outlet { index, operator, aligned });
+        let mut router = Router::new::<K, KS, (), Leaf>(w, Outlet { index, operator, aligned });
         router.allow_bypass(w);
-        Self { router, _types: (key, value) }
+        Self { router, _key: key }
     }
 }
 
-impl<K, KS, V, VS> Scatter<K, KS, V, VS> {
+impl<K, KS> Scatter<K, KS> {
     /// Allows it to drop records whose key is not in the stage's peer number `peer`.
     #[must_use]
     pub fn filtered_by(mut self, _w: &Worker<'_>, peer: usize) -> Self {
@@ -40,32 +41,34 @@ impl<K, KS, V, VS> Scatter<K, KS, V, VS> {
         self
     }
 
-    /// Adds a record, which may borrow.
+    /// Adds a value under a key. Both may borrow. `read_back` decodes a value, to try it.
     #[inline]
-    pub fn add<X, XS, Y, YS>(
+    pub fn add<X, XS, Y: Encode<YS>, YS>(
         &mut self,
         w: &Worker<'_>,
-        key: &X,
-        _: Witness<XS>,
-        value: &Y,
-        _: Witness<YS>,
+        (key, _): (&X, Witness<XS>),
+        (value, _): (&Y, Witness<YS>),
+        read_back: impl Fn(&[u8]) -> Result<()>,
     ) where
         X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
-        Y: Encode<YS> + Own<YS, Owned = V, Shape = VS>,
     {
         if self.router.has_left_home(w) {
             self.router.change_home(w);
         }
-        let batch = &mut self.router.batch;
-        let outcome = put_key(batch, key).and_then(|()| value.put_frame(batch));
-        self.router.appended(w, outcome);
+        if self.router.append(w, key, value, read_back) {
+            self.router.route(w);
+        }
     }
+}
 
-    /// Does nothing: a shuffle has no order.
-    pub fn end_task(&mut self, _w: &Worker<'_>) {}
-
-    /// Writes what is still buffered.
-    pub fn finish(&mut self, w: &Worker<'_>) {
+impl<K, KS> Collector for Scatter<K, KS> {
+    fn finish(&mut self, w: &Worker<'_>) {
         self.router.finish(w);
     }
+}
+
+/// Fails if `bytes` do not decode as a `T`.
+#[inline(never)]
+pub fn read_back<'r, T: Lend<'r, S>, S>(bytes: &'r [u8], _: Wire<T, S>) -> Result<()> {
+    T::lent_from(bytes).map(drop)
 }

@@ -1,127 +1,217 @@
-//! Deals rows into ranges, and reads the ranges back in order.
+//! Deals records into ranges, and reads the ranges back in order.
 
-use std::cmp::Ordering;
-use std::sync::Arc;
+use flume_core::Result;
+use flume_core::choices::Choice;
+use flume_core::codec::frame;
+use flume_core::codec::wire::{Lend, Wire};
+use flume_core::hints::Beside;
+use flume_core::stage::{Collector, Reader, Worker};
+use flume_core::storage::{Block, Spool};
 
-use super::runs::{Sorter, Sorting};
-use super::sample::Splitters;
-use crate::cursor::{Cursor, Origin};
-use crate::lanes::{Outlet, or_fail};
-use crate::rows::RowWriter;
-use crate::tasks::Parts;
-use flume_core::codec::wire::{Decode, Wire};
-use flume_core::stage::{Blame, Worker};
+use super::dealer::{Deal, Dealer};
+use super::in_memory::{self, Entry, offset, row_at};
+use super::order::RowOrder;
+use super::sample::{Sample, Splitters};
+use crate::lanes::{Lanes, Outlet, attempt, or_fail};
+use crate::tasks::{self, Parts};
 
-/// Sends each row to the partition of its range.
-pub struct Ranges<T, S> {
-    operator: u32,
-    splitters: Vec<T>,
-    writer: RowWriter,
-    _type: Wire<T, S>,
+/// Guesses what a tied row takes once it is decoded, from the size of its encoding.
+const HEAP_PER_TIED_BYTE: usize = 3;
+/// How many ranges one that is too large is divided into, at most.
+const MAX_WAYS: usize = 64;
+const SAMPLED_BLOCKS: usize = 2 * MAX_WAYS;
+const SAMPLES: usize = 32 * MAX_WAYS;
+/// How many rows before its use a row starts to be loaded into the cache.
+const ROWS_AHEAD: usize = 8;
+
+/// Sends each stashed record to the partition of its range.
+pub struct Ranges<'a> {
+    outlet: Outlet,
+    dealer: Dealer<'a>,
+    lanes: Lanes,
 }
 
-impl<T: Decode<S>, S> Ranges<T, S> {
+impl<'a> Ranges<'a> {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(
         w: &Worker<'_>,
         index: usize,
         operator: u32,
-        wire: Wire<T, S>,
-        splitters: &Splitters,
+        splitters: &'a Splitters,
+        order: &'a RowOrder<'a>,
     ) -> Self {
-        let decoded = splitters.0.iter().map(|row| T::from_bytes(row)).collect();
         Self {
-            operator,
-            splitters: or_fail(w, operator, decoded).unwrap_or_default(),
-            writer: RowWriter::partitioned(w, Outlet { index, operator, aligned: false }),
-            _type: wire,
+            outlet: Outlet { index, operator, aligned: false },
+            dealer: Dealer::new(&splitters.0, order, Outlet::share(w) / 8),
+            lanes: Outlet::partition_lanes(w),
         }
     }
 
-    /// Adds a row.
-    #[inline]
-    pub fn add(&mut self, w: &Worker<'_>, row: &T, compare: &impl Fn(&T, &T) -> Ordering) {
-        let blame = Blame(self.operator);
-        let range = self.splitters.partition_point(|splitter| compare(splitter, row).is_lt());
-        if self.writer.encode(w, |out| row.put_frame(out)).is_some() {
-            self.writer.send_to(w, range);
-        }
-        blame.clear();
+    /// Adds a block of records.
+    pub fn add(&mut self, w: &Worker<'_>, records: &[u8]) {
+        let deal = &mut to_range(w, self.outlet, &mut self.lanes);
+        attempt(w, self.outlet.operator, || self.dealer.deal(records, deal));
     }
 }
 
-impl<T, S> Ranges<T, S> {
-    /// Does nothing: a range has no order until it is read.
-    pub fn end_task(&mut self, _w: &Worker<'_>) {}
+/// Rows that are equal to a splitter join the range before it.
+fn to_range(w: &Worker<'_>, outlet: Outlet, lanes: &mut Lanes) -> impl Deal {
+    let mut emit = outlet.to_partitions(w);
+    move |place: usize, bytes: &[u8], length| lanes.append(place / 2, (bytes, length, 2), &mut emit)
+}
 
-    /// Writes what is still buffered.
-    pub fn finish(&mut self, w: &Worker<'_>) {
-        self.writer.flush(w);
+impl Collector for Ranges<'_> {
+    fn finish(&mut self, w: &Worker<'_>) {
+        attempt(w, self.outlet.operator, || {
+            self.dealer.flush(&mut to_range(w, self.outlet, &mut self.lanes))?;
+            self.lanes.flush(&mut self.outlet.to_partitions(w))
+        });
     }
+}
+
+/// Records that come together in the order.
+struct Range {
+    blocks: Vec<Block>,
+    /// What sorting them may take, or `None` if they are all equal and need no sorting.
+    memory: Option<usize>,
 }
 
 /// Reads the ranges of a sort. Its tasks, and the rows of each, are in order.
-pub struct Sorted<'a, T, S, C> {
-    sorter: Sorter<'a, T, C>,
+pub struct Sorted<'a> {
+    operator: u32,
+    order: &'a RowOrder<'a>,
     parts: Parts,
-    origin: Arc<Origin>,
-    in_memory: std::vec::IntoIter<(T, usize)>,
-    merged: Option<Cursor>,
-    _type: Wire<T, S>,
+    /// What a range that was too large has been divided into, the least last.
+    waiting: Vec<Range>,
+    records: Vec<u8>,
+    entries: Vec<Entry>,
+    next: usize,
 }
 
-impl<'a, T: Decode<S>, S, C: Fn(&T, &T) -> Ordering> Sorted<'a, T, S, C> {
+impl<'a> Sorted<'a> {
     /// A reader for one thread.
     #[must_use]
-    pub fn new(w: &Worker<'_>, operator: u32, wire: Wire<T, S>, compare: &'a C) -> Self {
-        Self {
-            sorter: Sorter { decode: T::from_bytes, compare, memory: w.context().storage.share() },
-            parts: Parts::new(w),
-            origin: Origin::new(w, operator),
-            in_memory: Default::default(),
-            merged: None,
-            _type: wire,
-        }
+    pub fn new(w: &Worker<'_>, operator: u32, order: &'a RowOrder<'a>) -> Self {
+        let (waiting, records, entries) = Default::default();
+        Self { operator, order, parts: Parts::new(w), waiting, records, entries, next: 0 }
     }
 
-    /// Sorts the task's next range.
-    pub fn fill(&mut self, w: &Worker<'_>) -> bool {
-        (self.in_memory, self.merged) = Default::default();
-        let Some(part) = self.parts.next(w) else { return false };
-        let blame = Blame(self.origin.operator);
-        let sorted = self.sorter.sort(w, &mut Cursor::over(&self.origin, part.into_blocks()));
-        blame.clear();
-        match or_fail(w, self.origin.operator, sorted) {
-            Some(Sorting::InMemory(run)) => self.in_memory = run.items.into_iter(),
-            Some(Sorting::Merged(cursor)) => {
-                w.decide(self.origin.operator, "sorted ranges that were larger than memory");
-                self.merged = Some(cursor);
-            }
-            None => {}
-        }
-        !w.stopped()
-    }
-
-    /// The range's next row.
+    /// The range's next row, which may borrow from it.
     #[inline]
-    pub fn next(&mut self, w: &Worker<'_>) -> Option<T> {
-        match &mut self.merged {
-            None => self.in_memory.next().map(|(row, _)| row),
-            Some(cursor) => or_fail(w, self.origin.operator, T::from_bytes(cursor.next()?)),
+    pub fn next<'r, T: Lend<'r, S>, S>(&'r mut self, w: &Worker<'_>, _: Wire<T, S>) -> Option<T> {
+        let at = offset(*self.entries.get(self.next)?);
+        self.next += 1;
+        if let Some(&later) = self.entries.get(self.next + ROWS_AHEAD) {
+            Beside::of(&self.records).prefetch(offset(later));
+            Beside::of(&self.records).prefetch(offset(later) + 64);
         }
+        or_fail(w, self.operator, T::lent_from(row_at(&self.records, at)))
+    }
+
+    fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
+        self.next = 0;
+        while let Some(mut range) = self.next_range(w) {
+            let Some(memory) = range.memory else {
+                let Some(block) = range.blocks.pop() else { continue };
+                self.waiting.push(range);
+                return self.load(&[block], usize::MAX);
+            };
+            if self.load(&range.blocks, memory)? {
+                drop(range);
+                return in_memory::sort(&self.records, &mut self.entries, self.order)
+                    .map(|()| true);
+            }
+            w.decide(self.operator, "sorted ranges that were larger than memory");
+            (self.records, self.entries) = Default::default();
+            self.divide(w, range.blocks)?;
+        }
+        Ok(false)
+    }
+
+    fn next_range(&mut self, w: &Worker<'_>) -> Option<Range> {
+        let range = self.waiting.pop().or_else(|| {
+            let memory = match w.context().options.forced(Choice::SplitPartition) {
+                Some(splits) => {
+                    if splits {
+                        0
+                    } else {
+                        usize::MAX
+                    }
+                }
+                None => w.context().storage.share(),
+            };
+            Some(Range { blocks: self.parts.next(w)?.into_blocks(), memory: Some(memory) })
+        });
+        range.filter(|_| !w.stopped())
+    }
+
+    /// Copies and lists the records, and says whether sorting them would keep within `memory`.
+    fn load(&mut self, blocks: &[Block], memory: usize) -> Result<bool> {
+        let (size, count) = (tasks::size(blocks), tasks::frames(blocks) / 2);
+        let fits = |tied: usize| {
+            count < 2 || size + count * size_of::<Entry>() + tied * HEAP_PER_TIED_BYTE <= memory
+        };
+        if !fits(0) {
+            return Ok(false);
+        }
+        self.records.clear();
+        self.records.reserve_exact(size);
+        self.entries.clear();
+        self.entries.reserve_exact(count);
+        blocks.iter().try_for_each(|block| block.append_to(&mut self.records))?;
+        Ok(fits(in_memory::list(&self.records, &mut self.entries)))
+    }
+
+    /// Leaves smaller ranges in the place of one. The rows equal to each splitter get a range to
+    /// themselves, so that even a range of equal rows is done with.
+    fn divide(&mut self, w: &Worker<'_>, blocks: Vec<Block>) -> Result<()> {
+        let (storage, frames) = (&w.context().storage, tasks::frames(&blocks));
+        let (share, mut scratch) = (storage.share(), Vec::new());
+        let mut sample = Sample::new(SAMPLES, share / 4);
+        for block in blocks.iter().step_by(blocks.len().div_ceil(SAMPLED_BLOCKS)) {
+            let (records, mut at) = (block.read(&mut scratch)?, 0);
+            while at < records.len() {
+                let start = at;
+                at = frame::after_pair(records, start);
+                sample.offer(&records[start..at]);
+            }
+        }
+        let ways = (4 * tasks::size(&blocks) / share).clamp(4, MAX_WAYS);
+        let ways = ways.min(sample.len() / 2).max(2);
+        let splitters = sample.cut(ways, self.order)?;
+
+        let mut dealer = Dealer::new(&splitters.0, self.order, share / 8);
+        let (spool, mut places) = (Spool::default(), vec![Vec::new(); dealer.places()]);
+        let mut lanes = Lanes::new(w, places.len(), share / 2);
+        let mut emit = |place: usize, block: &[u8], frames| {
+            spool.append(w, &mut places[place], (block, frames), storage.spilled_block_size())
+        };
+        let mut deal =
+            |place, bytes: &[u8], length| lanes.append(place, (bytes, length, 2), &mut emit);
+        for block in blocks.into_iter().take_while(|_| !w.stopped()) {
+            dealer.deal(block.read(&mut scratch)?, &mut deal)?;
+        }
+        dealer.flush(&mut deal)?;
+        lanes.flush(&mut emit)?;
+
+        for (place, blocks) in places.into_iter().enumerate().rev() {
+            // A comparison that never says "equal" may leave every row in one place.
+            let memory = if tasks::frames(&blocks) == frames { usize::MAX } else { share };
+            self.waiting.push(Range { blocks, memory: (place % 2 == 0).then_some(memory) });
+        }
+        Ok(())
     }
 }
 
-impl<T, S, C> Sorted<'_, T, S, C> {
-    /// Starts the next task.
-    pub fn next_task(&mut self, w: &Worker<'_>) -> bool {
+impl Reader for Sorted<'_> {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.waiting.clear();
         self.parts.next_task(w)
     }
 
-    /// Shuffled records have no place in a file.
-    #[must_use]
-    pub fn place(&self) -> Option<String> {
-        None
+    /// Sorts the task's next range.
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.operator, || self.try_fill(w)) == Some(true)
     }
 }

@@ -1,89 +1,27 @@
-//! Stashes the rows of a sort, and chooses the boundaries of its ranges from a sample of them.
+//! Chooses the boundaries of a sort's ranges from a sample of its records.
 
-use std::cmp::Ordering;
-
-use serde::{Deserialize, Serialize};
-
-use crate::lanes::{Outlet, or_fail};
-use crate::rows::RowWriter;
 use flume_core::Result;
 use flume_core::codec::frame;
-use flume_core::codec::wire::{Decode, Encode, Wire};
 use flume_core::dataset::Dataset;
 use flume_core::stage::{Blame, Failure, Run, Worker};
-use flume_core::types::{Own, Witness};
+use serde::{Deserialize, Serialize};
 
-const MAX_SAMPLES: usize = 4096;
-/// What the driver holds, however many processes take samples.
-const MAX_SAMPLES_IN_ALL: usize = 1 << 18;
+use super::in_memory::{self, offset};
+use super::key::is_decisive;
+use super::order::RowOrder;
+use crate::keyed::retain_records;
+use crate::rows::RowWriter;
+
+/// However large the records are, so that their middle one divides them well.
+const MIN_SAMPLES: usize = 3;
 const MIN_SAMPLES_PER_RANGE: usize = 4;
 
-/// Keeps the rows of a sort until their ranges are known.
-pub struct Stash<T, S> {
-    operator: u32,
-    rows: RowWriter,
-    sample: Sample,
-    sample_writer: RowWriter,
-    _type: Wire<T, S>,
-}
-
-impl<T: Decode<S>, S> Stash<T, S> {
-    /// Writes to the stage's outputs number `rows` and `sample`.
-    #[must_use]
-    pub fn new(
-        w: &Worker<'_>,
-        rows: usize,
-        sample: usize,
-        operator: u32,
-        wire: Wire<T, S>,
-    ) -> Self {
-        let writer = |index| RowWriter::ordered(w, Outlet { index, operator, aligned: false });
-        Self {
-            operator,
-            rows: writer(rows),
-            sample: Sample {
-                rows: Vec::new(),
-                bytes: 0,
-                memory: Outlet::share(w) / 4,
-                limit: (MAX_SAMPLES_IN_ALL / w.context().options.processes).clamp(2, MAX_SAMPLES),
-                stride: 1,
-                passed: 0,
-            },
-            sample_writer: writer(sample),
-            _type: wire,
-        }
-    }
-
-    /// Adds a row, which may borrow.
-    #[inline]
-    pub fn add<X, XS>(&mut self, w: &Worker<'_>, row: &X, _: Witness<XS>)
-    where
-        X: Encode<XS> + Own<XS, Owned = T, Shape = S>,
-    {
-        let Some(bytes) = self.rows.encode(w, |out| row.put_frame(out)) else { return };
-        if !T::PLAIN && self.sample.rows.is_empty() {
-            or_fail(w, self.operator, T::from_bytes(bytes));
-        }
-        self.sample.offer(bytes);
-        self.rows.send_in_order(w);
-    }
-}
-
-impl<T, S> Stash<T, S> {
-    /// Does nothing: the rows are about to be sorted.
-    pub fn end_task(&mut self, _w: &Worker<'_>) {}
-
-    /// Writes the sample, and the rows that are still buffered.
-    pub fn finish(&mut self, w: &Worker<'_>) {
-        self.rows.flush(w);
-        self.sample.write(w, &mut self.sample_writer);
-    }
-}
-
-/// Rows taken at even steps through the bytes, each with the number of bytes that it stands for.
-struct Sample {
-    rows: Vec<(u64, Vec<u8>)>,
-    bytes: usize,
+/// Records taken at even steps through the bytes. A row is left out if its key is decisive.
+#[derive(Default)]
+pub(super) struct Sample {
+    records: Vec<u8>,
+    /// How many bytes each stands for.
+    weights: Vec<u64>,
     memory: usize,
     limit: usize,
     stride: u64,
@@ -91,88 +29,106 @@ struct Sample {
 }
 
 impl Sample {
+    /// Keeps fewer than `limit` records, in about `memory` bytes.
+    pub(super) fn new(limit: usize, memory: usize) -> Self {
+        Self { memory, limit, ..Self::default() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.weights.len()
+    }
+
     #[inline]
-    fn offer(&mut self, row: &[u8]) {
-        self.passed += row.len() as u64 + 1;
+    pub(super) fn offer(&mut self, record: &[u8]) {
+        self.passed += record.len() as u64;
         if self.passed >= self.stride {
-            self.take(row);
+            self.take(record);
         }
     }
 
-    fn take(&mut self, row: &[u8]) {
-        self.rows.push((std::mem::take(&mut self.passed), row.to_vec()));
-        self.bytes += row.len();
-        if self.rows.len() >= self.limit || self.bytes > self.memory {
-            let weight = |rows: &[(u64, Vec<u8>)]| rows.iter().map(|row| row.0).sum::<u64>();
-            let thinned =
-                self.rows.chunks_mut(2).map(|pair| (weight(pair), std::mem::take(&mut pair[0].1)));
-            self.rows = thinned.collect();
-            self.bytes = self.rows.iter().map(|row| row.1.len()).sum();
-            self.stride = weight(&self.rows) / self.rows.len() as u64;
+    fn take(&mut self, record: &[u8]) {
+        let key = frame::next(record, &mut 0);
+        if is_decisive(key) {
+            frame::put(&mut self.records, key);
+            frame::put(&mut self.records, &[]);
+        } else {
+            self.records.extend_from_slice(record);
+        }
+        self.weights.push(std::mem::take(&mut self.passed));
+        let is_too_large = self.records.len() > self.memory && self.len() > MIN_SAMPLES;
+        if self.len() >= self.limit || is_too_large {
+            let mut is_kept = [true, false].into_iter().cycle();
+            retain_records(&mut self.records, |_, _| is_kept.next() == Some(true));
+            self.weights = self.weights.chunks(2).map(|pair| pair.iter().sum()).collect();
+            self.stride = self.weights.iter().sum::<u64>() / self.len() as u64;
         }
     }
 
-    fn write(&mut self, w: &Worker<'_>, writer: &mut RowWriter) {
-        for (weight, row) in self.rows.drain(..) {
+    /// Writes each record after its weight, as one frame.
+    pub(super) fn write(self, w: &Worker<'_>, writer: &mut RowWriter) {
+        let mut at = 0;
+        for weight in self.weights {
+            let start = at;
+            at = frame::after_pair(&self.records, start);
             writer.encode(w, |out| {
-                frame::put(out, &[&weight.to_le_bytes(), &row[..]].concat());
+                frame::put_length(out, size_of::<u64>() + at - start);
+                out.extend(weight.to_le_bytes());
+                out.extend_from_slice(&self.records[start..at]);
                 Ok(())
             });
             writer.send_in_order(w);
         }
         writer.flush(w);
     }
+
+    fn read(dataset: &Dataset) -> Result<Self> {
+        let mut sample = Self::default();
+        sample.records.reserve_exact(dataset.bytes() as usize);
+        dataset.for_each_record(&mut |mut record| {
+            let weight = frame::take_array(&mut record).ok_or_else(frame::damaged)?;
+            sample.weights.push(u64::from_le_bytes(weight));
+            sample.records.extend_from_slice(record);
+            Ok(())
+        })?;
+        Ok(sample)
+    }
+
+    /// Fewer splitters than `ranges`, and at least one if there is a record and `ranges` allows.
+    pub(super) fn cut(self, ranges: usize, order: &RowOrder<'_>) -> Result<Splitters> {
+        let (records, mut sorted) = (&self.records[..], Vec::new());
+        in_memory::list(records, &mut sorted);
+        let starts: Vec<_> = sorted.iter().copied().map(offset).collect();
+        in_memory::sort(records, &mut sorted, order)?;
+
+        let step = self.weights.iter().sum::<u64>() / ranges as u64;
+        let (mut chosen, mut count, mut passed) = (Vec::new(), 1, 0);
+        for at in sorted.into_iter().map(offset) {
+            passed += self.weights[starts.partition_point(|start| *start < at)];
+            if count < ranges && passed >= step * count as u64 {
+                chosen.extend_from_slice(&records[at..frame::after_pair(records, at)]);
+                count += 1;
+            }
+        }
+        Ok(Splitters(chosen))
+    }
 }
 
-/// The encoded rows that separate a sort's ranges, in order.
+/// The keyed records that separate a sort's ranges, in order.
 #[derive(Serialize, Deserialize)]
-pub struct Splitters(pub(super) Vec<Vec<u8>>);
+pub struct Splitters(pub(super) Vec<u8>);
 
 /// Chooses splitters that give the ranges about equal bytes.
-pub fn splitters<T: Decode<S>, S>(
+pub fn splitters(
     run: &Run,
     operator: u32,
     sample: &Dataset,
-    _: Wire<T, S>,
-    compare: &impl Fn(&T, &T) -> Ordering,
+    order: &RowOrder<'_>,
 ) -> Result<Splitters, Failure> {
     run.fetch(sample)?;
-    let choose = || choose(run, sample, T::from_bytes, compare);
+    let choose = || {
+        let sample = Sample::read(sample)?;
+        let most = (sample.len() / MIN_SAMPLES_PER_RANGE).max(2);
+        sample.cut(most.min(run.context.storage.partitions() as usize), order)
+    };
     Blame::catch(choose).flatten().map_err(|error| Failure::of(error.blaming(operator)))
-}
-
-fn choose<T>(
-    run: &Run,
-    sample: &Dataset,
-    decode: fn(&[u8]) -> Result<T>,
-    compare: &dyn Fn(&T, &T) -> Ordering,
-) -> Result<Splitters> {
-    let (mut values, mut rows) = (Vec::new(), Vec::new());
-    sample.for_each_record(&mut |mut row| {
-        let weight = u64::from_le_bytes(frame::take_array(&mut row).ok_or_else(frame::damaged)?);
-        values.push(decode(row)?);
-        rows.push((weight, row.to_vec()));
-        Ok(())
-    })?;
-    let ranges = run.context.storage.partitions() as usize;
-    Ok(cut(rows, ranges, &|a, b| compare(&values[a], &values[b])))
-}
-
-fn cut(
-    mut rows: Vec<(u64, Vec<u8>)>,
-    ranges: usize,
-    compare: &dyn Fn(usize, usize) -> Ordering,
-) -> Splitters {
-    let ranges = ranges.min(rows.len() / MIN_SAMPLES_PER_RANGE).max(1) as u64;
-    let step = rows.iter().map(|row| row.0).sum::<u64>() / ranges + 1;
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_unstable_by(|a, b| compare(*a, *b));
-    let (mut chosen, mut passed) = (Vec::new(), 0);
-    for index in order {
-        passed += rows[index].0;
-        if passed >= step * (chosen.len() as u64 + 1) {
-            chosen.push(std::mem::take(&mut rows[index].1));
-        }
-    }
-    Splitters(chosen)
 }

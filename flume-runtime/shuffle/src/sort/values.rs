@@ -1,32 +1,52 @@
-//! Sorts frames by their decoded values: in memory if they fit, and else in runs that are merged.
+//! Sorts the values of one group: in memory if they fit, and else in runs that are merged.
 
 use std::cmp::Ordering;
 use std::mem::needs_drop;
 use std::sync::Arc;
 
-use super::merge::Merger;
-use crate::cursor::Cursor;
 use flume_core::Result;
 use flume_core::codec::frame;
-use flume_core::stage::Worker;
+use flume_core::stage::{Blame, Worker};
+
+use super::merge::Merger;
+use crate::cursor::{Chunk, Cursor};
+use crate::values::Values;
 
 /// Guesses the heap that a decoded value holds, from the size of its encoding.
 const HEAP_PER_ENCODED_BYTE: usize = 3;
 
-pub(super) struct Sorter<'a, T, C> {
-    pub(super) decode: fn(&[u8]) -> Result<T>,
-    pub(super) compare: &'a C,
-    pub(super) memory: usize,
+/// Sorts the values of one group, on disk if they need it.
+pub fn sort_values<V>(
+    w: &Worker<'_>,
+    operator: u32,
+    mut values: Values<V>,
+    compare: &impl Fn(&V, &V) -> Ordering,
+) -> Values<V> {
+    if values.len() < 2 {
+        return values;
+    }
+    let blame = Blame(operator);
+    // The reader that gave the group is using the thread's share too.
+    let memory = w.context().storage.share() / 2;
+    match (Sorter { operator, decode: values.decode, compare, memory }).sort(w, &mut values.cursor)
+    {
+        Ok(sorted) => values.cursor = sorted,
+        Err(error) => values.cursor.fail(error.blaming(operator)),
+    }
+    blame.clear();
+    values
 }
 
-pub(super) enum Sorting<T> {
-    InMemory(Run<T>),
-    Merged(Cursor),
+struct Sorter<'a, T, C> {
+    operator: u32,
+    decode: fn(&[u8]) -> Result<T>,
+    compare: &'a C,
+    memory: usize,
 }
 
 /// Sorted values, each with the offset of its frame, so that it need not be encoded again.
-pub(super) struct Run<T> {
-    pub(super) items: Vec<(T, usize)>,
+struct Run<T> {
+    items: Vec<(T, usize)>,
     frames: Vec<u8>,
 }
 
@@ -35,7 +55,7 @@ impl<T> Run<T> {
         self.items.iter().map(|(_, at)| frame::next(&self.frames, &mut { *at }))
     }
 
-    pub(super) fn to_frames(&self) -> Vec<u8> {
+    fn to_frames(&self) -> Vec<u8> {
         let mut sorted = Vec::with_capacity(self.frames.len());
         self.contents().for_each(|bytes| frame::put(&mut sorted, bytes));
         sorted
@@ -43,11 +63,13 @@ impl<T> Run<T> {
 }
 
 impl<T, C: Fn(&T, &T) -> Ordering> Sorter<'_, T, C> {
-    pub(super) fn sort(&self, w: &Worker<'_>, input: &mut Cursor) -> Result<Sorting<T>> {
+    fn sort(&self, w: &Worker<'_>, input: &mut Cursor) -> Result<Cursor> {
         let mut run = self.next_run(input)?;
         if input.remaining() == 0 {
-            return Ok(Sorting::InMemory(run));
+            let chunk = Chunk::whole(input.origin(), run.to_frames());
+            return Ok(Cursor::within(chunk, 0, run.items.len()));
         }
+        w.decide(self.operator, "sorted a group that was larger than memory");
         let origin = Arc::clone(input.origin());
         let mut merger = Merger::new(w, origin, self.decode, self.compare, self.memory);
         while !run.items.is_empty() {
@@ -56,7 +78,7 @@ impl<T, C: Fn(&T, &T) -> Ordering> Sorter<'_, T, C> {
             merger.merge_full_levels()?;
             run = self.next_run(input)?;
         }
-        merger.finish().map(Sorting::Merged)
+        merger.finish()
     }
 
     fn next_run(&self, input: &mut Cursor) -> Result<Run<T>> {

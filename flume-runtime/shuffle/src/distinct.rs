@@ -1,0 +1,187 @@
+//! `distinct_by_key`: keeps the first record of each key, on both sides of the shuffle.
+//!
+//! Only keys are held. A record goes on, as bytes, the moment that its key turns out to be new.
+
+use std::hash::Hash;
+
+use flume_core::Result;
+use flume_core::choices::Choice;
+use flume_core::codec::frame;
+use flume_core::codec::wire::{Decode, Encode, GroupKey, Lend, Wire};
+use flume_core::hints::Beside;
+use flume_core::stage::{Collector, Reader, Worker};
+use flume_core::types::shape::Leaf;
+use flume_core::types::{Own, Witness};
+
+use crate::combine::{Payoff, Verdict};
+use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, Router, retain_records};
+use crate::lanes::{Outlet, attempt, or_fail};
+use crate::tasks;
+
+struct SeenKeys {
+    table: KeyTable,
+    ids: Vec<u32>,
+}
+
+impl SeenKeys {
+    fn new(kind: KeyKind) -> Self {
+        Self { table: KeyTable::new(kind), ids: Vec::new() }
+    }
+
+    /// Leaves the first record of each key that is new, and gives their number.
+    fn keep_new(&mut self, records: &mut Vec<u8>) -> usize {
+        let mut next_new = self.table.len() as u32;
+        self.ids.clear();
+        self.table.insert_records(records, &mut self.ids, Beside::of::<u8>(&[]));
+        let mut ids = self.ids.iter();
+        retain_records(records, |_, _| {
+            let is_new = ids.next() == Some(&next_new);
+            next_new += u32::from(is_new);
+            is_new
+        })
+    }
+
+    /// Removes the records of the keys that it has, and learns no more.
+    fn drop_seen(&mut self, records: &mut Vec<u8>) {
+        self.ids.clear();
+        self.table.find_records(records, &mut self.ids, Beside::of::<u8>(&[]));
+        let mut ids = self.ids.iter();
+        retain_records(records, |_, _| ids.next() == Some(&ABSENT));
+    }
+}
+
+/// Shuffles one thread's records by key, without the repeats that it has room to notice.
+pub struct DropRepeats<K, KS> {
+    router: Router,
+    seen: SeenKeys,
+    payoff: Payoff,
+    _key: Wire<K, KS>,
+}
+
+impl<K: Decode<KS> + GroupKey, KS> DropRepeats<K, KS> {
+    /// Writes to the stage's output number `index`.
+    #[must_use]
+    pub fn new(w: &Worker<'_>, index: usize, operator: u32, key: Wire<K, KS>) -> Self {
+        let router = Router::new::<K, KS, (), Leaf>(w, Outlet { index, operator, aligned: false });
+        let seen = SeenKeys::new(KeyKind::of::<K, KS>());
+        Self { router, seen, payoff: Payoff::default(), _key: key }
+    }
+}
+
+impl<K, KS> DropRepeats<K, KS> {
+    /// Adds a record under a key. Both may borrow. `read_back` decodes a record, to try it.
+    #[inline]
+    pub fn add<X, XS, Y: Encode<YS>, YS>(
+        &mut self,
+        w: &Worker<'_>,
+        (key, _): (&X, Witness<XS>),
+        (record, _): (&Y, Witness<YS>),
+        read_back: impl Fn(&[u8]) -> Result<()>,
+    ) where
+        X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
+    {
+        if self.router.append(w, key, record, read_back) {
+            self.send_batch(w);
+        }
+    }
+
+    fn send_batch(&mut self, w: &Worker<'_>) {
+        let (rows, options) = (self.router.count, &w.context().options);
+        if !w.stopped() && !options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
+            self.router.count = self.seen.keep_new(&mut self.router.batch);
+            let table = &mut self.seen.table;
+            let is_full = table.memory(rows, 0) > Outlet::share(w) / 2;
+            if self.payoff.review(w, self.router.operator, rows, table.len(), is_full)
+                != Verdict::Keep
+            {
+                table.reset(table.len());
+            }
+        }
+        self.router.route(w);
+    }
+}
+
+impl<K, KS> Collector for DropRepeats<K, KS> {
+    fn finish(&mut self, w: &Worker<'_>) {
+        self.send_batch(w);
+        self.router.finish(w);
+    }
+}
+
+/// Reads the stage's input as one record for each key.
+pub struct FirstOfKeys {
+    operator: u32,
+    pieces: Pieces,
+    /// What is yet to be read of the piece that `seen` has keys of.
+    piece: Option<Piece>,
+    seen: SeenKeys,
+    block: Vec<u8>,
+    at: usize,
+}
+
+impl FirstOfKeys {
+    /// A reader for one thread.
+    #[must_use]
+    pub fn new<K: Decode<KS> + GroupKey, KS>(
+        w: &Worker<'_>,
+        operator: u32,
+        _: Wire<K, KS>,
+    ) -> Self {
+        let kind = KeyKind::of::<K, KS>();
+        let (pieces, seen) = (Pieces::new(w, operator, kind), SeenKeys::new(kind));
+        Self { operator, pieces, piece: None, seen, block: Vec::new(), at: 0 }
+    }
+
+    /// The block's next record, which may borrow from it.
+    #[inline]
+    pub fn next<'r, T: Lend<'r, S>, S>(&'r mut self, w: &Worker<'_>, _: Wire<T, S>) -> Option<T> {
+        if self.at == self.block.len() {
+            return None;
+        }
+        self.at = frame::bounds(&self.block, self.at).1;
+        or_fail(w, self.operator, T::lent_from(frame::next(&self.block, &mut self.at)))
+    }
+
+    fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
+        self.at = 0;
+        while let Some(mut piece) = self.next_piece(w) {
+            let Some(last) = piece.sides[0].last() else { continue };
+            let (table, limit) = (&self.seen.table, piece.memory_limit(w));
+            // An empty table takes any one block, so that every piece makes progress.
+            let is_full =
+                limit == 0 || (table.len() > 0 && table.memory(last.frames() / 2, 0) > limit);
+            if is_full && !piece.single_key {
+                self.pieces.split_rest(w, piece, &mut |records| {
+                    self.seen.drop_seen(records);
+                    Ok(())
+                })?;
+                continue;
+            }
+            last.copy_to(&mut self.block)?;
+            piece.sides[0].pop();
+            self.piece = Some(piece);
+            self.seen.keep_new(&mut self.block);
+            return Ok(!w.stopped());
+        }
+        Ok(false)
+    }
+
+    fn next_piece(&mut self, w: &Worker<'_>) -> Option<Piece> {
+        self.piece.take().or_else(|| {
+            let piece = self.pieces.next(w)?;
+            self.seen.table.reset(tasks::frames(&piece.sides[0]) / 2);
+            Some(piece)
+        })
+    }
+}
+
+impl Reader for FirstOfKeys {
+    fn next_task(&mut self, w: &Worker<'_>) -> bool {
+        self.piece = None;
+        self.pieces.next_task(w)
+    }
+
+    fn fill(&mut self, w: &Worker<'_>) -> bool {
+        attempt(w, self.operator, || self.try_fill(w)) == Some(true)
+    }
+}
