@@ -3,28 +3,17 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 
-use super::{Emitter, witness};
-use crate::filters::{SourceFilter, Wanted};
-use crate::lower::program::VarId;
-use flume_plan::graph::NodeId;
+use super::stage::StageEmitter;
+use super::{Emitter, key_wire, number, witness};
+use crate::filters::{KeyedField, SourceFilter, Wanted, operand_of};
+use crate::program::VarId;
+use flume_plan::outline::push_new;
 
 impl Emitter<'_> {
     /// A call on the builder of the source that `variable` will hold.
     pub(super) fn listing_filter(&mut self, variable: VarId, span: Span) -> Option<TokenStream> {
         let arguments = self.filter_arguments(self.program.pushed.listings.get(&variable)?, span);
         Some(quote_spanned!(span=> .keep_only(__flume::listing_filter(__run, #arguments))))
-    }
-
-    /// A call on the reader of the stage whose root is `node`.
-    pub(super) fn row_filter(
-        &mut self,
-        node: NodeId,
-        id: &TokenStream,
-        span: Span,
-    ) -> Option<TokenStream> {
-        let filter = self.program.pushed.readers.get(&(self.region, node))?;
-        let arguments = self.filter_arguments(filter, span);
-        Some(quote_spanned!(span=> .keep_only(__flume::row_filter(__w, #id, #arguments))))
     }
 
     fn filter_arguments(&mut self, filter: &SourceFilter, span: Span) -> TokenStream {
@@ -46,5 +35,31 @@ impl Emitter<'_> {
                 quote_spanned!(span=> __flume::Predicate::joined(#needs_all, [#(#parts),*].into()))
             }
         }
+    }
+}
+
+impl StageEmitter<'_, '_> {
+    /// Calls on the reader of the stage's source, whose operator is `id`.
+    pub(super) fn reader_filters(&mut self, id: &TokenStream, span: Span) -> TokenStream {
+        let (pushed, root) =
+            (&self.emitter.program.pushed, (self.emitter.region, self.stage.nodes[0]));
+        let by_filters = pushed.readers.get(&root).map(|filter| {
+            let arguments = self.emitter.filter_arguments(filter, span);
+            quote_spanned!(span=> .keep_only(__flume::row_filter(__w, #id, #arguments)))
+        });
+        // A transform's part runs in its caller's stage, which numbers the peers.
+        let by_keys = pushed.joins.get(&root).filter(|_| !self.is_part).map(|keyed| {
+            let KeyedField { record, field, is_in_tuple, key, peer } = keyed;
+            push_new(&mut self.code.peers, *peer);
+            let peer = self.code.peers.iter().position(|other| other == peer).map(number);
+            let (record, key) = (witness(*record, span), key_wire(*key, span));
+            let first = is_in_tuple.then(|| quote_spanned!(span=> .0));
+            let field = operand_of(&quote_spanned!(span=> &__record.#field), span);
+            let part = operand_of(&quote_spanned!(span=> &(*__key) #first), span);
+            quote_spanned! {span=>
+                .keep_matching(__flume::JoinKeys::new(__w, #record, &|__record| #field, #peer, #key, |__key| #part))
+            }
+        });
+        quote_spanned!(span=> #by_filters #by_keys)
     }
 }

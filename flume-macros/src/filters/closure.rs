@@ -2,12 +2,11 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Ident, Member, Pat, Stmt, UnOp};
+use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Ident, Stmt, UnOp};
 
 use super::condition::{Condition, Operand, Relation, Test, constant_name};
+use super::scope::{Bound, Scope, binding};
 use super::{patterns, purity};
-use crate::syntax::names::bindings;
-use crate::syntax::{bare, name_of};
 
 /// What was understood of one closure.
 pub struct Reading {
@@ -22,17 +21,8 @@ pub struct Reading {
     with_file: bool,
 }
 
-/// What a name that the closure binds stands for.
-#[derive(Clone)]
-enum Bound {
-    Record,
-    Field(Ident),
-    Other,
-}
-
 struct ClosureReader<'a> {
-    /// The innermost last.
-    scope: Vec<(Ident, Bound)>,
+    scope: Scope,
     is_available: &'a dyn Fn(&Ident) -> bool,
     constants: Vec<Expr>,
     /// Whether all that has been read so far is harmless. Skipping by a later test would hide a
@@ -50,7 +40,7 @@ impl Reading {
         is_available: &dyn Fn(&Ident) -> bool,
         span: Span,
     ) -> Self {
-        let scope = closure.inputs.iter().flat_map(|input| parameter(input, with_file)).collect();
+        let scope = Scope::of(closure, with_file);
         let mut reader =
             ClosureReader { scope, is_available, constants: Vec::new(), is_harmless: true, span };
         let mut skeleton = closure.clone();
@@ -68,7 +58,8 @@ impl Reading {
             is_harmless,
             text: super::text::joined(true, &texts),
             constants,
-            skeleton, with_file,
+            skeleton,
+            with_file,
         }
     }
 
@@ -94,39 +85,6 @@ impl Reading {
             }
         }
     }
-}
-
-fn parameter(pattern: &Pat, with_file: bool) -> Vec<(Ident, Bound)> {
-    let mut scope: Vec<_> =
-        bindings(pattern).into_iter().map(|(name, _)| (name, Bound::Other)).collect();
-    let record = match unwrapped(pattern) {
-        Pat::Tuple(pair) if with_file && pair.elems.len() == 2 => unwrapped(&pair.elems[1]),
-        _ if with_file => return scope,
-        whole => whole,
-    };
-    scope.extend(binding(record).map(|name| (name, Bound::Record)));
-    if let Pat::Struct(record) = record {
-        for field in &record.fields {
-            if let (Member::Named(member), Some(name)) = (&field.member, binding(&field.pat)) {
-                scope.push((name, Bound::Field(member.clone())));
-            }
-        }
-    }
-    scope
-}
-
-fn unwrapped(pattern: &Pat) -> &Pat {
-    match pattern {
-        Pat::Type(typed) => unwrapped(&typed.pat),
-        Pat::Reference(reference) => unwrapped(&reference.pat),
-        Pat::Paren(inner) => unwrapped(&inner.pat),
-        _ => pattern,
-    }
-}
-
-fn binding(pattern: &Pat) -> Option<Ident> {
-    let Pat::Ident(binding) = unwrapped(pattern) else { return None };
-    binding.subpat.is_none().then(|| binding.ident.clone())
 }
 
 /// Looks through parentheses, and braces around one expression.
@@ -164,7 +122,7 @@ impl ClosureReader<'_> {
             if let Some(condition) = self.understand(expr, wanted) {
                 return condition;
             }
-            self.is_harmless = purity::is_harmless(expr, &|_| true);
+            self.is_harmless = purity::is_harmless(expr);
         }
         *expr = syn::parse_quote_spanned!(self.span=> true);
         Condition::ALWAYS
@@ -172,7 +130,7 @@ impl ClosureReader<'_> {
 
     /// Leaves `expr` as it was if it gives `None`.
     fn understand(&mut self, expr: &mut Expr, wanted: bool) -> Option<Condition> {
-        if let Some(field) = self.field(expr) {
+        if let Some(field) = self.scope.field(expr) {
             return Some(compare(field, Relation::Eq, Operand::Literal(quote!(true)), wanted));
         } else if let Some(constant) = self.constant(expr) {
             return Some(Condition::Flag { constant, wanted });
@@ -191,7 +149,7 @@ impl ClosureReader<'_> {
             Expr::MethodCall(call) => self.method(call, wanted),
             Expr::Macro(call) => {
                 let (value, pattern) = patterns::parse_matches(&call.mac)?;
-                patterns::condition(&self.field(&value)?, &pattern, wanted)
+                patterns::condition(&self.scope.field(&value)?, &pattern, wanted)
             }
             _ => None,
         }
@@ -207,9 +165,9 @@ impl ClosureReader<'_> {
             BinOp::Ge(_) => (Relation::Ge, Relation::Le, wanted),
             _ => return None,
         };
-        let (field, relation, other) = match self.field(&binary.left) {
+        let (field, relation, other) = match self.scope.field(&binary.left) {
             Some(field) => (field, relation, &mut binary.right),
-            None => (self.field(&binary.right)?, reversed, &mut binary.left),
+            None => (self.scope.field(&binary.right)?, reversed, &mut binary.left),
         };
         Some(compare(field, relation, Operand::Constant(self.constant(other)?), wanted))
     }
@@ -218,11 +176,11 @@ impl ClosureReader<'_> {
         let method = call.method.to_string();
         let mut arguments: Vec<&mut Expr> = call.args.iter_mut().collect();
         if let ("contains" | "contains_key", [member]) = (method.as_str(), &arguments[..]) {
-            let field = self.field(member)?;
+            let field = self.scope.field(member)?;
             let test = Test::Within(self.constant(&mut call.receiver)?);
             return Some(Condition::Field { field, test, wanted });
         }
-        let field = self.field(&call.receiver)?;
+        let field = self.scope.field(&call.receiver)?;
         Some(match (method.as_str(), &mut arguments[..]) {
             ("is_none", []) => compare(field, Relation::Eq, Operand::None, wanted),
             ("is_some", []) => compare(field, Relation::Eq, Operand::None, !wanted),
@@ -251,40 +209,17 @@ impl ClosureReader<'_> {
         test: &mut ExprClosure,
         wanted: bool,
     ) -> Option<Condition> {
-        self.scope.push((binding(test.inputs.first()?)?, Bound::Field(field.clone())));
+        self.scope.0.push((binding(test.inputs.first()?)?, Bound::Field(field.clone())));
         let inner = self.read(&mut test.body, wanted);
-        self.scope.pop();
+        self.scope.0.pop();
         let wants_none = default == wanted;
         let is_none = compare(field, Relation::Eq, Operand::None, wants_none);
         Some(Condition::joined(!wants_none, [is_none, inner]))
     }
 
-    fn bound(&self, name: &Ident) -> Option<&Bound> {
-        self.scope.iter().rfind(|(bound, _)| bound == name).map(|(_, meaning)| meaning)
-    }
-
-    /// The field that `expr` is, or is a view of.
-    fn field(&self, expr: &Expr) -> Option<Ident> {
-        match bare(expr) {
-            Expr::Reference(reference) => self.field(&reference.expr),
-            Expr::Unary(unary) if matches!(unary.op, UnOp::Deref(_)) => self.field(&unary.expr),
-            Expr::MethodCall(call) if purity::VIEWS.iter().any(|view| call.method == view) => {
-                self.field(&call.receiver).filter(|_| call.args.is_empty())
-            }
-            Expr::Field(access) => match (self.bound(name_of(&access.base)?)?, &access.member) {
-                (Bound::Record, Member::Named(field)) => Some(field.clone()),
-                _ => None,
-            },
-            other => match self.bound(name_of(other)?)? {
-                Bound::Field(field) => Some(field.clone()),
-                _ => None,
-            },
-        }
-    }
-
     /// If `expr` is the same for every record, numbers it and puts its name in its place.
     fn constant(&mut self, expr: &mut Expr) -> Option<usize> {
-        let may_use = |name: &Ident| self.bound(name).is_none() && (self.is_available)(name);
+        let may_use = |name: &Ident| self.scope.bound(name).is_none() && (self.is_available)(name);
         purity::is_constant(expr, &may_use).then(|| {
             let name = constant_name(self.constants.len(), self.span).into_token_stream();
             let place = syn::parse_quote_spanned!(self.span=> (*#name));

@@ -124,6 +124,6 @@ pub fn constant_name(index: usize, span: Span) -> Ident {
     format_ident!("__constant{index}", span = span)
 }
 
-fn operand_of(reference: &TokenStream, span: Span) -> TokenStream {
+pub fn operand_of(reference: &TokenStream, span: Span) -> TokenStream {
     quote_spanned!(span=> __flume::Examined(#reference).__flume_operand())
 }

@@ -2,8 +2,7 @@
 
 use super::wanted::Search;
 use super::{Scan, Wanted};
-use crate::lower::program::{Driver, Element, Fact, Init, Origin, Program, VarId, Work, Write};
-use flume_plan::graph::{OpId, reachable};
+use crate::program::{Driver, Fact, Init, OpId, Origin, Program, VarId, Work, Write};
 
 /// What any of a source's `scans` wants, by constants that exist when the source is opened.
 pub(super) fn wanted(program: &Program, scans: &[Scan]) -> Option<Wanted> {
@@ -12,7 +11,7 @@ pub(super) fn wanted(program: &Program, scans: &[Scan]) -> Option<Wanted> {
     let wanted = |scan: &Scan| {
         let is_sure = scan.region == program.ops[open].region
             && names_its_type(program, scan)
-            && !may_be_sampled(program, scan);
+            && !may_be_sampled(program);
         is_sure.then(|| Search::new(program, scan, &is_available).wanted())?
     };
     Wanted::joined(false, scans.iter().map(wanted).collect::<Option<_>>()?)
@@ -41,33 +40,23 @@ fn is_settled(program: &Program, variable: VarId, open: OpId, filter: OpId) -> b
     let declared = &program.variables[variable];
     let is_declared = declared.definition.is_none_or(|op| op < open && statement(op).is_some());
     let may_change = declared.mutable || declared.origin == Origin::Outer;
-    let is_touched = (open..filter)
+    let is_touched = (open.0..filter.0)
+        .map(OpId)
         .filter_map(statement)
         .any(|it| if may_change { &it.mentions } else { &it.mutates }.contains(&variable));
-    is_declared && !is_touched && !declared.deferred && declared.remade.is_none()
+    is_declared && !is_touched && !declared.deferred && declared.recomputed.is_none()
 }
 
 /// Otherwise rustc may not know the record's fields until later.
 fn names_its_type(program: &Program, scan: &Scan) -> bool {
-    program.ops[..scan.op].iter().any(|op| {
+    program.ops.iter().any(|op| {
         matches!(&op.work, Work::Driver(Driver::Infer(Fact::Annotated(ty, written)))
             if *ty == scan.record && quote::quote!(#written).to_string() != "_")
     })
 }
 
-/// `sample` chooses by a file's place in the list, and a transform may hold one.
-fn may_be_sampled(program: &Program, scan: &Scan) -> bool {
-    let plan = program.plan(scan.region);
-    let edges: Vec<Vec<_>> =
-        plan.consumers.iter().map(|next| next.iter().map(|&(node, _)| node).collect()).collect();
-    let mut reached = reachable(&edges, [scan.node]).into_iter().zip(&plan.graph.nodes);
-    reached.any(|(is_reached, node)| {
-        is_reached
-            && matches!(
-                program.ops[node.op].work,
-                Work::Element(Element::Sample(_))
-                    | Work::Part { .. }
-                    | Work::Write(Write::Output { .. })
-            )
-    })
+/// `sample` chooses by a file's place in the list, and a transform's caller may have one.
+fn may_be_sampled(program: &Program) -> bool {
+    program.samples_anywhere()
+        || program.ops.iter().any(|op| matches!(op.work, Work::Write(Write::Output { .. })))
 }

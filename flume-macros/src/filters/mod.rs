@@ -5,17 +5,21 @@
 
 mod closure;
 mod condition;
+mod join_keys;
 mod listing;
 mod patterns;
 mod purity;
+mod scope;
 mod text;
 mod wanted;
 
 use std::collections::BTreeMap;
 
+pub use self::condition::operand_of;
+pub use self::join_keys::KeyedField;
 use self::wanted::Search;
 pub use self::wanted::Wanted;
-use crate::lower::program::{Program, RegionId, Root, Skips, Ty, VarId, Work};
+use crate::program::{OpId, Program, RegionId, Root, Skips, Ty, VarId, Work};
 use flume_plan::graph::NodeId;
 use flume_plan::outline::push_new;
 
@@ -26,6 +30,7 @@ pub struct Pushed {
     pub listings: BTreeMap<VarId, SourceFilter>,
     /// For the root of a stage, while it reads.
     pub readers: BTreeMap<(RegionId, NodeId), SourceFilter>,
+    pub joins: BTreeMap<(RegionId, NodeId), KeyedField>,
 }
 
 pub struct SourceFilter {
@@ -38,7 +43,7 @@ pub struct SourceFilter {
 struct Scan {
     region: RegionId,
     node: NodeId,
-    op: flume_plan::graph::OpId,
+    op: OpId,
     source: VarId,
     record: Ty,
     with_file: bool,
@@ -63,6 +68,10 @@ pub fn push(program: &mut Program) {
                 texts.push(format!("`{}`", wanted.text()));
                 program.pushed.readers.insert((scan.region, scan.node), scan.filter(wanted));
             }
+            if let Some(keyed) = join_keys::find(program, scan) {
+                texts.push(format!("a join's keys, as values of `{}`,", keyed.field));
+                program.pushed.joins.insert((scan.region, scan.node), keyed);
+            }
         }
         if let Some(wanted) = listing::wanted(program, &scans) {
             if texts.is_empty() {
@@ -82,18 +91,17 @@ pub fn push(program: &mut Program) {
 
 fn scans(program: &Program) -> Vec<Scan> {
     let mut scans = Vec::new();
-    for region in 0..program.regions.len() {
+    for region in (0..program.regions.len()).map(RegionId) {
         for (node, planned) in program.plan(region).graph.live() {
             let op = &program.ops[planned.op];
             // A reject is made of a whole row, whatever a filter would have said of it.
             if let Work::Root(Root::Source {
                 source,
-                records,
+                record: Some(record),
                 with_file,
                 with_rejects: false,
                 skips,
             }) = &op.work
-                && let crate::lower::program::Records::Typed(record) = *records
                 && *skips != Skips::Nothing
             {
                 scans.push(Scan {
@@ -101,7 +109,7 @@ fn scans(program: &Program) -> Vec<Scan> {
                     node,
                     op: planned.op,
                     source: source.captures[0].variable,
-                    record,
+                    record: *record,
                     with_file: *with_file,
                     skips: *skips,
                 });

@@ -30,12 +30,12 @@ const QUERIES: [&str; 16] = [
 /// Types whose associated functions build a date, a time or a decimal from their arguments.
 const BUILDERS: [&str; 5] = ["NaiveDate", "NaiveTime", "NaiveDateTime", "DateTime", "Decimal"];
 
-/// Whether `expr` has no effect and cannot panic, given the names that it `may_use`.
-pub fn is_harmless(expr: &Expr, may_use: &dyn Fn(&Ident) -> bool) -> bool {
-    Purity { may_use, allows_arithmetic: false }.holds(expr)
+/// Whether `expr` has no effect and cannot panic.
+pub fn is_harmless(expr: &Expr) -> bool {
+    Purity { may_use: &|_| true, allows_arithmetic: false }.holds(expr)
 }
 
-/// Whether `expr` can be computed once for all records.
+/// Whether `expr` can be computed once for all records, given the names that it `may_use`.
 pub fn is_constant(expr: &Expr, may_use: &dyn Fn(&Ident) -> bool) -> bool {
     Purity { may_use, allows_arithmetic: true }.holds(expr)
 }
@@ -57,6 +57,10 @@ impl Purity<'_> {
             Expr::Cast(cast) => holds(&cast.expr),
             Expr::Reference(reference) => reference.mutability.is_none() && holds(&reference.expr),
             Expr::Array(array) => array.elems.iter().all(holds),
+            Expr::Tuple(tuple) => tuple.elems.iter().all(holds),
+            Expr::Struct(value) => {
+                value.rest.is_none() && value.fields.iter().all(|field| holds(&field.expr))
+            }
             Expr::Range(range) => range.start.iter().chain(&range.end).all(|end| holds(end)),
             Expr::Binary(binary) => {
                 self.allows(binary.op) && holds(&binary.left) && holds(&binary.right)

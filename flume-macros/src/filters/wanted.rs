@@ -4,7 +4,7 @@ use syn::{Expr, Ident};
 
 use super::closure::Reading;
 use super::{Scan, text};
-use crate::lower::program::{Code, Element, Program, VarId, Work};
+use crate::program::{Code, Element, Program, VarId, Work};
 use crate::syntax::names::mentions;
 use crate::syntax::{expression, generated};
 use flume_plan::graph::{NodeId, OpId};
@@ -110,7 +110,10 @@ impl<'a> Search<'a> {
             let mut captures = code.captures.clone();
             let mentioned = mentions(&expr);
             captures.retain(|capture| mentioned.iter().any(|mention| mention.name == capture.name));
-            Wanted::Passing { predicate: Code { expr, captures, at: code.at }, text: reading.text }
+            Wanted::Passing {
+                predicate: Code { expr, captures, through_macros: Vec::new(), at: code.at },
+                text: reading.text,
+            }
         });
         Some((passing, is_harmless))
     }

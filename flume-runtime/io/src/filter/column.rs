@@ -1,8 +1,10 @@
 //! A predicate in terms of one file's columns.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use super::predicate::{Predicate, Term, Tree};
+use super::key_set::KeySet;
+use super::predicate::{Constant, Predicate, Term, Tree};
 use super::ranges::Ranges;
 use super::stored::{Accepted, ColumnType, Stored, key};
 
@@ -20,6 +22,8 @@ pub(crate) struct ColumnTest {
     pub keeps_nulls: bool,
     is_float: bool,
     values: Accepted,
+    /// Of `values`, only these.
+    among: Option<Arc<KeySet>>,
 }
 
 /// What a file says of some of a column's rows.
@@ -55,6 +59,19 @@ impl Predicate {
     }
 }
 
+impl ColumnFilter {
+    /// The tests that are still open for rows of which each column's `statistics` are known.
+    pub(crate) fn given<'a>(&self, statistics: &impl Fn(usize) -> Statistics<'a>) -> Self {
+        match self {
+            Self::All(parts) => Self::all(parts.iter().map(|part| part.given(statistics))),
+            Self::Any(parts) => Self::any(parts.iter().map(|part| part.given(statistics))),
+            Self::Test(test) if test.must_match(statistics(test.column)) => Self::EVERYTHING,
+            Self::Test(test) if test.may_match(statistics(test.column)) => self.clone(),
+            Self::Test(_) => Self::Any(Vec::new()),
+        }
+    }
+}
+
 fn bind(
     tree: &Tree<Term>,
     column_of: &mut impl FnMut(&str) -> Option<(usize, ColumnType)>,
@@ -81,14 +98,14 @@ fn merged(
     let mut result = Vec::new();
     for part in parts {
         match part {
-            Tree::Test(test) => {
+            Tree::Test(test) if test.among.is_none() => {
                 let (_, tests) = by_column.entry(test.column).or_insert_with(|| {
                     result.push(Tree::EVERYTHING);
                     (result.len() - 1, Vec::new())
                 });
                 tests.push(test);
             }
-            nested => result.push(nested),
+            other => result.push(other),
         }
     }
     for (place, tests) in by_column.into_values() {
@@ -100,7 +117,11 @@ fn merged(
 impl ColumnTest {
     pub(super) fn new(term: &Term, column: usize, ty: ColumnType) -> Option<Self> {
         let (values, is_float) = (Accepted::of(term, ty)?, ty == ColumnType::Float);
-        Some(Self { column, keeps_nulls: term.keeps.null, is_float, values })
+        let among = match &term.constant {
+            Some(Constant::Among(keys)) if keys.has_bits() => Some(Arc::clone(keys)),
+            _ => None,
+        };
+        Some(Self { column, keeps_nulls: term.keeps.null, is_float, values, among })
     }
 
     fn in_at_least(quorum: usize, tests: &[Self]) -> Self {
@@ -116,7 +137,7 @@ impl ColumnTest {
             Accepted::Text(_) => Accepted::Text(Ranges::in_at_least(quorum, &texts)),
         };
         let keeps_nulls = tests.iter().filter(|test| test.keeps_nulls).count() >= quorum;
-        Self { values, keeps_nulls, ..tests[0] }
+        Self { values, keeps_nulls, among: None, ..tests[0] }
     }
 
     /// Whether any of the rows that `statistics` describe may pass.
@@ -151,6 +172,10 @@ impl ColumnTest {
         let numbers = |ranges, min: i128, max: i128| {
             between(ranges, |edge| *edge <= min, |edge| *edge <= max)
         };
+        if let Some(keys) = &self.among {
+            let is_apart = matches!(bounds, Bounds::Integers(min, max) if min <= max && !keys.may_meet(min, max));
+            return is_apart.then_some(false);
+        }
         // Bounds that are reversed or NaN come from faulty writers, and say nothing.
         match (&self.values, bounds) {
             (Accepted::Numbers(ranges), Bounds::Integers(min, max))
@@ -185,11 +210,18 @@ impl ColumnTest {
     pub(crate) fn keeps_number(&self, value: impl Stored) -> bool {
         let Accepted::Numbers(ranges) = &self.values else { return true };
         let value = key(value);
-        ranges.is_inside(ranges.gap(|edge| *edge <= value))
+        match &self.among {
+            Some(keys) => keys.contains(value),
+            None => ranges.is_inside(ranges.gap(|edge| *edge <= value)),
+        }
     }
 
     /// Sets each of `passes` to [`Self::keeps_number`] of its value, in loops that vectorize.
     pub(crate) fn mark<T: Stored>(&self, values: &[T], passes: &mut [bool]) {
+        if let Some(keys) = self.among.as_deref() {
+            let each = passes.iter_mut().zip(values);
+            return each.for_each(|(pass, &value)| *pass = keys.contains(key(value)));
+        }
         let ranges = match &self.values {
             Accepted::Numbers(ranges) if ranges.iter().nth(FEW_RANGES).is_none() => ranges,
             _ => {

@@ -8,6 +8,8 @@
 
 mod column;
 mod conditions;
+mod join_keys;
+mod key_set;
 mod operand;
 mod partition;
 mod predicate;
@@ -22,11 +24,12 @@ pub(crate) use self::{
     predicate::Tree,
     stored::{ColumnType, Stored},
 };
+pub use join_keys::JoinKeys;
 pub(crate) use partition::PartitionValue;
 pub use predicate::Predicate;
 
 pub(crate) mod generated {
-    pub use super::Predicate;
     pub use super::conditions::{RecordFields, Relation, listing_filter, row_filter};
     pub use super::operand::{Examined, Operand};
+    pub use super::{JoinKeys, Predicate};
 }

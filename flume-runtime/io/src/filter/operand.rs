@@ -98,8 +98,8 @@ ordered! {
     bool: |flag| Constant::Bool(*flag);
     i8, i16, i32, i64, i128, u8, u16, u32, u64: |number| Constant::Integer(i128::from(*number));
     isize, usize, u128: |number| i128::try_from(*number).ok().map(Constant::Integer);
-    f32: |number| (!number.is_nan()).then(|| Constant::Float32(number.to_bits()));
-    f64: |number| (!number.is_nan()).then(|| Constant::Float64(number.to_bits()));
+    f32: |number| (!number.is_nan()).then_some(Constant::Float32(*number));
+    f64: |number| (!number.is_nan()).then_some(Constant::Float64(*number));
     char, str, String, Box<str>, Cow<'_, str>: |text| Constant::Text(text.to_string());
     Decimal: |number| Constant::Decimal { digits: number.mantissa(), scale: number.scale() };
     NaiveDate: |date| Constant::Date(days_of(*date));

@@ -1,5 +1,7 @@
 //! A predicate against the values in the names of `key=value` folders.
 
+use flume_core::record::days_of;
+
 use super::column::ColumnTest;
 use super::predicate::{Constant, Predicate, Term};
 use super::stored::ColumnType;
@@ -50,26 +52,15 @@ fn passes(term: &Term, text: &str) -> Option<bool> {
             let (digits, scale) = decimal(text)?;
             test(ColumnType::Decimal { scale })?.keeps_number(digits)
         }
-        Some(Constant::Date(_)) => test(ColumnType::Date)?.keeps_number(days(text)?),
-        Some(Constant::Time(_) | Constant::Timestamp(_)) => return None,
+        Some(Constant::Date(_)) => test(ColumnType::Date)?
+            .keeps_number(days_of(text.parse().ok().filter(|_| text.len() == "2024-02-29".len())?)),
+        Some(Constant::Time(_) | Constant::Timestamp(_) | Constant::Among(_)) => return None,
     })
 }
 
 /// The digits and scale of text such as `-1.50`.
-pub(super) fn decimal(text: &str) -> Option<(i128, u32)> {
+fn decimal(text: &str) -> Option<(i128, u32)> {
     let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
     fraction.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
     Some((format!("{whole}{fraction}").parse().ok()?, fraction.len().try_into().ok()?))
-}
-
-/// The days from 1970 to a date such as `2024-02-29`.
-pub(super) fn days(text: &str) -> Option<i32> {
-    let parts: Vec<&str> = text.split('-').collect();
-    let [year, month, day] = parts[..] else { return None };
-    let number = |part: &str, len| part.parse::<i32>().ok().filter(|_| part.len() == len);
-    let (year, month, day) = (number(year, 4)?, number(month, 2)?, number(day, 2)?);
-    // Years are counted from March, which puts the leap day last.
-    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
-    let leap_days = year.div_euclid(4) - year.div_euclid(100) + year.div_euclid(400);
-    Some(year * 365 + leap_days + (153 * month + 2) / 5 + day - 719_469)
 }

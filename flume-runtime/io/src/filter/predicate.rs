@@ -1,9 +1,11 @@
 //! Comparisons of a record's fields with constants.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+use super::key_set::KeySet;
 
 /// Tests joined by `&&` and `||`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Tree<T> {
     /// With no parts, it keeps everything.
     All(Vec<Self>),
@@ -62,7 +64,7 @@ impl<T> Tree<T> {
 }
 
 /// A condition that every record that is wanted meets. The default wants them all.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Predicate(pub(super) Tree<Term>);
 
 impl Default for Predicate {
@@ -79,7 +81,7 @@ impl Predicate {
 }
 
 /// A test of one field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Term {
     /// The name that serde knows the field by.
     pub field: String,
@@ -89,7 +91,7 @@ pub(super) struct Term {
 }
 
 /// Which results of comparing the field with the constant pass.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Outcomes {
     pub less: bool,
     pub equal: bool,
@@ -99,14 +101,14 @@ pub(super) struct Outcomes {
 }
 
 /// A value of the field's own type.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs, reason = "only this crate looks inside")]
 pub enum Constant {
     Bool(bool),
     Integer(i128),
-    /// The bits of a number, never of NaN. JSON could not carry an infinity.
-    Float32(u32),
-    Float64(u64),
+    /// Never NaN.
+    Float32(f32),
+    Float64(f64),
     Decimal {
         digits: i128,
         scale: u32,
@@ -120,4 +122,6 @@ pub enum Constant {
     Time(i128),
     /// Nanoseconds since 1970.
     Timestamp(i128),
+    /// Each of these integers counts as equal to it.
+    Among(Arc<KeySet>),
 }

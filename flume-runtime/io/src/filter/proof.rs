@@ -81,13 +81,8 @@ impl<T> Prover<T> {
 
     /// The column of the field that `read` reads.
     pub(super) fn column_of(&self, read: &dyn Fn(&T) -> Operand) -> Option<Proved> {
-        let mut candidates = self.columns.iter().enumerate().filter(|(_, (field, _))| {
-            let inner = field.value.without_option();
-            field.is_plain
-                && field.value.is_standard
-                && inner.is_standard
-                && inner.scalar().is_some()
-        });
+        let mut candidates =
+            self.columns.iter().enumerate().filter(|(_, (field, _))| is_plain_scalar(field));
         candidates.find_map(|(index, (field, _))| {
             let mut columns = self.columns.clone();
             let mut value_with = |mark| {
@@ -106,6 +101,12 @@ impl<T> Prover<T> {
             })
         })
     }
+}
+
+/// Whether `field` holds one value, or an `Option` of one, just as its column gives it.
+pub(super) fn is_plain_scalar(field: &Field) -> bool {
+    let inner = field.value.without_option();
+    field.is_plain && field.value.is_standard && inner.is_standard && inner.scalar().is_some()
 }
 
 /// Whether a [`Sample`] becomes such a value without any code of the user's.

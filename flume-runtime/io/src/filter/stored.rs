@@ -143,7 +143,10 @@ fn exact_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
         (&Constant::Integer(value), ColumnType::Decimal { scale }) => {
             (value.checked_mul(power(scale)?)?, 1)
         }
-        (&Constant::Float64(bits), ColumnType::Float) => (key(f64::from_bits(bits)), 1),
+        (&Constant::Float64(value), ColumnType::Float) => (key(value), 1),
+        (Constant::Among(keys), ColumnType::Integer) => {
+            return Some([*keys.span.start(), keys.span.end().checked_add(1)?]);
+        }
         (&Constant::Decimal { digits, scale }, ColumnType::Integer) => (digits, power(scale)?),
         (&Constant::Decimal { digits, scale }, ColumnType::Decimal { scale: stored }) => {
             let digits = digits.checked_mul(power(stored.saturating_sub(scale))?)?;
@@ -163,13 +166,8 @@ fn exact_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
 /// For a float that is rounded as it is read: edges around all values that may become `constant`.
 fn rounded_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
     let (below, above) = match *constant {
-        Constant::Float32(bits) => {
-            let value = f32::from_bits(bits);
-            (value.next_down().into(), value.next_up().into())
-        }
-        Constant::Float64(bits) if column != ColumnType::Float => {
-            (f64::from_bits(bits), f64::from_bits(bits))
-        }
+        Constant::Float32(value) => (value.next_down().into(), value.next_up().into()),
+        Constant::Float64(value) if column != ColumnType::Float => (value, value),
         _ => return None,
     };
     let unit = match column {
