@@ -22,7 +22,7 @@ mod stored;
 pub(crate) use self::{
     column::{Bounds, ColumnFilter, ColumnTest, Statistics},
     predicate::Tree,
-    stored::{ColumnType, Stored},
+    stored::ColumnType,
 };
 pub use join_keys::JoinKeys;
 pub(crate) use partition::PartitionValue;

@@ -73,13 +73,6 @@ impl Default for Predicate {
     }
 }
 
-impl Predicate {
-    /// Whether there is nothing to skip by.
-    pub(crate) fn keeps_everything(&self) -> bool {
-        self.0.keeps_everything()
-    }
-}
-
 /// A test of one field.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Term {
