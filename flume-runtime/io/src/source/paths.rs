@@ -5,9 +5,6 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-#[cfg(feature = "parquet")]
-pub(crate) use super::selection::{Selection, fingerprint};
-
 /// A file, a glob, a directory, or a list of them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a path or a list of paths",

@@ -59,6 +59,10 @@ impl InputFile {
         Self { pipe: pipe.or(Some(0)), ..Self::new("-".into(), 0, None) }
     }
 
+    pub(crate) fn in_partition(self, partition: Vec<PartitionColumn>) -> Self {
+        Self { partition, ..self }
+    }
+
     /// The name that `with_file` and a `Reject` give.
     pub(crate) fn name(&self) -> Arc<str> {
         self.shown.to_string_lossy().into()

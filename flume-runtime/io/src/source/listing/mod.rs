@@ -46,9 +46,9 @@ type Visit<'s> = (PathBuf, &'s [Step]);
 /// What one folder adds to the search.
 #[derive(Default)]
 struct Findings<'s> {
-    files: Vec<InputFile>,
+    files: Vec<Entry>,
     visits: Vec<Visit<'s>>,
-    /// Folders that the glob ends at.
+    /// Folders that are read whole, and so may be parts of a table.
     matched_folders: Vec<PathBuf>,
     unfinished_marker: Option<PathBuf>,
 }
@@ -70,7 +70,12 @@ impl Search<'_> {
                 let Some((base, glob)) = split_glob(path)? else { return Ok(Listing::default()) };
                 let alternatives = pattern::parse(glob)
                     .map_err(|why| refuse(format!("it is neither a file nor a glob: {why}")))?;
-                self.walk(base, &alternatives, Path::new(""))
+                // The matches of `./d/*` are named `d/..`.
+                let short = base
+                    .strip_prefix(".")
+                    .ok()
+                    .filter(|b| Location::of(b) == Ok(Location::Local(b)));
+                self.walk(short.unwrap_or(base), &alternatives, Path::new(""))
             }
         }
     }
@@ -95,9 +100,11 @@ impl Search<'_> {
             for found in self.visit_all(&pending.split_off(pending.len().saturating_sub(width)))? {
                 let visits = found.visits.into_iter();
                 pending.extend(visits.filter(|(folder, _)| may_match(&columns(folder, base))));
-                for mut file in found.files {
-                    file.partition = columns(file.shown.parent().unwrap_or(root), root);
-                    files.extend(may_match(&file.partition).then_some(file));
+                for entry in found.files {
+                    let partition = columns(entry.path.parent().unwrap_or(root), root);
+                    if may_match(&partition) {
+                        files.push(entry.into_file()?.in_partition(partition));
+                    }
                 }
                 unfinished.extend(found.unfinished_marker);
                 let roots = found.matched_folders.iter().map(|f| table_formats::possible_root(f));
@@ -162,7 +169,7 @@ impl Search<'_> {
             if entry.is_folder() {
                 found.visits.push((entry.path, steps_below));
             } else if rest.is_empty() {
-                found.files.push(entry.into_file()?);
+                found.files.push(entry);
             }
         }
         Ok(found)

@@ -49,7 +49,7 @@ impl Shape {
         Self {
             kind,
             takes_sequence: record.is_standard,
-            width: record.width().filter(|_| is_fixed),
+            width: record.width().filter(|_| is_fixed && !has_list(record)),
             is_one_option: record.is_option()
                 || is_fixed && matches!(parts[..], [only] if only.is_option()),
             has_optional_tuple: may_hide_tuple || has_optional_tuple(record),
@@ -68,4 +68,9 @@ fn has_optional_tuple(value: &Description) -> bool {
         Structure::Struct(_) => false,
         _ => value.parts().into_iter().any(has_optional_tuple),
     }
+}
+
+/// By position, a list takes all the cells that are left.
+fn has_list(value: &Description) -> bool {
+    matches!(value.structure, Structure::List(_)) || value.parts().into_iter().any(has_list)
 }
