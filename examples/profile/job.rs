@@ -92,6 +92,8 @@ pipeline! {
 
 #[cfg(feature = "parquet")]
 pipeline! {
+    use self::profiles;
+
     /// Profiles Parquet likewise.
     pub fn profile_parquet(input: &Path) -> Vec<(String, Profile)> {
         profiles(read_parquet::<Row>(input)).collect()

@@ -50,7 +50,8 @@ fn braces_are_either_of_their_choices() {
     assert_eq!(lines("d[2]/{a.txt,day={1,2}/c*}").unwrap(), "a c");
     assert_eq!(lines("data{1}.csv").unwrap(), "matched");
     assert_error(lines("d[2]/{x,y}.txt"), &[".allow_empty()"]);
-    assert_error(lines(&"{a,b}".repeat(40)), &["choices"]);
+    let endless = pipeline! { read_lines("{a,b}".repeat(40)).len() }.run();
+    assert_error(endless.map_err(|error| error.to_string()), &["choices"]);
     assert_eq!(read!("{a,b}", "literal", |path| read_lines(path).len()), Ok(1));
 }
 

@@ -19,7 +19,7 @@ pub(crate) mod text;
 pub(crate) mod tiling;
 
 pub use custom::Source;
-pub use items::{draw_items_in_multiples_of, shipped::ImportedItems};
+pub use items::shipped::ImportedItems;
 pub use reject::Reject;
 
 pub(crate) mod generated {

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+#[cfg(feature = "parquet")]
 use flume_core::record::TextCell;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,7 @@ impl PartitionColumn {
     }
 
     /// The value, for serde to read as it would a CSV cell.
+    #[cfg(feature = "parquet")]
     pub(crate) fn cell<E>(&self) -> TextCell<'_, E> {
         TextCell::new(self.value.as_deref())
     }
