@@ -1,0 +1,9 @@
+//! Partitioned Parquet tables.
+
+#[cfg(feature = "public-data")]
+mod engines;
+#[path = "../outputs/folder.rs"]
+#[allow(dead_code)]
+mod folder;
+mod parts;
+mod warehouse;
