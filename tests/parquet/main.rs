@@ -160,6 +160,10 @@ fn values_that_one_column_cannot_hold_are_refused() {
     assert_fails(file_of!(folder, mixed), "`a` has values of different types");
     assert_fails(file_of!(folder, [Decimal::MAX, Decimal::new(1, 28)]), "over 38 digits");
     assert_fails(file_of!(folder, [(1, 2)], .header(["a"])), "names 1 columns");
+    assert_fails(
+        file_of!(folder, ["2016-12-31T23:59:60".parse::<NaiveDateTime>().unwrap()]),
+        "cannot hold",
+    );
     assert!(folder.names().is_empty());
 }
 

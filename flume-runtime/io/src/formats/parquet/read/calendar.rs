@@ -1,4 +1,7 @@
-//! Spark before version 3, and later on request, wrote early dates in the Julian calendar.
+//! Turns days into dates. Spark before version 3, and later on request, wrote early dates in the
+//! Julian calendar.
+
+use std::sync::LazyLock;
 
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::days_of;
@@ -10,6 +13,10 @@ use crate::formats::parquet::types::{DAY_NANOS, EPOCH_DAY, LeafType, Zone};
 
 /// 1582-10-15, from which both calendars agree.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;
+
+/// The dates from 1970 to 2059 by their days. Working one out costs more than the rest of a record.
+pub(super) static USUAL_DATES: LazyLock<Vec<NaiveDate>> =
+    LazyLock::new(|| NaiveDate::default().iter_days().take(1 << 15).collect());
 
 /// Which of a file's columns use the Julian calendar before its end.
 #[derive(Clone, Copy, Default)]

@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 
+use flume_core::record::chrono::NaiveDate;
 use parquet::errors::Result;
 
 use super::calendar::rebase;
@@ -23,6 +24,8 @@ pub(super) struct Column {
     /// A leaf's type and its value in each slot. They are kept here, one load from a record's field.
     pub(super) leaf_type: LeafType,
     pub(super) values: Values,
+    /// The usual dates, if it is a column of dates.
+    pub(super) dates: &'static [NaiveDate],
     /// Dates, decimals and the like as text, and where each starts. Records may borrow it.
     spelled: OnceCell<(String, Vec<usize>)>,
     /// For a top-level column, the row of the group that its decoders are at.
@@ -89,6 +92,7 @@ impl Column {
             nulls,
             leaf_type,
             values,
+            dates: &[],
             spelled,
             next_row: 0,
         }

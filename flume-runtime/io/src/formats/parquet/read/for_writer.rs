@@ -1,9 +1,9 @@
 //! What the writer reads: the types of a table's files, and its own row groups to write them again.
 
-use std::fs::File;
 use std::path::Path;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use flume_core::record::Row;
 use parquet::errors::Result;
 use parquet::file::metadata::RowGroupMetaData;
@@ -36,7 +36,7 @@ pub(in crate::formats::parquet) fn file_row_type(path: &Path) -> flume_core::Res
 
 /// Gives `visit` each row of `group`, with the columns whose names are wanted.
 pub(in crate::formats::parquet) fn each_row(
-    file: &Arc<File>,
+    bytes: Bytes,
     group: &RowGroupMetaData,
     is_wanted: &dyn Fn(&str) -> bool,
     visit: &mut dyn FnMut(Row) -> Result<()>,
@@ -46,8 +46,12 @@ pub(in crate::formats::parquet) fn each_row(
     let (total, mut builder) = (group.num_rows() as usize, rows::builder(&columns));
     for column in &mut columns {
         column.open(&mut |leaf, levels| {
-            let pages =
-                SerializedPageReader::new(Arc::clone(file), group.column(leaf.index), total, None)?;
+            let pages = SerializedPageReader::new(
+                Arc::new(bytes.clone()),
+                group.column(leaf.index),
+                total,
+                None,
+            )?;
             Ok(ChunkDecoder::new(
                 Pages::new(Box::new(pages), leaf.index, None),
                 leaf.plain,

@@ -4,7 +4,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
 
-use super::calendar::Calendar;
+use super::calendar::{Calendar, USUAL_DATES};
 use super::column::{Column, Leaf, Levels, Shape};
 use super::values::Plain;
 use crate::formats::parquet::types::{DataType, LeafType};
@@ -66,6 +66,9 @@ impl Walk {
             self.next_leaf += 1;
             let mut column = Column::new(name, levels, Shape::Leaf(Box::new(leaf)));
             column.leaf_type = leaf_type;
+            if leaf_type == LeafType::Date {
+                column.dates = &USUAL_DATES;
+            }
             return Ok(column);
         }
         if nesting >= DEEPEST || field.get_fields().is_empty() {

@@ -3,6 +3,7 @@
 //! Each method first tries the one case that it usually meets, in a few inlined instructions.
 //! The rest is out of line, so that a record's `deserialize` stays small.
 
+use flume_core::record::rust_decimal::Decimal;
 use flume_core::record::{self, Known, Scalar};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
@@ -55,11 +56,27 @@ impl<'r> Value<'r> {
     fn known(self, scalar: Scalar) -> Option<Known> {
         let (values, leaf_type) = (&self.present()?.values, self.column.leaf_type);
         match (scalar, leaf_type) {
-            (Scalar::Date, LeafType::Date) => Known::date(*values.signed.get(self.slot)? as i32),
+            (Scalar::Date, _) => {
+                let days = *values.signed.get(self.slot)?;
+                match self.column.dates.get(days as usize) {
+                    Some(&date) => Some(Known::Date(date)),
+                    None => Known::date(days as i32).filter(|_| leaf_type == LeafType::Date),
+                }
+            }
             (Scalar::Decimal, LeafType::Decimal { scale, .. }) => {
                 match values.signed.get(self.slot) {
-                    Some(&short) => Known::decimal(short.into(), scale.into()),
-                    None => Known::decimal(*values.wide.get(self.slot)?, scale.into()),
+                    Some(&short) if u32::from(scale) <= Decimal::MAX_SCALE => {
+                        let (low, high) =
+                            (short.unsigned_abs() as u32, (short.unsigned_abs() >> 32) as u32);
+                        Some(Known::Decimal(Decimal::from_parts(
+                            low,
+                            high,
+                            0,
+                            short < 0,
+                            scale.into(),
+                        )))
+                    }
+                    _ => Known::decimal(values.number(self.slot)?, scale.into()),
                 }
             }
             (Scalar::Time, LeafType::Time(_))

@@ -3,10 +3,10 @@
 //! Usually all have the same types, and a hidden file only needs a footer. A row group that needs
 //! wider types, and a run of small ones, is read and encoded again.
 
+use std::collections::HashSet;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
-use std::sync::Arc;
 
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
@@ -16,7 +16,7 @@ use parquet::file::properties::DEFAULT_CREATED_BY;
 use parquet::file::writer::SerializedFileWriter;
 
 use super::leaf::{Misfit, Origin};
-use super::row_group::{self, list_finished, list_unfinished};
+use super::row_group::{self, EachGroup, each_finished, each_unfinished};
 use super::schema::UNKNOWN;
 use super::settings::Settings;
 use super::shred;
@@ -25,8 +25,8 @@ use crate::formats::parquet::read::{each_row, row_type};
 use crate::formats::parquet::types::{DataType, LeafType};
 use crate::sink::format::{FileFormat, Piece};
 
-/// Row groups under this size, and well short of their rows, are joined with their neighbours.
-const SMALL_SIZE: i64 = 128 << 10;
+/// Row groups are joined with their neighbours if they have less than this for each column.
+const SMALL_CHUNK: i64 = 16 << 10;
 
 pub(super) const EXTENSIONS: &[&str] = &["parquet", "parq", "pq"];
 
@@ -37,7 +37,7 @@ impl FileFormat for Settings {
 
     fn finish(&self, mut pieces: Vec<Piece>) -> io::Result<Vec<Piece>> {
         let finish = || {
-            let row = self.common_type(&pieces, list_unfinished)?;
+            let row = self.common_type(&pieces, each_unfinished)?;
             pieces.iter_mut().try_for_each(|piece| self.finish_piece(piece, &row))?;
             Ok(pieces)
         };
@@ -46,7 +46,7 @@ impl FileFormat for Settings {
 
     fn join(&self, pieces: &[Piece], path: &Path) -> io::Result<()> {
         let join = || {
-            self.write_file(pieces, list_finished, &self.common_type(pieces, list_finished)?, path)
+            self.write_file(pieces, each_finished, &self.common_type(pieces, each_finished)?, path)
         };
         join().map_err(|cause| io::Error::other(reason(cause)))
     }
@@ -76,24 +76,23 @@ pub(super) fn reason(error: ParquetError) -> String {
     }
 }
 
-type Lister = fn(&File, u64) -> Result<Vec<RowGroupMetaData>>;
-
 fn type_of(group: &RowGroupMetaData) -> Result<DataType> {
     row_type(group.schema_descr().root_schema())
 }
 
 fn is_small(group: &RowGroupMetaData) -> bool {
-    group.total_byte_size() < SMALL_SIZE && (group.num_rows() as u64) < ROW_GROUP_ROWS / 8
+    group.total_byte_size() < SMALL_CHUNK * group.num_columns() as i64
+        && (group.num_rows() as u64) < ROW_GROUP_ROWS / 8
 }
 
 impl Settings {
-    fn common_type(&self, pieces: &[Piece], list: Lister) -> Result<DataType> {
+    fn common_type(&self, pieces: &[Piece], list: EachGroup) -> Result<DataType> {
         let mut common = UNKNOWN;
         for piece in pieces {
-            for group in list(&File::open(&piece.path)?, piece.len)? {
+            list(&File::open(&piece.path)?, piece.len, &mut |group| {
                 let merged = common.merge(&self.learned_type(&group)?, "");
-                merged.map_err(|name| ParquetError::General(Misfit::Types.in_column(name)))?;
-            }
+                merged.map_err(|name| ParquetError::General(Misfit::Types.in_column(name)))
+            })?;
         }
         let has_rows = common != UNKNOWN;
         self.complete(&mut common);
@@ -150,15 +149,17 @@ impl Settings {
     }
 
     fn finish_piece(&self, piece: &mut Piece, row: &DataType) -> Result<()> {
-        let groups = list_unfinished(&File::open(&piece.path)?, piece.len)?;
-        let has_small_run =
-            groups.array_windows().any(|[first, second]| is_small(first) && is_small(second));
-        if groups.is_empty()
-            || has_small_run
-            || groups.iter().any(|group| type_of(group).ok().as_ref() != Some(row))
-        {
+        let (mut groups, mut is_right) = (Vec::new(), true);
+        each_unfinished(&File::open(&piece.path)?, piece.len, &mut |group| {
+            let follows_small = groups.last().is_some_and(is_small);
+            is_right = is_right && !(follows_small && is_small(&group)) && type_of(&group)? == *row;
+            groups.extend(is_right.then_some(group));
+            Ok(())
+        })?;
+        if groups.is_empty() || !is_right {
+            drop(groups);
             let finished = piece.path.with_extension("parquet");
-            self.write_file(std::slice::from_ref(piece), list_unfinished, row, &finished)?;
+            self.write_file(std::slice::from_ref(piece), each_unfinished, row, &finished)?;
             fs::remove_file(std::mem::replace(&mut piece.path, finished))?;
         } else if groups.len() == 1 {
             OpenOptions::new()
@@ -175,7 +176,7 @@ impl Settings {
     fn write_file(
         &self,
         pieces: &[Piece],
-        list: Lister,
+        list: EachGroup,
         row: &DataType,
         path: &Path,
     ) -> Result<()> {
@@ -186,15 +187,14 @@ impl Settings {
         let settings = &Self { header: None, ..self.clone() };
         let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
         for piece in pieces {
-            let file = Arc::new(File::open(&piece.path)?);
-            for group in list(&file, piece.len)? {
+            let file = File::open(&piece.path)?;
+            list(&file, piece.len, &mut |group| {
                 if is_small(&group) || type_of(&group)? != *row {
-                    rewriter.add(&file, &group)?;
-                } else {
-                    rewriter.flush()?;
-                    row_group::copy(&mut rewriter.file, &file, &group)?;
+                    return rewriter.add(&file, group);
                 }
-            }
+                rewriter.flush()?;
+                row_group::copy(&mut rewriter.file, &file, &group)
+            })?;
         }
         rewriter.flush()?;
         Ok(rewriter.file.into_inner()?.flush()?)
@@ -225,7 +225,7 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn add(&mut self, file: &Arc<File>, group: &RowGroupMetaData) -> Result<()> {
+    fn add(&mut self, file: &File, group: RowGroupMetaData) -> Result<()> {
         let Self { waiting, settings, row, .. } = self;
         if waiting.rows() == 0 {
             waiting
@@ -233,12 +233,16 @@ impl Rewriter<'_> {
                 .widen(row, &mut Growth { settings, size: 0 })
                 .map_err(ParquetError::General)?;
         }
-        let DataType::Struct(fields) = settings.learned_type(group)? else {
+        let DataType::Struct(fields) = settings.learned_type(&group)? else {
             unreachable!("a row is a struct")
         };
-        let has_values =
-            |name: &str| fields.iter().any(|(own, own_type)| own == name && *own_type != UNKNOWN);
-        each_row(file, group, &has_values, &mut |row| {
+        let with_values: HashSet<_> = fields
+            .iter()
+            .filter(|(_, own)| *own != UNKNOWN)
+            .map(|(name, _)| name.as_str())
+            .collect();
+        let (bytes, group) = row_group::load(file, group)?;
+        each_row(bytes, &group, &|name| with_values.contains(name), &mut |row| {
             shred::record(waiting, settings, &row)
                 .map_err(|fault| ParquetError::General(fault.to_string()))
         })?;

@@ -7,6 +7,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
@@ -30,6 +31,9 @@ pub(super) fn file_writer<W: Write + Send>(
 }
 
 pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8>> {
+    if let Some(fault) = columns.fault {
+        return Err(ParquetError::General(fault));
+    }
     let mut row = columns.root.data_type();
     settings.complete(&mut row);
     let mut file = file_writer(Vec::with_capacity(columns.size / 2), &row)?;
@@ -105,26 +109,47 @@ fn append<W: Write + Send>(
     )
 }
 
-/// The row groups of a hidden file that has `len` bytes, with offsets from its start.
-pub(super) fn list_unfinished(file: &File, len: u64) -> Result<Vec<RowGroupMetaData>> {
-    let (mut groups, mut end) = (Vec::new(), len);
-    while end > 0 {
-        let own_end = before(end, size_of::<u64>() as u64)?;
-        end = before(own_end, u64::from_le_bytes(read_array(file, own_end)?))?;
-        for group in list_finished(file, own_end)? {
-            groups.push(moved(group, end as i64)?);
-        }
+/// Calls a function with each row group of a file that has so many bytes.
+pub(super) type EachGroup =
+    fn(&File, u64, &mut dyn FnMut(RowGroupMetaData) -> Result<()>) -> Result<()>;
+
+/// Goes through a hidden file, and holds one footer at a time: those of wide rows are large.
+pub(super) fn each_unfinished(
+    file: &File,
+    len: u64,
+    visit: &mut dyn FnMut(RowGroupMetaData) -> Result<()>,
+) -> Result<()> {
+    let (mut ranges, mut start) = (Vec::new(), len);
+    while start > 0 {
+        let end = before(start, size_of::<u64>() as u64)?;
+        start = before(end, u64::from_le_bytes(read_array(file, end)?))?;
+        ranges.push(start..end);
     }
-    groups.reverse();
-    Ok(groups)
+    ranges.into_iter().rev().try_for_each(|range| {
+        each_finished(file, range.end, &mut |group| visit(moved(group, range.start as i64)?))
+    })
 }
 
-/// The row groups of the Parquet file that ends at `end`.
-pub(super) fn list_finished(file: &File, end: u64) -> Result<Vec<RowGroupMetaData>> {
+/// Goes through the Parquet file that ends at `end`.
+pub(super) fn each_finished(
+    file: &File,
+    end: u64,
+    visit: &mut dyn FnMut(RowGroupMetaData) -> Result<()>,
+) -> Result<()> {
     let tail = before(end, TAIL)?;
     let len = u32::from_le_bytes(read_array(file, tail)?);
     let footer = file.get_bytes(before(tail, len.into())?, len as usize)?;
-    Ok(ParquetMetaDataReader::decode_metadata(&footer)?.into_builder().take_row_groups())
+    ParquetMetaDataReader::decode_metadata(&footer)?
+        .into_builder()
+        .take_row_groups()
+        .into_iter()
+        .try_for_each(visit)
+}
+
+/// The bytes of a row group, and where its columns lie in them.
+pub(super) fn load(file: &File, group: RowGroupMetaData) -> Result<(Bytes, RowGroupMetaData)> {
+    let (start, _) = group.column(0).byte_range();
+    Ok((file.get_bytes(start, group.compressed_size() as usize)?, moved(group, -(start as i64))?))
 }
 
 fn before(offset: u64, len: u64) -> Result<u64> {

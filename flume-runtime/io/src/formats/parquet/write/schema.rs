@@ -120,7 +120,16 @@ impl DataType {
         let inner = |value| Self::of_description(value, scale);
         match &value.structure {
             _ if value.is::<serde_json::Value>() => Self::Leaf(LeafType::Json),
-            Structure::Scalar(Scalar::Decimal) if value.is_standard => {
+            // The user's own code may write these as text or as any number.
+            Structure::Scalar(
+                Scalar::Date
+                | Scalar::Time
+                | Scalar::DateTime
+                | Scalar::DateTimeUtc
+                | Scalar::DateTimeOffset
+                | Scalar::Decimal,
+            ) if !value.is_standard => UNKNOWN,
+            Structure::Scalar(Scalar::Decimal) => {
                 Self::Leaf(LeafType::Decimal { precision: DECIMAL_DIGITS, scale })
             }
             Structure::Scalar(scalar) => Self::Leaf(LeafType::of_scalar(*scalar)),

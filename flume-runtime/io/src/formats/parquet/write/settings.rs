@@ -20,7 +20,7 @@ pub(crate) struct Settings {
     pub(super) expected: DataType,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,
-    /// The most memory that rows may take while they wait to fill a row group.
+    /// The most memory that rows may take while small row groups are joined.
     pub(super) memory: usize,
 }
 

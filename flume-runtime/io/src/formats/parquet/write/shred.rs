@@ -1,5 +1,6 @@
 //! Takes any serializable record apart into columns.
 
+use flume_core::record::chrono::Timelike;
 use flume_core::record::{Cell, Known, Row, name_of, same_type, take};
 use serde::ser::{Impossible, Serialize, Serializer};
 use serde_json::Value;
@@ -25,7 +26,7 @@ pub(super) fn record<T: Serialize + ?Sized>(
     settings: &Settings,
     record: &T,
 ) -> Result {
-    let Columns { root, size, row_places } = columns;
+    let Columns { root, size, row_places, .. } = columns;
     let growth = &mut Growth { settings, size: *size };
     if root.kind != Kind::Struct {
         begin(root, growth)?;
@@ -61,6 +62,17 @@ fn is_json_value<T: ?Sized>() -> bool {
 fn is_json_object<T: Serialize + ?Sized>(value: &T) -> bool {
     let mut first = [0];
     is_json_value::<T>() && serde_json::to_writer(&mut first[..], value).is_err() && first == *b"{"
+}
+
+#[inline]
+fn is_leap_second(known: Known) -> bool {
+    let nanos = match known {
+        Known::Time(time) => time.nanosecond(),
+        Known::DateTime(moment) => moment.nanosecond(),
+        Known::DateTimeUtc(moment) => moment.nanosecond(),
+        Known::Date(_) | Known::Decimal(_) => 0,
+    };
+    nanos >= 1_000_000_000
 }
 
 /// What `.header(..)` does to a record's own names.
@@ -166,6 +178,9 @@ impl<'a, 's> Slot<'a, 's> {
             ) if scale == own => {
                 self.node.leaf.wide.push(digits);
                 self.count(WIDE_COST)
+            }
+            _ if is_leap_second(known) => {
+                Err(Fault::new(format_args!("Parquet cannot hold {known}")))
             }
             (cell, _) => {
                 let natural = natural_type(cell, self.growth);

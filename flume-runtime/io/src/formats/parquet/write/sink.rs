@@ -118,8 +118,7 @@ impl ParquetSink {
             fixed,
             expected,
             decimal_scale,
-            memory: (run.context.options.memory / Columns::BUDGET_SHARE).min(Columns::FULL as u64)
-                as usize,
+            memory: (run.context.options.memory / 4).min(Columns::FULL as u64) as usize,
         };
         Ok(ParquetFile { target: self.request.open(run, operator, settings.clone())?, settings })
     }
@@ -250,9 +249,6 @@ impl Batch for Columns {
     }
 
     fn encode_together(batches: Vec<Self>, settings: &Settings) -> Result<Vec<u8>, String> {
-        let mut batches = batches.into_iter();
-        let mut all = batches.next().unwrap_or_default();
-        batches.try_for_each(|mut batch| all.append(&mut batch, settings))?;
-        all.encode(settings)
+        Self::concatenate(batches, settings).encode(settings)
     }
 }

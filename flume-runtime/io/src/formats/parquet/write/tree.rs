@@ -289,6 +289,23 @@ impl Node {
         self.seen.clear();
     }
 
+    /// Makes room to become `times` as long.
+    fn reserve(&mut self, times: f64) {
+        fn grow<T>(values: &mut Vec<T>, times: f64) {
+            values.reserve_exact((values.len() as f64 * (times - 1.0)) as usize);
+        }
+        grow(&mut self.defs, times);
+        grow(&mut self.leaf.words, times);
+        grow(&mut self.leaf.wide, times);
+        grow(&mut self.leaf.bytes, times);
+        self.children.iter_mut().for_each(|child| child.reserve(times));
+    }
+
+    /// What this node and those in it take when they hold nothing.
+    fn overhead(&self) -> usize {
+        self.children.iter().map(|child| NODE_COST + child.overhead()).sum()
+    }
+
     /// Moves the entries of `other`, which stands for the same column, after this node's.
     pub(super) fn append(&mut self, other: &mut Self, growth: &mut Growth<'_>) -> Result {
         match other.kind {
@@ -323,8 +340,6 @@ impl Node {
             }
         }
         self.push_levels(&other.defs, &other.reps);
-        other.defs.clear();
-        other.reps.clear();
         Ok(())
     }
 }
@@ -334,6 +349,8 @@ impl Node {
 pub(crate) struct Columns {
     pub(super) root: Node,
     pub(super) size: usize,
+    /// Why records that were appended do not fit with the others.
+    pub(super) fault: Option<String>,
     /// The fingerprint of the last `Row`'s columns, and for each its place and its type.
     pub(super) row_places: Option<(u64, Vec<(usize, DataType)>)>,
 }
@@ -343,13 +360,30 @@ impl Columns {
         self.root.defs.len()
     }
 
-    /// Moves the records of `other` after these. It keeps its columns, and their memory.
-    pub(super) fn append(&mut self, other: &mut Self, settings: &Settings) -> Result {
-        let values =
-            std::mem::take(&mut other.size).saturating_sub(NODE_COST * other.root.children.len());
-        let mut growth = Growth { settings, size: values.max(other.rows()) };
-        let appended = self.root.append(&mut other.root, &mut growth);
+    /// Whether it has so few records that its columns themselves take much of its size.
+    pub(super) fn is_sparse(&self) -> bool {
+        self.size < 8 * self.root.overhead()
+    }
+
+    /// Adds the records of `other` after these.
+    pub(super) fn append(&mut self, mut other: Self, settings: &Settings) {
+        let mut growth =
+            Growth { settings, size: other.size.saturating_sub(other.root.overhead()) };
+        if self.fault.is_none() {
+            self.fault =
+                other.fault.take().or_else(|| self.root.append(&mut other.root, &mut growth).err());
+        }
         self.size += growth.size;
-        appended
+    }
+
+    pub(super) fn concatenate(runs: Vec<Self>, settings: &Settings) -> Self {
+        let size: usize = runs.iter().map(|run| run.size).sum();
+        let mut runs = runs.into_iter();
+        let mut all = runs.next().unwrap_or_default();
+        if runs.len() > 0 {
+            all.root.reserve(1.1 * size as f64 / all.size.max(1) as f64);
+        }
+        runs.for_each(|run| all.append(run, settings));
+        all
     }
 }
