@@ -139,13 +139,12 @@ impl OpenFile {
                 order,
             }
         };
-        let passes_all = |filter: &&ColumnFilter| {
-            filter.holds(&mut |test| test.must_match(tested(test.column).statistics()))
-        };
-        let Some(filter) = self.filter.as_ref().filter(|filter| !passes_all(filter)) else {
+        let statistics = |column| tested(column).statistics();
+        let undecided = self.filter.as_ref().map(|filter| filter.given(&statistics));
+        let Some(filter) = undecided.as_ref().filter(|filter| !filter.holds(&mut |_| false)) else {
             return Ok((std::iter::once(0..rows).collect(), None));
         };
-        if !filter.holds(&mut |test| test.may_match(tested(test.column).statistics())) {
+        if !filter.holds(&mut |_| true) {
             return Ok((Vec::new(), None));
         }
         let mut indexed: Vec<IndexedChunk<'_>> = Vec::new();

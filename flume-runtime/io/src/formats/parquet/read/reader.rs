@@ -19,7 +19,7 @@ use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
 use super::{record, rows, schema};
-use crate::filter::Predicate;
+use crate::filter::{JoinKeys, Predicate};
 use crate::source::{Reject, first_position};
 use crate::store::access::InputFile;
 use crate::store::location::Location;
@@ -28,6 +28,7 @@ use crate::store::location::Location;
 pub struct ParquetReader<'s> {
     source: &'s ParquetSource,
     predicate: Predicate,
+    join_keys: JoinKeys,
     claim: Option<Claim>,
     /// The file of `group`.
     open: Option<OpenFile>,
@@ -92,6 +93,7 @@ impl<'s> ParquetReader<'s> {
         Self {
             source,
             predicate,
+            join_keys: JoinKeys::default(),
             claim,
             open,
             group,
@@ -112,8 +114,17 @@ impl<'s> ParquetReader<'s> {
         Self { predicate, ..self }
     }
 
+    /// Lets the reader leave out rows that a join will find no match for.
+    #[must_use]
+    pub fn keep_matching(self, join_keys: JoinKeys) -> Self {
+        Self { join_keys, ..self }
+    }
+
     /// A thread's tasks come in order, so one in the same row group goes on from the last.
     fn start(&mut self, w: &Worker<'_>, task: u64, sharing: &Sharing) -> Result<()> {
+        if self.join_keys.narrow(w, self.source.tasks.rows(), &mut self.predicate) {
+            self.open = None;
+        }
         let (group, rows) = self.source.tasks.get(task);
         let last = std::mem::replace(&mut self.group, group);
         let kept = self.open.take().filter(|_| last.file == group.file);

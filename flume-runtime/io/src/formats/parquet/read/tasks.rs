@@ -97,6 +97,10 @@ impl Tasks {
         self.0.last().map_or(0, |last| last.first_task + last.tasks)
     }
 
+    pub(super) fn rows(&self) -> u64 {
+        self.0.iter().map(|group| group.rows).fold(0, u64::saturating_add)
+    }
+
     pub(super) fn bytes(&self) -> u64 {
         self.0.iter().map(|group| group.stored_bytes).sum()
     }
