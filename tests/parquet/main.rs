@@ -3,6 +3,9 @@
 #[path = "../outputs/folder.rs"]
 #[allow(dead_code)]
 mod folder;
+#[path = "../memory/heap.rs"]
+#[allow(dead_code)]
+mod heap;
 mod records;
 
 use std::fs;
@@ -42,6 +45,7 @@ macro_rules! file_of {
 mod foreign;
 mod inputs;
 mod layouts;
+mod memory;
 mod schemas;
 
 #[test]

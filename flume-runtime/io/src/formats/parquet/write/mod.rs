@@ -24,14 +24,3 @@ mod tree;
 mod values;
 
 pub use sink::{ParquetFile, ParquetSink, ParquetWriter};
-
-// What `sink::parquet_shim` names, until it is deleted.
-pub(crate) enum Settings {}
-
-pub(crate) fn finish_pieces<T>(settings: &Settings, _: T) -> std::io::Result<T> {
-    match *settings {}
-}
-
-pub(crate) fn join<T>(settings: &Settings, _: T, _: &std::path::Path) -> std::io::Result<()> {
-    match *settings {}
-}

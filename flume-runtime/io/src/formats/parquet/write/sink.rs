@@ -69,12 +69,6 @@ impl ParquetSink {
         Self { record, ..self }
     }
 
-    /// Until the macro calls `described`.
-    #[must_use]
-    pub fn fields(self, _: Option<&'static [&'static str]>) -> Self {
-        self
-    }
-
     /// Checks the path and prepares its staging.
     pub fn open<T>(self, run: &Run, operator: u32, _: Witness<T>) -> Result<ParquetFile, Failure> {
         self.try_open(run, operator).map_err(|error| Failure::of(error.blaming(operator)))
@@ -246,6 +240,14 @@ impl Batch for Columns {
 
     fn encode(self, settings: &Settings) -> Result<Vec<u8>, String> {
         row_group::encode(self, settings).map_err(reason)
+    }
+
+    fn absorb(&mut self, next: Self, settings: &Settings) -> Option<Self> {
+        if !next.is_sparse() {
+            return Some(next);
+        }
+        self.append(next, settings);
+        None
     }
 
     fn encode_together(batches: Vec<Self>, settings: &Settings) -> Result<Vec<u8>, String> {
