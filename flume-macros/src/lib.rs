@@ -2,6 +2,7 @@
 
 mod emit;
 mod expand;
+mod filters;
 mod lower;
 mod program;
 mod syntax;

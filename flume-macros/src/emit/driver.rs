@@ -145,7 +145,7 @@ impl Emitter<'_> {
                 quote_spanned!(span=> let #mutable #name #annotation; #typed #getter)
             }
             Driver::Let { variable, init } => {
-                let value = self.init(init, &id, span);
+                let value = self.init(*variable, init, &id, span);
                 let value = match init {
                     Init::Frame => value,
                     Init::Given(_) if guard.is_none() => {
@@ -201,14 +201,15 @@ impl Emitter<'_> {
         }
     }
 
-    fn init(&mut self, init: &Init, id: &TokenStream, span: Span) -> TokenStream {
+    fn init(&mut self, variable: VarId, init: &Init, id: &TokenStream, span: Span) -> TokenStream {
         match init {
             Init::Plain(code) | Init::Limit(code) | Init::Given(code) => self.paste(code),
             Init::Frame => quote_spanned!(span=> __flume::Frame::default()),
             Init::Source(builder, record) => {
                 let (builder, record) =
                     (self.paste(builder), record.iter().map(|&ty| witness(ty, span)));
-                quote_spanned!(span=> #builder.open(__run, #id #(, #record)*)?)
+                let filter = self.listing_filter(variable, span);
+                quote_spanned!(span=> #builder #filter.open(__run, #id #(, #record)*)?)
             }
             Init::Sink(builder, kind, record) => {
                 let (builder, record) = (self.paste(builder), witness(*record, span));

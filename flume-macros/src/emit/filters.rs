@@ -5,8 +5,8 @@ use quote::quote_spanned;
 
 use super::stage::StageEmitter;
 use super::{Emitter, key_wire, number, witness};
-use crate::filters::{KeyedField, SourceFilter, Wanted, operand_of};
-use crate::program::VarId;
+use crate::filters::operand_of;
+use crate::program::{KeyedField, SourceFilter, VarId, Wanted};
 use flume_plan::outline::push_new;
 
 impl Emitter<'_> {

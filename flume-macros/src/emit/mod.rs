@@ -11,6 +11,7 @@ mod dataset_uses;
 mod driver;
 mod early_end;
 mod elements;
+mod filters;
 mod functions;
 mod readers;
 mod routing;

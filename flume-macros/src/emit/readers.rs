@@ -153,7 +153,8 @@ impl<'p> StageEmitter<'_, 'p> {
         match root {
             Root::Source { source, with_file, with_rejects, .. } => {
                 let source = self.emitter.paste(source);
-                let mut reader = plain(quote_spanned!(span=> (#source).reader(__w)));
+                let filters = self.reader_filters(&id, span);
+                let mut reader = plain(quote_spanned!(span=> (#source).reader(__w) #filters));
                 if *with_rejects {
                     reader.method = "next_or_reject";
                 }

@@ -1,24 +1,14 @@
 //! Finds a source whose records go to a join, keyed by one of their fields.
 
-use syn::{Expr, ExprClosure, Ident, Stmt};
+use syn::{Expr, ExprClosure, Stmt};
 
-use super::Scan;
 use super::closure::Reading;
 use super::purity::is_harmless;
+use super::scan::Scan;
 use super::scope::{Bound, Scope};
-use crate::program::{Apply, Crossing, Dataset, Element, Keying, Program, Ty, Work, Write};
+use crate::program::{Apply, Element, KeyedField, Keying, Program, Work, Write};
 use crate::syntax::bare;
 use crate::syntax::patterns::of_let;
-
-/// A record is wanted only if `peer` has a key that its `field` is, or starts.
-pub struct KeyedField {
-    pub record: Ty,
-    pub field: Ident,
-    /// Whether the key is a tuple that starts with the field.
-    pub is_in_tuple: bool,
-    pub key: Crossing,
-    pub peer: Dataset,
-}
 
 /// The records must meet only harmless closures on their way, and go nowhere else.
 pub(super) fn find(program: &Program, scan: &Scan) -> Option<KeyedField> {

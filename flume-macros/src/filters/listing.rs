@@ -1,8 +1,8 @@
 //! What a source can be told as early as when it lists its files.
 
+use super::scan::Scan;
 use super::wanted::Search;
-use super::{Scan, Wanted};
-use crate::program::{Driver, Fact, Init, OpId, Origin, Program, VarId, Work, Write};
+use crate::program::{Driver, Fact, Init, OpId, Origin, Program, VarId, Wanted, Work, Write};
 
 /// What any of a source's `scans` wants, by constants that exist when the source is opened.
 pub(super) fn wanted(program: &Program, scans: &[Scan]) -> Option<Wanted> {

@@ -9,6 +9,7 @@ mod join_keys;
 mod listing;
 mod patterns;
 mod purity;
+mod scan;
 mod scope;
 mod text;
 mod wanted;
@@ -16,45 +17,10 @@ mod wanted;
 use std::collections::BTreeMap;
 
 pub use self::condition::operand_of;
-pub use self::join_keys::KeyedField;
+use self::scan::{Scan, scans};
 use self::wanted::Search;
-pub use self::wanted::Wanted;
-use crate::program::{OpId, Program, RegionId, Root, Skips, Ty, VarId, Work};
-use flume_plan::graph::NodeId;
+use crate::program::{Program, Skips, VarId};
 use flume_plan::outline::push_new;
-
-/// What each source is told.
-#[derive(Default)]
-pub struct Pushed {
-    /// For the source that a variable holds, while it lists its files.
-    pub listings: BTreeMap<VarId, SourceFilter>,
-    /// For the root of a stage, while it reads.
-    pub readers: BTreeMap<(RegionId, NodeId), SourceFilter>,
-    pub joins: BTreeMap<(RegionId, NodeId), KeyedField>,
-}
-
-pub struct SourceFilter {
-    pub wanted: Wanted,
-    pub record: Ty,
-}
-
-/// One stage's read of a source that can skip.
-#[derive(Clone, Copy)]
-struct Scan {
-    region: RegionId,
-    node: NodeId,
-    op: OpId,
-    source: VarId,
-    record: Ty,
-    with_file: bool,
-    skips: Skips,
-}
-
-impl Scan {
-    fn filter(&self, wanted: Wanted) -> SourceFilter {
-        SourceFilter { wanted, record: self.record }
-    }
-}
 
 pub fn push(program: &mut Program) {
     let mut by_source = BTreeMap::<VarId, Vec<Scan>>::new();
@@ -87,34 +53,4 @@ pub fn push(program: &mut Program) {
             push_new(&mut program.outline.pushed, note);
         }
     }
-}
-
-fn scans(program: &Program) -> Vec<Scan> {
-    let mut scans = Vec::new();
-    for region in (0..program.regions.len()).map(RegionId) {
-        for (node, planned) in program.plan(region).graph.live() {
-            let op = &program.ops[planned.op];
-            // A reject is made of a whole row, whatever a filter would have said of it.
-            if let Work::Root(Root::Source {
-                source,
-                record: Some(record),
-                with_file,
-                with_rejects: false,
-                skips,
-            }) = &op.work
-                && *skips != Skips::Nothing
-            {
-                scans.push(Scan {
-                    region,
-                    node,
-                    op: planned.op,
-                    source: source.captures[0].variable,
-                    record: *record,
-                    with_file: *with_file,
-                    skips: *skips,
-                });
-            }
-        }
-    }
-    scans
 }

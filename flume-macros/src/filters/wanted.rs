@@ -3,21 +3,15 @@
 use syn::{Expr, Ident};
 
 use super::closure::Reading;
-use super::{Scan, text};
-use crate::program::{Code, Element, Program, VarId, Work};
+use super::scan::Scan;
+use super::text;
+use crate::program::{Code, Element, Program, VarId, Wanted, Work};
 use crate::syntax::names::mentions;
 use crate::syntax::{expression, generated};
 use flume_plan::graph::{NodeId, OpId};
 
 /// Each operator that is looked at may add to the generated code.
 const MAX_OPERATORS: usize = 64;
-
-pub enum Wanted {
-    /// An expression for the runtime's `Predicate`, from one closure.
-    Passing { predicate: Code, text: String },
-    /// Its parts joined by `&&` if it `needs_all`, and otherwise by `||`.
-    Joined { needs_all: bool, parts: Vec<Self> },
-}
 
 impl Wanted {
     pub(super) fn joined(needs_all: bool, parts: Vec<Self>) -> Option<Self> {

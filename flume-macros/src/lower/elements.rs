@@ -9,13 +9,26 @@ use syn::{Expr, Pat};
 use super::arguments::Written;
 use super::graph::Site;
 use super::{Collection, Lowering, Meaning};
-use crate::program::{Apply, Code, Element, Fact, Gives, Init, Takes, Ty, Work};
+use crate::program::{Apply, Code, Element, Fact, Gives, Init, Keying, Takes, Ty, Work};
 use crate::syntax::operators::{Parameter, PerElement};
 use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names};
 
 /// An operator that is `template`: see [`Apply`].
 pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStream) -> Element {
-    Element::Apply(Apply { template, code, state: None, at_task_end: None, takes, gives })
+    Element::Apply(Apply {
+        template,
+        code,
+        state: None,
+        at_task_end: None,
+        takes,
+        gives,
+        keying: Keying::Unknown,
+    })
+}
+
+fn keyed(keying: Keying, element: Element) -> Element {
+    let Element::Apply(apply) = element else { return element };
+    Element::Apply(Apply { keying, ..apply })
 }
 
 /// `keys` or `values`.
@@ -50,7 +63,7 @@ impl Lowering<'_> {
         let each = quote_spanned!(span=> __flume::each(ID, #call));
         // The number is a guess at the output's size over the input's.
         let (element, ratio) = match kind {
-            P::Map => (calling(Takes::Value, Gives::One, call), 1.0),
+            P::Map => (keyed(Keying::Element, calling(Takes::Value, Gives::One, call)), 1.0),
             P::MapRef => (calling(Takes::Reference, Gives::One, call), 1.0),
             P::FlatMap => (calling(Takes::Value, Gives::Iterator, each), 2.0),
             P::FlatMapRef => (calling(Takes::Reference, Gives::Iterator, each), 2.0),
@@ -62,7 +75,7 @@ impl Lowering<'_> {
                 let template = quote_spanned!(span=> match __flume::pair(RECORD) { (__key, __value) => (__key, __flume::call(ID, __value, CODE0)) });
                 (calling(Takes::Value, Gives::One, template), 1.0)
             }
-            P::KeyBy => (self.key_by(written, &input), 1.2),
+            P::KeyBy => (keyed(Keying::Key, self.key_by(written, &input)), 1.2),
             P::TryMap => {
                 let mut function = self.closure(written, 0);
                 let template = fallible::converted(&mut function.expr, call, span);
@@ -83,6 +96,7 @@ impl Lowering<'_> {
                     at_task_end: None,
                     takes: Takes::Value,
                     gives: Gives::One,
+                    keying: Keying::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }
@@ -102,6 +116,7 @@ impl Lowering<'_> {
                     at_task_end: None,
                     takes: Takes::Value,
                     gives: Gives::Result,
+                    keying: Keying::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }
@@ -121,6 +136,7 @@ impl Lowering<'_> {
                     ),
                     takes: Takes::Value,
                     gives: Gives::Option,
+                    keying: Keying::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }

@@ -40,6 +40,9 @@ impl Lowering<'_> {
                 }
             }
         }
+        if !settings.skipped.contains(&Pass::PushFilters) {
+            crate::filters::push(&mut self.program);
+        }
         (0..self.program.regions.len()).for_each(|region| self.protect_captures(RegionId(region)));
         self.program.stores_positions |= self.program.samples_anywhere();
         self.program.is_unfused = settings.skipped.contains(&Pass::Fuse);

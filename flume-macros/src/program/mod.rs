@@ -6,6 +6,7 @@ pub mod early_end;
 mod ids;
 pub mod interface;
 mod operators;
+mod pushed;
 mod uses;
 mod variables;
 
@@ -20,6 +21,7 @@ pub use aggregation::*;
 pub use driver::*;
 pub use ids::*;
 pub use operators::*;
+pub use pushed::*;
 pub use variables::*;
 
 #[derive(Default)]
@@ -39,6 +41,7 @@ pub struct Program {
     pub annotated: BTreeSet<OpId>,
     pub has_custom_sink: bool,
     pub is_unfused: bool,
+    pub pushed: Pushed,
     /// Whether some closure uses a name that may or may not be a variable.
     pub has_doubtful_captures: bool,
     /// Whether stored records keep their position in the input, for a later `sample`.

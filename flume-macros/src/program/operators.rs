@@ -108,6 +108,17 @@ pub struct Apply {
     pub at_task_end: Option<TokenStream>,
     pub takes: Takes,
     pub gives: Gives,
+    pub keying: Keying,
+}
+
+/// What the closure of an [`Apply`] gives, for a pass that looks for a key in it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Keying {
+    Unknown,
+    /// The whole output, as for `map`.
+    Element,
+    /// The key that the input is paired with.
+    Key,
 }
 
 /// What `RECORD` is.
