@@ -15,7 +15,8 @@ use std::{env, fs};
 use scope::Generator;
 
 const PARTS: u64 = 4;
-const PASSES: [&str; 5] = ["sink_flattens", "lift_combiners", "fusion_blocks", "fuse", "mscr"];
+const PASSES: [&str; 6] =
+    ["sink_flattens", "lift_combiners", "fusion_blocks", "fuse", "mscr", "push_filters"];
 
 fn seeds() -> Vec<u64> {
     println!("cargo::rerun-if-env-changed=DIFFERENTIAL_SEEDS");

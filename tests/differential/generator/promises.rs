@@ -4,11 +4,13 @@ use crate::scope::{Generator, Kind, Order, Term};
 
 /// Each holds for the numbers in the variable `@`. `#` starts the names that it may use.
 const CONDITIONS: &[&str] = &[
-    // Whichever elements were chosen, later stages see the same ones.
+    // Whichever elements or numbers were chosen, later stages see the same ones.
     "let #_some = @.sample(0.5, $s);\nlet #_sum = #_some.sum();\n\
      let # = #_some.map(|x| x + #_sum - #_sum).sum() == #_sum;",
     "let #_some = @.take($k);\nlet #_sum = #_some.sum();\n\
      let # = #_some.map(|x| x + #_sum - #_sum).sum() == #_sum;",
+    "let #_rows = @.enumerate().map(|row| hash(&row));\nlet #_sum = #_rows.sum();\n\
+     let # = #_rows.map(|x| x + #_sum - #_sum).sum() == #_sum;",
     // What is not reached touches no file.
     r#"let # = @.len() > 1 << 40 && read_lines(input("missing")).len() > 0;"#,
     r#"let # = (if p > 1 << 40 { read_lines(input("missing")).map(|line| hash(&line)) } else { @ }).len() > 9;"#,

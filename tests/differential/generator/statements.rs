@@ -97,10 +97,13 @@ impl Generator {
     fn plain_statement(&mut self) -> String {
         let found = self.find(|v| v.mutable && !COLLECTIONS.contains(&v.term.kind));
         let target = self.scope[found.expect("`seen` is in scope")].term.clone();
-        let template = match self.rng.u32(..5) {
+        let template = match self.rng.u32(..8) {
             _ if target.kind == Kind::Lookup => "@.push($s % 10);\n",
             0 => "@ += $s % 10 + 1;\n",
             1 => "if $s % 2 == 0 { @ = mix(@, $s); }\n",
+            5 => "{ let ref mut alias = @; *alias += 1; }\n",
+            6 => "(0..2).for_each(|_| @ += 1);\n",
+            7 => "let _ = std::mem::replace(&mut @, 7);\n",
             2 => return format!("{} = {};\n", target.text, self.value()),
             _ => {
                 let found = self.find(|v| v.term.kind == Kind::Scalar && !v.mutable);

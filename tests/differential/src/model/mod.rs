@@ -79,6 +79,23 @@ impl<T: Clone> PCollection<T> {
         self.map(|x| f(&mut init(), x))
     }
 
+    pub fn try_map_init<S, U, E: Debug, F: Debug>(
+        self,
+        init: impl Fn() -> Result<S, E>,
+        f: impl Fn(&mut S, T) -> Result<U, F>,
+    ) -> PCollection<U> {
+        self.try_map(|x| f(&mut init().expect("no program fails"), x))
+    }
+
+    /// Programs must not depend on where chunks end.
+    pub fn chunks(self, n: usize) -> PCollection<Vec<T>> {
+        from_iter(self.0.chunks(n).map(<[T]>::to_vec))
+    }
+
+    pub fn enumerate(self) -> PTable<u64, T> {
+        from_iter((0..).zip(self.collect()))
+    }
+
     pub fn filter(self, keep: impl Fn(&T) -> bool) -> Self {
         self.flat_map_ref(|x| keep(x).then(|| x.clone()))
     }
