@@ -106,7 +106,7 @@ fn a_task_fails_once() {
 
 fn a_straggler_is_speculated() {
     let settings = ["spark.speculation=true", "spark.speculation.quantile=0.5"];
-    let options = spark().spark_args(settings.iter().flat_map(|setting| ["--conf", setting]));
+    let options = spark().spark_args(conf(settings));
     let loser = assert_exact_despite(Fault::Straggle, &options);
     assert!(!is_running(&loser));
 }

@@ -1,13 +1,25 @@
-//! Runs jobs on the cluster of `cluster/test-cluster`, whose `env` this needs.
+//! Runs jobs on the cluster of `cluster/test-cluster`, whose `env` this needs. With `--apart`
+//! it runs other tests, on the separate hosts, and has to be started by `test-cluster run`.
 //!
 //! This binary is also the worker, so it has a `main` of its own. Arguments filter by name.
 
+mod apart;
 mod examples;
 mod faults;
 mod language;
+mod planning;
 mod refusals;
+mod settings;
 mod support;
+mod tables;
 
+#[path = "../../examples/dedup"]
+mod dedup {
+    pub mod job;
+    mod minhash;
+    mod quality;
+    pub mod sample;
+}
 #[path = "../../examples/k_means/job.rs"]
 mod k_means;
 #[path = "../../examples/pagerank/job.rs"]
@@ -20,10 +32,13 @@ mod sessions;
 mod site_data;
 #[path = "../../examples/tf_idf/job.rs"]
 mod tf_idf;
+#[path = "../../examples/warehouse/job.rs"]
+mod warehouse;
 #[path = "../../examples/word_count/job.rs"]
 mod word_count;
 
 use std::process::ExitCode;
+use std::time::Instant;
 
 /// Lists test functions with their names.
 macro_rules! tests {
@@ -50,11 +65,17 @@ fn main() -> ExitCode {
 fn run_tests(arguments: &[String]) -> ExitCode {
     let filters: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
     let (mut passed, mut failed) = (0, 0);
-    for (name, test) in [refusals::TESTS, language::TESTS, faults::TESTS, examples::TESTS].concat()
-    {
+    let tests = if arguments.iter().any(|word| word == "--apart") {
+        [examples::TESTS, tables::TESTS, apart::TESTS].concat()
+    } else {
+        [refusals::TESTS, settings::TESTS, language::TESTS, planning::TESTS, faults::TESTS].concat()
+    };
+    for (name, test) in tests {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(*filter)) {
+            let started = Instant::now();
             let is_ok = std::panic::catch_unwind(test).is_ok();
-            println!("test {name} ... {}", if is_ok { "ok" } else { "FAILED" });
+            let verdict = if is_ok { "ok" } else { "FAILED" };
+            println!("test {name} ... {verdict} in {} s", started.elapsed().as_secs());
             *(if is_ok { &mut passed } else { &mut failed }) += 1;
         }
     }

@@ -16,6 +16,8 @@ crate::tests![
     with_a_setting_that_spark_rejects,
     a_job_that_cannot_be_shipped_still_runs_locally,
     with_a_path_that_workers_cannot_see,
+    on_executors_of_another_architecture,
+    with_more_items_than_the_driver_holds,
 ];
 
 struct Handle(u64);
@@ -50,6 +52,10 @@ pipeline! {
 
     fn by_capturing_argument(step: u64) -> u64 {
         between_shuffles(from_iter(0..3), |n| n + step)
+    }
+
+    fn count_megabytes(count: usize) -> u64 {
+        from_iter((0..count).map(|_| "x".repeat(1 << 20))).len()
     }
 
     fn count_lines(input: &Path) -> u64 {
@@ -129,4 +135,18 @@ fn with_a_path_that_workers_cannot_see() {
     let path = format!("/proc/self/fd/{}", files[63].as_raw_fd());
     let result = count_lines(path.as_ref()).run_with(&spark());
     assert_fails(result, ErrorKind::Io, &[&path, "Spark worker", "every machine"]);
+}
+
+fn on_executors_of_another_architecture() {
+    let options = spark().spark_args(["--driver-java-options", "-Dos.arch=riscv64"]);
+    assert_fails(
+        count_to(3).run_with(&options),
+        ErrorKind::Cluster,
+        &["built for Linux on riscv64"],
+    );
+}
+
+fn with_more_items_than_the_driver_holds() {
+    let result = count_megabytes(600).run_with(&spark().spark_args(["--driver-memory", "500m"]));
+    assert_fails(result, ErrorKind::Cluster, &["driver ran out of memory", "--driver-memory"]);
 }

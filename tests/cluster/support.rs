@@ -5,14 +5,14 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use flume_runtime::{Options, Report};
+use flume_runtime::{Options, Report, pipeline};
 
 pub fn local() -> Options {
     Options::new()
 }
 
 pub fn spark() -> Options {
-    let master = std::env::var("FLUME_SPARK_MASTER").expect("see `cluster/test-cluster env`");
+    let master = variable("FLUME_SPARK_MASTER");
     // Short-lived JVMs start sooner without the optimizing compiler.
     let quick = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC";
     Options::new()
@@ -87,4 +87,37 @@ pub fn wait_until(what: &str, is_true: impl Fn() -> bool) {
 /// The rows into and out of each operator.
 pub fn row_counts(report: &Report) -> Vec<(Option<u64>, Option<u64>)> {
     report.operators.iter().map(|operator| (operator.rows_in, operator.rows_out)).collect()
+}
+
+pub fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is set by `cluster/test-cluster`"))
+}
+
+/// The arguments of `spark-submit` that make these settings.
+pub fn conf<const N: usize>(settings: [&str; N]) -> Vec<&str> {
+    settings.into_iter().flat_map(|setting| ["--conf", setting]).collect()
+}
+
+pub fn new_s3_folder() -> String {
+    format!("s3://{}/cluster-{}", variable("FLUME_TEST_BUCKET"), fastrand::u64(..))
+}
+
+/// Copies a file or a folder to the S3 server of the separate hosts.
+pub fn upload(path: &Path, url: &Path) {
+    if path.is_dir() {
+        return names_in(path).iter().for_each(|name| upload(&path.join(name), &url.join(name)));
+    }
+    let key = url.to_str().unwrap().strip_prefix("s3://").unwrap().replace('=', "%3D");
+    let user = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(variable).join(":");
+    let mut curl = Command::new("curl");
+    curl.args(["--silent", "--fail", "--noproxy", "*", "--aws-sigv4", "aws:amz:us-east-1:s3"]);
+    curl.args(["--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", "--user", &user]);
+    curl.arg("--upload-file").arg(path).arg(format!("{}/{key}", variable("AWS_ENDPOINT_URL_S3")));
+    assert!(curl.status().unwrap().success(), "cannot upload {key}");
+}
+
+/// Every line of the files below a folder, here or on S3, sorted.
+pub fn lines_under(folder: &Path) -> Vec<String> {
+    let job = pipeline! { read_lines(folder).allow_empty().sort().collect() };
+    job.run_with(&local()).unwrap().value
 }

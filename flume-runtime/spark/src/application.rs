@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::fmt::Write as _;
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::ops::Range;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -13,7 +12,9 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tempfile::TempDir;
 
-use super::frames;
+use super::messages;
+use super::pipe;
+use super::slots::{Id, Selection};
 use super::submit::Submission;
 use flume_core::stage::Context;
 use flume_core::{Error, ErrorKind, Result};
@@ -23,12 +24,6 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long the JVM has to stop by itself.
 const GRACE: Duration = Duration::from_secs(20);
 const LOG_LINES_KEPT: usize = 12;
-
-/// Names an RDD of blocks, or a request. Start-up is 0.
-pub(crate) type Id = u32;
-
-/// The slots of each part that one Spark task reads.
-pub(crate) type Selection = Vec<(Id, Range<u32>)>;
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Reply {
@@ -43,6 +38,8 @@ pub(crate) struct Application {
     /// Closing it ends the application, and so does this process's death.
     requests: Option<BufWriter<ChildStdin>>,
     replies: Receiver<(Id, Reply)>,
+    /// Replies that came while another request was being waited for.
+    put_aside: VecDeque<(Id, Reply)>,
     log: Option<JoinHandle<String>>,
     _files: TempDir,
 }
@@ -67,54 +64,78 @@ impl Application {
         });
         let log = Some(thread::spawn(|| relay_log(stderr)));
         let requests = process.stdin.take().map(BufWriter::new);
-        Ok(Self { process, requests, replies, log, _files: files })
+        Ok(Self { process, requests, replies, put_aside: VecDeque::new(), log, _files: files })
     }
 
     /// Runs a worker for each task, and replies with the blocks that they write to slot 0.
-    pub(crate) fn run(&mut self, id: Id, slots: u32, cut: bool, tasks: &[Selection], stage: &[u8]) {
-        self.send(|pipe| {
-            write!(pipe, "run {id} {slots} {cut}\n{}", describe(tasks))?;
-            frames::write_block(pipe, &[stage])?;
-            frames::write_end(pipe)
-        });
+    pub(crate) fn run(
+        &mut self,
+        id: Id,
+        slots: u32,
+        cut: bool,
+        tasks: &[Selection],
+        stage: &[u8],
+    ) -> Result<()> {
+        self.send(|requests| {
+            write!(requests, "run {id} {slots} {cut}\n{}", describe(tasks))?;
+            pipe::write_block(requests, &[stage])?;
+            pipe::write_end(requests)
+        })
     }
 
     /// Makes a part from the blocks of each slot.
-    pub(crate) fn put(&mut self, id: Id, slots: &[Vec<Vec<u8>>]) {
-        self.send(|pipe| {
-            writeln!(pipe, "put {id} {}", slots.len())?;
+    pub(crate) fn put(&mut self, id: Id, slots: &[Vec<Vec<u8>>]) -> Result<()> {
+        self.send(|requests| {
+            writeln!(requests, "put {id} {}", slots.len())?;
             slots.iter().try_for_each(|blocks| {
-                blocks.iter().try_for_each(|block| frames::write_block(pipe, &[block]))?;
-                frames::write_end(pipe)
+                blocks.iter().try_for_each(|block| pipe::write_block(requests, &[block]))?;
+                pipe::write_end(requests)
             })
-        });
+        })
     }
 
     /// Replies with each task's blocks in turn.
-    pub(crate) fn fetch(&mut self, id: Id, tasks: &[Selection]) {
-        self.send(|pipe| write!(pipe, "fetch {id}\n{}", describe(tasks)));
+    pub(crate) fn fetch(&mut self, id: Id, tasks: &[Selection]) -> Result<()> {
+        self.send(|requests| write!(requests, "fetch {id}\n{}", describe(tasks)))
     }
 
-    pub(crate) fn free(&mut self, id: Id) {
-        self.send(|pipe| writeln!(pipe, "free {id}"));
+    pub(crate) fn free(&mut self, id: Id) -> Result<()> {
+        self.send(|requests| writeln!(requests, "free {id}"))
     }
 
-    /// A broken pipe closes the requests, and [`Self::receive`] then finds out why it broke.
-    fn send(&mut self, write: impl FnOnce(&mut BufWriter<ChildStdin>) -> io::Result<()>) {
-        self.requests.take_if(|pipe| write(pipe).and_then(|()| pipe.flush()).is_err());
+    /// A broken pipe is no error here, because [`Self::receive`] finds out why it broke.
+    fn send(
+        &mut self,
+        write: impl FnOnce(&mut BufWriter<ChildStdin>) -> io::Result<()>,
+    ) -> Result<()> {
+        let Some(requests) = &mut self.requests else { return Ok(()) };
+        let Err(cause) = write(requests).and_then(|()| requests.flush()) else { return Ok(()) };
+        self.requests = None;
+        if cause.kind() != io::ErrorKind::FileTooLarge {
+            return Ok(());
+        }
+        let advice = "join with a large table instead of collecting it, or read it from a file";
+        let message = format!("cannot send a stage's variables or items: {cause}; {advice}");
+        Err(Error::new(ErrorKind::Cluster, message))
     }
 
-    pub(crate) fn receive(&mut self, context: &Context) -> Result<(Id, Reply)> {
+    /// The next reply to the request `only`, or else to any. A failure of any request counts.
+    pub(crate) fn receive(&mut self, context: &Context, only: Option<Id>) -> Result<(Id, Reply)> {
+        if let Some(reply) = self.put_aside.pop_front_if(|_| only.is_none()) {
+            return Ok(reply);
+        }
         loop {
             context.take_error()?;
             match self.replies.recv_timeout(POLL) {
-                Ok(reply) => return Ok(reply),
+                Ok(reply @ (_, Reply::Failed(_))) => return Ok(reply),
+                Ok(reply) if only.is_none_or(|id| id == reply.0) => return Ok(reply),
+                Ok(reply) => self.put_aside.push_back(reply),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
         let log = self.stop();
-        Err(Error::new(ErrorKind::Cluster, format_args!("spark-submit has exited:\n{log}")))
+        Err(messages::failure_of_spark(&format!("spark-submit has exited:\n{log}")))
     }
 
     /// Returns the end of Spark's log.
@@ -152,12 +173,12 @@ fn describe(tasks: &[Selection]) -> String {
 }
 
 /// Passes over other lines, which a JVM or a site's wrapper script may print.
-fn read_reply(pipe: &mut impl BufRead) -> Option<(Id, Reply)> {
+fn read_reply(replies: &mut impl BufRead) -> Option<(Id, Reply)> {
     loop {
-        let line = pipe.split(b'\n').next()?.ok()?;
+        let line = replies.split(b'\n').next()?.ok()?;
         let line = String::from_utf8_lossy(&line);
         let ["flume", kind, id, number] = line.split(' ').collect::<Vec<_>>()[..] else { continue };
-        let mut payload = || frames::read_bytes(pipe, number.parse().ok()?).ok();
+        let mut payload = || pipe::read_bytes(replies, number.parse().ok()?).ok();
         let reply = match kind {
             "progress" => Reply::Progress { tasks: number.parse().ok()? },
             "done" => Reply::Done { cores: number.parse().ok()? },

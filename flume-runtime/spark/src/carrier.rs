@@ -9,13 +9,16 @@ use serde::de::value::BorrowedBytesDeserializer;
 use serde::{Deserialize, Serialize};
 
 use super::entry::zero_sized;
-use super::erasure::Maker;
 use super::parcel::{Contents, Parcel};
 use flume_core::codec;
+use flume_core::record::same_type;
 use flume_core::stage::Failure;
 use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::generated::ItemsSource;
+
+/// Unpacks a closure under its own type, and gives it as the `&dyn Fn` type `D`.
+pub(crate) type Maker<D> = fn(&'static Parcel) -> Result<D, Failure>;
 
 /// Selects a carrier for `T`.
 pub struct Cargo<T>(pub Witness<T>);
@@ -59,7 +62,7 @@ impl<'de, T: Serialize + Deserialize<'de>> CarryValue<'de, Serialized<T>> for &&
 }
 
 fn decode<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
-    if type_name::<T>() != type_name::<&[u8]>() {
+    if !same_type::<T, &[u8]>() {
         return codec::deserialize(bytes);
     }
     // serde writes `&[u8]` as a sequence, and will only read it as bytes.

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::application::Id;
-use super::layout::{Division, Extent};
+use super::slots::{Division, Extent, Id};
 use flume_core::dataset::Dataset;
 
 #[derive(Default)]
@@ -32,17 +31,18 @@ impl Catalog {
         })
     }
 
-    fn entries<'a>(&'a self, numbers: &[u32]) -> impl Iterator<Item = &'a Entry> + use<'a> {
-        let distinct: BTreeSet<u32> = numbers.iter().copied().collect();
-        distinct.into_iter().map(|number| &self.datasets[&number])
+    pub(crate) fn extents(&self, number: u32) -> &[Extent] {
+        &self.datasets[&number].extents
     }
 
-    pub(crate) fn extents(&self, numbers: &[u32]) -> Vec<&Extent> {
-        self.entries(numbers).flat_map(|entry| &entry.extents).collect()
+    /// What stages have written to `dataset` so far.
+    pub(crate) fn bytes(&self, dataset: &Dataset) -> u64 {
+        let entries = self.datasets.values().filter(|entry| entry.dataset.is(dataset));
+        entries.flat_map(|entry| &entry.extents).map(|extent| extent.bytes).sum()
     }
 
     pub(crate) fn lineage(&self, numbers: &[u32]) -> u32 {
-        self.entries(numbers).map(|entry| entry.lineage).max().unwrap_or_default()
+        numbers.iter().map(|number| self.datasets[number].lineage).max().unwrap_or_default()
     }
 
     pub(crate) fn add_part(&mut self, part: Id) {
@@ -67,7 +67,7 @@ impl Catalog {
     /// Grows the division to `wanted`, unless some dataset is divided the old way.
     pub(crate) fn divide(&mut self, wanted: Division) -> Division {
         let mut extents = self.datasets.values().flat_map(|entry| &entry.extents);
-        if !extents.any(|extent| extent.is_partitioned) {
+        if !extents.any(|extent| extent.range.is_some()) {
             self.division = self.division.max(Some(wanted));
         }
         self.division.unwrap_or(wanted)

@@ -10,8 +10,6 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use super::worker::Remote;
-use flume_core::stage::Failure;
 use flume_core::{Error, ErrorKind, Result};
 
 /// Where there is a `/proc`, it gives the running binary even after a rebuild has replaced it.
@@ -19,8 +17,6 @@ pub(crate) static THIS_BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
     let running = PathBuf::from("/proc/self/exe");
     if running.exists() { running } else { std::env::current_exe().unwrap_or(running) }
 });
-
-type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -30,26 +26,9 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
-    pub(crate) fn of<F>(_closure: F) -> Result<Self>
-    where
-        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
-    {
-        if size_of::<F>() != 0 {
-            let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        Self::at(call::<F> as *const ())
-    }
-
     pub(crate) fn at(function: *const ()) -> Result<Self> {
         let offset = function.addr().wrapping_sub(anchor().addr()).cast_signed();
         Ok(Self { build: build_id()?, offset })
-    }
-
-    /// For an entry that came from [`Self::of`].
-    pub(crate) fn resolve(self) -> Result<Function> {
-        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
-        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
     }
 
     pub(crate) fn address(self) -> Result<*const ()> {
@@ -59,14 +38,6 @@ impl Entry {
         }
         Ok(anchor().wrapping_byte_offset(self.offset))
     }
-}
-
-fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
-    remote: &mut Remote<'_>,
-) -> Result<(), Failure> {
-    // SAFETY: `Entry::of` was given a value of `F`, and found that it has no bytes.
-    let closure: F = unsafe { zero_sized() };
-    closure(remote)
 }
 
 /// # Safety
@@ -83,7 +54,7 @@ fn anchor() -> *const () {
     *std::hint::black_box(&ANCHOR) as *const ()
 }
 
-/// Covers the length and the first page, where the linker puts the layout and its own build id.
+/// Covers the length and the first page, where the linker puts the slot_map and its own build id.
 fn build_id() -> Result<u64> {
     let read = || -> io::Result<u64> {
         let file = File::open(THIS_BINARY.as_path())?;

@@ -1,14 +1,12 @@
 //! Ships a closure that a transform's body knows only as a `&dyn Fn`.
 
-use super::carrier::Unserialized;
+use super::carrier::{Maker, Unserialized};
 use super::entry::Entry;
-use super::parcel::{Contents, FrameShipping, Parcel};
+use super::parcel::{Contents, Parcel};
+use super::shipping::FrameShipping;
 use flume_core::stage::Failure;
 use flume_core::transform::Site;
 use flume_core::types::Witness;
-
-/// Unpacks a closure under its own type, and gives it as the `&dyn Fn` type `D`.
-pub(crate) type Maker<D> = fn(&'static Parcel) -> Result<D, Failure>;
 
 /// Keeps the parcel of `variable`, which is the argument at `position` after `make`'s conversion.
 #[inline(always)]

@@ -7,28 +7,46 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
-use super::layout::{Layout, Volume};
 use super::parcel::Parcel;
+use super::slots::{SlotMap, Volume};
 use flume_core::choices::ForcedChoices;
 use flume_core::dataset::Slot;
 use flume_core::monitor::Metrics;
 use flume_core::stage::Limit;
 use flume_core::{Error, ErrorKind, Result};
+use flume_io::generated::StoreSettings;
 
 /// One run of a stage. Spark broadcasts it to every task.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct Assignment {
     pub(crate) entry: Entry,
     pub(crate) parcels: Vec<Parcel>,
     pub(crate) part: u32,
-    pub(crate) layout: Layout,
+    pub(crate) slot_map: SlotMap,
     pub(crate) reads: Reads,
     /// The number of each dataset that it writes.
     pub(crate) outputs: Vec<u32>,
+    /// The other side of each join that the stage feeds, if that side is whole and small.
+    pub(crate) peers: Vec<Option<Broadcast>>,
+    pub(crate) store: StoreSettings,
     pub(crate) memory: u64,
     pub(crate) forced: ForcedChoices,
     /// The driver's working directory, which relative paths start from.
     pub(crate) directory: Option<PathBuf>,
+}
+
+impl Assignment {
+    /// Orders the files of `task` among all that the job writes.
+    pub(crate) fn rank(&self, task: u32) -> u64 {
+        u64::from(self.part) << 32 | u64::from(task)
+    }
+}
+
+/// A dataset that every task gets.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Broadcast {
+    pub(crate) dataset: u32,
+    pub(crate) blocks: Vec<Bytes>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,7 +125,7 @@ pub(crate) fn explain(exception: &str) -> Error {
     let Some((kind, operator, message)): Option<(_, Option<u32>, String)> = complaint else {
         let lines = exception.lines().filter(|line| !line.starts_with('\t') && !line.is_empty());
         let text = lines.take_while(|line| !line.starts_with("Driver stacktrace"));
-        return Error::new(ErrorKind::Cluster, text.collect::<Vec<_>>().join("\n"));
+        return failure_of_spark(&text.collect::<Vec<_>>().join("\n"));
     };
     let advice = match kind {
         ErrorKind::Io => {
@@ -117,6 +135,20 @@ pub(crate) fn explain(exception: &str) -> Error {
     };
     let error = Error::new(kind, message + advice);
     operator.into_iter().fold(error, Error::blaming)
+}
+
+/// An error from Spark's own `text`, with the remedy if a JVM ran out of memory.
+pub(crate) fn failure_of_spark(text: &str) -> Error {
+    let advice = match (text.contains("OutOfMemoryError"), text.contains("Lost task")) {
+        (true, false) => {
+            "Spark's driver ran out of memory; raise `--driver-memory` in FLUME_SPARK_ARGS: "
+        }
+        (true, true) => {
+            "an executor ran out of memory; raise `--executor-memory` in FLUME_SPARK_ARGS: "
+        }
+        (false, _) => "",
+    };
+    Error::new(ErrorKind::Cluster, format_args!("{advice}{text}"))
 }
 
 #[cfg(test)]

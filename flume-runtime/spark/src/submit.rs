@@ -8,6 +8,7 @@ use std::{env, fs, io};
 
 use super::entry::THIS_BINARY;
 use flume_core::{Error, ErrorKind, Result};
+use flume_io::generated::StoreSettings;
 
 const DRIVER_JAR: &[u8] = include_bytes!("java/driver.jar");
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -44,6 +45,12 @@ impl Submission {
         command.args(["--name", name]).args(&self.arguments);
         command.args(["--deploy-mode", "client", "--class", "flume.Driver"]).args([jar, worker]);
         command.arg(memory.div_ceil(1 << 20).to_string());
+        // Spark copies the keys that it inherits into Hadoop's settings, which YARN writes to a file.
+        for (name, _) in env::vars_os() {
+            if StoreSettings::is_secret(&name.to_string_lossy()) {
+                command.env_remove(name);
+            }
+        }
         Ok(command)
     }
 }

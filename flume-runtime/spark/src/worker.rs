@@ -1,80 +1,27 @@
 //! The process that an executor starts for one task: this same binary, diverted by `init`.
 
-use std::any::{Any, type_name};
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read};
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
 use std::{process, thread};
 
-use super::frames;
 use super::inbox::Inbox;
-use super::layout::Volume;
-use super::messages::{self, Header, Order, Reads, Summary};
-use super::parcel::{Contents, Parcel};
+use super::messages::{self, Assignment, Broadcast, Header, Reads, Summary};
+use super::pipe;
+use super::remote::Remote;
+use super::slots::Volume;
 use flume_core::codec;
 use flume_core::dataset::{Dataset, Slot};
 use flume_core::lock;
 use flume_core::options::{RunOptions, RunnerKind};
 use flume_core::stage::STACK_SIZE;
 use flume_core::stage::{Blame, Context, Failure, TaskQueue, Worker};
-use flume_core::transform::Frame;
-use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::ImportedItems;
 use flume_io::Written;
 
 const PIPE_BUFFER: usize = 64 << 10;
-
-/// Runs a stage's body over this process's tasks.
-type RunTask<'a> = dyn Fn(&dyn Fn(&Worker<'_>)) + 'a;
-
-/// What generated code has in a worker: the variables, and the task to run with them.
-pub struct Remote<'a> {
-    parcels: &'static [Parcel],
-    frame: Frame,
-    run: &'a RunTask<'a>,
-}
-
-impl Remote<'_> {
-    /// The variable at `index`.
-    #[must_use]
-    pub fn parcel(&self, index: usize) -> &'static Parcel {
-        &self.parcels[index]
-    }
-
-    /// Runs the task.
-    pub fn run(&self, body: &dyn Fn(&Worker<'_>)) {
-        (self.run)(body);
-    }
-
-    /// Unpacks a transform's variables.
-    pub fn frame(&self, parcel: &'static Parcel) -> Result<Frame, Failure> {
-        let mut inner = Remote { parcels: &[], frame: Frame::default(), run: self.run };
-        if let Contents::Frame(held) = &parcel.0 {
-            for (restore, parcel) in held {
-                inner.parcels = std::slice::from_ref(parcel);
-                restore.resolve().map_err(Failure::of)?(&mut inner)?;
-            }
-        }
-        Ok(inner.frame)
-    }
-
-    /// Puts a variable in the frame that is being unpacked.
-    pub fn hold<T, R>(&mut self, index: usize, ty: Witness<T>, value: R) -> Result<(), Failure>
-    where
-        T: Any + Send + Sync,
-        R: Any,
-    {
-        let Ok(value) = (Box::new(value) as Box<dyn Any>).downcast() else {
-            let name = type_name::<T>();
-            let message = format!("a worker cannot make a transform's `{name}`; box its closure");
-            return Err(Failure::of(Error::new(ErrorKind::Config, message)));
-        };
-        self.frame.put(index, ty, *value, |_, _| {});
-        Ok(())
-    }
-}
 
 /// Runs the task, tells the executor how it went, and exits.
 pub(crate) fn serve(task: u32) -> ! {
@@ -103,51 +50,58 @@ fn take_pipes() -> io::Result<(BufReader<File>, BufWriter<File>)> {
 }
 
 fn run_task(task: u32) -> Result<()> {
-    let (mut input, pipe) = take_pipes().map_err(broken)?;
-    let order = frames::read_block(&mut input).map_err(broken)?.unwrap_or_default();
-    let order: &'static Order = Box::leak(codec::deserialize(&order)?);
+    let (mut input, output) = take_pipes().map_err(broken)?;
+    let assignment = pipe::read_block(&mut input).map_err(broken)?.unwrap_or_default();
+    let assignment: &'static Assignment = Box::leak(codec::deserialize(&assignment)?);
     // A machine that lacks the folder can still run a job whose paths are absolute.
-    _ = order.directory.as_ref().map(std::env::set_current_dir);
+    _ = assignment.directory.as_ref().map(std::env::set_current_dir);
+    assignment.store.clone().adopt();
     let options = RunOptions {
         runner: RunnerKind::Spark,
-        memory: order.memory,
+        memory: assignment.memory,
         is_memory_set: true,
-        processes: order.layout.tasks as usize,
-        forced: order.forced,
+        processes: assignment.slot_map.tasks as usize,
+        forced: assignment.forced,
         ..RunOptions::default()
     };
     let context = Arc::new(Context::new(options)?);
-    context.storage.set_partitions(order.layout.division.partitions);
+    context.storage.set_partitions(assignment.slot_map.division.partitions);
     context.storage.require_bytes();
 
-    let (queue, inputs) = receive(order, task, &context, &mut input)?;
+    let (queue, inputs) = receive(assignment, task, &context, &mut input)?;
     // Nothing more is sent, so the read ends only when the executor has.
     thread::spawn(move || {
         _ = input.read(&mut [0]);
         process::exit(1)
     });
 
-    let volumes = vec![Volume::default(); order.outputs.len()];
-    let outbox = Arc::new(Mutex::new(Outbox { order, task, pipe, sequence: 0, volumes }));
-    let outputs: Vec<_> = order.outputs.iter().map(|_| Dataset::empty(&context.storage)).collect();
+    let volumes = vec![Volume::default(); assignment.outputs.len()];
+    let outbox =
+        Arc::new(Mutex::new(Outbox { assignment, task, pipe: output, sequence: 0, volumes }));
+    let outputs: Vec<_> =
+        assignment.outputs.iter().map(|_| Dataset::empty(&context.storage)).collect();
     for (index, output) in outputs.iter().enumerate() {
         let outbox = Arc::clone(&outbox);
         output.forward_to(move |slot, records| {
             lock(&outbox).send(index, slot, records).map_err(broken)
         });
     }
-    let run = |body: &dyn Fn(&Worker<'_>)| body(&Worker::new(&context, &queue, &inputs, &outputs));
-    let mut remote = Remote { parcels: &order.parcels, frame: Frame::default(), run: &run };
-    order.entry.resolve()?(&mut remote).map_err(Failure::into_error)?;
+    let peers = assignment.peers.iter().map(|peer| receive_peer(peer.as_ref(), &context));
+    let peers = peers.collect::<Result<Vec<_>>>()?;
+    let run = |body: &dyn Fn(&Worker<'_>)| {
+        body(&Worker::new(&context, &queue, &inputs, &outputs).with_peers(&peers));
+    };
+    let mut remote = Remote::new(&assignment.parcels, &run);
+    assignment.entry.resolve()?(&mut remote).map_err(Failure::into_error)?;
     context.take_error()?;
 
     let mut outbox = lock(&outbox);
     let summary = Summary {
         task,
         volumes: outbox.volumes.clone(),
-        manifest: context.attached::<Written>().take_manifest()?.into(),
+        manifest: context.attached::<Written>().take_manifest_of(assignment.rank(task))?.into(),
         metrics: queue.meter.metrics(),
-        limits: messages::limits(&order.parcels).into_iter().cloned().collect(),
+        limits: messages::limits(&assignment.parcels).into_iter().cloned().collect(),
     };
     let mut bytes = Vec::new();
     codec::serialize(&summary, &mut bytes)?;
@@ -156,13 +110,13 @@ fn run_task(task: u32) -> Result<()> {
 
 /// Reads all the task's input before any output is written, so neither pipe can stall the other.
 fn receive(
-    order: &Order,
+    assignment: &Assignment,
     task: u32,
     context: &Context,
     input: &mut impl Read,
 ) -> Result<(TaskQueue, Vec<Dataset>)> {
-    let mut blocks = std::iter::from_fn(|| frames::read_block(input).map_err(broken).transpose());
-    match &order.reads {
+    let mut blocks = std::iter::from_fn(|| pipe::read_block(input).map_err(broken).transpose());
+    match &assignment.reads {
         Reads::Splits(splits) => {
             blocks.try_for_each(|block| block.map(drop))?;
             Ok((TaskQueue::new(splits[task as usize].clone()), Vec::new()))
@@ -183,9 +137,20 @@ fn receive(
     }
 }
 
+/// A peer that was not sent stays unsealed, and so is not relied on.
+fn receive_peer(peer: Option<&Broadcast>, context: &Context) -> Result<Dataset> {
+    let dataset = Dataset::empty(&context.storage);
+    if let Some(peer) = peer {
+        let mut inbox = Inbox::new(&context.storage);
+        peer.blocks.iter().try_for_each(|block| inbox.add(block))?;
+        inbox.deliver(&[(peer.dataset, &dataset)]);
+    }
+    Ok(dataset)
+}
+
 /// Sends the task's blocks to the executor as they are made.
 struct Outbox {
-    order: &'static Order,
+    assignment: &'static Assignment,
     task: u32,
     pipe: BufWriter<File>,
     sequence: u32,
@@ -194,21 +159,23 @@ struct Outbox {
 
 impl Outbox {
     fn send(&mut self, output: usize, slot: Slot, records: &[u8]) -> io::Result<()> {
-        let Self { order, task, sequence, .. } = *self;
+        let Self { assignment, task, sequence, .. } = *self;
         self.sequence += 1;
-        match slot {
-            Slot::Partition(_) => self.volumes[output].partitioned += records.len() as u64,
-            Slot::Order(_) => self.volumes[output].ordered += records.len() as u64,
-        }
-        let header =
-            Header { dataset: order.outputs[output], part: order.part, task, sequence, slot };
-        frames::write_number(&mut self.pipe, order.layout.slot(output, task, slot) as usize)?;
-        frames::write_block(&mut self.pipe, &[&header.encode(), records])
+        self.volumes[output].add(assignment.slot_map.division, slot, records.len());
+        let header = Header {
+            dataset: assignment.outputs[output],
+            part: assignment.part,
+            task,
+            sequence,
+            slot,
+        };
+        pipe::write_number(&mut self.pipe, assignment.slot_map.slot(output, task, slot) as usize)?;
+        pipe::write_block(&mut self.pipe, &[&header.encode(), records])
     }
 
     fn close(&mut self, summary: &[u8]) -> io::Result<()> {
-        frames::write_number(&mut self.pipe, 0)?;
-        frames::write_block(&mut self.pipe, &[summary])?;
-        frames::write_end(&mut self.pipe)
+        pipe::write_number(&mut self.pipe, 0)?;
+        pipe::write_block(&mut self.pipe, &[summary])?;
+        pipe::write_end(&mut self.pipe)
     }
 }

@@ -69,6 +69,9 @@ public final class Driver {
       }
     } catch (IOException endOfRequests) {
       driver.stop();
+    } catch (Throwable failure) {
+      fail(0, failure);
+      driver.stop();
     } finally {
       System.exit(0);
     }
@@ -87,13 +90,20 @@ public final class Driver {
     conf.setIfMissing("spark.shuffle.compress", "false");
     conf.setIfMissing("spark.shuffle.file.buffer", "256k");
     conf.setIfMissing("spark.ui.showConsoleProgress", "false");
-    long overhead = 384 + conf.getInt("spark.executor.cores", 1) * workerMib * 3 / 2;
-    conf.setIfMissing("spark.executor.memoryOverhead", overhead + "m");
+    long workers = conf.getInt("spark.executor.cores", 1) * workerMib * 3 / 2;
+    conf.setIfMissing("spark.executor.memoryOverhead", ownOverheadMib(conf) + workers + "m");
     spark = new JavaSparkContext(conf);
     worker = file.getName();
     spark.addFile(file.toURI().toString());
     // Waits for executors, so that the count of cores means something.
     empty(spark.defaultParallelism()).count();
+  }
+
+  /** What Spark would allow an executor's JVM beyond its heap. */
+  private static long ownOverheadMib(SparkConf conf) {
+    double factor = conf.getDouble("spark.executor.memoryOverheadFactor", 0.1);
+    long share = (long) (factor * conf.getSizeAsMb("spark.executor.memory", "1g"));
+    return Math.max(share, conf.getSizeAsMb("spark.executor.minMemoryOverhead", "384m"));
   }
 
   private void stop() throws InterruptedException {
@@ -193,14 +203,17 @@ public final class Driver {
                 work.run();
                 reply("done", id, spark.defaultParallelism());
               } catch (Throwable failure) {
-                failure.printStackTrace();
-                boolean wrapped = failure instanceof ExecutionException;
-                Throwable cause = wrapped ? failure.getCause() : failure;
-                byte[] text = cause.toString().getBytes(StandardCharsets.UTF_8);
-                reply("failed", id, text.length, text);
+                fail(id, failure);
               }
             })
         .start();
+  }
+
+  private static void fail(int id, Throwable failure) {
+    failure.printStackTrace();
+    Throwable cause = failure instanceof ExecutionException ? failure.getCause() : failure;
+    byte[] text = cause.toString().getBytes(StandardCharsets.UTF_8);
+    reply("failed", id, text.length, text);
   }
 
   private static synchronized void reply(String kind, int id, long number, byte... payload) {

@@ -1,7 +1,6 @@
 package flume;
 
 import java.io.IOException;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 import org.apache.spark.TaskContext;
@@ -16,34 +15,32 @@ final class Pipe
     implements Function2<Integer, Iterator<byte[]>, Iterator<Tuple2<Integer, byte[]>>> {
   private static final long serialVersionUID = 1;
 
-  /** These travel inside the task, because Spark's settings reach its logs and its web pages. */
-  private static final String[] FORWARDED = {
-    "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_REGION",
-    "AWS_DEFAULT_REGION", "AWS_ENDPOINT", "AWS_ENDPOINT_URL", "AWS_ALLOW_HTTP",
-    "AWS_SKIP_SIGNATURE", "FLUME_S3_INSTANCE_CREDENTIALS"
-  };
-
   private final String program;
   private final Broadcast<byte[]> stage;
   private final LongAccumulator finished;
-  private final HashMap<String, String> environment = new HashMap<>();
+  private final String driverPlatform = platform();
 
   Pipe(String program, Broadcast<byte[]> stage, LongAccumulator finished) {
     this.program = program;
     this.stage = stage;
     this.finished = finished;
-    for (String name : FORWARDED) {
-      if (System.getenv(name) != null) {
-        environment.put(name, System.getenv(name));
-      }
-    }
+  }
+
+  private static String platform() {
+    return System.getProperty("os.name") + " on " + System.getProperty("os.arch");
   }
 
   @Override
   public Iterator<Tuple2<Integer, byte[]>> call(Integer task, Iterator<byte[]> input)
       throws IOException {
+    // The system would take a foreign binary for a shell script, and report a syntax error.
+    if (!driverPlatform.equals(platform())) {
+      throw new IOException(
+          "the job was built for " + driverPlatform + ", but this executor runs " + platform()
+              + "; build and start it on a machine like the executors");
+    }
     TaskContext context = TaskContext.get();
-    Worker worker = new Worker(program, task, environment, context);
+    Worker worker = new Worker(program, task, context);
     context.addTaskCompletionListener((TaskCompletionListener) ended -> worker.close());
     worker.write(stage.value());
     // On the task's own thread, so that Spark sees a failed fetch as it was thrown.

@@ -10,9 +10,10 @@ import java.io.InputStreamReader;
 import java.io.Reader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.Paths;
-import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import org.apache.spark.SparkEnv;
 import org.apache.spark.SparkFiles;
 import org.apache.spark.TaskContext;
 import scala.Tuple2;
@@ -30,18 +31,16 @@ final class Worker {
   private final StringBuffer lastWords = new StringBuffer();
   private final Thread stderrCopier;
 
-  Worker(String program, int task, Map<String, String> environment, TaskContext context)
-      throws IOException {
-    scratch = Files.createTempDirectory(Paths.get(localDirectory()), "flume-task-").toFile();
+  Worker(String program, int task, TaskContext context) throws IOException {
+    scratch = Files.createTempDirectory(localDirectory(context), "flume-task-").toFile();
     String path = new File(SparkFiles.get(program)).getAbsolutePath();
     ProcessBuilder builder = new ProcessBuilder(path, "--flume-spark-task", Integer.toString(task));
-    builder.environment().putAll(environment);
     builder.environment().put("TMPDIR", scratch.getAbsolutePath());
     try {
       process = builder.start();
     } catch (IOException cause) {
       delete(scratch);
-      throw new IOException("executors need the driver's OS and architecture: " + cause, cause);
+      throw new IOException("executors need the driver's system libraries: " + cause, cause);
     }
     input = new DataOutputStream(new BufferedOutputStream(process.getOutputStream(), BUFFER_BYTES));
     output = new DataInputStream(new BufferedInputStream(process.getInputStream(), BUFFER_BYTES));
@@ -129,15 +128,24 @@ final class Worker {
     }
   }
 
-  /** One of the folders that the cluster manager has given this executor, and will clear. */
-  private static String localDirectory() {
+  /** The executor's FLUME_TEMP_DIR, or else one of the folders that Spark itself spills to. */
+  private static Path localDirectory(TaskContext context) throws IOException {
+    String chosen = System.getenv("FLUME_TEMP_DIR");
+    if (chosen == null || chosen.isEmpty()) {
+      String[] folders = sparkDirectories().split("[,:]");
+      chosen = folders[(int) (context.taskAttemptId() % folders.length)];
+    }
+    return Files.createDirectories(Paths.get(chosen));
+  }
+
+  /** As in Spark, the cluster manager's choice overrides the setting. */
+  private static String sparkDirectories() {
     for (String name : new String[] {"LOCAL_DIRS", "SPARK_EXECUTOR_DIRS", "SPARK_LOCAL_DIRS"}) {
       if (System.getenv(name) != null) {
-        String[] folders = System.getenv(name).split("[,:]");
-        return folders[(int) (TaskContext.get().taskAttemptId() % folders.length)];
+        return System.getenv(name);
       }
     }
-    return System.getProperty("java.io.tmpdir");
+    return SparkEnv.get().conf().get("spark.local.dir", System.getProperty("java.io.tmpdir"));
   }
 
   private static void delete(File file) {

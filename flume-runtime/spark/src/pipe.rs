@@ -5,7 +5,10 @@ use std::io::{self, Read, Write};
 const END: i32 = -1;
 
 pub(crate) fn write_number(pipe: &mut impl Write, number: usize) -> io::Result<()> {
-    let too_large = |_| io::Error::other(format!("{number} bytes are more than Spark's 2 GiB"));
+    let too_large = |_| {
+        let message = format!("{number} bytes are more than the 2 GiB that Spark takes at once");
+        io::Error::new(io::ErrorKind::FileTooLarge, message)
+    };
     pipe.write_all(&i32::try_from(number).map_err(too_large)?.to_be_bytes())
 }
 
@@ -38,6 +41,13 @@ mod tests {
 
     fn read_all(mut pipe: &[u8]) -> io::Result<Vec<Vec<u8>>> {
         std::iter::from_fn(|| read_block(&mut pipe).transpose()).collect()
+    }
+
+    #[test]
+    fn a_block_that_java_cannot_hold_is_refused() {
+        let error = write_number(&mut Vec::new(), 1 << 31).unwrap_err();
+        assert_eq!(error.kind(), io::ErrorKind::FileTooLarge);
+        assert!(error.to_string().contains("2 GiB"));
     }
 
     #[test]

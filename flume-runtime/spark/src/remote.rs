@@ -1,0 +1,93 @@
+//! What generated code has in a worker process, and how the driver names that code.
+
+use std::any::{Any, type_name};
+
+use super::entry::{Entry, zero_sized};
+use super::parcel::{Contents, Parcel};
+use flume_core::stage::{Failure, Worker};
+use flume_core::transform::Frame;
+use flume_core::types::Witness;
+use flume_core::{Error, ErrorKind, Result};
+
+/// Runs a stage's body over this process's tasks.
+type RunTask<'a> = dyn Fn(&dyn Fn(&Worker<'_>)) + 'a;
+
+/// What generated code has in a worker: the variables, and the task to run with them.
+pub struct Remote<'a> {
+    parcels: &'static [Parcel],
+    frame: Frame,
+    run: &'a RunTask<'a>,
+}
+
+impl<'a> Remote<'a> {
+    pub(crate) fn new(parcels: &'static [Parcel], run: &'a RunTask<'a>) -> Self {
+        Self { parcels, frame: Frame::default(), run }
+    }
+
+    /// The variable at `index`.
+    #[must_use]
+    pub fn parcel(&self, index: usize) -> &'static Parcel {
+        &self.parcels[index]
+    }
+
+    /// Runs the task.
+    pub fn run(&self, body: &dyn Fn(&Worker<'_>)) {
+        (self.run)(body);
+    }
+
+    /// Unpacks a transform's variables.
+    pub fn frame(&self, parcel: &'static Parcel) -> Result<Frame, Failure> {
+        let mut inner = Remote::new(&[], self.run);
+        if let Contents::Frame(held) = &parcel.0 {
+            for (restore, parcel) in held {
+                inner.parcels = std::slice::from_ref(parcel);
+                restore.resolve().map_err(Failure::of)?(&mut inner)?;
+            }
+        }
+        Ok(inner.frame)
+    }
+
+    /// Puts a variable in the frame that is being unpacked.
+    pub fn hold<T, R>(&mut self, index: usize, ty: Witness<T>, value: R) -> Result<(), Failure>
+    where
+        T: Any + Send + Sync,
+        R: Any,
+    {
+        let Ok(value) = (Box::new(value) as Box<dyn Any>).downcast() else {
+            let name = type_name::<T>();
+            let message = format!("a worker cannot make a transform's `{name}`; box its closure");
+            return Err(Failure::of(Error::new(ErrorKind::Config, message)));
+        };
+        self.frame.put(index, ty, *value, |_, _| {});
+        Ok(())
+    }
+}
+
+type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
+
+impl Entry {
+    pub(crate) fn of<F>(_closure: F) -> Result<Self>
+    where
+        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
+    {
+        if size_of::<F>() != 0 {
+            let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
+            return Err(Error::new(ErrorKind::Config, message));
+        }
+        Self::at(call::<F> as *const ())
+    }
+
+    /// For an entry that came from [`Self::of`].
+    pub(crate) fn resolve(self) -> Result<Function> {
+        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
+        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
+    }
+}
+
+fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
+    remote: &mut Remote<'_>,
+) -> Result<(), Failure> {
+    // SAFETY: `Entry::of` was given a value of `F`, and found that it has no bytes.
+    let closure: F = unsafe { zero_sized() };
+    closure(remote)
+}
