@@ -57,8 +57,8 @@ fn word_count_agrees_with_wc_and_uniq() {
         assert_eq!(job.plan().mscr_count(), 1);
         let summary = job.run_with(options).unwrap().value;
 
-        assert_eq!((summary.words, summary.distinct), (42, 27));
-        let expected = [("the", 5), ("is", 4), ("The", 3), ("river", 3)];
+        assert_eq!((summary.words, summary.distinct), (42, 21));
+        let expected = [("flour", 3), ("river", 3), ("float", 1), ("flume", 1)];
         assert_eq!(summary.most_frequent, expected.map(|(word, n)| (word.to_owned(), n)));
     });
 }

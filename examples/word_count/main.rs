@@ -1,4 +1,4 @@
-//! Counts words: `word_count [FILE, GLOB or DIRECTORY]...`, by default in Flume's own docs.
+//! Shows a plan, and counts words: `word_count [FILE, GLOB or DIRECTORY]...`, by default in Flume's own docs.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -12,11 +12,14 @@ fn main() -> Result<(), flume_runtime::BoxError> {
     if inputs.is_empty() {
         inputs = vec![common::in_repository("README.md"), common::in_repository("docs/*.md")];
     }
-    let summary = job::word_count(&inputs, 10).run_with(&common::options()?)?.value;
+    let job = job::word_count(&inputs, 10);
+    println!("{}", job.plan());
+    let summary = job.run_with(&common::options()?)?.value;
 
-    println!("{} words, {} distinct", summary.words, summary.distinct);
+    println!("{} words, {} distinct. The commonest long ones:", summary.words, summary.distinct);
+    let most = summary.most_frequent.first().map_or(1, |&(_, count)| count);
     for (word, count) in summary.most_frequent {
-        println!("{count:>10}  {word}");
+        println!("{word:>14} {} {count}", "█".repeat((40 * count).div_ceil(most) as usize));
     }
     Ok(())
 }
