@@ -32,7 +32,8 @@
 /// # Ok::<(), flume_runtime::Error>(())
 /// ```
 ///
-/// The project's `docs/` folder has a guide and the reference of every operator.
+/// The [guide](crate::manual::guide) goes on from here, and [every operator](crate::manual::operators)
+/// has a reference.
 #[macro_export]
 macro_rules! pipeline {
     // `$crate` finds the runtime under whatever name the user's manifest gives it.

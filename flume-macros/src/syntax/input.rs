@@ -79,7 +79,7 @@ impl Input {
 }
 
 /// Cuts after each `;`, and after each body that no `;` follows.
-fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
+pub fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
     let mut items = Vec::new();
     let mut item = Vec::new();
     let mut tokens = tokens.into_iter().peekable();
@@ -98,7 +98,7 @@ fn split_items(tokens: TokenStream) -> Vec<TokenStream> {
 }
 
 /// A block is items if it has no statement at its top level. Otherwise it is an expression.
-fn holds_items(tokens: &TokenStream) -> bool {
+pub fn holds_items(tokens: &TokenStream) -> bool {
     const STARTS: [&str; 14] = [
         "fn",
         "pub",

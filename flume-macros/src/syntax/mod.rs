@@ -10,7 +10,7 @@ mod format_strings;
 pub mod imports;
 pub mod input;
 pub mod jumps;
-mod limits;
+pub mod limits;
 pub mod move_closures;
 pub mod names;
 pub mod operators;

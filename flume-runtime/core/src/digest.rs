@@ -3,7 +3,6 @@
 //! Values that differ in structure or content get different digests. The order of a `HashMap` or
 //! `HashSet` changes with every process, so it is left out; every other order counts.
 
-use std::any::type_name;
 use std::fmt;
 
 use serde::ser::{self, Serialize, Serializer};
@@ -41,8 +40,7 @@ impl Digest {
 
     fn collection<I: IntoIterator<Item: Serialize>>(&mut self, items: I) -> Written {
         // Serde has no word for "unordered", and a name that is not recognized only costs a reuse.
-        let name = type_name::<I>().trim_start_matches('&');
-        let is_unordered = name.starts_with("std::collections::hash::");
+        let is_unordered = crate::record::is_unordered::<I>();
         let mut sum = 0_u128;
         self.write("[", &[])?;
         for item in items {

@@ -1,0 +1,117 @@
+//! Sinks and their options.
+
+use std::marker::PhantomData;
+use std::path::Path;
+
+use super::collection::PCollection;
+use super::sources::{Csv, Jsonl, Lines, Parquet};
+use flume_core::Size;
+use flume_io::Sink;
+
+/// An output that still takes options. It appears when the whole job has succeeded.
+pub struct FileSink<T, Format>(PhantomData<(T, Format)>);
+
+impl<T> PCollection<T> {
+    signatures! {
+        /// Writes each element on a line, by `Display`. A path that ends in `/` is a directory of parts.
+        pub fn write_lines(self, path: impl AsRef<Path>) -> FileSink<T, Lines>;
+
+        /// Writes each element as a CSV row. A path that ends in `/` is a directory of parts.
+        pub fn write_csv(self, path: impl AsRef<Path>) -> FileSink<T, Csv>;
+
+        /// Writes each element as a line of JSON. A path that ends in `/` is a directory of parts.
+        pub fn write_jsonl(self, path: impl AsRef<Path>) -> FileSink<T, Jsonl>;
+
+        /// Writes each element as a Parquet row. A path that ends in `/` is a directory of parts.
+        pub fn write_parquet(self, path: impl AsRef<Path>) -> FileSink<T, Parquet>;
+
+        /// Writes the elements to your own `Sink`.
+        pub fn write(self, sink: impl Sink) -> ();
+    }
+}
+
+impl<T, Format> FileSink<T, Format> {
+    signatures! {
+        /// Names the compression, such as `"gzip"` or `"zstd"`.
+        pub fn compress(self, compression: impl ToString) -> Self;
+
+        /// Puts each record in the subfolder that the closure names.
+        pub fn partition_by[Folder](self, folder: impl Fn(&T) -> Folder) -> Self;
+
+        /// Replaces only the partitions that this run writes rows to, where a plain write replaces the whole directory.
+        pub fn replace_partitions(self) -> Self;
+
+        /// Adds parts to the directory, and replaces none.
+        pub fn append(self) -> Self;
+
+        /// Writes exactly `n` parts.
+        pub fn shards(self, n: impl TryInto<u64>) -> Self;
+
+        /// Starts a new part at about this size, such as `"128MB"`.
+        pub fn max_file_size(self, size: impl Size) -> Self;
+
+        #[doc(hidden)]
+        pub fn __settled(self) -> ();
+    }
+}
+
+/// A format whose records have named fields.
+pub trait Columns {}
+impl Columns for Csv {}
+impl Columns for Jsonl {}
+impl Columns for Parquet {}
+
+impl<T, Format: Columns> FileSink<T, Format> {
+    signatures! {
+        /// Writes Hive's layout: these fields name the folders, and are left out of the files.
+        pub fn partition_by_columns(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self;
+    }
+}
+
+impl<T> FileSink<T, Lines> {
+    signatures! {
+        /// Names the text's encoding, such as `"windows-1252"`.
+        pub fn encoding(self, label: impl AsRef<str>) -> Self;
+    }
+}
+
+impl<T> FileSink<T, Csv> {
+    signatures! {
+        /// Names the columns.
+        pub fn header(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self;
+
+        /// Writes no row of names.
+        pub fn no_header(self) -> Self;
+
+        /// Sets the separator, such as `b';'`.
+        pub fn delimiter(self, delimiter: impl Into<char>) -> Self;
+
+        /// Sets how `None` is written, such as `"NA"`.
+        pub fn null(self, text: impl AsRef<str>) -> Self;
+
+        /// Writes one and a half as `1,5`, and separates by `;`.
+        pub fn decimal_comma(self) -> Self;
+
+        /// Sets what comes before a quote inside quotes, such as `b'\\'` for Spark.
+        pub fn escape(self, escape: impl Into<char>) -> Self;
+
+        /// Quotes no cell.
+        pub fn no_quotes(self) -> Self;
+
+        /// Keeps a spreadsheet from taking text for a formula.
+        pub fn for_spreadsheet(self) -> Self;
+
+        /// Names the text's encoding, such as `"windows-1252"`.
+        pub fn encoding(self, label: impl AsRef<str>) -> Self;
+    }
+}
+
+impl<T> FileSink<T, Parquet> {
+    signatures! {
+        /// Names the columns.
+        pub fn header(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self;
+
+        /// Declares a column's type by DuckDB's name for it, such as `"decimal(12,2)"`.
+        pub fn column_type(self, column: impl AsRef<str>, name: impl AsRef<str>) -> Self;
+    }
+}

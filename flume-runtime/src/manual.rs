@@ -1,0 +1,24 @@
+//! The manual. Start with the [`guide`], and look things up in [`operators`].
+
+macro_rules! pages {
+    ($($page:ident),*) => {$(
+        #[doc = flume_macros::manual_page!($page)]
+        pub mod $page {}
+    )*};
+}
+
+pages!(
+    guide,
+    operators,
+    recipes,
+    migrating,
+    formats,
+    parquet,
+    outputs,
+    tables,
+    records,
+    running,
+    clusters,
+    performance,
+    architecture
+);
