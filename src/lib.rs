@@ -17,5 +17,7 @@ pages! {
     operators: "../docs/operators.md",
     outputs: "../docs/outputs.md",
     running: "../docs/running.md",
+    records: "../docs/records.md",
+    tables: "../docs/tables.md",
     readme: "../README.md",
 }
