@@ -309,3 +309,44 @@ fn an_aggregator_is_compared_by_its_settings() {
     assert_eq!((again.value, again.report.stages[0].runs), ((vec![4, 3], vec![1.0]), 0));
     assert_eq!(run(1).value.0, [4]);
 }
+
+#[test]
+fn a_value_that_serde_would_change_is_the_same_with_checkpoints() {
+    use serde::{Deserialize, Deserializer, Serialize};
+
+    fn from_cents<'de, D: Deserializer<'de>>(cell: D) -> Result<f64, D::Error> {
+        Ok(f64::deserialize(cell)? / 100.0)
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Scaled {
+        #[serde(deserialize_with = "from_cents")]
+        price: f64,
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Renamed {
+        #[serde(rename(deserialize = "Note"))]
+        note: Option<String>,
+    }
+    #[derive(Debug, PartialEq, Serialize, Deserialize)]
+    struct Skipping {
+        #[serde(skip)]
+        length: usize,
+    }
+    pipeline! {
+        fn scaled(input: &Path) -> Vec<Scaled> { read_csv::<Scaled>(input).collect() }
+        fn renamed(input: &Path) -> Vec<Renamed> { read_csv::<Renamed>(input).collect() }
+        fn skipping(input: &Path) -> Vec<Skipping> {
+            read_lines(input).map(|line| Skipping { length: line.len() }).collect()
+        }
+    }
+    let folder = Folder::new();
+    let (input, options) = (folder.path("in.csv"), folder.options());
+    fs::write(&input, "price,Note\n1250,paid\n").unwrap();
+    for _first_and_resumed in 0..2 {
+        assert_eq!(scaled(&input).run_with(&options).unwrap().value, [Scaled { price: 12.5 }]);
+        let note = Some("paid".to_owned());
+        assert_eq!(renamed(&input).run_with(&options).unwrap().value, [Renamed { note }]);
+        let lengths = [10, 9].map(|length| Skipping { length });
+        assert_eq!(skipping(&input).run_with(&options).unwrap().value, lengths);
+    }
+}

@@ -126,3 +126,40 @@ fn many_more_threads_than_tasks_finish_a_long_loop() {
     };
     assert_eq!(job.run_with(&Options::new().threads(64)).unwrap().value, [(0, 40)]);
 }
+
+#[test]
+fn the_error_of_a_try_map_is_the_source_of_the_jobs() {
+    use std::error::Error as _;
+    use std::num::{ParseFloatError, ParseIntError};
+
+    #[derive(Debug)]
+    struct Refused<T>(T);
+    impl<T: std::fmt::Debug> std::fmt::Display for Refused<T> {
+        fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            write!(f, "{:?} is refused", self.0)
+        }
+    }
+    impl<T: std::fmt::Debug> std::error::Error for Refused<T> {}
+
+    pipeline! {
+        fn mixed(word: &str) -> u64 {
+            let checked = from_iter([word]).try_map(|word| {
+                let number: f64 = word.parse()?;
+                if number < 0.0 { Err(Refused(number)) } else { Ok(number) }
+            });
+            checked.len()
+        }
+    }
+    assert!(mixed("x").run().unwrap_err().source().unwrap().is::<ParseFloatError>());
+    let error = mixed("-2").run().unwrap_err();
+    assert_eq!(error.source().unwrap().downcast_ref::<Refused<f64>>().unwrap().0, -2.0);
+    let error = pipeline! { from_iter(["x"]).try_map(str::parse::<u8>).len() }.run().unwrap_err();
+    assert!(error.source().unwrap().is::<ParseIntError>());
+
+    let folder = Folder::new();
+    let input = folder.path("in.txt");
+    let job = pipeline! { read_lines(&input).try_map(|line| Err::<u8, _>(Refused(line))).len() };
+    let error = job.run().unwrap_err();
+    assert!(error.source().is_none(), "the line that it borrowed is gone");
+    assert_mentions(error, &["is refused"]);
+}

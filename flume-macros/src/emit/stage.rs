@@ -241,7 +241,7 @@ impl<'p> StageEmitter<'_, 'p> {
             self.emitter.scope.hidden = hidden;
         }
         if guard.is_some() {
-            quote_spanned!(span=> __flume::taken(&#name))
+            quote_spanned!(span=> &*__flume::taken(&#name))
         } else {
             quote_spanned!(span=> &#name)
         }
