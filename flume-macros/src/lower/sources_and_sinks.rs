@@ -155,6 +155,7 @@ impl Lowering<'_> {
         let (mut fallbacks, mut effects) = (TokenStream::new(), Vec::new());
         while let Some(call) = calls.next_if(|call| self.may_be_option(call, is_source, is_file)) {
             let (method, arguments): (_, Vec<&Expr>) = (&call.method, call.args.iter().collect());
+            let mut called = method.clone();
             let effect = match options::of(owner.kind).find(|option| method == option.call.name) {
                 Some(option) if self.check_arguments(&option.call, method, &arguments) => {
                     option.effect
@@ -166,6 +167,8 @@ impl Lowering<'_> {
                 }
                 None => {
                     fallbacks.extend(options::fallback(owner, method, arguments.len()));
+                    // rustc shows its error at the receiver only if both are generated code.
+                    called.set_span(generated(method.span()));
                     Effect::None
                 }
             };
@@ -177,7 +180,7 @@ impl Lowering<'_> {
                 }
                 Effect::None | Effect::Updates => {
                     let arguments = arguments.iter().map(|argument| self.plain(argument));
-                    chain.extend(quote_spanned!(method.span()=> .#method(#(#arguments),*)));
+                    chain.extend(quote_spanned!(called.span()=> .#called(#(#arguments),*)));
                 }
             }
         }
