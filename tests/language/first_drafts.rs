@@ -97,6 +97,10 @@ pipeline! {
         from_iter(0..5).map(|n| (n * step, ()))
     }
 
+    fn words_of(text: &str) -> PCollection<usize> {
+        from_iter([()]).flat_map(|()| text.split(' ').map(str::len))
+    }
+
     fn gathered(rounds: u64) -> (u64, u64) {
         let mut all = from_iter(["first"]);
         for round in 0..rounds {
@@ -159,6 +163,34 @@ fn a_field_that_serde_skips_is_not_lost_in_silence() {
     for error in [shuffled.unwrap_err(), stored.run().unwrap_err()] {
         assert!(error.to_string().contains("Cached"), "{error}");
     }
+}
+
+#[test]
+fn a_literal_crosses_a_shuffle_as_the_type_that_is_read() {
+    let on = true;
+    let (joined, spread, sorted) = pipeline! {
+        let ids = from_iter([1_i64, 2]);
+        let extras = ids.filter(|id| *id == 1).map(|id| (id, 1000));
+        let mut halves = ids.map(|id| (id, 0.5));
+        if on {
+            halves = halves.sort_by_key(|(id, _)| *id);
+        }
+        (
+            ids.key_by(|id| *id).left_join(extras).map(|(id, (_, extra))| id + extra.unwrap_or(0)).sum(),
+            ids.map(|_| (1, 2)).reshuffle().map(|(a, b): (u64, u8)| a + u64::from(b)).sum(),
+            halves.map(|(_, half): (i64, f32)| half).collect(),
+        )
+    }
+    .run()
+    .unwrap();
+    assert_eq!((joined, spread, sorted), (1003, 6, vec![0.5, 0.5]));
+}
+
+#[test]
+fn a_transform_may_be_lent_an_item() {
+    let texts = ["a b".to_owned()].to_vec();
+    let count = pipeline! { use self::words_of; words_of(&texts[0]).len() };
+    assert_eq!(count.run().unwrap(), 2);
 }
 
 #[test]

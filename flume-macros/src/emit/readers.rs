@@ -189,11 +189,14 @@ impl<'p> StageEmitter<'_, 'p> {
                     }
                     (View::Group | View::Cogroup, None) => {
                         let indices = (0..sides.len()).map(number);
+                        let wires: Vec<_> =
+                            (0..sides.len()).map(|side| numbered("wire", side, span)).collect();
                         let element = Some(
-                            quote_spanned!(span=> let __record = (__record, (#(__reader.values(#indices, #values)),*));),
+                            quote_spanned!(span=> let __record = (__record, (#(__reader.values(#indices, #wires)),*));),
                         );
                         Reader {
                             element,
+                            per_block: quote_spanned!(span=> #(let #wires = #values;)*),
                             ..plain(quote_spanned!(span=> __flume::Groups::new(__w, #id, #key)))
                         }
                     }

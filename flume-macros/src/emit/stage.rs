@@ -241,6 +241,7 @@ impl<'p> StageEmitter<'_, 'p> {
             self.emitter.scope.hidden = hidden;
         }
         if guard.is_some() {
+            // The deref keeps a callee that wants `&dyn Fn` from expecting an `Option<dyn Fn>`.
             quote_spanned!(span=> &*__flume::taken(&#name))
         } else {
             quote_spanned!(span=> &#name)

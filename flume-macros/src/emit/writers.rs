@@ -48,8 +48,18 @@ impl StageEmitter<'_, '_> {
         let compared = match write {
             Write::Shuffle { side, .. } | Write::DropRepeats { side, .. } => Some(side.value),
             Write::Spread(_, crossing) | Write::Stash { crossing, .. } => Some(*crossing),
-            _ => None,
+            Write::Store(_)
+            | Write::Ranges { .. }
+            | Write::Partial { .. }
+            | Write::Sink { .. }
+            | Write::Output { .. } => None,
         };
+        // These encode any type. Left to itself, a literal in this copy of a closure could get
+        // another type than the one that the reader decodes.
+        let input = self.emitter.program.ops[op]
+            .input
+            .filter(|_| compared.is_some() || matches!(write, Write::Store(_)));
+        let typed = input.map(|ty| tie(ty, &record.at(span), span));
         let compared = compared.map(|crossing| compare_copies(crossing, span));
         let state = self.state(op, |this, state| {
             this.hooks(
@@ -60,7 +70,7 @@ impl StageEmitter<'_, '_> {
             );
             quote_spanned!(span=> { #compared #create })
         });
-        blamed(&blame, &quote_spanned!(span=> #prepare #state.#method(__w, #add);), span)
+        blamed(&blame, &quote_spanned!(span=> #typed #prepare #state.#method(__w, #add);), span)
     }
 
     fn collector(&mut self, op: OpId, write: &Write, record: &Record, span: Span) -> Collector {
@@ -82,17 +92,13 @@ impl StageEmitter<'_, '_> {
             Write::Store(dataset) => {
                 let output = self.output(*dataset);
                 let ty = operator.input.map(|ty| witness(ty, span));
-                let prepare = operator.input.map(|ty| tie(ty, &place, span)).unwrap_or_default();
                 let mut store = quote_spanned!(span=> { __flume::Probe(#ty).__flume_compare_copies(); __flume::Store::new(__w, #output, #id, #aligned) });
                 let mut add = quote_spanned!(span=> &#place);
                 if self.emitter.program.stores_positions {
                     store = quote_spanned!(span=> __flume::PositionedStore::new(#store));
                     add.extend(quote_spanned!(span=> , __provenance));
                 }
-                Collector {
-                    prepare,
-                    ..plain(quote_spanned!(span=> __flume::is_storable(#ty, #store)), add)
-                }
+                plain(quote_spanned!(span=> __flume::is_storable(#ty, #store)), add)
             }
             Write::Spread(dataset, crossing) => {
                 let (output, shape) = (self.output(*dataset), witness(crossing.shape, span));

@@ -172,8 +172,12 @@ impl Lowering<'_> {
             {
                 Kind::Combine
             }
-            _ if input.is_none() => Kind::Read,
-            _ => Kind::ParallelDo,
+            Work::Root(Root::Source { .. } | Root::Load(_) | Root::Stashed(_) | Root::Input(_)) => {
+                Kind::Read
+            }
+            Work::Part { .. } if input.is_none() => Kind::Read,
+            Work::Part { .. } | Work::Element(_) | Work::Write(_) => Kind::ParallelDo,
+            Work::Flatten | Work::Driver(_) => unreachable!("it is added by other means"),
         };
         let known: Vec<Ty> = known
             .iter()

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::program::{Driver, Element, Join, Program, RegionId, Root, View, Work, Write};
-use flume_plan::description::{GroupingChannel, Reads};
-use flume_plan::graph::{Kind, OpId};
+use crate::program::{Driver, Element, Join, Op, Program, RegionId, Root, View, Work, Write};
+use flume_plan::description::{GroupingChannel, Label, Reads};
+use flume_plan::graph::{Kind, NodeId, OpId};
 use flume_plan::outline::{StageSummary, push_new};
-use flume_plan::{Pass, Skipped, Step};
+use flume_plan::{Pass, Plan, Skipped, Step};
 
 pub fn describe(program: &mut Program, skipped: &Skipped) {
     describe_region(program, RegionId::BODY, &BTreeSet::new(), skipped);
@@ -96,25 +96,12 @@ fn summarize(
     let mut group = None;
     for (id, node) in plan.stages[stage].nodes.iter().map(|&id| (id, &plan.graph.nodes[id])) {
         let op = &program.ops[node.op];
-        match &op.work {
-            Work::Part { call, part } => {
-                let call = &program.calls[*call];
-                summary.absorb(&call.interface.parts[*part].summary, call.first_label);
-            }
-            Work::Root(Root::Source { .. }) => summary.reads = Some(Reads::Source),
-            Work::Root(Root::Input(_)) => {}
-            Work::Root(_) => {
-                summary.reads =
-                    Some(if node.kind == Kind::Group { Reads::Shuffle } else { Reads::Stored })
-            }
-            _ => {}
+        if let Work::Part { call, part } = op.work {
+            summary.absorb(&program.part(call, part).summary, program.calls[call].first_label);
         }
-        if let Work::Root(Root::Groups { view: View::Join(join), .. }) = op.work {
-            summary.divisible_sides = match join {
-                Join::Inner => vec![0, 1],
-                Join::Left | Join::Semi | Join::Anti => vec![0],
-                Join::Full => Vec::new(),
-            };
+        if let Work::Root(root) = &op.work {
+            summary.reads = reads(root);
+            summary.divisible_sides = divisible_sides(root);
         }
         let Some(label) = op.label else { continue };
         if !matches!(op.work, Work::Write(Write::Store(_))) {
@@ -123,67 +110,87 @@ fn summarize(
         if node.past_block {
             push_new(&mut summary.past_block, label);
         }
-        let stays_apart = match &op.work {
-            Work::Flatten => skipped.contains(&Pass::SinkFlattens),
-            Work::Element(element) => {
-                skipped.contains(&Pass::Fuse)
-                    && op.counts == (true, true)
-                    && !matches!(element, Element::Combine(_))
+        let list = match &op.work {
+            Work::Flatten if skipped.contains(&Pass::SinkFlattens) => &mut summary.unfused,
+            Work::Element(Element::Combine(_)) => continue,
+            Work::Element(_) if skipped.contains(&Pass::Fuse) && op.counts == (true, true) => {
+                &mut summary.unfused
             }
-            _ => false,
-        };
-        match &op.work {
-            _ if stays_apart => push_new(&mut summary.unfused, label),
-            Work::Write(Write::Store(_) | Write::Stash { .. }) => {
-                push_new(&mut summary.stores, label)
-            }
-            Work::Write(Write::Sink { .. } | Write::Partial { .. }) => {
-                push_new(&mut summary.results, label)
-            }
-            Work::Write(_) => push_new(&mut summary.writes, label),
+            Work::Write(write) => match write {
+                Write::Store(_) | Write::Stash { .. } => &mut summary.stores,
+                Write::Sink { .. } | Write::Partial { .. } | Write::Output { .. } => {
+                    &mut summary.results
+                }
+                Write::Shuffle { .. }
+                | Write::DropRepeats { .. }
+                | Write::Spread(..)
+                | Write::Ranges { .. } => &mut summary.writes,
+            },
             Work::Root(_) if node.kind == Kind::Group => {
                 summary.reduces = Some(label);
-                let mut readers =
-                    plan.consumers[id].iter().map(|&(reader, _)| &plan.graph.nodes[reader]);
-                let combiner = readers
-                    .find(|reader| reader.kind == Kind::Combine)
-                    .and_then(|reader| program.ops[reader.op].label);
-                let writers = program.ops.iter().filter(|writer| {
-                    writer.label == Some(label)
-                        && matches!(
-                            writer.work,
-                            Work::Write(
-                                Write::Shuffle { .. }
-                                    | Write::DropRepeats { .. }
-                                    | Write::Spread(..)
-                                    | Write::Ranges { .. }
-                            )
-                        )
-                });
-                let moves: Vec<bool> = writers
-                    .map(|writer| {
-                        !writer.aligned
-                            || !matches!(writer.work, Work::Write(Write::Shuffle { .. }))
-                    })
-                    .collect();
-                let (lifted, shuffled_sides) = (
-                    plan.graph.lifted.contains_key(&node.op),
-                    moves.iter().filter(|&&moves| moves).count(),
-                );
-                group = Some(GroupingChannel {
-                    reducer: Vec::new(),
-                    operator: label,
-                    combiner,
-                    lifted,
-                    sides: moves.len(),
-                    shuffled_sides,
-                });
+                group = Some(grouping(program, plan, id, label));
+                continue;
             }
-            _ => {}
-        }
+            Work::Root(_)
+            | Work::Element(_)
+            | Work::Flatten
+            | Work::Part { .. }
+            | Work::Driver(_) => continue,
+        };
+        push_new(list, label);
     }
     let groups = &mut program.outline.groups;
     let group = group.filter(|group| groups.iter().all(|other| other.operator != group.operator));
     groups.extend(group);
     summary
+}
+
+fn reads(root: &Root) -> Option<Reads> {
+    match root {
+        Root::Source { .. } => Some(Reads::Source),
+        Root::Input(_) => None,
+        Root::Load(_) | Root::Stashed(_) => Some(Reads::Stored),
+        Root::Groups { .. } | Root::Gather(..) | Root::FirstOfKeys(_) | Root::Sorted(..) => {
+            Some(Reads::Shuffle)
+        }
+    }
+}
+
+fn divisible_sides(root: &Root) -> Vec<usize> {
+    let Root::Groups { view: View::Join(join), .. } = root else { return Vec::new() };
+    match join {
+        Join::Inner => vec![0, 1],
+        Join::Left | Join::Semi | Join::Anti => vec![0],
+        Join::Full => Vec::new(),
+    }
+}
+
+/// Whether a writer moves records between partitions, or `None` if it feeds no group.
+fn moves_records(writer: &Op) -> Option<bool> {
+    let Work::Write(write) = &writer.work else { return None };
+    match write {
+        Write::Shuffle { .. } => Some(!writer.aligned),
+        Write::DropRepeats { .. } | Write::Spread(..) | Write::Ranges { .. } => Some(true),
+        Write::Store(_)
+        | Write::Stash { .. }
+        | Write::Partial { .. }
+        | Write::Sink { .. }
+        | Write::Output { .. } => None,
+    }
+}
+
+/// Describes the group that is read at node `id`.
+fn grouping(program: &Program, plan: &Plan, id: NodeId, label: Label) -> GroupingChannel {
+    let mut readers = plan.consumers[id].iter().map(|&(reader, _)| &plan.graph.nodes[reader]);
+    let combiner = readers.find(|reader| reader.kind == Kind::Combine);
+    let writers = program.ops.iter().filter(|writer| writer.label == Some(label));
+    let moves: Vec<bool> = writers.filter_map(moves_records).collect();
+    GroupingChannel {
+        operator: label,
+        combiner: combiner.and_then(|reader| program.ops[reader.op].label),
+        lifted: plan.graph.lifted.contains_key(&plan.graph.nodes[id].op),
+        sides: moves.len(),
+        shuffled_sides: moves.iter().filter(|&&moves| moves).count(),
+        reducer: Vec::new(),
+    }
 }

@@ -1,7 +1,6 @@
 //! Operators that shuffle.
 
 use flume_plan::description::Primitive;
-use flume_plan::graph::Kind;
 
 use super::aggregators::{Sorting, builtin, reducing};
 use super::arguments::Written;
@@ -316,9 +315,7 @@ impl Lowering<'_> {
 
         let stashed =
             self.step(Work::Root(Root::Stashed(rows)), site.middle(), None, crossing.owned, &[]);
-        let node = self.regions.node(stashed.port.node);
-        node.kind = Kind::Read;
-        node.needs.push(stash);
+        self.regions.node(stashed.port.node).needs.push(stash);
         let ranges = Write::Ranges {
             dataset,
             crossing,

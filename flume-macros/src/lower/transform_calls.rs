@@ -12,7 +12,7 @@ use super::{Collection, Lowering, Meaning};
 use crate::program::interface::{Interface, Parameter, Returned, Role};
 use crate::program::{Call, CallId, Dataset, Driver, Fact, Init, OpId, Passed, Work};
 use crate::syntax::expression;
-use crate::syntax::{bare, generated};
+use crate::syntax::{bare, generated, names};
 use flume_plan::description::Primitive;
 
 /// Expressions that can be evaluated again for each part, at no cost and to the same value.
@@ -120,7 +120,9 @@ impl Lowering<'_> {
                 return Passed::Given(self.evaluated(argument, Init::Given));
             }
             (Parameter::Copied, _) if is_pasted => self.code(argument),
-            (Parameter::Copied, Expr::Reference(reference)) => {
+            (Parameter::Copied, Expr::Reference(reference))
+                if !self.is_fixed_item(&reference.expr) =>
+            {
                 self.evaluated((*reference.expr).clone(), Init::Plain)
             }
             (Parameter::Copied, _) => {
@@ -131,6 +133,15 @@ impl Lowering<'_> {
             _ => self.evaluated(argument, Init::Plain),
         };
         Passed::Inline(code)
+    }
+
+    /// Whether `place` is an item, as in `files[0]`, that a job can borrow for as long as it runs.
+    fn is_fixed_item(&self, place: &Expr) -> bool {
+        let mut variables =
+            names::mentions(place).into_iter().filter_map(|m| self.names.resolve(&m.name));
+        !self.is_transform
+            && matches!(bare(place), Expr::Index(index) if is_cheap(&index.expr))
+            && variables.all(|variable| !self.program.variables[variable].mutable)
     }
 
     fn describe_call(&mut self, interface: &Interface, inputs: &[Option<Collection>]) {
