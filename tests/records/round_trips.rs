@@ -1,6 +1,7 @@
 //! A record comes back as it was, or the job fails and names its type.
 
 use std::fmt::Debug;
+use std::path::Path;
 
 use flume_runtime::{Options, Result, agg, pipeline};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -127,22 +128,44 @@ fn functions_that_undo_each_other_cross() {
     assert_eq!(job.run().unwrap(), 12.5);
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Skipping {
+    #[serde(skip)]
+    price: f64,
+}
+
+/// The same, without the `==` that could show what is lost.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Hiding {
+    #[serde(skip)]
+    price: f64,
+}
+
+pipeline! {
+    fn collect_all(input: &Path) -> (Vec<Divided>, Vec<Renamed>, Vec<Skipping>, Vec<Hiding>) {
+        let numbers = read_lines(input).try_map(|line| line.parse::<u64>());
+        (
+            numbers.map(|n| Divided { price: price(n) }).collect(),
+            numbers.map(|n| Renamed { note: note(n) }).collect(),
+            numbers.map(|n| Skipping { price: price(n) }).collect(),
+            numbers.map(|n| Hiding { price: price(n) }).collect(),
+        )
+    }
+}
+
 #[test]
 fn checkpoints_do_not_change_what_is_collected() {
     let folder = tempfile::tempdir().unwrap();
     let input = folder.path().join("numbers.txt");
     std::fs::write(&input, (0..ROWS).map(|n| format!("{n}\n")).collect::<String>()).unwrap();
-    let saving = Options::new().checkpoint_dir(folder.path().join("checkpoints"));
-    let expected: Vec<_> = (0..ROWS).map(|n| (price(n), note(n))).collect();
+    let saving = Options::new().split_size("4KB").checkpoint_dir(folder.path().join("saved"));
+    let expected: Vec<_> = (0..ROWS).map(price).collect();
     for options in [&Options::new(), &saving, &saving] {
-        let job = pipeline! {
-            read_lines(&input)
-                .map(|line| line.parse::<u64>().unwrap())
-                .map(|n| (Divided { price: price(n) }, Renamed { note: note(n) }))
-                .collect()
-        };
-        let rows = job.run_with(options).unwrap().value;
-        let values: Vec<_> = rows.into_iter().map(|row| (row.0.price, row.1.note)).collect();
-        assert_eq!(values, expected);
+        let (divided, renamed, skipping, hiding) =
+            collect_all(&input).run_with(options).unwrap().value;
+        assert!(divided.iter().map(|row| &row.price).eq(&expected));
+        assert!(renamed.into_iter().map(|row| row.note).eq((0..ROWS).map(note)));
+        assert!(skipping.iter().map(|row| &row.price).eq(&expected));
+        assert!(hiding.iter().map(|row| &row.price).eq(&expected));
     }
 }

@@ -1,6 +1,7 @@
 //! `Row`, by itself and through jobs.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, Utc};
 use flume_runtime::{Options, Row, pipeline};
@@ -164,16 +165,24 @@ fn a_csv_cell_keeps_its_text_through_a_shuffle() {
     assert_eq!(std::fs::read_to_string(&output).unwrap(), expected);
 }
 
+fn announce(_: &Row) {
+    println!("was read");
+}
+
+pipeline! {
+    fn collect_rows(input: &Path) -> Vec<Row> {
+        read_jsonl::<Row>(input).inspect(|row| announce(row)).collect()
+    }
+}
+
 /// Set in a child process, to the file whose rows it is to collect and print.
 const INPUT: &str = "FLUME_TEST_ROWS";
 
 #[test]
 fn another_process_reads_rows_from_a_checkpoint() {
-    if let Some(input) = std::env::var_os(INPUT).map(std::path::PathBuf::from) {
+    if let Some(input) = std::env::var_os(INPUT).map(PathBuf::from) {
         let options = Options::new().checkpoint_dir(input.with_extension("checkpoints"));
-        let job =
-            pipeline! { read_jsonl::<Row>(&input).inspect(|_| println!("was read")).collect() };
-        return println!("{:?}", job.run_with(&options).unwrap().value);
+        return println!("{:?}", collect_rows(&input).run_with(&options).unwrap().value);
     }
     let folder = tempfile::tempdir().unwrap();
     let input = folder.path().join("rows.jsonl");
