@@ -141,6 +141,18 @@ struct Hiding {
     price: f64,
 }
 
+#[test]
+fn a_skipped_field_that_has_a_value_fails_a_shuffle() {
+    let total = |price: f64| {
+        let job = pipeline! {
+            from_iter(0..10).map(|n| (n, Skipping { price })).reshuffle().map(|row| row.1.price).sum()
+        };
+        job.run()
+    };
+    assert_eq!(total(0.0).unwrap(), 0.0);
+    assert_refused(total(12.5), "Skipping");
+}
+
 pipeline! {
     fn collect_all(input: &Path) -> (Vec<Divided>, Vec<Renamed>, Vec<Skipping>, Vec<Hiding>) {
         let numbers = read_lines(input).try_map(|line| line.parse::<u64>());

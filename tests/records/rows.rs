@@ -171,7 +171,7 @@ fn announce(_: &Row) {
 
 pipeline! {
     fn collect_rows(input: &Path) -> Vec<Row> {
-        read_jsonl::<Row>(input).inspect(|row| announce(row)).collect()
+        read_jsonl::<Row>(input).inspect(announce).collect()
     }
 }
 

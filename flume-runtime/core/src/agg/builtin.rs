@@ -12,9 +12,6 @@ pub struct Reduce<F>(pub F);
 /// Combines a collection's values in pairs, if it has any.
 pub struct ReduceOption<F>(pub F);
 
-/// Keeps any one of a group's values.
-pub struct First;
-
 macro_rules! reducers {
     ($([$($generics:tt)*] $type:ty: |$this:pat_param, $slot:ident, $value:ident| $add:expr => $output:ty, $finish:expr;)*) => {$(
         impl<$($generics)*> Aggregator<V> for $type {
@@ -52,7 +49,6 @@ reducers! {
         |Self(reduce), slot, value| combine(slot, value, reduce) => V, of_a_group;
     [V, F: Fn(V, V) -> V + Sync] ReduceOption<F>:
         |Self(reduce), slot, value| combine(slot, value, reduce) => Option<V>, std::convert::identity;
-    [V] First: |_, slot, value| slot.get_or_insert(value) => V, of_a_group;
 }
 
 #[inline]
