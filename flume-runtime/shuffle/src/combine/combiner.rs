@@ -3,41 +3,45 @@
 use std::hash::Hash;
 use std::mem::needs_drop;
 
+use super::dense::DenseRange;
+use super::growth::Growth;
+use super::numbering::Numbering;
+use super::payoff::{Payoff, Verdict};
+use crate::keyed::{KeyKind, Router, put_key};
+use crate::lanes::{Outlet, or_fail};
 use flume_core::agg::Aggregator;
 use flume_core::choices::Choice;
+use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
+use flume_core::hints::{AHEAD, Beside, reserve_for_random_use};
 use flume_core::stage::{Blame, Collector, Worker};
 use flume_core::types::{Own, Witness};
 
-use super::growth::Growth;
-use super::payoff::{Payoff, Verdict};
-use super::table::Table;
-use super::word_table::KeyShape;
-use crate::keyed::Router;
-use crate::lanes::{Outlet, or_fail};
-
+const BATCH_KEY_BYTES: usize = 16 << 10;
 const BATCH_ROWS: usize = 256;
 /// Nobody knows exactly how much heap a batch holds, so it is short if it may hold any.
 const BATCH_ROWS_WITH_HEAP: usize = 32;
 
 /// Adds values `V` to an accumulator `A` for each key, and shuffles the accumulators.
 pub struct Combiner<K, KS, V, A, AS> {
-    table: Table<K, KS, A>,
-    /// The values of the batch, whose keys the table has.
+    /// The keys of the batch, as frames.
+    keys: Vec<u8>,
     values: Vec<V>,
     /// How many values make a batch.
     batch_rows: usize,
+    ids: Vec<u32>,
+    numbering: Numbering,
+    accumulators: Vec<A>,
     memory: usize,
     growth: Growth,
     payoff: Payoff,
     /// Whether the types are yet to show that they survive serde.
     untried: bool,
-    was_dense: bool,
     router: Router,
-    _accumulator: Wire<A, AS>,
+    _types: (Wire<K, KS>, Wire<A, AS>),
 }
 
-impl<K: Decode<KS> + GroupKey, KS: KeyShape, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, AS> {
+impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, AS> {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(
@@ -50,19 +54,23 @@ impl<K: Decode<KS> + GroupKey, KS: KeyShape, V, A: Decode<AS>, AS> Combiner<K, K
         accumulator: Wire<A, AS>,
     ) -> Self {
         Self {
-            table: Table::new(w, key),
+            keys: Vec::new(),
             values: Vec::new(),
             batch_rows: 1,
+            ids: Vec::new(),
+            numbering: Numbering::new(KeyKind::of::<K, KS>()),
+            accumulators: Vec::new(),
             memory: Outlet::share(w) / 2,
             growth: Growth::default(),
             payoff: Payoff::default(),
             untried: !(K::PLAIN && A::PLAIN),
-            was_dense: false,
             router: Router::new::<K, KS, A, AS>(w, Outlet { index, operator, aligned }),
-            _accumulator: accumulator,
+            _types: (key, accumulator),
         }
     }
+}
 
+impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     /// Adds a value under a key, which may borrow.
     #[inline(always)]
     pub fn add<X, XS, G>(
@@ -79,9 +87,9 @@ impl<K: Decode<KS> + GroupKey, KS: KeyShape, V, A: Decode<AS>, AS> Combiner<K, K
         if self.router.has_left_home(w) {
             self.end_partition(w, aggregator);
         }
-        if or_fail(w, self.router.operator, self.table.push_key(key)).is_some() {
+        if or_fail(w, self.router.operator, put_key(&mut self.keys, key)).is_some() {
             self.values.push(value);
-            if self.values.len() >= self.batch_rows || self.table.has_long_keys() {
+            if self.values.len() >= self.batch_rows || self.keys.len() >= BATCH_KEY_BYTES {
                 self.flush(w, aggregator);
             }
         }
@@ -91,31 +99,32 @@ impl<K: Decode<KS> + GroupKey, KS: KeyShape, V, A: Decode<AS>, AS> Combiner<K, K
     #[cold]
     fn end_partition<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
         self.flush(w, aggregator);
-        self.start_afresh(w);
+        self.start_afresh(w, None);
         self.router.change_home(w);
     }
 
     /// Uses up the values that are waiting. It must come before [`Collector::finish`].
     #[inline(never)]
     pub fn flush<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
-        let (blame, rows) = (Blame(self.router.operator), self.values.len());
+        let blame = Blame(self.router.operator);
+        let rows = self.values.len();
         if w.context().options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
-            let alone = self.values.drain(..).map(|value| {
-                let mut accumulator = aggregator.create();
-                aggregator.add(&mut accumulator, value);
-                accumulator
-            });
-            self.table.ship_batch(w, &mut self.router, alone);
+            self.ship_batch(w, aggregator);
         } else if rows > 0 {
             self.combine_batch(aggregator);
             self.review(w, rows);
         }
-        self.batch_rows = self.next_batch_rows();
+        self.keys.clear();
+        self.batch_rows = self.next_batch_rows(w);
         blame.clear();
     }
 
     /// Batches start short and grow, which gives time to see how large the values are.
-    fn next_batch_rows(&self) -> usize {
+    fn next_batch_rows(&self, w: &Worker<'_>) -> usize {
+        // A range serves only the batches after the one that found it.
+        if w.context().options.forced(Choice::DenseKeys) == Some(true) {
+            return 2;
+        }
         let most = match needs_drop::<V>() || needs_drop::<A>() {
             true => BATCH_ROWS_WITH_HEAP,
             false => BATCH_ROWS,
@@ -125,58 +134,109 @@ impl<K: Decode<KS> + GroupKey, KS: KeyShape, V, A: Decode<AS>, AS> Combiner<K, K
     }
 
     fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
-        let sample = if needs_drop::<A>() { self.growth.pick(self.values.len()) } else { None };
-        let add = |accumulator: &mut A, (row, value)| {
-            let before = (sample == Some(row)).then(|| encoded_size(accumulator));
-            aggregator.add(accumulator, value);
-            if let Some(before) = before {
-                self.growth.observe(before, encoded_size(accumulator));
+        self.numbering.number(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
+        reserve_for_random_use(&mut self.accumulators, self.numbering.places());
+        while self.accumulators.len() < self.numbering.places() {
+            self.accumulators.push(aggregator.create());
+        }
+        let sample = if needs_drop::<A>() { self.growth.pick(self.ids.len()) } else { None };
+        let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
+
+        let accumulators = &mut self.accumulators[..];
+        let (beside, mut later) =
+            (Beside::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
+        for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
+            if let Some(&later) = later.next() {
+                beside.prefetch(later as usize);
             }
-        };
-        self.table.add_batch(self.values.drain(..).enumerate(), || aggregator.create(), add);
+            aggregator.add(&mut accumulators[id as usize], value);
+        }
+
+        if let Some((sampled, before)) = sample {
+            let after = self.encoded_size(sampled);
+            self.growth.initial.get_or_insert(before);
+            self.growth.observe(
+                before,
+                after,
+                self.ids.iter().filter(|id| **id == sampled).count(),
+            );
+        }
+    }
+
+    /// An accumulator that does not encode is reported when it is shipped.
+    fn encoded_size(&mut self, id: u32) -> usize {
+        self.keys.clear();
+        _ = self.accumulators[id as usize].encode(&mut self.keys);
+        self.keys.len()
     }
 
     fn review(&mut self, w: &Worker<'_>, rows: usize) {
-        let (operator, keys) = (self.router.operator, self.table.len());
-        if self.table.is_dense() && !std::mem::replace(&mut self.was_dense, true) {
-            w.decide(operator, "indexed accumulators by key: keys are dense numbers");
-        }
+        let keys = self.numbering.hashed_keys();
         let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
-        let full = self.table.memory(self.batch_rows + 1) + heap > self.memory;
-        if std::mem::take(&mut self.untried)
-            || self.payoff.review(w, operator, rows, keys, full) != Verdict::Keep
-        {
-            self.start_afresh(w);
+        let full = self.numbering.memory(self.batch_rows, size_of::<A>()) + heap > self.memory;
+        let verdict = if std::mem::take(&mut self.untried) {
+            Verdict::Empty
+        } else {
+            self.payoff.review(w, self.router.operator, rows, keys, full)
+        };
+        // A range has an accumulator in every place, used or not, so those must hold no heap.
+        let range = match w.context().options.forced(Choice::DenseKeys) {
+            Some(true) => self.numbering.find_any_range(),
+            None if verdict == Verdict::Keep && !needs_drop::<A>() => {
+                self.numbering.find_range(self.memory / 2, size_of::<A>())
+            }
+            _ => None,
+        };
+        if range.is_some() {
+            w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
+        }
+        if verdict != Verdict::Keep || range.is_some() {
+            self.start_afresh(w, range);
         }
     }
 
-    fn start_afresh(&mut self, w: &Worker<'_>) {
-        self.table.ship(w, &mut self.router);
-        self.table.reset();
+    fn start_afresh(&mut self, w: &Worker<'_>, range: Option<DenseRange>) {
+        self.ship_table(w);
+        self.numbering.reset(range);
         self.payoff.restart();
         self.growth.reset();
     }
+
+    /// Ships each value of the batch as an accumulator of its own.
+    fn ship_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        let mut at = 0;
+        for value in self.values.drain(..) {
+            let mut accumulator = aggregator.create();
+            aggregator.add(&mut accumulator, value);
+            frame::copy_next(&self.keys, &mut at, &mut self.router.batch);
+            ship(w, &mut self.router, &accumulator);
+        }
+    }
+
+    fn ship_table(&mut self, w: &Worker<'_>) {
+        let mut at = 0;
+        for (place, accumulator) in self.accumulators.drain(..).enumerate() {
+            if self.numbering.put_key(place, &mut at, &mut self.router.batch) {
+                ship(w, &mut self.router, &accumulator);
+            }
+        }
+        self.router.route(w);
+    }
 }
 
-impl<K, KS, V, A, AS> Collector for Combiner<K, KS, V, A, AS>
-where
-    K: Decode<KS> + GroupKey,
-    KS: KeyShape,
-    A: Decode<AS>,
-{
+impl<K, KS, V, A: Encode<AS>, AS> Collector for Combiner<K, KS, V, A, AS> {
     fn finish(&mut self, w: &Worker<'_>) {
         if !w.stopped() {
             assert!(self.values.is_empty(), "a combiner is flushed before it finishes");
-            self.table.ship(w, &mut self.router);
+            self.ship_table(w);
             self.router.finish(w);
         }
     }
 }
 
-/// An accumulator that does not encode is reported when it is shipped.
-#[inline(never)]
-fn encoded_size<A: Encode<AS>, AS>(accumulator: &A) -> usize {
-    let mut bytes = Vec::new();
-    _ = accumulator.encode(&mut bytes);
-    bytes.len()
+/// Ships `accumulator` under the key that ends the router's batch.
+#[inline(always)]
+fn ship<A: Encode<AS>, AS>(w: &Worker<'_>, router: &mut Router, accumulator: &A) {
+    let outcome = accumulator.put_frame(&mut router.batch);
+    router.appended(w, outcome);
 }

@@ -8,7 +8,7 @@ const ALLOCATION: usize = 32;
 #[derive(Default)]
 pub(super) struct Growth {
     /// The encoded size of an accumulator that has seen nothing.
-    initial: Option<usize>,
+    pub(super) initial: Option<usize>,
     /// Encoded bytes for each value added, as a moving average.
     rate: Option<f64>,
     /// The most that one value has added to an accumulator that was measured.
@@ -26,10 +26,9 @@ impl Growth {
         (self.rows_until_sample == 0).then(|| self.samples % rows)
     }
 
-    /// Learns from an accumulator whose encoding went from `before` to `after` with one value.
-    pub(super) fn observe(&mut self, before: usize, after: usize) {
-        self.initial.get_or_insert(before);
-        let rate = after as f64 - before as f64;
+    /// Learns from an accumulator whose encoding went from `before` to `after` over `rows` values.
+    pub(super) fn observe(&mut self, before: usize, after: usize, rows: usize) {
+        let rate = (after as f64 - before as f64) / rows as f64;
         self.rate = Some(self.rate.map_or(rate, |average| average + (rate - average) / 4.0));
         self.largest_step = self.largest_step.max(rate);
         // Measuring takes time in proportion to the size, so large ones are measured rarely.

@@ -3,10 +3,10 @@
 
 mod combined;
 mod combiner;
+mod dense;
 mod growth;
+mod numbering;
 mod payoff;
-mod table;
-mod word_table;
 
 pub use combined::Combined;
 pub use combiner::Combiner;

@@ -77,7 +77,7 @@ pub(crate) fn spread(hash: u64, count: usize) -> usize {
 
 /// A new hash for each `round`, for keys whose hashes agreed in the rounds before.
 #[inline(always)]
-pub(crate) fn rehash(hash: u64, round: u64) -> u64 {
+pub(super) fn rehash(hash: u64, round: u64) -> u64 {
     fold(fold(hash ^ MIX[0], MIX[1]).wrapping_add(round), MIX[2])
 }
 

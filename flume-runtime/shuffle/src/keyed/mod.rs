@@ -15,7 +15,7 @@ mod table;
 pub(crate) use bucket::ABSENT;
 pub use groups::Groups;
 pub(crate) use index::Index;
-pub(crate) use key::{KeyKind, decode_key, hash_bytes, put_key, rehash, spread};
+pub(crate) use key::{KeyKind, decode_key, hash_bytes, put_key, spread};
 pub(crate) use pieces::{Piece, Pieces};
 pub(crate) use records::retain_records;
 pub(crate) use router::Router;
