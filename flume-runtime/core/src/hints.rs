@@ -5,12 +5,12 @@ pub const AHEAD: usize = 32;
 
 /// Where the items of a slice are, so that they can be loaded into the cache before their use.
 #[derive(Clone, Copy)]
-pub struct Beside {
+pub struct Prefetcher {
     start: usize,
     stride: usize,
 }
 
-impl Beside {
+impl Prefetcher {
     #[inline(always)]
     pub fn of<T>(items: &[T]) -> Self {
         Self {

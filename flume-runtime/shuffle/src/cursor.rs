@@ -9,12 +9,12 @@ use flume_core::storage::Block;
 use flume_core::{Error, Result};
 
 /// Where a cursor reports a failure, since an iterator cannot return one.
-pub(crate) struct Origin {
+pub(crate) struct Reporter {
     context: Arc<Context>,
     pub(crate) operator: u32,
 }
 
-impl Origin {
+impl Reporter {
     pub(crate) fn new(w: &Worker<'_>, operator: u32) -> Arc<Self> {
         Arc::new(Self { context: Arc::clone(w.context()), operator })
     }
@@ -23,7 +23,7 @@ impl Origin {
 /// Frames in memory, and the blocks that follow them.
 pub(crate) struct Chunk {
     pub(crate) bytes: Vec<u8>,
-    origin: Arc<Origin>,
+    reporter: Arc<Reporter>,
     rest: Option<Rest>,
 }
 
@@ -37,8 +37,8 @@ struct Rest {
 
 impl Chunk {
     /// A chunk that nothing follows.
-    pub(crate) fn whole(origin: &Arc<Origin>, bytes: Vec<u8>) -> Arc<Self> {
-        Arc::new(Self { bytes, origin: Arc::clone(origin), rest: None })
+    pub(crate) fn whole(reporter: &Arc<Reporter>, bytes: Vec<u8>) -> Arc<Self> {
+        Arc::new(Self { bytes, reporter: Arc::clone(reporter), rest: None })
     }
 
     fn successor(&self) -> Result<Self> {
@@ -49,7 +49,7 @@ impl Chunk {
         if rest.keyed {
             drop_keys(&mut bytes);
         }
-        Ok(Self { bytes, origin: Arc::clone(&self.origin), rest: Some(rest) })
+        Ok(Self { bytes, reporter: Arc::clone(&self.reporter), rest: Some(rest) })
     }
 }
 
@@ -79,19 +79,19 @@ impl Cursor {
     }
 
     /// Every frame of `blocks`.
-    pub(crate) fn over(origin: &Arc<Origin>, blocks: Vec<Block>) -> Self {
-        Self::streaming(origin, tasks::frames(&blocks), blocks, false)
+    pub(crate) fn over(reporter: &Arc<Reporter>, blocks: Vec<Block>) -> Self {
+        Self::streaming(reporter, tasks::frames(&blocks), blocks, false)
     }
 
     /// The values of the keyed records in `blocks`.
-    pub(crate) fn over_values(origin: &Arc<Origin>, blocks: Vec<Block>) -> Self {
-        Self::streaming(origin, tasks::frames(&blocks) / 2, blocks, true)
+    pub(crate) fn over_values(reporter: &Arc<Reporter>, blocks: Vec<Block>) -> Self {
+        Self::streaming(reporter, tasks::frames(&blocks) / 2, blocks, true)
     }
 
-    fn streaming(origin: &Arc<Origin>, count: usize, blocks: Vec<Block>, keyed: bool) -> Self {
+    fn streaming(reporter: &Arc<Reporter>, count: usize, blocks: Vec<Block>, keyed: bool) -> Self {
         let rest = Some(Rest { blocks: blocks.into(), next: 0, keyed });
         Self::within(
-            Arc::new(Chunk { bytes: Vec::new(), origin: Arc::clone(origin), rest }),
+            Arc::new(Chunk { bytes: Vec::new(), reporter: Arc::clone(reporter), rest }),
             0,
             count,
         )
@@ -102,8 +102,8 @@ impl Cursor {
         self.remaining
     }
 
-    pub(crate) fn origin(&self) -> &Arc<Origin> {
-        &self.chunk.origin
+    pub(crate) fn reporter(&self) -> &Arc<Reporter> {
+        &self.chunk.reporter
     }
 
     /// The contents of the next frame. It ends early if the run has stopped.
@@ -132,7 +132,7 @@ impl Cursor {
     #[cold]
     fn load(&mut self) {
         match self.chunk.successor() {
-            Ok(_) if self.chunk.origin.context.stopped() => self.remaining = 0,
+            Ok(_) if self.chunk.reporter.context.stopped() => self.remaining = 0,
             Ok(chunk) => (self.chunk, self.at) = (Arc::new(chunk), 0),
             Err(error) => self.fail(error),
         }
@@ -141,7 +141,7 @@ impl Cursor {
     /// Fails the run and ends the cursor.
     #[cold]
     pub(crate) fn fail(&mut self, error: Error) {
-        self.chunk.origin.context.fail(error.blaming(self.chunk.origin.operator));
+        self.chunk.reporter.context.fail(error.blaming(self.chunk.reporter.operator));
         self.remaining = 0;
     }
 }

@@ -8,13 +8,15 @@ use flume_core::Result;
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Lend, Wire};
-use flume_core::hints::Beside;
+use flume_core::hints::Prefetcher;
 use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::types::shape::Leaf;
 use flume_core::types::{Own, Witness};
 
 use crate::combine::{Payoff, Verdict};
-use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, Router, retain_records};
+use crate::keyed::{
+    ABSENT, KeyKind, KeyTable, Router, Subpartition, Subpartitions, retain_records,
+};
 use crate::lanes::{Outlet, attempt, or_fail};
 use crate::tasks;
 
@@ -32,7 +34,7 @@ impl SeenKeys {
     fn keep_new(&mut self, records: &mut Vec<u8>) -> usize {
         let mut next_new = self.table.len() as u32;
         self.ids.clear();
-        self.table.insert_records(records, &mut self.ids, Beside::of::<u8>(&[]));
+        self.table.insert_records(records, &mut self.ids, Prefetcher::of::<u8>(&[]));
         let mut ids = self.ids.iter();
         retain_records(records, |_, _| {
             let is_new = ids.next() == Some(&next_new);
@@ -44,7 +46,7 @@ impl SeenKeys {
     /// Removes the records of the keys that it has, and learns no more.
     fn drop_seen(&mut self, records: &mut Vec<u8>) {
         self.ids.clear();
-        self.table.find_records(records, &mut self.ids, Beside::of::<u8>(&[]));
+        self.table.find_records(records, &mut self.ids, Prefetcher::of::<u8>(&[]));
         let mut ids = self.ids.iter();
         retain_records(records, |_, _| ids.next() == Some(&ABSENT));
     }
@@ -111,9 +113,9 @@ impl<K, KS> Collector for DropRepeats<K, KS> {
 /// Reads the stage's input as one record for each key.
 pub struct FirstOfKeys {
     operator: u32,
-    pieces: Pieces,
-    /// What is yet to be read of the piece that `seen` has keys of.
-    piece: Option<Piece>,
+    subpartitions: Subpartitions,
+    /// What is yet to be read of the subpartition that `seen` has keys of.
+    subpartition: Option<Subpartition>,
     seen: SeenKeys,
     block: Vec<u8>,
     at: usize,
@@ -128,8 +130,8 @@ impl FirstOfKeys {
         _: Wire<K, KS>,
     ) -> Self {
         let kind = KeyKind::of::<K, KS>();
-        let (pieces, seen) = (Pieces::new(w, operator, kind), SeenKeys::new(kind));
-        Self { operator, pieces, piece: None, seen, block: Vec::new(), at: 0 }
+        let (subpartitions, seen) = (Subpartitions::new(w, operator, kind), SeenKeys::new(kind));
+        Self { operator, subpartitions, subpartition: None, seen, block: Vec::new(), at: 0 }
     }
 
     /// The block's next record, which may borrow from it.
@@ -144,41 +146,41 @@ impl FirstOfKeys {
 
     fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.at = 0;
-        while let Some(mut piece) = self.next_piece(w) {
-            let Some(last) = piece.sides[0].last() else { continue };
-            let (table, limit) = (&self.seen.table, piece.memory_limit(w));
-            // An empty table takes any one block, so that every piece makes progress.
+        while let Some(mut subpartition) = self.next_subpartition(w) {
+            let Some(last) = subpartition.sides[0].last() else { continue };
+            let (table, limit) = (&self.seen.table, subpartition.memory_limit(w));
+            // An empty table takes any one block, so that every subpartition makes progress.
             let is_full =
                 limit == 0 || (table.len() > 0 && table.memory(last.frames() / 2, 0) > limit);
-            if is_full && !piece.single_key {
-                self.pieces.split_rest(w, piece, &mut |records| {
+            if is_full && !subpartition.single_key {
+                self.subpartitions.split_rest(w, subpartition, &mut |records| {
                     self.seen.drop_seen(records);
                     Ok(())
                 })?;
                 continue;
             }
             last.copy_to(&mut self.block)?;
-            piece.sides[0].pop();
-            self.piece = Some(piece);
+            subpartition.sides[0].pop();
+            self.subpartition = Some(subpartition);
             self.seen.keep_new(&mut self.block);
             return Ok(!w.stopped());
         }
         Ok(false)
     }
 
-    fn next_piece(&mut self, w: &Worker<'_>) -> Option<Piece> {
-        self.piece.take().or_else(|| {
-            let piece = self.pieces.next(w)?;
-            self.seen.table.reset(tasks::frames(&piece.sides[0]) / 2);
-            Some(piece)
+    fn next_subpartition(&mut self, w: &Worker<'_>) -> Option<Subpartition> {
+        self.subpartition.take().or_else(|| {
+            let subpartition = self.subpartitions.next(w)?;
+            self.seen.table.reset(tasks::frames(&subpartition.sides[0]) / 2);
+            Some(subpartition)
         })
     }
 }
 
 impl Reader for FirstOfKeys {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.piece = None;
-        self.pieces.next_task(w)
+        self.subpartition = None;
+        self.subpartitions.next_task(w)
     }
 
     fn fill(&mut self, w: &Worker<'_>) -> bool {

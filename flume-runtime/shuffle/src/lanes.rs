@@ -1,7 +1,7 @@
 //! Gathers records into blocks, for several destinations at once.
 
 use flume_core::dataset::Slot;
-use flume_core::hints::Beside;
+use flume_core::hints::Prefetcher;
 use flume_core::stage::{Blame, Worker};
 use flume_core::{Error, Result};
 
@@ -46,7 +46,7 @@ impl Lanes {
         let lane = &mut self.lanes[index];
         let (used, room) = (lane.bytes.len(), lane.bytes.capacity() - lane.bytes.len());
         // There are too many lanes for the processor to see that each is written in order.
-        Beside::of(&lane.bytes).prefetch(used + 2 * STRIDE);
+        Prefetcher::of(&lane.bytes).prefetch(used + 2 * STRIDE);
         match source.first_chunk::<STRIDE>() {
             Some(stride) if length <= STRIDE && room >= STRIDE => {
                 lane.bytes.extend_from_slice(stride);

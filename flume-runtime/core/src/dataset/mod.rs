@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
-use super::storage::{Block, Entry, Spool, Storage};
+use super::storage::{Block, PendingBlock, Spool, Storage};
 use crate::Result;
 use crate::attachments::Attachments;
 use crate::codec::{self, frame};
@@ -191,7 +191,7 @@ impl Dataset {
         self.append(storage, slot, entry).map(|()| spilled)
     }
 
-    fn append(&self, storage: &Storage, slot: Slot, mut entry: Entry<'_>) -> Result<()> {
+    fn append(&self, storage: &Storage, slot: Slot, mut entry: PendingBlock<'_>) -> Result<()> {
         self.add_to(slot, (entry.length, entry.frames), |blocks| {
             entry.list(blocks, storage.spilled_block_size());
         });

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 pub use block::Block;
 use pool::Pool;
 pub use pool::Reservation;
-pub use spool::{Entry, Spool};
+pub use spool::{PendingBlock, Spool};
 
 use crate::Result;
 use crate::choices::Choice;

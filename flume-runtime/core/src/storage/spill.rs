@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::packer::{Packer, unpack};
-use super::{Block, Reservation};
+use super::pool::Reservation;
 use crate::hints;
 use crate::lock;
 use crate::{Error, Result};
@@ -94,9 +94,13 @@ impl SpillFile {
         let margin = if first.is_packed() && followers > 0 { length / 4 } else { 0 };
         let room = u32::try_from(followers * length + margin).unwrap_or_default();
         let offset = self.end.fetch_add(length as u64 + u64::from(room), Ordering::Relaxed);
-        lock(&self.listing).grow(2 * size_of::<Block>());
         let checksum = crc32fast::hash(first.bytes());
         Extent { offset, length, room, checksum, packed: first.is_packed() }
+    }
+
+    /// Charges the budget for `bytes` more of the lists that hold its blocks.
+    pub(super) fn charge(&self, bytes: usize) {
+        lock(&self.listing).grow(bytes);
     }
 
     pub(super) fn write(&self, offset: u64, stored: &Stored<'_>) -> Result<()> {

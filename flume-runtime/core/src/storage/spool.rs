@@ -18,7 +18,7 @@ pub struct Spool(Mutex<Option<Arc<SpillFile>>>);
 
 /// Frames on their way into a list of blocks. It takes [`list`](Self::list) and then
 /// [`write`](Self::write), so that a shared list is locked for neither compression nor the disk.
-pub struct Entry<'a> {
+pub struct PendingBlock<'a> {
     pub length: usize,
     pub frames: usize,
     place: Place<'a>,
@@ -35,20 +35,20 @@ impl Spool {
         storage: &Storage,
         bytes: &'a [u8],
         frames: usize,
-    ) -> Result<Entry<'a>> {
+    ) -> Result<PendingBlock<'a>> {
         let held = if storage.spills_everything { None } else { storage.pool.hold(bytes) };
         let place = match held {
             Some(held) => Place::Memory(Arc::new(held)),
             None => self.on_disk(storage, bytes)?,
         };
-        Ok(Entry { length: bytes.len(), frames, place })
+        Ok(PendingBlock { length: bytes.len(), frames, place })
     }
 
     /// A copy of `block` that is on disk.
     pub fn evict(&self, storage: &Storage, block: &Block) -> Result<Block> {
         let scratch = &mut Vec::new();
         let place = self.on_disk(storage, block.read(scratch)?)?;
-        Entry { length: block.length, frames: block.frames, place }.alone()
+        PendingBlock { length: block.length, frames: block.frames, place }.alone()
     }
 
     fn on_disk<'a>(&self, storage: &Storage, bytes: &'a [u8]) -> Result<Place<'a>> {
@@ -68,7 +68,7 @@ impl Spool {
     }
 }
 
-impl Entry<'_> {
+impl PendingBlock<'_> {
     /// How many of its bytes go to disk, before compression.
     pub fn spilled(&self) -> u64 {
         if matches!(self.place, Place::Disk { .. }) { self.length as u64 } else { 0 }
@@ -118,6 +118,8 @@ impl Entry<'_> {
             Place::Disk { file, offset, stored } => {
                 let followers = (expected / self.length.max(1)).saturating_sub(1);
                 let extent = file.allot(stored, followers);
+                // A list may have as much spare capacity as it has blocks.
+                file.charge(2 * size_of::<Block>());
                 *offset = extent.offset;
                 Body::Disk(Arc::clone(file), extent)
             }

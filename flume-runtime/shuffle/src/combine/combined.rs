@@ -4,13 +4,15 @@ use std::collections::VecDeque;
 use std::mem::needs_drop;
 
 use super::HEAP_PER_ENCODED_BYTE;
-use crate::keyed::{ABSENT, KeyKind, KeyTable, Piece, Pieces, decode_key, retain_records};
+use crate::keyed::{
+    ABSENT, KeyKind, KeyTable, Subpartition, Subpartitions, decode_key, retain_records,
+};
 use crate::lanes::{attempt, or_fail};
 use crate::tasks;
 use flume_core::agg::Aggregator;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
-use flume_core::hints::Beside;
+use flume_core::hints::Prefetcher;
 use flume_core::stage::{Blame, Reader, Worker};
 use flume_core::storage::Block;
 use flume_core::types::Witness;
@@ -20,7 +22,7 @@ use flume_core::{Error, ErrorKind, Result};
 pub struct Combined<'a, K, KS, V, A, AS, G> {
     operator: u32,
     aggregator: &'a G,
-    pieces: Pieces,
+    subpartitions: Subpartitions,
     table: KeyTable,
     accumulators: VecDeque<A>,
     ids: Vec<u32>,
@@ -50,7 +52,7 @@ where
         Self {
             operator,
             aggregator,
-            pieces: Pieces::new(w, operator, kind),
+            subpartitions: Subpartitions::new(w, operator, kind),
             table: KeyTable::new(kind),
             accumulators: VecDeque::new(),
             ids: Vec::new(),
@@ -75,21 +77,22 @@ where
 
     fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.next_key = 0;
-        while let Some(mut piece) = self.pieces.next(w) {
-            let limit = if piece.single_key { usize::MAX } else { piece.memory_limit(w) };
-            piece.sides = vec![piece.sides.drain(..).flatten().collect()];
-            let merged = self.merge(&piece.sides[0], limit)?;
-            if merged == piece.sides[0].len() {
+        while let Some(mut subpartition) = self.subpartitions.next(w) {
+            let limit =
+                if subpartition.single_key { usize::MAX } else { subpartition.memory_limit(w) };
+            subpartition.sides = vec![subpartition.sides.drain(..).flatten().collect()];
+            let merged = self.merge(&subpartition.sides[0], limit)?;
+            if merged == subpartition.sides[0].len() {
                 return Ok(true);
             }
             // An accumulator with a heap might outgrow the limit if more were merged into it.
             if merged > 0 && !needs_drop::<A>() {
-                piece.sides[0].drain(..merged);
-                self.merge_known_keys(w, piece)?;
+                subpartition.sides[0].drain(..merged);
+                self.merge_known_keys(w, subpartition)?;
                 return Ok(!w.stopped());
             }
             self.accumulators.clear();
-            self.pieces.split(w, piece)?;
+            self.subpartitions.split(w, subpartition)?;
         }
         Ok(false)
     }
@@ -111,7 +114,7 @@ where
             self.table.insert_records(
                 block,
                 &mut self.ids,
-                Beside::of(self.accumulators.as_slices().0),
+                Prefetcher::of(self.accumulators.as_slices().0),
             );
             for &id in &self.ids {
                 at = frame::bounds(block, at).1;
@@ -125,12 +128,12 @@ where
         Ok(blocks.len())
     }
 
-    /// Completes the keys that the full table has, and leaves the others for later pieces.
-    fn merge_known_keys(&mut self, w: &Worker<'_>, rest: Piece) -> Result<()> {
-        self.pieces.split_rest(w, rest, &mut |records| {
+    /// Completes the keys that the full table has, and leaves the others for later subpartitions.
+    fn merge_known_keys(&mut self, w: &Worker<'_>, rest: Subpartition) -> Result<()> {
+        self.subpartitions.split_rest(w, rest, &mut |records| {
             self.ids.clear();
-            let beside = Beside::of(self.accumulators.as_slices().0);
-            self.table.find_records(records, &mut self.ids, beside);
+            let prefetcher = Prefetcher::of(self.accumulators.as_slices().0);
+            self.table.find_records(records, &mut self.ids, prefetcher);
             let (mut ids, mut outcome) = (self.ids.iter(), Ok(()));
             retain_records(records, |records, at| {
                 let Some(&id) = ids.next().filter(|id| **id != ABSENT) else { return true };
@@ -152,7 +155,7 @@ where
     G: Aggregator<V, Accumulator = A>,
 {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.pieces.next_task(w)
+        self.subpartitions.next_task(w)
     }
 
     /// Merges the accumulators of the task's next keys.

@@ -13,7 +13,7 @@ use flume_core::agg::Aggregator;
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
-use flume_core::hints::{AHEAD, Beside, reserve_for_random_use};
+use flume_core::hints::{AHEAD, Prefetcher, reserve_for_random_use};
 use flume_core::stage::{Blame, Collector, Worker};
 use flume_core::types::{Own, Witness};
 
@@ -134,7 +134,7 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     }
 
     fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
-        self.numbering.number(&self.keys, &mut self.ids, Beside::of(&self.accumulators));
+        self.numbering.number(&self.keys, &mut self.ids, Prefetcher::of(&self.accumulators));
         reserve_for_random_use(&mut self.accumulators, self.numbering.places());
         while self.accumulators.len() < self.numbering.places() {
             self.accumulators.push(aggregator.create());
@@ -143,11 +143,11 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
 
         let accumulators = &mut self.accumulators[..];
-        let (beside, mut later) =
-            (Beside::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
+        let (prefetcher, mut later) =
+            (Prefetcher::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
         for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
             if let Some(&later) = later.next() {
-                beside.prefetch(later as usize);
+                prefetcher.prefetch(later as usize);
             }
             aggregator.add(&mut accumulators[id as usize], value);
         }

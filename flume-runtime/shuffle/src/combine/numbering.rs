@@ -3,7 +3,7 @@
 use super::dense::{DenseRange, Strays};
 use crate::keyed::{KeyKind, KeyTable};
 use flume_core::codec::frame;
-use flume_core::hints::{AHEAD, Beside};
+use flume_core::hints::{AHEAD, Prefetcher};
 
 /// A smaller table is in the cache, and quick enough.
 const FIRST_LOOK: usize = 1 << 14;
@@ -49,7 +49,7 @@ impl Numbering {
     }
 
     /// Replaces `ids` with the place of each key frame.
-    pub(super) fn number(&mut self, keys: &[u8], ids: &mut Vec<u32>, accumulators: Beside) {
+    pub(super) fn number(&mut self, keys: &[u8], ids: &mut Vec<u32>, accumulators: Prefetcher) {
         ids.clear();
         let dense = self.range.len();
         if dense == 0 {
@@ -123,7 +123,7 @@ mod tests {
             frame
         };
         let (mut numbering, mut ids) = (Numbering::new(KeyKind::of::<K, S>()), Vec::new());
-        let nothing = Beside::of::<u8>(&[]);
+        let nothing = Prefetcher::of::<u8>(&[]);
         numbering.number(&early.flat_map(frame_of).collect::<Vec<_>>(), &mut ids, nothing);
         let range = numbering.find_range(usize::MAX, 8);
         let found = range.is_some();

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use super::kinds::Wants;
 use super::shared::{Met, SharedIndex, none_met};
-use crate::keyed::{ABSENT, Index, KeyKind, Piece, Pieces};
+use crate::keyed::{ABSENT, Index, KeyKind, Subpartition, Subpartitions};
 use crate::relay::Feed;
 use crate::tasks;
 use flume_core::Result;
@@ -32,7 +32,7 @@ pub(super) struct Matcher {
     pub(super) operator: u32,
     kind: KeyKind,
     wants: Wants,
-    pieces: Pieces,
+    subpartitions: Subpartitions,
     /// Whether it has begun to read what a writer hands over.
     is_fed: bool,
     index: Arc<Index>,
@@ -61,7 +61,7 @@ impl Matcher {
             operator,
             kind,
             wants,
-            pieces: Pieces::new(w, operator, kind),
+            subpartitions: Subpartitions::new(w, operator, kind),
             index: Arc::new(Index::new(kind)),
             is_fed: false,
             indexed_side: 0,
@@ -82,7 +82,7 @@ impl Matcher {
     pub(super) fn next_task(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.streamed.clear();
         self.indexed.clear();
-        let Some(feed) = Feed::of(w) else { return Ok(self.pieces.next_task(w)) };
+        let Some(feed) = Feed::of(w) else { return Ok(self.subpartitions.next_task(w)) };
         // All that the writer hands over is one task.
         if self.is_fed || w.next_task().is_none() {
             return Ok(false);
@@ -161,50 +161,55 @@ impl Matcher {
             if let Some(block) = next {
                 return block.copy_to(&mut self.block).map(|()| true);
             }
-            let Some(piece) = self.pieces.next(w) else { break };
-            self.open(w, piece)?;
+            let Some(subpartition) = self.subpartitions.next(w) else { break };
+            self.open(w, subpartition)?;
         }
         Ok(false)
     }
 
-    /// Indexes a side of `piece`, or leaves smaller pieces in its place.
-    fn open(&mut self, w: &Worker<'_>, piece: Piece) -> Result<()> {
+    /// Indexes a side of `subpartition`, or leaves smaller subpartitions in its place.
+    fn open(&mut self, w: &Worker<'_>, subpartition: Subpartition) -> Result<()> {
         if let Some(shared) = SharedIndex::find(w) {
             self.use_shared_index(w, shared);
-            self.queue(piece);
+            self.queue(subpartition);
             return Ok(());
         }
-        if (0..2).all(|side| !self.gives_rows(&piece, side)) {
+        if (0..2).all(|side| !self.gives_rows(&subpartition, side)) {
             return Ok(());
         }
-        let share = piece.memory_limit(w);
-        let smaller = usize::from(tasks::size(&piece.sides[1]) <= tasks::size(&piece.sides[0]));
-        if let Some(side) = self.use_kept_index(w, &piece)? {
+        let share = subpartition.memory_limit(w);
+        let smaller =
+            usize::from(tasks::size(&subpartition.sides[1]) <= tasks::size(&subpartition.sides[0]));
+        if let Some(side) = self.use_kept_index(w, &subpartition)? {
             self.decide(w, "indexed a side only once, because it is read again");
             self.indexed_side = side;
-        } else if piece.single_key
-            && tasks::size(&piece.sides[smaller]) > share / 4
-            && piece.sides[if self.wants.pairs { smaller } else { 1 }].len() > 1
+        } else if subpartition.single_key
+            && tasks::size(&subpartition.sides[smaller]) > share / 4
+            && subpartition.sides[if self.wants.pairs { smaller } else { 1 }].len() > 1
         {
             self.decide(w, "joined a key that was larger than memory in parts");
-            self.halve(piece, smaller);
+            self.halve(subpartition, smaller);
             return Ok(());
-        } else if self.build(&piece, smaller, if piece.single_key { usize::MAX } else { share })? {
+        } else if self.build(
+            &subpartition,
+            smaller,
+            if subpartition.single_key { usize::MAX } else { share },
+        )? {
             self.decide(w, BUILT_ON[smaller]);
             self.indexed_side = smaller;
         } else {
-            return self.pieces.split(w, piece);
+            return self.subpartitions.split(w, subpartition);
         }
 
         self.met = none_met(&self.index, self.indexed_side, self.wants);
-        self.queue(piece);
+        self.queue(subpartition);
         Ok(())
     }
 
-    fn queue(&mut self, mut piece: Piece) {
-        self.streamed = std::mem::take(&mut piece.sides[1 - self.indexed_side]);
+    fn queue(&mut self, mut subpartition: Subpartition) {
+        self.streamed = std::mem::take(&mut subpartition.sides[1 - self.indexed_side]);
         if !self.met.is_empty() {
-            self.indexed = std::mem::take(&mut piece.sides[self.indexed_side]);
+            self.indexed = std::mem::take(&mut subpartition.sides[self.indexed_side]);
         }
     }
 
@@ -214,38 +219,42 @@ impl Matcher {
         self.indexed_side = shared.side;
     }
 
-    fn gives_rows(&self, piece: &Piece, side: usize) -> bool {
-        !piece.sides[side].is_empty()
-            && (!piece.sides[1 - side].is_empty() || self.wants.alone(side, false))
+    fn gives_rows(&self, subpartition: &Subpartition, side: usize) -> bool {
+        !subpartition.sides[side].is_empty()
+            && (!subpartition.sides[1 - side].is_empty() || self.wants.alone(side, false))
     }
 
     /// Both sides have the one key, so each half of a side can be joined with the whole other.
     /// If the join gives no pairs, any one block of the right side is as good as all of them.
-    fn halve(&mut self, mut piece: Piece, side: usize) {
+    fn halve(&mut self, mut subpartition: Subpartition, side: usize) {
         if self.wants.pairs {
-            let mut sides = piece.sides.clone();
-            sides[side] = piece.sides[side].split_off(sides[side].len() / 2);
-            self.pieces.put_back(Piece::of_one_key(sides));
+            let mut sides = subpartition.sides.clone();
+            sides[side] = subpartition.sides[side].split_off(sides[side].len() / 2);
+            self.subpartitions.put_back(Subpartition::of_one_key(sides));
         } else {
-            piece.sides[1].truncate(1);
+            subpartition.sides[1].truncate(1);
         }
-        self.pieces.put_back(piece);
+        self.subpartitions.put_back(subpartition);
     }
 
-    fn build(&mut self, piece: &Piece, side: usize, limit: usize) -> Result<bool> {
+    fn build(&mut self, subpartition: &Subpartition, side: usize, limit: usize) -> Result<bool> {
         if Arc::get_mut(&mut self.index).is_none() {
             self.index = Arc::new(Index::new(self.kind));
         }
         let index = Arc::get_mut(&mut self.index).expect("a new index is not shared");
-        index.build(&piece.sides[side..=side], limit)
+        index.build(&subpartition.sides[side..=side], limit)
     }
 
     /// From its second reading on, a side that stays is indexed whatever its size, and the index
     /// is kept, so that later rounds cost only as much as the side that changes.
-    fn use_kept_index(&mut self, w: &Worker<'_>, piece: &Piece) -> Result<Option<usize>> {
+    fn use_kept_index(
+        &mut self,
+        w: &Worker<'_>,
+        subpartition: &Subpartition,
+    ) -> Result<Option<usize>> {
         let storage = &w.context().storage;
         let (Some(partition), Some(side)) = (
-            piece.partition,
+            subpartition.partition,
             w.inputs().iter().position(|input| {
                 let cost = Index::cost(input.bytes(), input.frames());
                 input.was_read_before() && cost <= (storage.share() * storage.threads()) as u64
@@ -260,7 +269,7 @@ impl Matcher {
         }
         let mut index = Index::new(self.kind);
         if !w.inputs()[side].is_shared()
-            || !index.build(&piece.sides[side..=side], storage.share())?
+            || !index.build(&subpartition.sides[side..=side], storage.share())?
         {
             return Ok(None);
         }

@@ -20,12 +20,12 @@ const TRIAL_ROWS: u64 = 1 << 16;
 const REST_ROWS: u64 = 16 * TRIAL_ROWS;
 
 /// A Bloom filter of a dataset's keys, which touches one word for each.
-pub(crate) struct Filter {
+pub(crate) struct BloomFilter {
     words: Vec<u64>,
     _charge: Reservation,
 }
 
-impl Filter {
+impl BloomFilter {
     /// `None` if the budget has no room for it.
     fn of(w: &Worker<'_>, dataset: &Dataset, kind: KeyKind) -> Result<Option<Self>> {
         let count = (dataset.frames() as usize / 2 / KEYS_PER_WORD).next_power_of_two();
@@ -59,15 +59,15 @@ impl Filter {
 }
 
 /// Decides, batch by batch, whether the other side's filter is there and worth asking.
-pub(super) struct Screen {
+pub(super) struct FilterTrial {
     peer: usize,
-    filter: Option<Arc<Filter>>,
+    filter: Option<Arc<BloomFilter>>,
     rows: u64,
     trial_start: u64,
     dropped: u64,
 }
 
-impl Screen {
+impl FilterTrial {
     pub(super) fn new(peer: usize) -> Self {
         Self { peer, filter: None, rows: 0, trial_start: 0, dropped: 0 }
     }
@@ -92,7 +92,7 @@ impl Screen {
 
     /// The other side may be finished at any time. Its filter is built once this side has shown
     /// that it is not far smaller.
-    fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&Filter> {
+    fn filter(&mut self, w: &Worker<'_>, kind: KeyKind) -> Option<&BloomFilter> {
         let options = &w.context().options;
         if self.filter.is_none() {
             let peer = w.peer(self.peer).filter(|peer| peer.is_sealed())?;
@@ -101,9 +101,10 @@ impl Screen {
                 return None;
             }
             // Rows pass if a block cannot be read, and the join will report it.
-            let build = || Filter::of(w, peer, kind).ok().flatten().map(Arc::new);
-            self.filter
-                .clone_from(peer.attached::<OnceLock<Option<Arc<Filter>>>>().get_or_init(build));
+            let build = || BloomFilter::of(w, peer, kind).ok().flatten().map(Arc::new);
+            self.filter.clone_from(
+                peer.attached::<OnceLock<Option<Arc<BloomFilter>>>>().get_or_init(build),
+            );
             self.trial_start = self.rows;
         }
         self.filter

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::index::Index;
 use super::key::{KeyKind, decode_key};
-use super::pieces::{Piece, Pieces};
-use crate::cursor::{Chunk, Cursor, Origin};
+use super::subpartitions::{Subpartition, Subpartitions};
+use crate::cursor::{Chunk, Cursor, Reporter};
 use crate::lanes::{attempt, or_fail};
 use crate::values::Values;
 use flume_core::Result;
@@ -29,7 +29,7 @@ impl<K: Decode<KS> + GroupKey, KS> Groups<K, KS> {
     /// Moves to the next group, and gives its key.
     #[inline]
     pub fn next(&mut self, w: &Worker<'_>) -> Option<K> {
-        let operator = self.grouper.origin.operator;
+        let operator = self.grouper.reporter.operator;
         or_fail(w, operator, decode_key(self.grouper.next_key()?))
     }
 }
@@ -45,12 +45,12 @@ impl<K, KS> Groups<K, KS> {
 
 impl<K, KS> Reader for Groups<K, KS> {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        self.grouper.pieces.next_task(w)
+        self.grouper.subpartitions.next_task(w)
     }
 
     /// Loads the task's next groups.
     fn fill(&mut self, w: &Worker<'_>) -> bool {
-        attempt(w, self.grouper.origin.operator, || self.grouper.fill(w)) == Some(true)
+        attempt(w, self.grouper.reporter.operator, || self.grouper.fill(w)) == Some(true)
     }
 }
 
@@ -61,8 +61,8 @@ struct HotKey {
 }
 
 struct Grouper {
-    pieces: Pieces,
-    origin: Arc<Origin>,
+    subpartitions: Subpartitions,
+    reporter: Arc<Reporter>,
     index: Index,
     /// The index's values, which groups that are still in use keep alive.
     chunk: Arc<Chunk>,
@@ -73,12 +73,12 @@ struct Grouper {
 
 impl Grouper {
     fn new(w: &Worker<'_>, operator: u32, kind: KeyKind) -> Self {
-        let origin = Origin::new(w, operator);
+        let reporter = Reporter::new(w, operator);
         Self {
-            pieces: Pieces::new(w, operator, kind),
+            subpartitions: Subpartitions::new(w, operator, kind),
             index: Index::new(kind),
-            chunk: Chunk::whole(&origin, Vec::new()),
-            origin,
+            chunk: Chunk::whole(&reporter, Vec::new()),
+            reporter,
             hot: None,
             next_key: 0,
             groups_read: 0,
@@ -90,25 +90,28 @@ impl Grouper {
         if let Some(chunk) = Arc::get_mut(&mut self.chunk).filter(|chunk| !chunk.bytes.is_empty()) {
             self.index.values = std::mem::take(&mut chunk.bytes);
         }
-        while let Some(piece) = self.pieces.next(w) {
-            if self.index.build(&piece.sides, piece.memory_limit(w))? {
-                self.chunk = Chunk::whole(&self.origin, std::mem::take(&mut self.index.values));
+        while let Some(subpartition) = self.subpartitions.next(w) {
+            if self.index.build(&subpartition.sides, subpartition.memory_limit(w))? {
+                self.chunk = Chunk::whole(&self.reporter, std::mem::take(&mut self.index.values));
                 return Ok(true);
-            } else if piece.single_key {
-                w.decide(self.origin.operator, "streamed a group that was larger than memory");
-                self.hot = Some(self.stream(piece)?);
+            } else if subpartition.single_key {
+                w.decide(self.reporter.operator, "streamed a group that was larger than memory");
+                self.hot = Some(self.stream(subpartition)?);
                 return Ok(true);
             }
-            self.pieces.split(w, piece)?;
+            self.subpartitions.split(w, subpartition)?;
         }
         Ok(false)
     }
 
-    fn stream(&self, piece: Piece) -> Result<HotKey> {
+    fn stream(&self, subpartition: Subpartition) -> Result<HotKey> {
         let mut key = Vec::new();
-        piece.sides.iter().flatten().next().ok_or_else(frame::damaged)?.copy_to(&mut key)?;
+        subpartition.sides.iter().flatten().next().ok_or_else(frame::damaged)?.copy_to(&mut key)?;
         key.truncate(frame::bounds(&key, 0).1);
-        let sides = piece.sides.into_iter().map(|blocks| Cursor::over_values(&self.origin, blocks));
+        let sides = subpartition
+            .sides
+            .into_iter()
+            .map(|blocks| Cursor::over_values(&self.reporter, blocks));
         Ok(HotKey { frame: key, sides: sides.collect() })
     }
 

@@ -8,7 +8,7 @@ use super::table::KeyTable;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
-use flume_core::hints::{AHEAD, Beside, prefer_huge_pages};
+use flume_core::hints::{AHEAD, Prefetcher, prefer_huge_pages};
 use flume_core::storage::Block;
 
 /// About what an index needs for each frame, beside its bytes, when keys do not repeat.
@@ -91,7 +91,7 @@ impl Index {
         self.table.insert_records(
             block,
             &mut self.ids,
-            Beside::of(&self.spans).in_runs_of(self.sides),
+            Prefetcher::of(&self.spans).in_runs_of(self.sides),
         );
         self.spans.resize(self.table.len() * self.sides, Span::default());
         for &id in &self.ids[first..] {
@@ -121,17 +121,17 @@ impl Index {
 
     /// Appends the number of each record's key to `ids`, or `ABSENT`.
     pub(crate) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>) {
-        self.table.find_records(records, ids, Beside::of(&self.spans).in_runs_of(self.sides));
+        self.table.find_records(records, ids, Prefetcher::of(&self.spans).in_runs_of(self.sides));
     }
 
     /// Starts to load what will soon be read for the keys `ids`: spans, and then their values.
     #[inline(always)]
     pub(crate) fn look_ahead(&self, ids: &[u32]) {
         if let Some(&id) = ids.get(AHEAD / 2) {
-            Beside::of(&self.spans).prefetch(id as usize);
+            Prefetcher::of(&self.spans).prefetch(id as usize);
         }
         if let Some(&id) = ids.get(AHEAD / 4).filter(|id| **id != ABSENT) {
-            let (values, bytes) = (Beside::of(&self.values), self.span(id as usize, 0).0);
+            let (values, bytes) = (Prefetcher::of(&self.values), self.span(id as usize, 0).0);
             values.prefetch(bytes.start);
             values.prefetch(bytes.end.wrapping_sub(1));
         }

@@ -4,7 +4,7 @@ use std::any::type_name;
 use std::hash::Hash;
 
 use super::bypass::Bypass;
-use super::filter::Screen;
+use super::filter::FilterTrial;
 use super::key::{KeyKind, decode_key, hashes_as_written, put_key, spread};
 use crate::lanes::{Lanes, Outlet, or_fail};
 use flume_core::choices::Choice;
@@ -35,7 +35,7 @@ pub(crate) struct Router {
     /// The partition that the batch came from, if it stays there.
     home: Option<u32>,
     home_lane: Lanes,
-    screen: Option<Screen>,
+    key_filter: Option<FilterTrial>,
     bypass: Option<Bypass>,
 }
 
@@ -72,13 +72,13 @@ impl Router {
             stays: outlet.aligned && w.context().options.chooses(Choice::StayInPartition, true),
             home: None,
             home_lane: Lanes::new(w, 1, Outlet::share(w)),
-            screen: None,
+            key_filter: None,
             bypass: None,
         }
     }
 
     pub(super) fn filter_by(&mut self, peer: usize) {
-        self.screen = Some(Screen::new(peer));
+        self.key_filter = Some(FilterTrial::new(peer));
     }
 
     /// Allows it to hand records straight to the stage that reads them.
@@ -170,8 +170,8 @@ impl Router {
         if self.stays {
             w.decide(self.operator, "routed records that a streamed join had not partitioned");
         }
-        if let Some(screen) = &mut self.screen {
-            self.count = screen.apply(w, self.operator, kind, batch, self.count);
+        if let Some(key_filter) = &mut self.key_filter {
+            self.count = key_filter.apply(w, self.operator, kind, batch, self.count);
         }
         if self.bypass.as_mut().is_some_and(|bypass| bypass.takes(w, batch, self.count)) {
             return Ok(());

@@ -8,7 +8,7 @@
 use super::bucket::{ABSENT, Bucket, INDIRECT};
 use super::key::{Digest, KeyKind};
 use flume_core::codec::frame;
-use flume_core::hints::{Beside, prefer_huge_pages};
+use flume_core::hints::{Prefetcher, prefer_huge_pages};
 
 /// The keys of a batch that need the last pass are the bits of one word.
 const BATCH: usize = 64;
@@ -16,7 +16,7 @@ const BATCH: usize = 64;
 const SPARSE_BUCKETS: usize = 1 << 12;
 
 #[derive(Clone, Copy, Default)]
-struct Probe {
+struct HashedKey {
     digest: Digest,
     /// Where the key's frame starts.
     at: usize,
@@ -74,38 +74,49 @@ impl KeyTable {
     }
 
     /// Appends the number of each record's key to `ids`, and adds the keys that are new.
-    pub(crate) fn insert_records(&mut self, records: &[u8], ids: &mut Vec<u32>, beside: Beside) {
-        self.insert::<true>(records, ids, beside);
+    pub(crate) fn insert_records(
+        &mut self,
+        records: &[u8],
+        ids: &mut Vec<u32>,
+        prefetcher: Prefetcher,
+    ) {
+        self.insert::<true>(records, ids, prefetcher);
     }
 
     /// The same for key frames with no values between them.
-    pub(crate) fn insert_keys(&mut self, keys: &[u8], ids: &mut Vec<u32>, beside: Beside) {
-        self.insert::<false>(keys, ids, beside);
+    pub(crate) fn insert_keys(&mut self, keys: &[u8], ids: &mut Vec<u32>, prefetcher: Prefetcher) {
+        self.insert::<false>(keys, ids, prefetcher);
     }
 
     /// Appends the number of each record's key to `ids`, or [`ABSENT`].
-    pub(crate) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>, beside: Beside) {
-        let (mut probes, mut found, mut at) = ([Probe::default(); BATCH], [0; BATCH], 0);
+    pub(crate) fn find_records(&self, records: &[u8], ids: &mut Vec<u32>, prefetcher: Prefetcher) {
+        let (mut hashed, mut found, mut at) = ([HashedKey::default(); BATCH], [0; BATCH], 0);
         while at < records.len() {
-            let (count, indirect) = self.hash::<true>(records, &mut at, &mut probes);
-            for row in rows(self.glance(&probes[..count], indirect, &mut found, beside)) {
-                let key = frame::next(records, &mut { probes[row].at });
-                found[row] = self.search(key, probes[row].digest).unwrap_or(ABSENT);
+            let (count, indirect) = self.hash::<true>(records, &mut at, &mut hashed);
+            for row in rows(self.glance(&hashed[..count], indirect, &mut found, prefetcher)) {
+                let key = frame::next(records, &mut { hashed[row].at });
+                found[row] = self.search(key, hashed[row].digest).unwrap_or(ABSENT);
             }
             ids.extend_from_slice(&found[..count]);
         }
     }
 
+    /// `prefetcher` is for the items that the caller keeps under the keys' numbers.
     #[inline(always)]
-    fn insert<const VALUES: bool>(&mut self, block: &[u8], ids: &mut Vec<u32>, beside: Beside) {
-        let (mut probes, mut found, mut at) = ([Probe::default(); BATCH], [0; BATCH], 0);
+    fn insert<const VALUES: bool>(
+        &mut self,
+        block: &[u8],
+        ids: &mut Vec<u32>,
+        prefetcher: Prefetcher,
+    ) {
+        let (mut hashed, mut found, mut at) = ([HashedKey::default(); BATCH], [0; BATCH], 0);
         while at < block.len() {
             if buckets_for(self.count + BATCH) > self.buckets.len() {
                 self.grow();
             }
-            let (count, indirect) = self.hash::<VALUES>(block, &mut at, &mut probes);
-            for row in rows(self.glance(&probes[..count], indirect, &mut found, beside)) {
-                let Probe { digest, at } = probes[row];
+            let (count, indirect) = self.hash::<VALUES>(block, &mut at, &mut hashed);
+            for row in rows(self.glance(&hashed[..count], indirect, &mut found, prefetcher)) {
+                let HashedKey { digest, at } = hashed[row];
                 let (start, end) = frame::bounds(block, at);
                 found[row] = self.search(&block[start..end], digest).unwrap_or_else(|bucket| {
                     let id = self.count as u32;
@@ -125,13 +136,14 @@ impl KeyTable {
         &self,
         block: &[u8],
         start: &mut usize,
-        probes: &mut [Probe; BATCH],
+        hashed: &mut [HashedKey; BATCH],
     ) -> (usize, u64) {
-        let (buckets, mask, kind) = (Beside::of(&self.buckets), self.buckets.len() - 1, self.kind);
+        let (buckets, mask, kind) =
+            (Prefetcher::of(&self.buckets), self.buckets.len() - 1, self.kind);
         let (mut count, mut indirect, mut at) = (0, 0, *start);
         let mut note = |count: &mut usize, at: &mut usize, digest: Digest, end: usize| {
             buckets.prefetch(digest.hash as usize & mask);
-            probes[*count] = Probe { digest, at: *at };
+            hashed[*count] = HashedKey { digest, at: *at };
             *at = if VALUES { frame::bounds(block, end).1 } else { end };
             *count += 1;
         };
@@ -159,29 +171,30 @@ impl KeyTable {
     #[inline(never)]
     fn glance(
         &self,
-        probes: &[Probe],
+        hashed: &[HashedKey],
         indirect: u64,
         found: &mut [u32; BATCH],
-        beside: Beside,
+        prefetcher: Prefetcher,
     ) -> u64 {
         let (buckets, mask) = (&self.buckets[..], self.buckets.len() - 1);
         let mut missed = 0;
-        if (indirect.count_ones() as usize) < probes.len() {
-            for (probe, id) in probes.iter().zip(found) {
-                *id = buckets[probe.digest.hash as usize & mask].glance(probe.digest.words);
-                beside.prefetch((*id).cast_signed().max(0) as usize);
+        if (indirect.count_ones() as usize) < hashed.len() {
+            for (key, id) in hashed.iter().zip(found) {
+                *id = buckets[key.digest.hash as usize & mask].glance(key.digest.words);
+                prefetcher.prefetch((*id).cast_signed().max(0) as usize);
                 missed = missed << 1 | u64::from(*id >= INDIRECT);
             }
         }
-        let unsettled = missed.reverse_bits() >> (BATCH - probes.len()) | indirect;
+        let unsettled = missed.reverse_bits() >> (BATCH - hashed.len()) | indirect;
         if buckets.len() > SPARSE_BUCKETS {
             for row in rows(unsettled) {
                 let (hash, own) =
-                    (probes[row].digest.hash, probes[row].digest.hash as usize & mask);
-                Beside::of(buckets).prefetch((own + usize::from(buckets[own].is_full())) & mask);
+                    (hashed[row].digest.hash, hashed[row].digest.hash as usize & mask);
+                Prefetcher::of(buckets)
+                    .prefetch((own + usize::from(buckets[own].is_full())) & mask);
                 if let Some((offset, id)) = buckets[own].matching(hash).next() {
-                    Beside::of(&self.keys).prefetch(offset as usize);
-                    beside.prefetch((id & !INDIRECT) as usize);
+                    Prefetcher::of(&self.keys).prefetch(offset as usize);
+                    prefetcher.prefetch((id & !INDIRECT) as usize);
                 }
             }
         }
@@ -228,16 +241,16 @@ impl KeyTable {
     #[inline(never)]
     fn grow(&mut self) {
         self.vacate(buckets_for(self.count + BATCH));
-        let (mut probes, mut at, mut id) = ([Probe::default(); BATCH], 0, 0);
+        let (mut hashed, mut at, mut id) = ([HashedKey::default(); BATCH], 0, 0);
         let mask = self.buckets.len() - 1;
         while at < self.keys.len() {
-            let (count, indirect) = self.hash::<false>(&self.keys, &mut at, &mut probes);
-            for (row, probe) in probes[..count].iter().enumerate() {
-                let mut bucket = probe.digest.hash as usize & mask;
+            let (count, indirect) = self.hash::<false>(&self.keys, &mut at, &mut hashed);
+            for (row, key) in hashed[..count].iter().enumerate() {
+                let mut bucket = key.digest.hash as usize & mask;
                 while self.buckets[bucket].is_full() {
                     bucket = (bucket + 1) & mask;
                 }
-                self.enter(bucket, probe.digest, indirect >> row & 1 != 0, id, probe.at);
+                self.enter(bucket, key.digest, indirect >> row & 1 != 0, id, key.at);
                 id += 1;
             }
         }
@@ -278,13 +291,13 @@ mod tests {
                 expected.push(*model.entry(key).or_insert(next));
             }
             let (mut inserted, mut found) = (Vec::new(), Vec::new());
-            table.insert_records(&block, &mut inserted, Beside::of(&block));
+            table.insert_records(&block, &mut inserted, Prefetcher::of(&block));
             assert_eq!(inserted, expected);
 
             put_key::<_, S>(&mut block, &String::from("missing")).unwrap();
             frame::put(&mut block, b"");
             expected.push(ABSENT);
-            table.find_records(&block, &mut found, Beside::of(&block));
+            table.find_records(&block, &mut found, Prefetcher::of(&block));
             assert_eq!(found, expected);
         }
     }

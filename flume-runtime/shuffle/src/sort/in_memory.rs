@@ -7,13 +7,13 @@ use super::key::is_decisive;
 use super::order::{Question, RowOrder};
 
 /// Some bytes of a record's key above the record's offset, so that one comparison orders two.
-pub(super) type Entry = u128;
+pub(super) type SortEntry = u128;
 
 const OFFSET_BITS: u32 = 40;
-const KEY_BYTES: usize = size_of::<Entry>() - OFFSET_BITS as usize / 8;
+const KEY_BYTES: usize = size_of::<SortEntry>() - OFFSET_BITS as usize / 8;
 
 #[inline(always)]
-pub(super) fn offset(entry: Entry) -> usize {
+pub(super) fn offset(entry: SortEntry) -> usize {
     (entry & ((1 << OFFSET_BITS) - 1)) as usize
 }
 
@@ -45,11 +45,11 @@ pub(super) fn common_start<'a>(shared: &'a [u8], key: &[u8]) -> &'a [u8] {
 
 /// Replaces `entries` with one for each record, in no order. Gives the size of the records whose
 /// keys are not decisive.
-pub(super) fn list(records: &[u8], entries: &mut Vec<Entry>) -> usize {
+pub(super) fn list(records: &[u8], entries: &mut Vec<SortEntry>) -> usize {
     entries.clear();
     let (mut at, mut undecided) = (0, 0);
     while at < records.len() {
-        entries.push(at as Entry);
+        entries.push(at as SortEntry);
         let (start, key) = (at, frame::next(records, &mut at));
         at = frame::bounds(records, at).1;
         undecided += if is_decisive(key) { 0 } else { at - start };
@@ -57,7 +57,7 @@ pub(super) fn list(records: &[u8], entries: &mut Vec<Entry>) -> usize {
     undecided
 }
 
-pub(super) fn sort(records: &[u8], entries: &mut [Entry], order: &RowOrder<'_>) -> Result<()> {
+pub(super) fn sort(records: &[u8], entries: &mut [SortEntry], order: &RowOrder<'_>) -> Result<()> {
     sort_past(0, records, entries, order)
 }
 
@@ -65,12 +65,12 @@ pub(super) fn sort(records: &[u8], entries: &mut [Entry], order: &RowOrder<'_>) 
 fn sort_past(
     depth: usize,
     records: &[u8],
-    entries: &mut [Entry],
+    entries: &mut [SortEntry],
     order: &RowOrder<'_>,
 ) -> Result<()> {
     let [first, others @ ..] = &*entries else { return Ok(()) };
-    let key = |entry: Entry| frame::next(records, &mut offset(entry));
-    let rest = |entry: Entry| key(entry).get(depth..).unwrap_or_default();
+    let key = |entry: SortEntry| frame::next(records, &mut offset(entry));
+    let rest = |entry: SortEntry| key(entry).get(depth..).unwrap_or_default();
     let mut shared = rest(*first);
     for &other in others {
         if shared.is_empty() {
@@ -88,7 +88,8 @@ fn sort_past(
     for entry in &mut *entries {
         let (start, end) = frame::bounds(records, offset(*entry));
         let start = end.min(start + depth);
-        *entry = leading(&records[start..], KEY_BYTES.min(end - start)) | offset(*entry) as Entry;
+        *entry =
+            leading(&records[start..], KEY_BYTES.min(end - start)) | offset(*entry) as SortEntry;
     }
     entries.sort_unstable();
     let ties = entries.chunk_by_mut(|a, b| a >> OFFSET_BITS == b >> OFFSET_BITS);
@@ -96,11 +97,11 @@ fn sort_past(
         .try_for_each(|ties| sort_past(depth + KEY_BYTES, records, ties, order))
 }
 
-fn sort_ties(records: &[u8], entries: &mut [Entry], order: &RowOrder<'_>) -> Result<()> {
+fn sort_ties(records: &[u8], entries: &mut [SortEntry], order: &RowOrder<'_>) -> Result<()> {
     let rows: Vec<_> = entries.iter().map(|entry| row_at(records, offset(*entry))).collect();
     let mut positions = Vec::new();
     order(Question::Sort(&rows, &mut positions))?;
     positions.iter_mut().for_each(|position| *position = offset(entries[*position]));
-    entries.iter_mut().zip(positions).for_each(|(entry, at)| *entry = at as Entry);
+    entries.iter_mut().zip(positions).for_each(|(entry, at)| *entry = at as SortEntry);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use crate::cursor::{Cursor, Origin};
+use crate::cursor::{Cursor, Reporter};
 use flume_core::Result;
 use flume_core::codec::frame;
 use flume_core::stage::Worker;
@@ -21,7 +21,7 @@ struct Level {
 /// A level is merged as soon as it is full, while its runs are still in the system's cache.
 pub(super) struct Merger<'a, 'w, T> {
     w: &'a Worker<'w>,
-    origin: Arc<Origin>,
+    reporter: Arc<Reporter>,
     decode: fn(&[u8]) -> Result<T>,
     compare: &'a dyn Fn(&T, &T) -> Ordering,
     /// How many runs fill a level. It falls when a larger value comes.
@@ -35,7 +35,7 @@ pub(super) struct Merger<'a, 'w, T> {
 impl<'a, 'w, T> Merger<'a, 'w, T> {
     pub(super) fn new(
         w: &'a Worker<'w>,
-        origin: Arc<Origin>,
+        reporter: Arc<Reporter>,
         decode: fn(&[u8]) -> Result<T>,
         compare: &'a dyn Fn(&T, &T) -> Ordering,
         memory: usize,
@@ -45,7 +45,7 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
         let block_limit = (memory / ways).min(storage.spilled_block_size());
         Self {
             w,
-            origin,
+            reporter,
             decode,
             compare,
             ways,
@@ -87,7 +87,7 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
             self.promote(level, if is_last { spilled } else { self.block_limit })?;
             level += 1;
         }
-        Ok(Cursor::over(&self.origin, self.levels[level].runs.pop().unwrap_or_default()))
+        Ok(Cursor::over(&self.reporter, self.levels[level].runs.pop().unwrap_or_default()))
     }
 
     /// Empties a level into the next, as one run unless `ways` has fallen since it was filled.
@@ -106,7 +106,7 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
 
     fn merge(&self, runs: Vec<Vec<Block>>, mut writer: RunWriter<'_, '_>) -> Result<Vec<Block>> {
         let mut runs: Vec<_> =
-            runs.into_iter().map(|run| Cursor::over(&self.origin, run)).collect();
+            runs.into_iter().map(|run| Cursor::over(&self.reporter, run)).collect();
         let (decode, compare) = (self.decode, self.compare);
         // A binary heap of each run's first value. The standard one would need `T: Ord`.
         let mut heads = Vec::new();

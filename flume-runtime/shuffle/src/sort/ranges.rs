@@ -4,12 +4,12 @@ use flume_core::Result;
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Lend, Wire};
-use flume_core::hints::Beside;
+use flume_core::hints::Prefetcher;
 use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::storage::{Block, Spool};
 
 use super::dealer::{Deal, Dealer};
-use super::in_memory::{self, Entry, offset, row_at};
+use super::in_memory::{self, SortEntry, offset, row_at};
 use super::order::RowOrder;
 use super::sample::{Sample, Splitters};
 use crate::lanes::{Lanes, Outlet, attempt, or_fail};
@@ -41,9 +41,10 @@ impl<'a> Ranges<'a> {
         splitters: &'a Splitters,
         order: &'a RowOrder<'a>,
     ) -> Self {
+        let splitters = or_fail(w, operator, splitters.records()).unwrap_or_default();
         Self {
             outlet: Outlet { index, operator, aligned: false },
-            dealer: Dealer::new(&splitters.0, order, Outlet::share(w) / 8),
+            dealer: Dealer::new(splitters, order, Outlet::share(w) / 8),
             lanes: Outlet::partition_lanes(w),
         }
     }
@@ -71,7 +72,7 @@ impl Collector for Ranges<'_> {
 }
 
 /// Records that come together in the order.
-struct Range {
+struct SortRange {
     blocks: Vec<Block>,
     /// What sorting them may take, or `None` if they are all equal and need no sorting.
     memory: Option<usize>,
@@ -83,9 +84,9 @@ pub struct Sorted<'a> {
     order: &'a RowOrder<'a>,
     parts: Parts,
     /// What a range that was too large has been divided into, the least last.
-    waiting: Vec<Range>,
+    waiting: Vec<SortRange>,
     records: Vec<u8>,
-    entries: Vec<Entry>,
+    entries: Vec<SortEntry>,
     next: usize,
 }
 
@@ -103,8 +104,8 @@ impl<'a> Sorted<'a> {
         let at = offset(*self.entries.get(self.next)?);
         self.next += 1;
         if let Some(&later) = self.entries.get(self.next + ROWS_AHEAD) {
-            Beside::of(&self.records).prefetch(offset(later));
-            Beside::of(&self.records).prefetch(offset(later) + 64);
+            Prefetcher::of(&self.records).prefetch(offset(later));
+            Prefetcher::of(&self.records).prefetch(offset(later) + 64);
         }
         or_fail(w, self.operator, T::lent_from(row_at(&self.records, at)))
     }
@@ -129,7 +130,7 @@ impl<'a> Sorted<'a> {
         Ok(false)
     }
 
-    fn next_range(&mut self, w: &Worker<'_>) -> Option<Range> {
+    fn next_range(&mut self, w: &Worker<'_>) -> Option<SortRange> {
         let range = self.waiting.pop().or_else(|| {
             let memory = match w.context().options.forced(Choice::SplitPartition) {
                 Some(splits) => {
@@ -141,7 +142,7 @@ impl<'a> Sorted<'a> {
                 }
                 None => w.context().storage.share(),
             };
-            Some(Range { blocks: self.parts.next(w)?.into_blocks(), memory: Some(memory) })
+            Some(SortRange { blocks: self.parts.next(w)?.into_blocks(), memory: Some(memory) })
         });
         range.filter(|_| !w.stopped())
     }
@@ -150,7 +151,7 @@ impl<'a> Sorted<'a> {
     fn load(&mut self, blocks: &[Block], memory: usize) -> Result<bool> {
         let (size, count) = (tasks::size(blocks), tasks::frames(blocks) / 2);
         let fits = |tied: usize| {
-            count < 2 || size + count * size_of::<Entry>() + tied * HEAP_PER_TIED_BYTE <= memory
+            count < 2 || size + count * size_of::<SortEntry>() + tied * HEAP_PER_TIED_BYTE <= memory
         };
         if !fits(0) {
             return Ok(false);
@@ -181,7 +182,7 @@ impl<'a> Sorted<'a> {
         let ways = ways.min(sample.len() / 2).max(2);
         let splitters = sample.cut(ways, self.order)?;
 
-        let mut dealer = Dealer::new(&splitters.0, self.order, share / 8);
+        let mut dealer = Dealer::new(splitters.records()?, self.order, share / 8);
         let (spool, mut places) = (Spool::default(), vec![Vec::new(); dealer.places()]);
         let mut lanes = Lanes::new(w, places.len(), share / 2);
         let mut emit = |place: usize, block: &[u8], frames| {
@@ -198,7 +199,7 @@ impl<'a> Sorted<'a> {
         for (place, blocks) in places.into_iter().enumerate().rev() {
             // A comparison that never says "equal" may leave every row in one place.
             let memory = if tasks::frames(&blocks) == frames { usize::MAX } else { share };
-            self.waiting.push(Range { blocks, memory: (place % 2 == 0).then_some(memory) });
+            self.waiting.push(SortRange { blocks, memory: (place % 2 == 0).then_some(memory) });
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Chooses the boundaries of a sort's ranges from a sample of its records.
 
 use flume_core::Result;
-use flume_core::codec::frame;
+use flume_core::codec::{self, frame};
 use flume_core::dataset::Dataset;
 use flume_core::stage::{Blame, Failure, Run, Worker};
 use serde::{Deserialize, Serialize};
@@ -109,13 +109,20 @@ impl Sample {
                 count += 1;
             }
         }
-        Ok(Splitters(chosen))
+        Ok(Splitters(codec::leaving(&chosen).into_owned()))
     }
 }
 
 /// The keyed records that separate a sort's ranges, in order.
 #[derive(Serialize, Deserialize)]
-pub struct Splitters(pub(super) Vec<u8>);
+pub struct Splitters(Vec<u8>);
+
+impl Splitters {
+    /// They may have been chosen in another process.
+    pub(super) fn records(&self) -> Result<&[u8]> {
+        codec::arriving(&self.0)
+    }
+}
 
 /// Chooses splitters that give the ranges about equal bytes.
 pub fn splitters(

@@ -45,12 +45,12 @@ struct Sorter<'a, T, C> {
 }
 
 /// Sorted values, each with the offset of its frame, so that it need not be encoded again.
-struct Run<T> {
+struct SortedRun<T> {
     items: Vec<(T, usize)>,
     frames: Vec<u8>,
 }
 
-impl<T> Run<T> {
+impl<T> SortedRun<T> {
     fn contents(&self) -> impl Iterator<Item = &[u8]> {
         self.items.iter().map(|(_, at)| frame::next(&self.frames, &mut { *at }))
     }
@@ -66,12 +66,12 @@ impl<T, C: Fn(&T, &T) -> Ordering> Sorter<'_, T, C> {
     fn sort(&self, w: &Worker<'_>, input: &mut Cursor) -> Result<Cursor> {
         let mut run = self.next_run(input)?;
         if input.remaining() == 0 {
-            let chunk = Chunk::whole(input.origin(), run.to_frames());
+            let chunk = Chunk::whole(input.reporter(), run.to_frames());
             return Ok(Cursor::within(chunk, 0, run.items.len()));
         }
         w.decide(self.operator, "sorted a group that was larger than memory");
-        let origin = Arc::clone(input.origin());
-        let mut merger = Merger::new(w, origin, self.decode, self.compare, self.memory);
+        let reporter = Arc::clone(input.reporter());
+        let mut merger = Merger::new(w, reporter, self.decode, self.compare, self.memory);
         while !run.items.is_empty() {
             merger.add(run.contents())?;
             drop(run);
@@ -81,12 +81,12 @@ impl<T, C: Fn(&T, &T) -> Ordering> Sorter<'_, T, C> {
         merger.finish()
     }
 
-    fn next_run(&self, input: &mut Cursor) -> Result<Run<T>> {
+    fn next_run(&self, input: &mut Cursor) -> Result<SortedRun<T>> {
         let per_item = size_of::<(T, usize)>();
         let per_byte = 2 + if needs_drop::<T>() { HEAP_PER_ENCODED_BYTE } else { 0 };
         let first = input.peek().map_or(0, <[u8]>::len) + 1;
         let expected = input.remaining().min(self.memory / (per_item + first * per_byte) + 1);
-        let mut run = Run {
+        let mut run = SortedRun {
             items: Vec::with_capacity(expected),
             frames: Vec::with_capacity(expected * first),
         };

@@ -15,24 +15,24 @@ const RECORD_OVERHEAD: usize = 96;
 const MAX_WAYS: usize = 64;
 const SAMPLED_BLOCKS: usize = 8;
 
-/// All the records of some keys.
-pub(crate) struct Piece {
+/// All the records of some keys: a whole partition, or a part that one has been split into.
+pub(crate) struct Subpartition {
     /// The blocks of each input.
     pub(crate) sides: Vec<Vec<Block>>,
-    /// Set if the piece is a whole partition.
+    /// Set if the subpartition is a whole partition.
     pub(crate) partition: Option<u32>,
     /// Whether it is known to have one key, and so cannot be split.
     pub(crate) single_key: bool,
     splits: u64,
 }
 
-impl Piece {
+impl Subpartition {
     /// Some of the records of one key.
     pub(crate) fn of_one_key(sides: Vec<Vec<Block>>) -> Self {
         Self { sides, partition: None, single_key: true, splits: 0 }
     }
 
-    /// What a reducer may use for it. If that is too little, the piece is split or streamed.
+    /// What a reducer may use for it. If that is too little, the subpartition is split or streamed.
     pub(crate) fn memory_limit(&self, w: &Worker<'_>) -> usize {
         match w.context().options.forced(Choice::SplitPartition) {
             Some(false) => usize::MAX,
@@ -68,14 +68,15 @@ impl Piece {
     }
 }
 
-pub(crate) struct Pieces {
+/// One reducer's queue of them.
+pub(crate) struct Subpartitions {
     parts: Parts,
     kind: KeyKind,
     operator: u32,
-    waiting: Vec<Piece>,
+    waiting: Vec<Subpartition>,
 }
 
-impl Pieces {
+impl Subpartitions {
     pub(crate) fn new(w: &Worker<'_>, operator: u32, kind: KeyKind) -> Self {
         Self { parts: Parts::new(w), kind, operator, waiting: Vec::new() }
     }
@@ -85,55 +86,60 @@ impl Pieces {
         self.parts.next_task(w)
     }
 
-    pub(crate) fn next(&mut self, w: &Worker<'_>) -> Option<Piece> {
-        let piece = self.waiting.pop().or_else(|| {
+    pub(crate) fn next(&mut self, w: &Worker<'_>) -> Option<Subpartition> {
+        let subpartition = self.waiting.pop().or_else(|| {
             let part = self.parts.next(w)?;
             let Slot::Partition(partition) = part.slot else {
                 unreachable!("keyed records are written to partitions");
             };
-            Some(Piece {
+            Some(Subpartition {
                 sides: part.sides,
                 partition: Some(partition),
                 single_key: false,
                 splits: 0,
             })
         });
-        piece.filter(|_| !w.stopped())
+        subpartition.filter(|_| !w.stopped())
     }
 
-    pub(crate) fn put_back(&mut self, piece: Piece) {
-        self.waiting.push(piece);
+    pub(crate) fn put_back(&mut self, subpartition: Subpartition) {
+        self.waiting.push(subpartition);
     }
 
-    /// Replaces `piece` with smaller ones. Its heaviest key gets one to itself, so that a hot key
+    /// Replaces `subpartition` with smaller ones. Its heaviest key gets one to itself, so that a hot key
     /// is copied once, and even keys that all hash alike are parted in the end.
-    pub(crate) fn split(&mut self, w: &Worker<'_>, piece: Piece) -> Result<()> {
-        self.split_rest(w, piece, &mut |_| Ok(()))
+    pub(crate) fn split(&mut self, w: &Worker<'_>, subpartition: Subpartition) -> Result<()> {
+        self.split_rest(w, subpartition, &mut |_| Ok(()))
     }
 
     /// The same, for the records that `take_some` leaves in each block.
     pub(crate) fn split_rest(
         &mut self,
         w: &Worker<'_>,
-        piece: Piece,
+        subpartition: Subpartition,
         take_some: &mut dyn FnMut(&mut Vec<u8>) -> Result<()>,
     ) -> Result<()> {
         w.decide(self.operator, "split partitions that were larger than memory");
         let share = w.context().storage.share();
         let cost =
             |blocks: &Vec<Block>| tasks::size(blocks) + tasks::frames(blocks) / 2 * RECORD_OVERHEAD;
-        let ways = (2 * piece.sides.iter().map(cost).sum::<usize>() / share).clamp(4, MAX_WAYS);
-        let (heavy_hash, heavy_key) = piece.heaviest_key(self.kind)?;
+        let ways =
+            (2 * subpartition.sides.iter().map(cost).sum::<usize>() / share).clamp(4, MAX_WAYS);
+        let (heavy_hash, heavy_key) = subpartition.heaviest_key(self.kind)?;
 
-        let splits = piece.splits + 1;
-        let sides = vec![Vec::new(); piece.sides.len()];
-        let child =
-            |way| Piece { sides: sides.clone(), partition: None, single_key: way == ways, splits };
-        let mut children: Vec<Piece> = (0..=ways).map(child).collect();
+        let splits = subpartition.splits + 1;
+        let sides = vec![Vec::new(); subpartition.sides.len()];
+        let child = |way| Subpartition {
+            sides: sides.clone(),
+            partition: None,
+            single_key: way == ways,
+            splits,
+        };
+        let mut children: Vec<Subpartition> = (0..=ways).map(child).collect();
         let (spool, mut records) = (Spool::default(), Vec::new());
         let largest = w.context().storage.spilled_block_size();
         let mut lanes = Lanes::new(w, children.len(), share / 4);
-        for (side, blocks) in piece.sides.into_iter().enumerate() {
+        for (side, blocks) in subpartition.sides.into_iter().enumerate() {
             let mut emit = |way: usize, block: &[u8], frames| {
                 spool.append(w, &mut children[way].sides[side], (block, frames), largest)
             };
