@@ -49,7 +49,7 @@ pub struct ParquetReader<'s> {
 
 impl Reader for ParquetReader<'_> {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {
-        let (memory, budget) = (self.source.tasks.memory(), w.context().options.memory / 2);
+        let (memory, budget) = (self.source.tasks.memory, w.context().options.memory / 2);
         let claim = self
             .claim
             .get_or_insert_with(|| Claim::wait_for(w.shared(Sharing::default), memory, budget));
@@ -122,7 +122,7 @@ impl<'s> ParquetReader<'s> {
 
     /// A thread's tasks come in order, so one in the same row group goes on from the last.
     fn start(&mut self, w: &Worker<'_>, task: u64, sharing: &Sharing) -> Result<()> {
-        if self.join_keys.narrow(w, self.source.tasks.rows(), &mut self.predicate) {
+        if self.join_keys.narrow(w, self.source.tasks.rows, &mut self.predicate) {
             self.open = None;
         }
         let (group, rows) = self.source.tasks.get(task);

@@ -50,7 +50,12 @@ fn portion(whole: u64, part: u64, parts: u64) -> u64 {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Tasks(Vec<RowGroup>);
+pub(super) struct Tasks {
+    groups: Vec<RowGroup>,
+    pub(super) rows: u64,
+    /// Roughly the most memory that a thread needs for pages.
+    pub(super) memory: u64,
+}
 
 impl Tasks {
     /// Reads every footer, and leaves as many in `footers` as the budget allows.
@@ -90,29 +95,21 @@ impl Tasks {
             (group.first_task, group.tasks) = (next_task, tasks.clamp(1, most));
             next_task += group.tasks;
         }
-        Ok(Self(groups))
+        let memory = groups.iter().map(|group| group.memory).max().unwrap_or(0);
+        Ok(Self { groups, rows: total_rows, memory })
     }
 
     pub(super) fn count(&self) -> u64 {
-        self.0.last().map_or(0, |last| last.first_task + last.tasks)
-    }
-
-    pub(super) fn rows(&self) -> u64 {
-        self.0.iter().map(|group| group.rows).fold(0, u64::saturating_add)
+        self.groups.last().map_or(0, |last| last.first_task + last.tasks)
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.0.iter().map(|group| group.stored_bytes).sum()
-    }
-
-    /// Roughly the most memory that a thread needs for pages.
-    pub(super) fn memory(&self) -> u64 {
-        self.0.iter().map(|group| group.memory).max().unwrap_or(0)
+        self.groups.iter().map(|group| group.stored_bytes).sum()
     }
 
     /// The row group of a task, and the task's rows within it.
     pub(super) fn get(&self, task: u64) -> (RowGroup, Range<u64>) {
-        let group = self.0[self.0.partition_point(|group| group.first_task <= task) - 1];
+        let group = self.groups[self.groups.partition_point(|group| group.first_task <= task) - 1];
         let edge = |part| portion(group.rows, part, group.tasks);
         (group, edge(task - group.first_task)..edge(task - group.first_task + 1))
     }

@@ -1,10 +1,12 @@
 //! Gives one value of a column to serde.
 //!
 //! Each method first tries the one case that it usually meets, in a few inlined instructions.
-//! The rest is out of line, so that a record's `deserialize` stays small.
+//! The rest is out of line, so that a record's `deserialize` stays small. Results of the two are
+//! unwrapped before they meet, or the usual one would pass through memory too and stall the processor.
 
+use flume_core::record::chrono::NaiveDate;
 use flume_core::record::rust_decimal::Decimal;
-use flume_core::record::{self, Known, Scalar};
+use flume_core::record::{self, Exact, Known, Scalar};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 use serde_json::de::SliceRead;
@@ -32,60 +34,65 @@ impl<'r> Value<'r> {
     /// Reads the value. A date or a decimal of a known type is built from its number, with no text.
     #[inline(always)]
     pub(super) fn read<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
-        if let Some((scalar, _)) = Known::wanted_by::<S>() {
-            return match self.known(scalar).and_then(|known| Known::make(Some(known))) {
-                Some(value) => Ok(value),
-                None => self.read_slowly(seed),
+        let Some((scalar, _)) = Known::wanted_by::<S>() else {
+            let value = match self.column.shape {
+                Shape::Folder(_) => self.read_slowly(seed)?,
+                _ => seed.deserialize(self)?,
             };
-        }
-        match self.column.shape {
-            Shape::Folder(_) => self.read_slowly(seed),
-            _ => seed.deserialize(self),
-        }
+            return Ok(value);
+        };
+        let usual = match scalar {
+            Scalar::Date => self.usual_date().map(as_field),
+            Scalar::Decimal => self.usual_decimal().map(as_field),
+            _ => None,
+        };
+        let value = match usual {
+            Some(value) => value,
+            None => self.read_slowly(seed)?,
+        };
+        Ok(value)
     }
 
     #[inline(never)]
     fn read_slowly<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
-        match &self.column.shape {
-            Shape::Folder(folder) => seed.deserialize(folder.cell()),
+        let known =
+            Known::wanted_by::<S>().and_then(|(scalar, _)| Known::make(Some(self.known(scalar)?)));
+        match (known, &self.column.shape) {
+            (Some(value), _) => Ok(value),
+            (_, Shape::Folder(folder)) => seed.deserialize(folder.cell()),
             _ => seed.deserialize(self),
         }
     }
 
     #[inline(always)]
+    fn usual_date(self) -> Option<NaiveDate> {
+        let days = *self.present()?.values.signed.get(self.slot)?;
+        self.column.dates.get(usize::try_from(days).ok()?).copied()
+    }
+
+    #[inline(always)]
+    fn usual_decimal(self) -> Option<Decimal> {
+        let LeafType::Decimal { scale, .. } = self.present()?.leaf_type else { return None };
+        let digits = match self.column.values.signed.get(self.slot) {
+            Some(&digits) => digits,
+            None => i64::try_from(*self.column.values.wide.get(self.slot)?).ok()?,
+        };
+        let (size, scale) = (digits.unsigned_abs(), u32::from(scale));
+        (scale <= Decimal::MAX_SCALE)
+            .then(|| Decimal::from_parts(size as u32, (size >> 32) as u32, 0, digits < 0, scale))
+    }
+
+    #[inline(always)]
     fn known(self, scalar: Scalar) -> Option<Known> {
-        let (values, leaf_type) = (&self.present()?.values, self.column.leaf_type);
-        match (scalar, leaf_type) {
-            (Scalar::Date, _) => {
-                let days = *values.signed.get(self.slot)?;
-                match self.column.dates.get(days as usize) {
-                    Some(&date) => Some(Known::Date(date)),
-                    None => Known::date(days as i32).filter(|_| leaf_type == LeafType::Date),
-                }
-            }
-            (Scalar::Decimal, LeafType::Decimal { scale, .. }) => {
-                match values.signed.get(self.slot) {
-                    Some(&short) if u32::from(scale) <= Decimal::MAX_SCALE => {
-                        let (low, high) =
-                            (short.unsigned_abs() as u32, (short.unsigned_abs() >> 32) as u32);
-                        Some(Known::Decimal(Decimal::from_parts(
-                            low,
-                            high,
-                            0,
-                            short < 0,
-                            scale.into(),
-                        )))
-                    }
-                    _ => Known::decimal(values.number(self.slot)?, scale.into()),
-                }
-            }
-            (Scalar::Time, LeafType::Time(_))
-            | (Scalar::DateTime, LeafType::Timestamp(..))
-            | (Scalar::DateTimeUtc, LeafType::Timestamp(_, Zone::Utc | Zone::Unstated)) => {
-                leaf_type.known(values.number(self.slot)?, scalar == Scalar::DateTimeUtc)
-            }
-            _ => None,
-        }
+        let (number, leaf_type) =
+            (self.present()?.values.number(self.slot)?, self.column.leaf_type);
+        let is_its_type = match leaf_type {
+            LeafType::Timestamp(_, Zone::Local) => scalar == Scalar::DateTime,
+            LeafType::Timestamp(..) => matches!(scalar, Scalar::DateTime | Scalar::DateTimeUtc),
+            // `Known::make` turns down a value of another type.
+            _ => true,
+        };
+        leaf_type.known(number, scalar == Scalar::DateTimeUtc).filter(|_| is_its_type)
     }
 
     /// The column, unless this value is null.
@@ -155,10 +162,12 @@ impl<'r> Value<'r> {
 
     #[inline(always)]
     fn text<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
-        match self.present().and_then(|column| column.values.strings.checked_text(self.slot)) {
-            Some(text) => visitor.visit_borrowed_str(text),
-            None => self.deserialize_any(visitor),
-        }
+        let value =
+            match self.present().and_then(|column| column.values.strings.checked_text(self.slot)) {
+                Some(text) => visitor.visit_borrowed_str::<Mismatch>(text)?,
+                None => self.deserialize_any(visitor)?,
+            };
+        Ok(value)
     }
 
     fn is_json(self) -> bool {
@@ -187,6 +196,12 @@ impl<'r> Value<'r> {
             _ => Ok(text),
         }
     }
+}
+
+/// `value` as the type of a field that is an `E` or an `Option` of one.
+#[inline(always)]
+fn as_field<T, E: Exact>(value: E) -> T {
+    if record::is::<T, E>() { record::make(value) } else { record::make(Some(value)) }
 }
 
 #[cold]

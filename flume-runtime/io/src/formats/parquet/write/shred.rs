@@ -1,7 +1,8 @@
 //! Takes any serializable record apart into columns.
 
-use flume_core::record::chrono::Timelike;
-use flume_core::record::{Cell, Known, Row, name_of, same_type, take};
+use flume_core::record::chrono::{NaiveDate, Timelike};
+use flume_core::record::rust_decimal::Decimal;
+use flume_core::record::{Cell, Known, Row, Scalar, days_of, name_of, same_type, take};
 use serde::ser::{Impossible, Serialize, Serializer};
 use serde_json::Value;
 
@@ -140,7 +141,13 @@ impl<'a, 's> Slot<'a, 's> {
         if is_json || self.place != Place::Record && is_json_object(value) {
             return self.own()?.json(value);
         }
-        match Known::take(value) {
+        if let Some(&date) = take::<T, NaiveDate>(value) {
+            let days = days_of(date);
+            return self.word(LeafType::Date, days.into(), Cell::Date(days));
+        } else if let Some(decimal) = take::<T, Decimal>(value) {
+            return self.own()?.decimal(decimal);
+        }
+        match Known::take(value).filter(|_| Scalar::of_option::<T>().is_none()) {
             Some(Some(known)) => self.own()?.known(known),
             _ => value.serialize(self),
         }
@@ -169,24 +176,24 @@ impl<'a, 's> Slot<'a, 's> {
     }
 
     #[inline(always)]
-    fn known(self, known: Known) -> Result {
-        match (Cell::from(known), self.node.leaf.leaf_type) {
-            (Cell::Date(days), _) => self.word(LeafType::Date, days.into(), Cell::Date(days)),
-            (
-                Cell::Decimal { digits, scale },
-                LeafType::Decimal { precision: DECIMAL_DIGITS, scale: own },
-            ) if scale == own => {
-                self.node.leaf.wide.push(digits);
-                self.count(WIDE_COST)
-            }
-            _ if is_leap_second(known) => {
-                Err(Fault::new(format_args!("Parquet cannot hold {known}")))
-            }
-            (cell, _) => {
-                let natural = natural_type(cell, self.growth);
-                self.convert(cell, natural, WIDE_COST - VALUE_COST)
-            }
+    fn decimal(self, decimal: &Decimal) -> Result {
+        if self.node.leaf.leaf_type
+            != (LeafType::Decimal { precision: DECIMAL_DIGITS, scale: decimal.scale() as u8 })
+        {
+            return self.known(Known::Decimal(*decimal));
         }
+        self.node.leaf.wide.push(decimal.mantissa());
+        self.count(WIDE_COST)
+    }
+
+    #[inline(never)]
+    fn known(self, known: Known) -> Result {
+        if is_leap_second(known) {
+            return Err(Fault::new(format_args!("Parquet cannot hold {known}")));
+        }
+        let cell = Cell::from(known);
+        let natural = natural_type(cell, self.growth);
+        self.convert(cell, natural, WIDE_COST - VALUE_COST)
     }
 
     /// The slot of the value's own column.

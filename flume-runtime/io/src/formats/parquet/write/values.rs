@@ -1,6 +1,5 @@
 //! A column's values in their plain form, with their dictionary and their statistics.
 
-use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::ops::Range;
 
@@ -211,16 +210,16 @@ fn number<T: Hash + Eq + Copy>(
     let (mut known, mut size, total) = (foldhash::HashMap::default(), 0, values.len());
     let mut codes = Vec::with_capacity(total);
     for value in values {
-        let next = known.len();
-        codes.push(match known.entry(value) {
-            Entry::Occupied(entry) => *entry.get(),
-            Entry::Vacant(entry) => {
-                size += add(value);
-                (size <= LARGEST_DICTIONARY && is_promising(next + 1, codes.len(), total))
-                    .then_some(())?;
-                *entry.insert(next as u32)
-            }
-        });
+        if let Some(&code) = known.get(&value) {
+            codes.push(code);
+            continue;
+        }
+        size += add(value);
+        if size > LARGEST_DICTIONARY || !is_promising(known.len() + 1, codes.len(), total) {
+            return None;
+        }
+        codes.push(known.len() as u32);
+        known.insert(value, known.len() as u32);
     }
     Some(codes)
 }
