@@ -34,7 +34,10 @@ def table() -> pa.Table:
         "time": (pa.time32("ms"), [moment.time() for moment in moments]),
         "local": (pa.timestamp("ms"), moments),
         "instant": (pa.timestamp("ns", "UTC"), moments),
-        "lists": (pa.list_(pa.list_(pa.int32())), [[[n, None], [], None][: n % 4] for n in numbers]),
+        "lists": (
+            pa.list_(pa.list_(pa.int32())),
+            [[[n, None], [], None][: n % 4] for n in numbers],
+        ),
         "point": (point, [{"x": n, "tags": [None, "a"][: n % 3]} for n in numbers]),
         "map": (pa.map_(pa.int32(), point), [[(n, None), (-1, {})][: n % 3] for n in numbers]),
         "nothing": (pa.null(), [None] * ROWS),
@@ -53,8 +56,12 @@ def write(folder: pathlib.Path) -> None:
     small = {"data_page_size": 500, "write_batch_size": 100}
     pq.write_table(rows, folder / "usual.parquet")
     pq.write_table(rows, folder / "small.parquet", row_group_size=700, **small)
-    pq.write_table(rows, folder / "v2.parquet", data_page_version="2.0", compression="zstd", **small)
-    pq.write_table(rows, folder / "indexed.parquet", write_page_index=True, compression="gzip", **small)
+    pq.write_table(
+        rows, folder / "v2.parquet", data_page_version="2.0", compression="zstd", **small
+    )
+    pq.write_table(
+        rows, folder / "indexed.parquet", write_page_index=True, compression="gzip", **small
+    )
     encodings = {
         "large": "DELTA_BINARY_PACKED",
         "huge": "DELTA_BINARY_PACKED",
@@ -64,7 +71,9 @@ def write(folder: pathlib.Path) -> None:
         "double": "BYTE_STREAM_SPLIT",
         "flag": "RLE",
     }
-    pq.write_table(rows, folder / "rare.parquet", use_dictionary=False, column_encoding=encodings, **small)
+    pq.write_table(
+        rows, folder / "rare.parquet", use_dictionary=False, column_encoding=encodings, **small
+    )
 
 
 def main() -> None:
