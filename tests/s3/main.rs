@@ -4,10 +4,11 @@
 #[allow(dead_code)]
 mod folder;
 mod proxy;
+mod refusals;
+mod servers;
+mod tables;
 
 use std::process::Command;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use flume_runtime::{Options, pipeline};
 
@@ -36,12 +37,6 @@ pipeline! {
 
     fn lines(input: &str) -> Vec<String> {
         read_lines(input).allow_empty().collect()
-    }
-
-    fn two_outputs(root: &str, version: u32) {
-        let rows = from_iter([version, version + 1]);
-        rows.write_lines(format!("{root}/parts/")).partition_by(|n| *n);
-        rows.write_lines(format!("{root}/one.txt"));
     }
 }
 
@@ -115,6 +110,8 @@ fn paths_are_refused_as_on_a_disk() {
     assert_fails(numbers(1, &format!("{root}/")).run(), "it holds data[1].txt");
     let copy = pipeline! { read_lines(&root).write_lines(format!("{root}/data[1].txt")); };
     assert_fails(copy.run(), "an input");
+    let hadoop = format!("{root}/data[1].txt").replace("s3:", "s3a:");
+    assert_fails(pipeline! { read_lines(&root).write_lines(&hadoop); }.run(), "an input");
     assert_fails(pipeline! { read_lines(format!("{root}/none")).len() }.run(), "no such file");
     assert_fails(numbers(1, "s3://flume-no-such-bucket/a.txt").run(), "NoSuchBucket");
 }
@@ -129,68 +126,16 @@ fn an_object_that_is_replaced_during_the_job_fails_it() {
     assert_fails(job.run_with(&Options::new().threads(1).split_size("100KB")), "was replaced");
 }
 
-/// Runs `two_outputs` for version 2 in a process with other settings, and gives its error.
-fn in_child(root: &str, variables: &[(&str, &str)]) -> Option<String> {
+/// Runs the calling test again in a process with other settings, in which [`child_argument`] gives
+/// `argument`. Returns what the process printed, if it failed.
+fn in_child(argument: &str, variables: &[(&str, &str)]) -> Option<String> {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", std::thread::current().name().unwrap(), "--nocapture"]);
-    let output = command.env("S3_CHILD", root).envs(variables.iter().copied()).output().unwrap();
+    let output =
+        command.env("S3_CHILD", argument).envs(variables.iter().copied()).output().unwrap();
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }
 
-fn serve_as_child() -> bool {
-    std::env::var("S3_CHILD").map(|root| two_outputs(&root, 2).run().unwrap()).is_ok()
-}
-
-#[test]
-fn a_wrong_secret_is_an_error_that_shows_no_credential() {
-    if serve_as_child() {
-        return;
-    }
-    let error = in_child(&new_root(), &[("AWS_SECRET_ACCESS_KEY", "not-the-secret")]).unwrap();
-    assert!(error.contains("SignatureDoesNotMatch"), "{error}");
-    assert!(
-        !error.contains("not-the-secret")
-            && !error.contains(&std::env::var("AWS_ACCESS_KEY_ID").unwrap())
-    );
-}
-
-#[test]
-fn a_refusal_at_any_request_leaves_whole_outputs() {
-    if serve_as_child() {
-        return;
-    }
-    // Replaces version 1 by 2 while the requests that `refuses` picks get `status`.
-    let replace = |status, refuses: Box<dyn Fn(usize) -> bool + Send>| {
-        let (root, seen) = (new_root(), Arc::new(AtomicUsize::new(0)));
-        two_outputs(&root, 1).run().unwrap();
-        let counter = Arc::clone(&seen);
-        let rule = move |_: &str| refuses(counter.fetch_add(1, Ordering::SeqCst)).then_some(status);
-        *proxy::RULE.lock().unwrap() = Some(Box::new(rule));
-        let failed = in_child(&root, &[("AWS_ENDPOINT", &proxy::ENDPOINT)]).is_some();
-        (root, failed, seen.load(Ordering::SeqCst))
-    };
-    let state = |root: &str| {
-        let marker = count(&format!("{root}/parts/_SUCCESS"));
-        (read(&format!("{root}/parts")), read(&format!("{root}/one.txt")), marker)
-    };
-    let [old, new] = ["1 2", "2 3"].map(|rows| (rows.to_owned(), rows.to_owned(), 1));
-
-    let (root, failed, _) = replace(503, Box::new(|index| index % 9 == 4));
-    assert!(!failed && state(&root) == new, "a busy server is asked again");
-
-    let (requests, mut refused_reads) = (0..replace(403, Box::new(|_| false)).2, 0);
-    for at in requests {
-        let (root, failed, _) = replace(403, Box::new(move |index| index == at));
-        assert_eq!(state(&root), if failed { &old } else { &new }.clone(), "request {at}");
-
-        // With nothing getting through, the job is as good as killed.
-        let (root, ..) = replace(403, Box::new(move |index| index >= at));
-        match lines(&format!("{root}/parts")).run() {
-            Ok(rows) => assert!([&old.0, &new.0].contains(&&rows.join(" ")), "request {at}"),
-            Err(error) => refused_reads += usize::from(error.to_string().contains("_INCOMPLETE")),
-        }
-        two_outputs(&root, 2).run().unwrap();
-        assert_eq!(state(&root), new);
-    }
-    assert!(refused_reads > 0);
+fn child_argument() -> Option<String> {
+    std::env::var("S3_CHILD").ok()
 }

@@ -1,40 +1,48 @@
-//! A relay on loopback in front of the test server, which can refuse requests.
+//! A relay on loopback in front of the test server, which can answer requests in its place.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, Mutex};
 
-/// Given a request's first line, gives the status to refuse it with.
-type Rule = Box<dyn FnMut(&str) -> Option<u16> + Send>;
+/// Given a request's first line and headers, gives a response, or `None` to pass the request on.
+pub trait Rule: FnMut(&str) -> Option<String> + Send + 'static {}
 
-pub static RULE: Mutex<Option<Rule>> = Mutex::new(None);
+impl<F: FnMut(&str) -> Option<String> + Send + 'static> Rule for F {}
 
-/// The relay's URL.
-pub static ENDPOINT: LazyLock<String> = LazyLock::new(|| {
+/// Each of `headers` ends in a line break.
+pub fn response(status: u16, headers: &str, body: &str) -> String {
+    let len = body.len();
+    format!(
+        "HTTP/1.1 {status} -\r\n{headers}connection: close\r\ncontent-length: {len}\r\n\r\n{body}"
+    )
+}
+
+/// Gives the relay's URL.
+pub fn start(rule: impl Rule) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let (url, server) = (format!("http://{}", listener.local_addr().unwrap()), crate::server());
+    let rule = Arc::new(Mutex::new(rule));
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
-            let server = server.clone();
-            std::thread::spawn(move || relay(&client, &server));
+            let (server, rule) = (server.clone(), Arc::clone(&rule));
+            std::thread::spawn(move || relay(&client, &server, &rule));
         }
     });
     url
-});
+}
 
 /// Relays one request.
-fn relay(mut client: &TcpStream, server: &str) -> io::Result<()> {
+fn relay(mut client: &TcpStream, server: &str, rule: &Mutex<impl Rule>) -> io::Result<()> {
     let (mut reader, mut head) = (BufReader::new(client), String::new());
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     reader.read_exact(&mut body)?;
-    let Some(request) = head.lines().next() else { return Ok(()) };
-    if let Some(status) = RULE.lock().unwrap().as_mut().and_then(|rule| rule(request)) {
-        return write!(
-            client,
-            "HTTP/1.1 {status} No\r\nconnection: close\r\ncontent-length: 0\r\n\r\n"
-        );
+    if head.is_empty() {
+        return Ok(());
+    }
+    if let Some(response) = rule.lock().unwrap()(&head) {
+        return client.write_all(response.as_bytes());
     }
     let mut server = TcpStream::connect(server)?;
     server.write_all(
