@@ -30,6 +30,7 @@ fn three_days_are_written_and_then_one_is_written_again() {
         folder
             .write(&format!("in/{name}"), &fs::read_to_string(format!("{sample}/{name}")).unwrap());
     }
+    folder.write("in/orders/day=2023-01-01/data_0.csv", "a file that no run may open\n\"");
     let (source, table) = (folder.path("in"), folder.path("sales"));
     let run =
         |day: &str| daily_sales(Path::new(&source), day.parse().unwrap(), Path::new(&table)).run();
