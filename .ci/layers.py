@@ -73,7 +73,8 @@ class Crate:
             for tree in re.findall(r"\b(?:crate|super)::(?:\w+::)*(?:\{[^;]*|\w+)", code):
                 for path in expand(tree):
                     other = self.home(self.absolute(module, path))
-                    fork = next((i for i, (a, b) in enumerate(zip(module, other)) if a != b), None)
+                    steps = enumerate(zip(module, other, strict=False))
+                    fork = next((i for i, (a, b) in steps if a != b), None)
                     if fork is not None:
                         imports[module[: fork + 1]].add(other[: fork + 1])
         while True:

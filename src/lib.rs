@@ -21,3 +21,8 @@ pages! {
     tables: "../docs/tables.md",
     readme: "../README.md",
 }
+
+#[cfg(feature = "parquet")]
+pages! {
+    parquet: "../docs/parquet.md",
+}

@@ -36,7 +36,11 @@ struct Sale<'a> {
 const SHOPS: [&str; 3] = ["Oslo", "Lima", "Pune"];
 
 fn sale(n: u64) -> Sale<'static> {
-    Sale { day: n as u32 / 1000, shop: SHOPS[n as usize % 3], cents: (n % 7 > 0).then_some(n) }
+    Sale {
+        day: n as u32 / 1000,
+        shop: SHOPS[n as usize % 3],
+        cents: (!n.is_multiple_of(7)).then_some(n),
+    }
 }
 
 pipeline! {

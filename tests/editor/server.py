@@ -24,7 +24,11 @@ class Server:
         settings = {"checkOnSave": False, "cachePriming": {"enable": False}}
         self.request(
             "initialize",
-            {"rootUri": root.as_uri(), "capabilities": capabilities, "initializationOptions": settings},
+            {
+                "rootUri": root.as_uri(),
+                "capabilities": capabilities,
+                "initializationOptions": settings,
+            },
         )
         self.send({"method": "initialized", "params": {}})
         while not self.receive().get("params", {}).get("quiescent"):

@@ -86,7 +86,7 @@ class Editor(unittest.TestCase):
     def test_fields_follow_a_dot_in_a_transform_and_in_an_expression(self):
         transform = PROGRAM.replace("sale.cents > 100", "sale.$0")
         self.assertIn("cents", self.offered("0", transform))
-        expression = "fn f() { pipeline! { read_csv::<Sale>(\"a\").map(|s| s.$0) }; }"
+        expression = 'fn f() { pipeline! { read_csv::<Sale>("a").map(|s| s.$0) }; }'
         self.assertIn("cents", self.offered("0", PROGRAM + expression))
 
     def test_text_is_borrowed_before_a_shuffle_and_owned_after_it(self):

@@ -41,7 +41,7 @@ macro_rules! joins {
 }
 
 #[track_caller]
-fn differential(expect: Expect, job: &dyn Fn(&Path, &Path, &Options) -> Outcome<Vec<i64>>) {
+fn differential(expect: Expect, job: &impl Fn(&Path, &Path, &Options) -> Outcome<Vec<i64>>) {
     let (tables, mut rows_skipped) = (Tables::new(), 0);
     let keys = tables.folder.path().join("keys.csv");
     for seed in 0..SEEDS {

@@ -41,7 +41,7 @@ enum Expect {
 fn differential(
     tables: &Tables,
     expect: Expect,
-    job: &dyn Fn(&Path, [&Record; 2], &Options) -> Outcome<Vec<i64>>,
+    job: &impl Fn(&Path, [&Record; 2], &Options) -> Outcome<Vec<i64>>,
 ) {
     let mut rows_skipped = 0;
     for seed in 0..SEEDS {

@@ -85,7 +85,7 @@ pipeline! {
             calls.fetch_add(1, Relaxed);
             *n
         };
-        from_iter(0..rows).map(scramble).sort_by_key(|n| key(n)).collect()
+        from_iter(0..rows).map(scramble).sort_by_key(&key).collect()
     }
 
     fn never_equal(rows: u64) -> Vec<u64> {

@@ -217,7 +217,7 @@ fn row_groups_that_saw_different_values_end_with_one_schema() {
         [("one.parquet", 1 << 30), ("many.parquet", 64 << 10), ("parts/", 64 << 10)]
     {
         let path = folder.path(name);
-        let job = pipeline! { from_iter(0..9000).map(|n| record(n)).write_parquet(&path); };
+        let job = pipeline! { from_iter(0..9000).map(&record).write_parquet(&path); };
         job.run_with(&Options::new().threads(3).memory(memory)).unwrap();
         let expected = (0..9000)
             .map(record)
@@ -256,7 +256,9 @@ fn rows_keep_their_schema_and_values_across_a_shuffle() {
         row.remove("small");
         row
     };
-    pipeline! { read_parquet::<Row>(&input).take(1).map(|row| change(row)).write_parquet(&output); }.run().unwrap();
+    pipeline! { read_parquet::<Row>(&input).take(1).map(&change).write_parquet(&output); }
+        .run()
+        .unwrap();
     let (leaves, row) = (leaves(&output), values(&output).remove(0));
     assert_eq!(
         (leaves[1].as_str(), leaves.last().unwrap().as_str()),

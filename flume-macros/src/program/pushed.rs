@@ -25,6 +25,7 @@ pub struct SourceFilter {
 }
 
 /// The records that the filters after a source let through.
+#[expect(clippy::large_enum_variant, reason = "a job has only a few of these")]
 pub enum Wanted {
     /// An expression for the runtime's `Predicate`, from one closure.
     Passing { predicate: Code, text: String },

@@ -4,6 +4,8 @@
 //! expands the macro, it gets the user's statements almost as they are, with these items in scope.
 //! rustc never compiles that expansion, and nothing here is ever called.
 
+#![allow(clippy::len_without_is_empty, reason = "the methods are the operators of the language")]
+
 /// Declares functions by their signatures alone.
 macro_rules! signatures {
     ($($(#[$attribute:meta])* $visibility:vis fn $name:ident $([$($generics:tt)*])? ($($parameters:tt)*) -> $output:ty;)*) => {$(

@@ -27,8 +27,10 @@ pub struct Program {
     pub file: &'static str,
     pub model: fn(&str, u64) -> Vec<u64>,
     /// The same source through the macro.
-    pub planned: fn(&str, u64, &Options) -> Result<Outcome<Vec<u64>>>,
+    pub planned: Planned,
 }
+
+type Planned = fn(&str, u64, &Options) -> Result<Outcome<Vec<u64>>>;
 
 /// How many runs there were, and how many of them did each thing that the test is meant to cover.
 #[derive(Clone, Copy, Default)]

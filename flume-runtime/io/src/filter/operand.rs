@@ -96,7 +96,8 @@ macro_rules! ordered {
 
 ordered! {
     bool: |flag| Constant::Bool(*flag);
-    i8, i16, i32, i64, i128, u8, u16, u32, u64: |number| Constant::Integer(i128::from(*number));
+    i8, i16, i32, i64, u8, u16, u32, u64: |number| Constant::Integer(i128::from(*number));
+    i128: |number| Constant::Integer(*number);
     isize, usize, u128: |number| i128::try_from(*number).ok().map(Constant::Integer);
     f32: |number| (!number.is_nan()).then_some(Constant::Float32(*number));
     f64: |number| (!number.is_nan()).then_some(Constant::Float64(*number));

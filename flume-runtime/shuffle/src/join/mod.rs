@@ -50,13 +50,16 @@ impl<J: JoinKind, K: Decode<KS> + GroupKey, KS> Join<J, K, KS> {
     fn decode<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
         key: &[u8],
         [left, right]: [Option<&'r [u8]>; 2],
-    ) -> Result<Option<(K, J::Row<A, B>)>> {
+    ) -> Result<Joined<K, J::Row<A, B>>> {
         let key = decode_key(key)?;
         let (left, right) =
             (left.map(A::lent_from).transpose()?, right.map(B::lent_from).transpose()?);
         Ok(J::row(left, right).map(|row| (key, row)))
     }
 }
+
+/// A key and its row, unless this kind of join leaves it out.
+type Joined<K, R> = Option<(K, R)>;
 
 impl<J, K, KS> Reader for Join<J, K, KS> {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {

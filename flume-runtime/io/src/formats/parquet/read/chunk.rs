@@ -5,7 +5,8 @@ use parquet::column::page::Page;
 use parquet::errors::Result;
 
 use super::pages::{DataPage, PageValues, Pages};
-use super::values::{Plain, Values, spread};
+use super::slots::spread;
+use super::values::{Plain, Values};
 use crate::formats::parquet::encoding::damaged;
 
 /// How many levels are decoded at once where they are only counted or searched.

@@ -6,8 +6,8 @@
 //! | match fields to columns, once for each file | [`schema`], [`binding`] |
 //! | rule out row groups and pages, then rows | [`statistics`], [`picker`] |
 //! | fetch and decompress pages | [`file`], [`ranges`], [`pages`], [`sharing`] |
-//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`calendar`], [`column`] |
-//! | give its rows to serde | [`reader`], [`record`], [`value`], [`nested`], [`rows`], [`mismatch`] |
+//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`column`] |
+//! | give its rows to serde | [`reader`], [`record`], [`value`], [`rows`], [`mismatch`] |
 
 mod binding;
 mod calendar;
@@ -17,7 +17,6 @@ mod file;
 mod footer;
 mod for_writer;
 mod mismatch;
-mod nested;
 mod pages;
 mod picker;
 mod ranges;
@@ -26,6 +25,7 @@ mod record;
 mod rows;
 mod schema;
 mod sharing;
+mod slots;
 mod source;
 mod statistics;
 mod strings;

@@ -8,8 +8,8 @@ use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 use super::column::Column;
 use super::file::OpenFile;
 use super::mismatch::{Mismatch, Result};
-use super::nested::{ByName, InOrder};
 use super::value::Value;
+use super::value::{ByName, InOrder};
 
 #[inline(always)]
 pub(super) fn read<'r, T: Deserialize<'r>>(file: &'r OpenFile, slot: usize) -> Result<T> {

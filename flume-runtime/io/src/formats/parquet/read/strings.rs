@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use parquet::errors::Result;
 
+use super::slots::{gather, spread};
 use crate::formats::parquet::encoding::short_page;
 
 const EMPTY: *const [u8] = &[];
@@ -70,11 +71,11 @@ impl Strings {
     pub(super) fn add_coded(&mut self, dictionary: &Self, codes: &[u32], wanted: Option<&[u32]>) {
         self.pages.extend_from_slice(&dictionary.pages);
         self.may_be_binary |= dictionary.may_be_binary;
-        super::values::gather(&mut self.views, &dictionary.views, codes, wanted, EMPTY);
+        gather(&mut self.views, &dictionary.views, codes, wanted, EMPTY);
     }
 
     pub(super) fn spread(&mut self, nulls: &[bool]) {
-        super::values::spread(&mut self.views, nulls, EMPTY);
+        spread(&mut self.views, nulls, EMPTY);
     }
 }
 

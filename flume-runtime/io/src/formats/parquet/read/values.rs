@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 
+use super::slots::{gather, spread};
 use super::strings::{Strings, next_plain};
 use crate::formats::parquet::encoding::short_page;
 use crate::formats::parquet::types::{DAY_NANOS, EPOCH_DAY};
@@ -137,39 +138,6 @@ impl Values {
         spread(&mut self.floats, nulls, 0.0);
         spread(&mut self.wide, nulls, 0);
         self.strings.spread(nulls);
-    }
-}
-
-pub(super) fn gather<T: Copy>(
-    to: &mut Vec<T>,
-    entries: &[T],
-    codes: &[u32],
-    wanted: Option<&[u32]>,
-    gap: T,
-) {
-    match wanted {
-        _ if entries.is_empty() => {}
-        None => to.extend(codes.iter().map(|&code| entries[code as usize])),
-        Some(wanted) => {
-            let start = to.len();
-            to.resize(start + codes.len(), gap);
-            let added = &mut to[start..];
-            wanted.iter().for_each(|&at| added[at as usize] = entries[codes[at as usize] as usize]);
-        }
-    }
-}
-
-/// A vector that is empty stays so: it is not the column's, or every slot is null.
-pub(super) fn spread<T: Copy>(values: &mut Vec<T>, nulls: &[bool], gap: T) {
-    let mut left = values.len();
-    if left == 0 {
-        return;
-    }
-    values.resize(nulls.len(), gap);
-    // A null's slot gets a copy of a neighbour, which spares a branch that cannot be predicted.
-    for (slot, &is_null) in nulls.iter().enumerate().rev() {
-        left -= usize::from(!is_null);
-        values[slot] = values[left];
     }
 }
 

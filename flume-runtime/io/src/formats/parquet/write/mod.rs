@@ -6,13 +6,13 @@
 //! | step | modules |
 //! |---|---|
 //! | decide what is known of the types beforehand | [`sink`], [`settings`], [`schema`] |
-//! | take records apart into columns | [`shred`], [`groups`], [`rows`], [`tree`], [`leaf`] |
+//! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`] |
 //! | encode them as a row group | [`row_group`], [`chunk`], [`values`] |
 //! | make files with one schema | [`finish`] |
 
 mod chunk;
 mod finish;
-mod groups;
+mod header;
 mod leaf;
 mod row_group;
 mod rows;

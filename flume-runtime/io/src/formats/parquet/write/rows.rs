@@ -2,8 +2,8 @@
 
 use flume_core::record::{Cell, ColumnType, Row, Scalar};
 
+use super::header::{Names, place_of};
 use super::schema::{DECIMAL_DIGITS, UNKNOWN};
-use super::shred::{Names, place_of};
 use super::tree::{Growth, Kind, Node, Result};
 use crate::formats::parquet::types::{DataType, LeafType, Unit, Zone};
 

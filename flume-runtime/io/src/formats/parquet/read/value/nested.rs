@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
-use super::binding::field_for;
-use super::column::{Column, Shape};
-use super::mismatch::{Mismatch, Result};
-use super::value::Value;
+use super::super::binding::field_for;
+use super::super::column::{Column, Shape};
+use super::super::mismatch::{Mismatch, Result};
+use super::Value;
 
 #[inline(always)]
 fn read_field<'r, S: DeserializeSeed<'r>>(
@@ -23,14 +23,14 @@ fn read_field<'r, S: DeserializeSeed<'r>>(
 }
 
 /// Columns as the fields of a struct or a tuple, one after the other.
-pub(super) struct InOrder<'r> {
+pub(in super::super) struct InOrder<'r> {
     columns: &'r [Column],
     slot: usize,
 }
 
 impl<'r> InOrder<'r> {
     #[inline(always)]
-    pub(super) fn new(columns: &'r [Column], slot: usize) -> Self {
+    pub(in super::super) fn new(columns: &'r [Column], slot: usize) -> Self {
         Self { columns, slot }
     }
 }
@@ -51,7 +51,7 @@ impl<'r> SeqAccess<'r> for InOrder<'r> {
 }
 
 /// Columns as the fields of a struct or the entries of a map, each with its name.
-pub(super) struct ByName<'r> {
+pub(in super::super) struct ByName<'r> {
     columns: &'r [Column],
     next: usize,
     slot: usize,
@@ -61,7 +61,11 @@ pub(super) struct ByName<'r> {
 
 impl<'r> ByName<'r> {
     #[inline]
-    pub(super) fn new(columns: &'r [Column], slot: usize, wanted: &'static [&'static str]) -> Self {
+    pub(in super::super) fn new(
+        columns: &'r [Column],
+        slot: usize,
+        wanted: &'static [&'static str],
+    ) -> Self {
         Self { columns, next: 0, slot, wanted }
     }
 }

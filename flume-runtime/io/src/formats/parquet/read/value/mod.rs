@@ -4,6 +4,8 @@
 //! The rest is out of line, so that a record's `deserialize` stays small. Results of the two are
 //! unwrapped before they meet, or the usual one would pass through memory too and stall the processor.
 
+mod nested;
+
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::rust_decimal::Decimal;
 use flume_core::record::{self, Exact, Known, Scalar};
@@ -11,9 +13,10 @@ use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 use serde_json::de::SliceRead;
 
+use self::nested::Entries;
+pub(super) use self::nested::{ByName, InOrder};
 use super::column::{Column, Shape};
 use super::mismatch::{Mismatch, Result};
-use super::nested::{ByName, Entries, InOrder};
 use crate::formats::parquet::spelling::rescale;
 use crate::formats::parquet::types::{LeafType, Zone};
 

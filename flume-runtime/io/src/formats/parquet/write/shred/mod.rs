@@ -1,12 +1,14 @@
 //! Takes any serializable record apart into columns.
 
+mod groups;
+
 use flume_core::record::chrono::{NaiveDate, Timelike};
 use flume_core::record::rust_decimal::Decimal;
 use flume_core::record::{Cell, Known, Row, Scalar, days_of, name_of, same_type, take};
 use serde::ser::{Impossible, Serialize, Serializer};
 use serde_json::Value;
 
-use super::groups::{Entries, Fields, Map};
+use self::groups::{Entries, Fields, Map};
 use super::leaf::Origin;
 use super::rows::{add_row, natural_type};
 use super::schema::DECIMAL_DIGITS;
@@ -74,33 +76,6 @@ fn is_leap_second(known: Known) -> bool {
         Known::Date(_) | Known::Decimal(_) => 0,
     };
     nanos >= 1_000_000_000
-}
-
-/// What `.header(..)` does to a record's own names.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Names {
-    /// A map's keys come in any order, so the header must have each.
-    Kept,
-    /// A name that the header lacks is replaced by the one in its position.
-    MayBeReplaced,
-}
-
-/// The place among a record's columns of its value called `name`, which comes at `position`.
-pub(super) fn place_of(
-    root: &mut Node,
-    name: &str,
-    position: usize,
-    names: Names,
-    growth: &mut Growth<'_>,
-) -> super::tree::Result<usize> {
-    let Some(header) = &growth.settings.header else {
-        return root.find_or_add(name, position, growth);
-    };
-    let by_name = header.get(position).is_some_and(|own| own == name).then_some(position);
-    let by_position =
-        (names == Names::MayBeReplaced && position < header.len()).then_some(position);
-    let found = by_name.or_else(|| header.iter().position(|own| own == name)).or(by_position);
-    found.ok_or_else(|| format!("a record has `{name}`, which `.header(..)` does not name"))
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -2,12 +2,13 @@
 
 use serde::ser::{self, Serialize};
 
-use super::shred::{Names, Place, Result, Slot, place_of};
-use super::tree::Kind;
+use super::super::header::{Names, place_of};
+use super::super::tree::Kind;
+use super::{Place, Result, Slot};
 use crate::sink::fault::{Fault, column_name};
 
 /// A struct or a tuple.
-pub(super) struct Fields<'a, 's> {
+pub(in super::super) struct Fields<'a, 's> {
     slot: Slot<'a, 's>,
     /// Whether these are all the values of a record, which a header must then number.
     is_record: bool,
@@ -124,7 +125,7 @@ impl ser::SerializeStruct for Fields<'_, '_> {
 }
 
 /// A list, or a map within a record.
-pub(super) struct Entries<'a, 's> {
+pub(in super::super) struct Entries<'a, 's> {
     slot: Slot<'a, 's>,
     count: usize,
 }
@@ -164,7 +165,7 @@ impl ser::SerializeSeq for Entries<'_, '_> {
     }
 }
 
-pub(super) enum Map<'a, 's> {
+pub(in super::super) enum Map<'a, 's> {
     /// Its keys name columns. `at` is the place of the last.
     Fields {
         fields: Fields<'a, 's>,
