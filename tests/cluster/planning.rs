@@ -22,9 +22,13 @@ pipeline! {
         [inner, left, anti, semi]
     }
 
-    fn selective(input: &str) -> u64 {
-        let large = read_csv::<(String, u64)>(input).map(|(key, n)| (n, key));
-        large.join(from_iter(0..100_u64).map(|n| (n * 3, ()))).len()
+    /// Every row has a match in the first join, and few have one in the second.
+    fn star(input: &str, output: &str) -> u64 {
+        let large = read_csv::<(String, u64)>(input);
+        let named = large.join(from_iter(0..100_u64).map(|n| (format!("key{n}"), n)));
+        let picked = named.values().join(from_iter(0..100_u64).map(|n| (n * 3, ())));
+        picked.keys().write_lines(output);
+        picked.map(|(_, (n, ()))| n).sum()
     }
 }
 
@@ -44,6 +48,8 @@ fn a_hot_key_of_a_join_is_spread_over_tasks() {
     let input = write_pairs(folder.path(), ROWS);
     let expected = skewed(&input).run_with(&local()).unwrap().value;
     let options = spark().split_size("20KB").spark_args(["--conf", "spark.default.parallelism=8"]);
+    assert_eq!(skewed(&input).run_with(&options).unwrap().value, expected);
+    let options = options.force(Choice::BroadcastJoin, false);
     let worst = |options: &Options| {
         let outcome = skewed(&input).run_with(options).unwrap();
         assert_eq!(outcome.value, expected);
@@ -56,9 +62,18 @@ fn a_hot_key_of_a_join_is_spread_over_tasks() {
 fn a_small_side_is_broadcast_to_the_large_one() {
     let folder = tempfile::tempdir().unwrap();
     let input = write_pairs(folder.path(), 5 * ROWS);
-    let [with, without] = [spark(), spark().force(Choice::KeyFilter, false)]
-        .map(|options| selective(&input).run_with(&options).unwrap());
-    assert_eq!((with.value, without.value), (100, 100));
-    assert!(decisions(&with.report).any(|text| text.starts_with("broadcast")), "{}", with.report);
-    assert!(with.report.bytes_shuffled() < without.report.bytes_shuffled() / 4, "{}", with.report);
+    let output = folder.path().join("picked/");
+    let run = |options: &Options| {
+        let outcome = star(&input, output.to_str().unwrap()).run_with(options).unwrap();
+        ((outcome.value, sorted_lines(&output)), outcome.report)
+    };
+    let unjoined = spark().force(Choice::BroadcastJoin, false);
+    let plain = unjoined.clone().force(Choice::KeyFilter, false);
+    let [here, joined, filtered, plain] = [local(), spark(), unjoined, plain].each_ref().map(run);
+    for (result, report) in [&joined, &filtered, &plain] {
+        assert_eq!((result, row_counts(report)), (&here.0, row_counts(&here.1)));
+    }
+    assert!(decisions(&joined.1).any(|text| text.starts_with("broadcast")), "{}", joined.1);
+    let shuffled = [joined, filtered, plain].map(|(_, report)| report.bytes_shuffled());
+    assert!(shuffled[0] < shuffled[1] / 50 && shuffled[1] < shuffled[2] * 3 / 4, "{shuffled:?}");
 }

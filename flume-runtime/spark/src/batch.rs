@@ -1,17 +1,19 @@
 //! Hands a batch of stages to Spark as their inputs become whole, and takes in what they did.
 
+mod broadcast;
 mod input;
+mod waiting;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::application::Reply;
 use super::messages::{self, Assignment, Summary};
-use super::parcel::Parcel;
 use super::session::Session;
 use super::shipment::Shipment;
 use super::slots::{Division, Id, SlotMap};
 use super::tasks;
+use broadcast::Broadcaster;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
 use flume_core::stage::{Run, Stage};
@@ -19,6 +21,7 @@ use flume_core::{Result, codec};
 use flume_io::Outputs;
 use flume_io::generated::StoreSettings;
 use input::Tasks;
+use waiting::Waiting;
 
 /// A longer lineage is cut, or a loop would keep every round's shuffle files.
 const MAX_LINEAGE: u32 = 24;
@@ -26,12 +29,13 @@ const MAX_LINEAGE: u32 = 24;
 pub(crate) struct Batch<'s, 'a> {
     session: &'s mut Session,
     run: &'s Run,
-    waiting: Vec<(Shipment, Stage<'a>)>,
+    waiting: BTreeMap<usize, Waiting<'a>>,
     running: BTreeMap<Id, Running<'a>>,
 }
 
 struct Running<'a> {
     stage: Stage<'a>,
+    is_single: bool,
     assignment: Assignment,
     lineage: u32,
     meter: Arc<Meter>,
@@ -39,32 +43,28 @@ struct Running<'a> {
     summaries: Vec<Summary>,
 }
 
-/// A `take` has one count, so the stages that draw on one run as single tasks, in turn.
-fn draws_on_a_limit(stage: &Stage<'_>, parcels: &[Parcel]) -> bool {
-    stage.has_effects && !messages::limits(parcels).is_empty()
-}
-
 impl<'s, 'a> Batch<'s, 'a> {
     pub(crate) fn new(
         session: &'s mut Session,
         run: &'s Run,
-        stages: Vec<(Shipment, Stage<'a>)>,
+        stages: Vec<Stage<'a>>,
+        shipments: Vec<Shipment>,
     ) -> Self {
-        Self { session, run, waiting: stages, running: BTreeMap::new() }
+        let waiting = Waiting::list(&run.context, &session.catalog, stages, shipments);
+        Self { session, run, waiting, running: BTreeMap::new() }
     }
 
     pub(crate) fn run(mut self) -> Result<()> {
         for part in self.session.catalog.sweep() {
             self.session.application.free(part)?;
         }
-        let sizes = self.waiting.iter().map(|(_, stage)| self.session.size_of(&stage.input));
+        let sizes = self.waiting.values().map(|waiting| self.size_of(waiting));
         let tasks = tasks::count(sizes.fold(0, u64::saturating_add), self.session.cores);
         let division = self.session.catalog.divide(Division::new(tasks));
         self.run.context.storage.set_partitions(division.partitions);
         loop {
-            while let Some(next) = self.next_to_launch() {
-                let (shipment, stage) = self.waiting.remove(next);
-                self.launch(shipment, stage, division)?;
+            while let Some(next) = self.next_to_launch().and_then(|key| self.waiting.remove(&key)) {
+                self.launch(next, division)?;
             }
             if self.running.is_empty() {
                 return Ok(());
@@ -73,63 +73,69 @@ impl<'s, 'a> Batch<'s, 'a> {
         }
     }
 
-    /// Small inputs go first, so that a join's small side can filter its large one.
-    fn next_to_launch(&self) -> Option<usize> {
-        let sizes = self.waiting.iter().map(|(_, stage)| self.session.size_of(&stage.input));
-        let ready = sizes.enumerate().filter(|&(index, bytes)| self.is_ready(index, bytes));
-        ready.min_by_key(|&(_, bytes)| bytes).map(|(index, _)| index)
+    fn size_of(&self, waiting: &Waiting<'_>) -> u64 {
+        self.session.size_of(&waiting.stage.input)
     }
 
-    fn is_ready(&self, index: usize, bytes: u64) -> bool {
-        let (shipment, stage) = &self.waiting[index];
-        let running = || self.running.values();
-        let must_wait_for_limit = draws_on_a_limit(stage, &shipment.parcels)
-            && running().any(|other| draws_on_a_limit(&other.stage, &other.assignment.parcels));
-        let may_gain_a_filter = stage.peers.iter().any(|peer| self.is_being_written(peer))
-            && running().any(|other| other.bytes < bytes / 2);
-        let has_input = !stage.input_datasets().iter().any(|input| self.is_being_written(input));
-        has_input && !must_wait_for_limit && !may_gain_a_filter
+    /// Small inputs go first, so that a join's small side can be broadcast to its large one.
+    fn next_to_launch(&self) -> Option<usize> {
+        let ready = self.waiting.iter().filter(|(_, waiting)| self.is_ready(waiting));
+        ready.min_by_key(|(_, waiting)| self.size_of(waiting)).map(|(&key, _)| key)
+    }
+
+    fn is_ready(&self, waiting: &Waiting<'_>) -> bool {
+        let (running, bytes) = (|| self.running.values(), self.size_of(waiting));
+        let must_wait_for_limit =
+            waiting.draws_on_a_limit() && running().any(|other| other.is_single);
+        let may_gain_a_broadcast =
+            running().any(|other| other.bytes < bytes / 2) && self.lacks_other_sides(waiting);
+        let inputs = waiting.stage.input_datasets();
+        let has_input = !inputs.iter().any(|input| self.is_being_written(input));
+        has_input && !must_wait_for_limit && !may_gain_a_broadcast
+    }
+
+    /// Whether a join that the stage feeds, directly or through other joins, lacks its other side.
+    fn lacks_other_sides(&self, waiting: &Waiting<'_>) -> bool {
+        waiting.stage.peers.iter().any(|peer| self.is_being_written(peer))
+            || waiting.links.iter().any(|link| {
+                let join = &self.waiting[&link.join];
+                self.is_being_written(join.other_side(link.side)) || self.lacks_other_sides(join)
+            })
     }
 
     fn is_being_written(&self, dataset: &Dataset) -> bool {
-        let waiting = self.waiting.iter().map(|(_, stage)| stage);
+        let waiting = self.waiting.values().map(|waiting| &waiting.stage);
         let unfinished = waiting.chain(self.running.values().map(|running| &running.stage));
         unfinished.flat_map(|stage| &stage.outputs).any(|output| output.is(dataset))
     }
 
-    /// Whether no stage can add to a dataset that `stage` does not read. A later batch could, unless
-    /// this one has its reader.
-    fn is_whole(&self, dataset: &Dataset, stage: &Stage<'_>) -> bool {
-        let mut inputs = self.waiting.iter().flat_map(|(_, stage)| stage.input_datasets());
-        inputs.any(|input| input.is(dataset))
-            && !self.is_being_written(dataset)
-            && !stage.outputs.iter().any(|output| output.is(dataset))
+    /// The datasets that no stage can add to. A later batch could, unless this one has their reader.
+    fn whole_datasets(&self, starting: &Stage<'_>) -> Vec<Dataset> {
+        let inputs = self.waiting.values().flat_map(|waiting| waiting.stage.input_datasets());
+        let is_whole = |input: &&Dataset| {
+            !self.is_being_written(input) && !starting.outputs.iter().any(|output| output.is(input))
+        };
+        inputs.filter(is_whole).cloned().collect()
     }
 
-    fn launch(&mut self, shipment: Shipment, stage: Stage<'a>, division: Division) -> Result<()> {
-        let (Shipment { entry, parcels }, context) = (shipment, &self.run.context);
-        let is_single = draws_on_a_limit(&stage, &parcels);
-        let Tasks { reads, selections, bytes, lineage } =
-            self.session.divide(context, &stage, is_single)?;
-        let mut peers = Vec::new();
-        for peer in &stage.peers {
-            let is_whole = self.is_whole(peer, &stage);
-            peers.push(if is_whole {
-                self.session.broadcast(context, &stage, peer)?
-            } else {
-                None
-            });
-        }
+    fn launch(&mut self, next: Waiting<'a>, division: Division) -> Result<()> {
+        let (context, is_single) = (&self.run.context, next.draws_on_a_limit());
+        let whole = self.whole_datasets(&next.stage);
         let session = &mut *self.session;
-        let (part, meter) = (session.next_id(), Arc::default());
+        let Tasks { reads, selections, bytes, lineage } =
+            session.divide(context, &next.stage, is_single)?;
+        let mut broadcaster =
+            Broadcaster::new(session, context, &next.stage, &self.waiting, &whole, bytes);
+        let step = broadcaster.step(&next)?;
+        let Broadcaster { outputs, broadcasts, .. } = broadcaster;
+        let (part, meter, stage) = (session.next_id(), Arc::default(), next.stage);
         let assignment = Assignment {
-            entry,
-            parcels,
+            step,
             part,
             slot_map: SlotMap { division, tasks: selections.len() as u32 },
             reads,
-            outputs: stage.outputs.iter().map(|output| session.catalog.number(output)).collect(),
-            peers,
+            outputs,
+            broadcasts,
             store: StoreSettings::current(),
             memory: session.worker_memory,
             forced: context.options.forced,
@@ -139,11 +145,12 @@ impl<'s, 'a> Batch<'s, 'a> {
         codec::serialize(&assignment, &mut encoded)?;
         let cut = lineage >= MAX_LINEAGE && !stage.outputs.is_empty();
         context.monitor.begin(stage.id, Some(bytes), &meter);
-        let slots = assignment.slot_map.start(stage.outputs.len());
+        let slots = assignment.slot_map.start(assignment.outputs.len());
         session.application.run(part, slots, cut, &selections, &encoded)?;
         let lineage = if cut { 0 } else { lineage + 1 };
         let summaries = Vec::new();
-        self.running.insert(part, Running { stage, assignment, lineage, meter, bytes, summaries });
+        let running = Running { stage, is_single, assignment, lineage, meter, bytes, summaries };
+        self.running.insert(part, running);
         Ok(())
     }
 
@@ -169,7 +176,7 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     fn finish(&mut self, running: Running<'_>) -> Result<()> {
         let Running { stage, assignment, lineage, meter, mut summaries, .. } = running;
-        let Assignment { part, slot_map, ref parcels, ref outputs, .. } = assignment;
+        let Assignment { part, slot_map, ref step, ref outputs, .. } = assignment;
         summaries.sort_unstable_by_key(|summary| summary.task);
         assert!(summaries.iter().map(|s| s.task).eq(0..slot_map.tasks), "a task reports once");
         meter.estimate(0);
@@ -178,7 +185,7 @@ impl<'s, 'a> Batch<'s, 'a> {
                 .attached::<Outputs>()
                 .accept(assignment.rank(summary.task), &summary.manifest)?;
             meter.add(&summary.metrics);
-            for (limit, left) in messages::limits(parcels).into_iter().zip(&summary.limits) {
+            for (limit, left) in messages::limits(&step.parcels).into_iter().zip(&summary.limits) {
                 limit.lower_to(left);
             }
         }

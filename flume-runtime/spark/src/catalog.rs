@@ -31,6 +31,10 @@ impl Catalog {
         })
     }
 
+    pub(crate) fn holds(&self, dataset: &Dataset) -> bool {
+        self.datasets.values().any(|entry| entry.dataset.is(dataset))
+    }
+
     pub(crate) fn extents(&self, number: u32) -> &[Extent] {
         &self.datasets[&number].extents
     }

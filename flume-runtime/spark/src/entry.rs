@@ -54,7 +54,7 @@ fn anchor() -> *const () {
     *std::hint::black_box(&ANCHOR) as *const ()
 }
 
-/// Covers the length and the first page, where the linker puts the slot_map and its own build id.
+/// Covers the length and the first page, where the linker puts the layout and its own build id.
 fn build_id() -> Result<u64> {
     let read = || -> io::Result<u64> {
         let file = File::open(THIS_BINARY.as_path())?;

@@ -86,14 +86,14 @@ impl SparkRunner {
 impl Runner for SparkRunner {
     fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()> {
         let context = &run.context;
-        let ship = |stage| Ok((Shipment::of(&stage, context)?, stage));
-        let stages = stages.into_iter().map(ship).collect::<Result<Vec<_>>>()?;
+        let shipments = stages.iter().map(|stage| Shipment::of(stage, context));
+        let shipments = shipments.collect::<Result<_>>()?;
         let mut session = match self.session.take() {
             Some(session) => session,
             None => Session::start(&self.submission, context)?,
         };
         // A failure drops the session here, which ends the workers before their files are removed.
-        let outcome = Batch::new(&mut session, run, stages).run();
+        let outcome = Batch::new(&mut session, run, stages, shipments).run();
         outcome.inspect_err(|error| context.fail(error.duplicate()))?;
         self.session.replace(Some(session));
         Ok(())

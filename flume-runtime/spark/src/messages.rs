@@ -1,5 +1,6 @@
 //! What the driver and its workers tell each other, inside blocks that the JVM never opens.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -19,15 +20,14 @@ use flume_io::generated::StoreSettings;
 /// One run of a stage. Spark broadcasts it to every task.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Assignment {
-    pub(crate) entry: Entry,
-    pub(crate) parcels: Vec<Parcel>,
+    pub(crate) step: Step,
     pub(crate) part: u32,
     pub(crate) slot_map: SlotMap,
     pub(crate) reads: Reads,
-    /// The number of each dataset that it writes.
+    /// The number of each dataset that its steps write.
     pub(crate) outputs: Vec<u32>,
-    /// The other side of each join that the stage feeds, if that side is whole and small.
-    pub(crate) peers: Vec<Option<Broadcast>>,
+    /// The blocks of the small datasets that every task gets, by their numbers.
+    pub(crate) broadcasts: BTreeMap<u32, Vec<Bytes>>,
     pub(crate) store: StoreSettings,
     pub(crate) memory: u64,
     pub(crate) forced: ForcedChoices,
@@ -42,11 +42,27 @@ impl Assignment {
     }
 }
 
-/// A dataset that every task gets.
+/// The code of the stage, or of a join that runs inside its tasks.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Broadcast {
-    pub(crate) dataset: u32,
-    pub(crate) blocks: Vec<Bytes>,
+pub(crate) struct Step {
+    pub(crate) entry: Entry,
+    pub(crate) parcels: Vec<Parcel>,
+    /// Which of the assignment's outputs are its own.
+    pub(crate) outputs: Range<usize>,
+    /// The number of the other side of each join that it feeds, if that side is broadcast.
+    pub(crate) peers: Vec<Option<u32>>,
+    pub(crate) joins: Vec<BroadcastJoin>,
+}
+
+/// A join that takes one of a step's outputs straight from it, so that no row of it is shuffled.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct BroadcastJoin {
+    /// The large side's place among the writer's outputs, and among the join's inputs.
+    pub(crate) output: usize,
+    pub(crate) side: usize,
+    /// The number of the other side.
+    pub(crate) small: u32,
+    pub(crate) step: Step,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,22 +1,25 @@
 //! The process that an executor starts for one task: this same binary, diverted by `init`.
 
+mod steps;
+
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read};
 use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
 use std::{process, thread};
 
+use self::steps::Steps;
 use super::inbox::Inbox;
-use super::messages::{self, Assignment, Broadcast, Header, Reads, Summary};
+use super::messages::{self, Assignment, Header, Reads, Summary};
 use super::pipe;
-use super::remote::Remote;
 use super::slots::Volume;
+use flume_core::choices::Choice;
 use flume_core::codec;
 use flume_core::dataset::{Dataset, Slot};
 use flume_core::lock;
 use flume_core::options::{RunOptions, RunnerKind};
 use flume_core::stage::STACK_SIZE;
-use flume_core::stage::{Blame, Context, Failure, TaskQueue, Worker};
+use flume_core::stage::{Blame, Context, TaskQueue};
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::ImportedItems;
 use flume_io::Written;
@@ -56,12 +59,15 @@ fn run_task(task: u32) -> Result<()> {
     // A machine that lacks the folder can still run a job whose paths are absolute.
     _ = assignment.directory.as_ref().map(std::env::set_current_dir);
     assignment.store.clone().adopt();
+    let mut forced = assignment.forced;
+    // The driver has decided, since it knows the sizes of both sides.
+    forced.set(Choice::BroadcastJoin, !assignment.step.joins.is_empty());
     let options = RunOptions {
         runner: RunnerKind::Spark,
         memory: assignment.memory,
         is_memory_set: true,
         processes: assignment.slot_map.tasks as usize,
-        forced: assignment.forced,
+        forced,
         ..RunOptions::default()
     };
     let context = Arc::new(Context::new(options)?);
@@ -86,22 +92,21 @@ fn run_task(task: u32) -> Result<()> {
             lock(&outbox).send(index, slot, records).map_err(broken)
         });
     }
-    let peers = assignment.peers.iter().map(|peer| receive_peer(peer.as_ref(), &context));
-    let peers = peers.collect::<Result<Vec<_>>>()?;
-    let run = |body: &dyn Fn(&Worker<'_>)| {
-        body(&Worker::new(&context, &queue, &inputs, &outputs).with_peers(&peers));
-    };
-    let mut remote = Remote::new(&assignment.parcels, &run);
-    assignment.entry.resolve()?(&mut remote).map_err(Failure::into_error)?;
+    Steps::new(assignment, &context, &outputs, &queue.meter)?.run(
+        &assignment.step,
+        &queue,
+        &inputs,
+        None,
+    )?;
     context.take_error()?;
 
     let mut outbox = lock(&outbox);
     let summary = Summary {
         task,
         volumes: outbox.volumes.clone(),
-        manifest: context.attached::<Written>().take_manifest_of(assignment.rank(task))?.into(),
+        manifest: context.attached::<Written>().take_manifest(assignment.rank(task))?.into(),
         metrics: queue.meter.metrics(),
-        limits: messages::limits(&assignment.parcels).into_iter().cloned().collect(),
+        limits: messages::limits(&assignment.step.parcels).into_iter().cloned().collect(),
     };
     let mut bytes = Vec::new();
     codec::serialize(&summary, &mut bytes)?;
@@ -135,17 +140,6 @@ fn receive(
             Ok((TaskQueue::new(0..Dataset::task_count(&sides)), sides))
         }
     }
-}
-
-/// A peer that was not sent stays unsealed, and so is not relied on.
-fn receive_peer(peer: Option<&Broadcast>, context: &Context) -> Result<Dataset> {
-    let dataset = Dataset::empty(&context.storage);
-    if let Some(peer) = peer {
-        let mut inbox = Inbox::new(&context.storage);
-        peer.blocks.iter().try_for_each(|block| inbox.add(block))?;
-        inbox.deliver(&[(peer.dataset, &dataset)]);
-    }
-    Ok(dataset)
 }
 
 /// Sends the task's blocks to the executor as they are made.

@@ -8,8 +8,8 @@ use std::thread;
 
 use flume_core::choices::Choice;
 use flume_core::dataset::Dataset;
-use flume_core::monitor::{Meter, Metrics};
-use flume_core::stage::{Blame, Context, STACK_SIZE, Stage, TaskQueue, Worker};
+use flume_core::monitor::Meter;
+use flume_core::stage::{Blame, Context, STACK_SIZE, Stage, TaskQueue, Worker, only_reader};
 use flume_core::{Error, Result};
 use flume_shuffle::Feed;
 
@@ -49,7 +49,7 @@ impl<'a> Followers<'a> {
             context.options.chooses(Choice::BroadcastJoin, true) && !context.storage.needs_bytes();
         let readers = |stage: &Stage<'_>| -> Vec<_> {
             let outputs = stage.outputs.iter().filter(|_| may_follow);
-            outputs.map(|output| only_reader(stages, output)).collect()
+            outputs.map(|output| only_reader(stages, output, 0)).collect()
         };
         let readers: Vec<_> = stages.iter().map(readers).collect();
 
@@ -74,8 +74,7 @@ impl<'a> Followers<'a> {
     /// Adds to `meter` what the stage has done as a follower. Its time counts as its writer's.
     pub(super) fn hand_in(&self, meter: &Meter) {
         if let Some(own) = &self.own_meter {
-            let Metrics { tasks, task_time, longest_task, .. } = Metrics::default();
-            meter.add(&Metrics { tasks, task_time, longest_task, ..own.metrics() });
+            meter.add(&own.metrics().without_tasks());
         }
     }
 
@@ -121,15 +120,4 @@ impl<'a> Follower<'a> {
             self.followers.run(worker.with_peers(&self.peers), None, self.body);
         }
     }
-}
-
-/// The stage that reads `dataset` and the number of that input, if nothing else can ever read it.
-fn only_reader(stages: &[Stage<'_>], dataset: &Dataset) -> Option<(usize, usize)> {
-    let mut readings = stages.iter().enumerate().flat_map(|(index, stage)| {
-        let inputs = stage.input.datasets().iter().enumerate();
-        inputs.filter(|(_, input)| input.is(dataset)).map(move |(side, _)| (index, side))
-    });
-    let first = readings.next()?;
-    let others = stages.iter().flat_map(|stage| stage.outputs.iter().chain(&stage.peers));
-    (dataset.holders() == 1 + others.filter(|other| other.is(dataset)).count()).then_some(first)
 }

@@ -71,6 +71,13 @@ impl Metrics {
         }
     }
 
+    /// For a stage that ran inside another's tasks, whose time includes its own.
+    #[must_use]
+    pub fn without_tasks(self) -> Self {
+        let Self { tasks, task_time, longest_task, .. } = Self::default();
+        Self { tasks, task_time, longest_task, ..self }
+    }
+
     pub fn add(&mut self, other: &Self) {
         for (&operator, rows) in &other.rows {
             for (are_leaving, rows) in [false, true].into_iter().zip(rows) {

@@ -23,7 +23,7 @@ pub use captures::Captures;
 pub use context::Context;
 pub use failure::{Conversion, Failure};
 pub use limit::Limit;
-pub use product::Product;
+pub use product::{Product, only_reader};
 pub use records::{Collector, Reader};
 pub use run::{Run, Runner, STACK_SIZE};
 pub use tasks::TaskQueue;

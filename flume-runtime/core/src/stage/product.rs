@@ -39,3 +39,20 @@ impl Product {
         products
     }
 }
+
+/// The stage that reads `dataset` and the number of that input, if nothing else can ever read it.
+/// Beside those in `stages`, the runner has `own_handles` on it.
+pub fn only_reader(
+    stages: &[Stage<'_>],
+    dataset: &Dataset,
+    own_handles: usize,
+) -> Option<(usize, usize)> {
+    let mut readings = stages.iter().enumerate().flat_map(|(index, stage)| {
+        let inputs = stage.input.datasets().iter().enumerate();
+        inputs.filter(|(_, input)| input.is(dataset)).map(move |(side, _)| (index, side))
+    });
+    let first = readings.next()?;
+    let others = stages.iter().flat_map(|stage| stage.outputs.iter().chain(&stage.peers));
+    let others = others.filter(|other| other.is(dataset)).count();
+    (dataset.holders() == 1 + others + own_handles).then_some(first)
+}

@@ -57,7 +57,7 @@ impl Written {
 
     /// Makes what has been written since the last call durable, and lists it for
     /// `Outputs::accept`, which gets the same `rank`. A worker process calls it after each task.
-    pub fn take_manifest_of(&self, rank: u64) -> Result<Vec<u8>> {
+    pub fn take_manifest(&self, rank: u64) -> Result<Vec<u8>> {
         let (mut manifest, mut carried) = (Manifest::default(), Vec::new());
         for (id, pieces) in std::mem::take(&mut *lock(&self.files)) {
             let handed = pieces.hand_over(rank, &mut carried);
@@ -67,10 +67,5 @@ impl Written {
         receipts.sort_by_key(|&(_, task, _)| task);
         manifest.receipts = receipts.into_iter().map(|(sink, _, bytes)| (sink, bytes)).collect();
         Ok([serde_json::to_vec(&manifest).map_err(damaged)?, vec![b'\n'], carried].concat())
-    }
-
-    /// For a caller that has no rank. Its parts on S3 are in no order.
-    pub fn take_manifest(&self) -> Result<Vec<u8>> {
-        self.take_manifest_of(super::names::unique())
     }
 }

@@ -27,7 +27,7 @@ fn attempt<S: Serialize + DeserializeOwned>(sink: &S, task: impl Fn(&S, &Worker<
     task(&shipped, &worker);
     drop(worker);
     context.take_error().unwrap();
-    context.attached::<Written>().take_manifest_of(0).unwrap()
+    context.attached::<Written>().take_manifest(0).unwrap()
 }
 
 /// Runs tasks 2, 0 and 1 twice each, accepts the second attempts, and commits.

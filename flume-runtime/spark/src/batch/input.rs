@@ -1,22 +1,17 @@
 //! What each of a stage's tasks is given to read.
 
-use bytesize::ByteSize;
-
-use crate::messages::{Broadcast, Reads};
+use crate::messages::Reads;
 use crate::session::Session;
 use crate::slots::Selection;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::choices::Choice;
-use flume_core::dataset::Dataset;
 use flume_core::stage::{Blame, Context, Input, Splits, Stage};
 
 /// An iterator's items travel inside Spark's tasks, which must stay small.
 const ITEM_SLOT_BYTES: usize = 8 << 20;
 /// What a split of the user's own source is taken to hold.
 const UNKNOWN_SPLIT_BYTES: u64 = 64 << 20;
-/// The most of a join's side that is sent to every task.
-const MAX_BROADCAST_BYTES: u64 = 32 << 20;
 
 /// A stage's input, divided into Spark's tasks.
 pub(super) struct Tasks {
@@ -72,11 +67,16 @@ impl Session {
         let is_first = |side: &usize| !numbers[..*side].contains(&numbers[*side]);
         let sides =
             (0..numbers.len()).filter(is_first).map(|side| self.catalog.extents(numbers[side]));
-        let sides: Vec<_> = sides.collect();
+        let mut sides: Vec<_> = sides.collect();
+        let planned = context.monitor.plan.stages.get(stage.id as usize);
+        let divisible = planned.map_or(&[][..], |planned| &planned.divisible_sides);
+        // Such a join gives no rows. This is all that is left of one that was broadcast.
+        if divisible.iter().any(|&side| self.catalog.extents(numbers[side]).is_empty()) {
+            sides.clear();
+        }
         let may_spread =
             sides.len() == 2 && !is_single && context.options.chooses(Choice::SpreadHotKey, true);
-        let planned = context.monitor.plan.stages.get(stage.id as usize).filter(|_| may_spread);
-        let divisible = planned.map_or(&[][..], |planned| &planned.divisible_sides);
+        let divisible = if may_spread { divisible } else { &[] };
         let tasks::Reading { selections, spread } =
             tasks::of_datasets(&sides, divisible, self.cores);
 
@@ -92,29 +92,6 @@ impl Session {
         }
         let lineage = self.catalog.lineage(&numbers);
         Tasks { reads: Reads::Datasets(numbers), selections, bytes, lineage }
-    }
-
-    /// Fetches the whole other side of a join that `stage` feeds, if every task should have it.
-    pub(super) fn broadcast(
-        &mut self,
-        context: &Context,
-        stage: &Stage<'_>,
-        peer: &Dataset,
-    ) -> Result<Option<Broadcast>> {
-        let bytes = self.catalog.bytes(peer);
-        let most =
-            MAX_BROADCAST_BYTES.min(self.worker_memory / 8).min(self.size_of(&stage.input) / 4);
-        if !context.options.chooses(Choice::KeyFilter, bytes <= most) {
-            return Ok(None);
-        }
-        let (dataset, mut blocks) = (self.catalog.number(peer), Vec::new());
-        self.download(context, dataset, &mut |block| {
-            blocks.push(block.into());
-            Ok(())
-        })?;
-        let size = ByteSize(bytes).display().si();
-        context.monitor.note(stage.id, &format!("broadcast the join's other side, of {size}"));
-        Ok(Some(Broadcast { dataset, blocks }))
     }
 
     /// Draws every item of an iterator, which exists only here.
