@@ -1,6 +1,7 @@
 """Run a workload with PySpark's RDD API or Spark SQL, and print the seconds after start-up."""
 
 import argparse
+import csv
 import json
 import shutil
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from pyspark.sql import SparkSession
 
+from measure import TPCH_SQL
 from workloads import RESULTS
 
 SESSION_GAP = 1800
@@ -26,6 +28,12 @@ QUERIES = {
         )
         GROUP BY user""",
 }
+
+
+SKEWED = """
+    SELECT l_linenumber, count(*), sum(octet_length(o_comment))
+    FROM lineitem JOIN orders ON if(l_orderkey % 2 = 0, 1, l_orderkey) = o_orderkey
+    GROUP BY l_linenumber ORDER BY l_linenumber"""
 
 
 def parse_visit(line: str) -> tuple[str, tuple[int, int]]:
@@ -69,12 +77,33 @@ def join_parts(parts: Path, workload: str, path: Path) -> None:
     shutil.rmtree(parts)
 
 
+def time_text(spark: SparkSession, args: argparse.Namespace) -> float:
+    parts, start = args.out_dir / "parts", time.perf_counter()
+    {"rdd": with_rdd, "sql": with_sql}[args.api](spark, args.workload, args.data_dir, parts)
+    seconds = time.perf_counter() - start
+    join_parts(parts, args.workload, args.out_dir / f"{args.workload}.csv")
+    return seconds
+
+
+def time_tpch(spark: SparkSession, args: argparse.Namespace) -> float:
+    """The tables are registered before the clock starts."""
+    for path in args.data_dir.glob("*.parquet"):
+        spark.read.parquet(str(path)).createTempView(path.stem)
+    query = SKEWED if args.workload == "skewed" else (TPCH_SQL / f"{args.workload}.sql").read_text()
+    start = time.perf_counter()
+    rows = spark.sql(query).collect()
+    seconds = time.perf_counter() - start
+    args.out_dir.mkdir(parents=True, exist_ok=True)
+    with (args.out_dir / f"{args.workload}.csv").open("w") as file:
+        csv.writer(file, lineterminator="\n").writerows(rows)
+    return seconds
+
+
 def main() -> None:
-    apis = {"rdd": with_rdd, "sql": with_sql}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("master")
-    parser.add_argument("api", choices=apis)
-    parser.add_argument("workload", choices=QUERIES)
+    parser.add_argument("api", choices=["rdd", "sql"])
+    parser.add_argument("workload", help="a text workload, a query of TPC-H, or `skewed`")
     parser.add_argument("data_dir", type=Path)
     parser.add_argument("out_dir", type=Path)
     args = parser.parse_args()
@@ -84,12 +113,8 @@ def main() -> None:
     # Start-up ends once the executors, their Python workers and the SQL engine have done some work.
     spark.sparkContext.parallelize(range(8), 8).count()
     spark.range(8).count()
-    parts = args.out_dir / "parts"
-    start = time.perf_counter()
-    apis[args.api](spark, args.workload, args.data_dir, parts)
-    seconds = time.perf_counter() - start
+    seconds = (time_text if args.workload in QUERIES else time_tpch)(spark, args)
     spark.stop()
-    join_parts(parts, args.workload, args.out_dir / f"{args.workload}.csv")
     print(f"{seconds:.3f}")
 
 

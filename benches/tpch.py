@@ -1,19 +1,31 @@
 """Time the 22 TPC-H queries against DuckDB and DataFusion, and check each engine's answers."""
 
 import subprocess
+from collections.abc import Iterable
 
 from contest import Table, contest_parser, flume_commands, peer_command
 from measure import HERE, TPCH_SQL, build, output_of, prepare_data, take_turns
 
 QUERIES = [f"q{number}" for number in range(1, 23)]
+MANIFEST = HERE.parent / "Cargo.toml"
+OFFICIAL = ["cargo", "run", "--quiet", f"--manifest-path={MANIFEST}", "--package=flume-tpch"]
+
+
+def write_sql() -> None:
+    subprocess.run([*OFFICIAL, "sql", TPCH_SQL], check=True)
+
+
+def check_answers(engines: Iterable[str], query: str) -> None:
+    for engine in engines:
+        check = [*OFFICIAL, "check", str(output_of(engine)), query]
+        subprocess.run(check, check=True, stdout=subprocess.DEVNULL)
 
 
 def main() -> None:
     args = contest_parser(__doc__, QUERIES).parse_args()
-    data, manifest = prepare_data(args.data, 1, "tpch"), HERE.parent / "Cargo.toml"
-    flume = build(manifest, "--example=tpch", "--features=parquet") / "examples" / "tpch"
-    official = ["cargo", "run", "--quiet", f"--manifest-path={manifest}", "--package=flume-tpch"]
-    subprocess.run([*official, "sql", TPCH_SQL], check=True)
+    data = prepare_data(args.data, 1, "tpch")
+    flume = build(MANIFEST, "--example=tpch", "--features=parquet") / "examples" / "tpch"
+    write_sql()
 
     table = Table(["DuckDB", "DataFusion"], args)
     for query in args.only or QUERIES:
@@ -23,9 +35,7 @@ def main() -> None:
             "DataFusion": peer_command("tpch_datafusion", query, args),
         }
         samples = take_turns(commands, data, args.runs)
-        for engine in commands:
-            check = [*official, "check", str(output_of(engine)), query]
-            subprocess.run(check, check=True, stdout=subprocess.DEVNULL)
+        check_answers(commands, query)
         table.add(query, samples)
     table.finish()
 

@@ -48,7 +48,7 @@ impl Aggregator<f64> for Spread {
 
 type Summary = (u64, (f64, f64), Vec<f64>);
 
-pipeline! {
+pipeline!(
     fn summarize_sensors(readings: u32) -> Vec<(u32, Summary)> {
         from_iter(0..readings)
             .map(|tick| {
@@ -61,7 +61,7 @@ pipeline! {
             .sort_by_key(|(sensor, _)| *sensor)
             .collect()
     }
-}
+);
 
 fn main() -> Result<(), flume_runtime::BoxError> {
     let sensors = summarize_sensors(1_000_000).run_with(&common::options()?)?.value;

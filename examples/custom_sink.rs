@@ -50,12 +50,12 @@ impl Sink for Archive {
     }
 }
 
-pipeline! {
+pipeline!(
     /// Adds the lines that start with `ERROR` to `archive`.
     pub fn archive_errors(logs: &str, archive: Archive) {
         read_lines(logs).filter(|line| line.starts_with("ERROR")).write(archive);
     }
-}
+);
 
 fn main() -> Result<(), BoxError> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

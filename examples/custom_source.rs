@@ -42,7 +42,7 @@ impl Source for Readings {
     }
 }
 
-pipeline! {
+pipeline!(
     fn mean_readings(path: &Path) -> Vec<(u8, f64)> {
         read(Readings(path.to_owned()))
             .group_by_key()
@@ -50,7 +50,7 @@ pipeline! {
             .sort_by_key(|(sensor, _)| *sensor)
             .collect()
     }
-}
+);
 
 fn main() -> Result<(), BoxError> {
     let sample = tempfile::NamedTempFile::new()?;

@@ -14,7 +14,7 @@ struct Event {
     bytes: u64,
 }
 
-pipeline! {
+pipeline!(
     pub fn gzip_json(data: &Path, out: &Path) {
         read_jsonl::<Event>(data.join("events/*.jsonl.gz"))
             .filter(|event| event.status == 200)
@@ -30,4 +30,4 @@ pipeline! {
             .filter(|event| event["status"].as_u64().is_some_and(|status| status >= 400))
             .write_jsonl(out.join("json_values.jsonl"));
     }
-}
+);

@@ -54,9 +54,10 @@ struct WholeItem {
     l_comment: String,
 }
 
-pipeline! {
+pipeline!(
     pub fn join(data: &Path, out: &Path) {
-        let orders = read_parquet::<Order>(data.join("orders.parquet")).key_by(|order| order.o_orderkey);
+        let orders =
+            read_parquet::<Order>(data.join("orders.parquet")).key_by(|order| order.o_orderkey);
         read_parquet::<Item>(data.join("lineitem.parquet"))
             .key_by(|item| item.l_orderkey)
             .join(orders)
@@ -75,4 +76,4 @@ pipeline! {
     pub fn convert(data: &Path, out: &Path) {
         read_csv::<WholeItem>(data.join("lineitem.csv")).write_parquet(out.join("convert.parquet"));
     }
-}
+);

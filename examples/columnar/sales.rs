@@ -32,7 +32,7 @@ struct Payment {
     amount: f64,
 }
 
-pipeline! {
+pipeline!(
     pub fn key_range(data: &Path, out: &Path) {
         read_parquet::<Sale>(data.join("sales.parquet"))
             .filter(|sale| sale.id >= 60_000 && sale.id < 70_000)
@@ -53,7 +53,9 @@ pipeline! {
             .map(|payment| (payment.customer, payment.amount))
             .group_by_key()
             .aggregate_values(Top(2))
-            .flat_map(|(customer, amounts)| amounts.into_iter().map(move |amount| (customer, amount)))
+            .flat_map(|(customer, amounts)| {
+                amounts.into_iter().map(move |amount| (customer, amount))
+            })
             .write_csv(out.join("top_two.csv"))
             .header(["customer", "amount"]);
     }
@@ -78,4 +80,4 @@ pipeline! {
             .write_csv(out.join("group_structs.csv"))
             .header(["customer", "first_store", "last_product", "sales", "spent"]);
     }
-}
+);

@@ -28,7 +28,7 @@ pub struct Summary {
 /// Names a text. Two of a trillion texts share one with a chance below 10^-14.
 type Id = u128;
 
-pipeline! {
+pipeline!(
     /// Gives each node the least node that it is connected to.
     fn components(edges: PTable<Id, Id>) -> PTable<Id, Id> {
         let neighbours = edges.flat_map(|(a, b)| [(a, b), (b, a)]).distinct();
@@ -63,7 +63,9 @@ pipeline! {
         // Texts that share a band are near-duplicates. Linking each to the least keeps links few.
         let edges = unique
             .map_ref(|(id, document)| (*id, document.text.as_str()))
-            .map_init(MinHash::new, |minhash, (id, text)| minhash.bands(text).map(|band| (band, id)))
+            .map_init(MinHash::new, |minhash, (id, text)| {
+                minhash.bands(text).map(|band| (band, id))
+            })
             .flat_map(|bands| bands)
             .group_by_key()
             .filter(|(_, ids)| ids.len() > 1)
@@ -85,4 +87,4 @@ pipeline! {
             kept,
         }
     }
-}
+);

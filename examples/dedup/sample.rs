@@ -43,10 +43,10 @@ fn family(number: u64) -> Vec<Value> {
     documents.collect()
 }
 
-pipeline! {
+pipeline!(
     /// A family makes about 4 KB of text.
     pub fn write(folder: &Path, families: u64) {
         let documents = from_iter(0..families).flat_map(family).reshuffle();
         documents.write_jsonl(folder).compress("gzip").shards(8);
     }
-}
+);

@@ -24,7 +24,7 @@ impl Point {
     }
 }
 
-pipeline! {
+pipeline!(
     /// Writes each point with its cluster, and returns the centres. They start at the first points.
     pub fn k_means(input: &Path, output: &Path, k: usize) -> Vec<Point> {
         let points = read_csv::<Point>(input);
@@ -54,4 +54,4 @@ pipeline! {
             .header(["x", "y", "cluster"]);
         centres
     }
-}
+);

@@ -13,7 +13,7 @@ struct Link<'a> {
     to: &'a str,
 }
 
-pipeline! {
+pipeline!(
     /// Writes every page's rank, and returns the ten highest. The ranks add up to 1.
     pub fn pagerank(input: &Path, output: &Path, tolerance: f64) -> Vec<(String, f64)> {
         let links = read_csv::<Link>(input).map(|link| (link.from, link.to)).distinct();
@@ -37,9 +37,8 @@ pipeline! {
             let passed_on: f64 = received.values().sum();
             let base = (1.0 - passed_on) / pages;
 
-            let steps = ranks
-                .left_join(received)
-                .map_values(|(old, new)| (old, base + new.unwrap_or(0.0)));
+            let steps =
+                ranks.left_join(received).map_values(|(old, new)| (old, base + new.unwrap_or(0.0)));
             let change: f64 = steps.map(|(_, (old, new))| (new - old).abs()).sum();
             ranks = steps.map_values(|(_, new)| new);
             if change < tolerance {
@@ -50,4 +49,4 @@ pipeline! {
         ranks.write_csv(output).header(["page", "rank"]);
         ranks.top_by_key(10, |(_, rank)| *rank)
     }
-}
+);

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use crate::records::{PROFILE, Request, Site, Visit, host_of, profile};
 
-flume_runtime::pipeline! {
+flume_runtime::pipeline!(
     pub fn site_data(data: &Path, out: &Path) {
-        let (listed, owners) = read_csv::<Site>(data.join("sites.csv")).parallel_do(|site, list, own| {
-            let row = (host_of(site.url), site.owner);
-            list(row);
-            own(row);
-        });
+        let (listed, owners) =
+            read_csv::<Site>(data.join("sites.csv")).parallel_do(|site, list, own| {
+                let row = (host_of(site.url), site.owner);
+                list(row);
+                own(row);
+            });
         listed.write_csv(out.join("owners.csv")).header(["host", "owner"]);
         let desktop = read_csv::<Visit>(data.join("desktop.csv"))
             .filter_map(|visit| (visit.seconds > 0).then(|| (host_of(visit.url), visit.seconds)));
@@ -40,4 +41,4 @@ flume_runtime::pipeline! {
         users.write_csv(out.join("user_bytes.csv")).header(["user", "bytes"]);
         statuses.count().write_csv(out.join("status_counts.csv")).header(["status", "count"]);
     }
-}
+);

@@ -7,7 +7,7 @@ macro_rules! jobs {
 
             use crate::records::{PROFILE, Request, Site, Visit, host_of, profile};
 
-            flume_runtime::pipeline! {
+            flume_runtime::pipeline!(
                 $(#[$plan])?
                 pub fn site_data(data: &Path, out: &Path) {
                     let owners = read_csv::<Site>(data.join("sites.csv"))
@@ -38,7 +38,7 @@ macro_rules! jobs {
                     users.write_csv(out.join("user_bytes.csv")).header(["user", "bytes"]);
                     statuses.write_csv(out.join("status_counts.csv")).header(["status", "count"]);
                 }
-            }
+            );
         }
     };
 }

@@ -74,12 +74,14 @@ fn cells(row: &Row) -> flume_runtime::Result<Cells> {
     row.names().enumerate().map(cell).collect()
 }
 
-pipeline! {
+pipeline!(
     fn profiles(rows: PCollection<Row>) -> PCollection<(String, Profile)> {
         rows.try_map(|row| cells(&row))
             .flat_map(|cells| cells)
             .reduce_by_key(|a, b| (a.0.min(b.0), a.1 + b.1))
-            .map(|((name, value), (position, rows))| (name, Profile::of_value(position, value, rows)))
+            .map(|((name, value), (position, rows))| {
+                (name, Profile::of_value(position, value, rows))
+            })
             .reduce_by_key(Profile::merge)
             .sort_by_key(|(name, profile)| (profile.position, name.clone()))
     }
@@ -88,14 +90,14 @@ pipeline! {
     pub fn profile_csv(input: &Path) -> Vec<(String, Profile)> {
         profiles(read_csv::<Row>(input)).collect()
     }
-}
+);
 
 #[cfg(feature = "parquet")]
-pipeline! {
+pipeline!(
     use self::profiles;
 
     /// Profiles Parquet likewise.
     pub fn profile_parquet(input: &Path) -> Vec<(String, Profile)> {
         profiles(read_parquet::<Row>(input)).collect()
     }
-}
+);

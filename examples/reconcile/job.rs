@@ -43,7 +43,7 @@ fn problem(billed: Option<i64>, paid: Option<i64>) -> &'static str {
     }
 }
 
-pipeline! {
+pipeline!(
     /// Writes the invoices whose payments do not add up, in order. Unreadable rows are returned.
     pub fn reconcile(invoices: &Path, payments: &Path, output: &Path) -> Summary {
         let (invoices, bad_invoices) = read_csv::<Invoice>(invoices).with_rejects();
@@ -71,4 +71,4 @@ pipeline! {
             unreadable: flatten([bad_invoices, bad_payments]).sort().collect(),
         }
     }
-}
+);

@@ -33,7 +33,7 @@ fn cut(user: String, times: impl Iterator<Item = u64>, gap: u64) -> impl Iterato
     })
 }
 
-pipeline! {
+pipeline!(
     /// Each user's sessions. The times stream from the shuffle, so they need not fit in memory.
     pub fn sessionize(times: PTable<&str, u64>, gap: u64) -> PCollection<Session> {
         times.group_by_key().sort_values().flat_map(|(user, times)| cut(user, times, gap))
@@ -46,4 +46,4 @@ pipeline! {
         sessions.write_csv(output);
         sessions.map(|session| ((), session.end - session.start)).aggregate((Count, Mean))
     }
-}
+);

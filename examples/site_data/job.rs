@@ -29,13 +29,13 @@ fn host_of(url: &str) -> String {
     address.split_once('/').map_or(address, |(host, _)| host).to_lowercase()
 }
 
-pipeline! {
+pipeline!(
     /// Merges four data sets about web sites into a profile of each, and counts the profiles.
     /// The comments give the names that the paper's figure has.
     #[plan(max_mscrs = 2)]
     pub fn site_data(input: &Path, owners_output: &Path, profiles_output: &Path) -> u64 {
-        let owners = read_csv::<Site>(input.join("sites.csv"))
-            .map(|site| (host_of(site.url), site.owner)); // A
+        let owners =
+            read_csv::<Site>(input.join("sites.csv")).map(|site| (host_of(site.url), site.owner)); // A
         owners.write_csv(owners_output).header(["host", "owner"]);
 
         let desktop = read_csv::<Visit>(input.join("desktop.csv"))
@@ -48,16 +48,15 @@ pipeline! {
             .count()
             .map(|(url, links)| (host_of(&url), (links, url))); // E
 
-        let profiles = owners.cogroup(visits, linked_pages).map(|(host, (owners, visits, pages))| {
-            Profile {
+        let profiles =
+            owners.cogroup(visits, linked_pages).map(|(host, (owners, visits, pages))| Profile {
                 host,
                 owner: owners.min(),
                 visits: visits.len(),
                 seconds: visits.sum(),
                 most_linked_page: pages.max().map(|(_, url)| url),
-            }
-        }); // F
+            }); // F
         profiles.write_csv(profiles_output);
         profiles.len()
     }
-}
+);

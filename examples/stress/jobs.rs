@@ -26,7 +26,7 @@ fn counts_up(values: Values<(u64, String)>, count: u64) -> bool {
     values.map(|(number, _)| number).eq(0..count)
 }
 
-pipeline! {
+pipeline!(
     pub fn count(rows: Rows) -> Option<Tally> {
         from_iter(rows.batches())
             .flat_map(|batch| batch)
@@ -68,7 +68,10 @@ pipeline! {
             .parallel_do(|count, emit| (0..count).for_each(|n| emit((n % rows.keys(), n))))
             .group_by_key()
             .map(|(key, values)| {
-                tally(values.len() as u64 == REPEATS && values.map(|n| n % rows.keys()).all(|k| k == key))
+                tally(
+                    values.len() as u64 == REPEATS
+                        && values.map(|n| n % rows.keys()).all(|k| k == key),
+                )
             })
             .reduce(add)
     }
@@ -83,4 +86,4 @@ pipeline! {
             .map(|(_, values)| tally(counts_up(values, rows.count)))
             .reduce(add)
     }
-}
+);

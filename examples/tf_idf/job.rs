@@ -9,7 +9,7 @@ fn terms(text: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-pipeline! {
+pipeline!(
     /// Writes the score of each term in each document, and returns each document's best term.
     ///
     /// A score is the term's share of the document times `ln(documents / those with it)`.
@@ -23,9 +23,9 @@ pipeline! {
         let lengths = by_document.map_values(|(_, n)| n).reduce_by_key(|a, b| a + b);
         let documents = lengths.len();
 
-        let shares = by_document.join(lengths).map(|(document, ((term, n), length))| {
-            (term, (document, n as f64 / length as f64))
-        });
+        let shares = by_document
+            .join(lengths)
+            .map(|(document, ((term, n), length))| (term, (document, n as f64 / length as f64)));
         // A group knows its length, which here is the number of documents with the term.
         let scores = shares.group_by_key().flat_map(|(term, shares)| {
             let rarity = (documents as f64 / shares.len() as f64).ln();
@@ -37,4 +37,4 @@ pipeline! {
         best.sort_by(|a, b| a.0.cmp(&b.0));
         best
     }
-}
+);

@@ -52,7 +52,7 @@ pub fn has_in_order(text: &str, first: &str, second: &str) -> bool {
     text.contains(first) && text.split_once(first).is_some_and(|(_, rest)| rest.contains(second))
 }
 
-pipeline! {
+pipeline!(
     /// The names of a region's nations, by key.
     pub fn nations_in(data: &Path, name: &str) -> PTable<i64, String> {
         let region = read_parquet::<Region>(data.join("region.parquet"))
@@ -70,4 +70,4 @@ pipeline! {
             .filter(|nation| nation.n_name == name)
             .map(|nation| nation.n_nationkey)
     }
-}
+);

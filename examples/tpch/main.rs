@@ -1,7 +1,7 @@
 //! The 22 queries of TPC-H, with its validation parameters.
 //!
 //! `tpch QUERY DATA_DIR OUT_DIR` reads the eight tables as Parquet, writes `OUT_DIR/QUERY.csv` and
-//! prints the seconds spent. A query is `q1` to `q22`.
+//! prints the seconds spent. A query is `q1` to `q22`, or `skewed`.
 
 mod common;
 mod q01;
@@ -26,6 +26,7 @@ mod q19;
 mod q20;
 mod q21;
 mod q22;
+mod skewed;
 
 use std::path::Path;
 use std::time::Instant;
@@ -72,6 +73,7 @@ fn main() -> Result<(), BoxError> {
         "q20" => save(q20::query(data).run()?, &out)?,
         "q21" => save(q21::query(data).run()?, &out)?,
         "q22" => save(q22::query(data).run()?, &out)?,
+        "skewed" => save(skewed::query(data).run()?, &out)?,
         unknown => return Err(format!("there is no query {unknown}; they are q1 to q22").into()),
     }
     println!("{:.4}", start.elapsed().as_secs_f64());

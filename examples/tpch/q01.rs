@@ -24,7 +24,7 @@ struct Item<'a> {
 /// The flag and status, four totals, three means and the count.
 type Summary = (String, String, [Decimal; 4], [Decimal; 3], u64);
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<Summary> {
         let last = date(1998, 9, 2);
         read_parquet::<Item>(data.join("lineitem.parquet"))
@@ -32,7 +32,8 @@ pipeline! {
             .map(|item| {
                 let net = discounted(item.l_extendedprice, item.l_discount);
                 let charge = net * (Decimal::ONE + item.l_tax);
-                let amounts = (item.l_quantity, item.l_extendedprice, net, charge, item.l_discount, ());
+                let amounts =
+                    (item.l_quantity, item.l_extendedprice, net, charge, item.l_discount, ());
                 ((item.l_returnflag, item.l_linestatus), amounts)
             })
             .group_by_key()
@@ -44,4 +45,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

@@ -36,7 +36,7 @@ struct Supplier {
 /// Balance, supplier, nation, part, maker, address, phone and comment.
 type Offer = (Decimal, String, String, i64, String, String, String, String);
 
-pipeline! {
+pipeline!(
     use crate::common::nations_in;
 
     pub fn query(data: &Path) -> Vec<Offer> {
@@ -56,12 +56,23 @@ pipeline! {
             .group_by_key()
             .flat_map(|(part, offers)| {
                 let least = offers.clone().map(|(cost, ..)| cost).min();
-                offers.filter(move |(cost, ..)| Some(*cost) == least).map(move |(_, maker, (s, nation))| {
-                    (s.s_acctbal, s.s_name, nation, part, maker, s.s_address, s.s_phone, s.s_comment)
-                })
+                offers.filter(move |(cost, ..)| Some(*cost) == least).map(
+                    move |(_, maker, (s, nation))| {
+                        (
+                            s.s_acctbal,
+                            s.s_name,
+                            nation,
+                            part,
+                            maker,
+                            s.s_address,
+                            s.s_phone,
+                            s.s_comment,
+                        )
+                    },
+                )
             })
             .top_by_key(100, |(balance, name, nation, part, ..)| {
                 (*balance, Reverse((nation.clone(), name.clone(), *part)))
             })
     }
-}
+);

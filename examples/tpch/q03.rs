@@ -32,7 +32,7 @@ struct Item {
     l_shipdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(i64, Decimal, NaiveDate, i32)> {
         let day = date(1995, 3, 15);
         let builders = read_parquet::<Customer>(data.join("customer.parquet"))
@@ -40,16 +40,20 @@ pipeline! {
             .map(|customer| customer.c_custkey);
         let orders = read_parquet::<Order>(data.join("orders.parquet"))
             .filter(|order| order.o_orderdate < day)
-            .map(|order| (order.o_custkey, (order.o_orderkey, (order.o_orderdate, order.o_shippriority))))
+            .map(|order| {
+                (order.o_custkey, (order.o_orderkey, (order.o_orderdate, order.o_shippriority)))
+            })
             .semi_join(builders)
             .values();
         read_parquet::<Item>(data.join("lineitem.parquet"))
             .filter(|item| item.l_shipdate > day)
             .map(|item| (item.l_orderkey, (item.l_extendedprice, item.l_discount)))
             .join(orders)
-            .map(|(order, ((price, discount), details))| ((order, details), discounted(price, discount)))
+            .map(|(order, ((price, discount), details))| {
+                ((order, details), discounted(price, discount))
+            })
             .reduce_by_key(|a, b| a + b)
             .map(|((order, (day, priority)), revenue)| (order, revenue, day, priority))
             .top_by_key(10, |&(_, revenue, day, _)| (revenue, Reverse(day)))
     }
-}
+);

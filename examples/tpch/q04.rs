@@ -22,7 +22,7 @@ struct Item {
     l_receiptdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, u64)> {
         let quarter = date(1993, 7, 1)..date(1993, 10, 1);
         let late = read_parquet::<Item>(data.join("lineitem.parquet"))
@@ -37,4 +37,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

@@ -17,7 +17,7 @@ struct Item {
     l_discount: Decimal,
 }
 
-pipeline! {
+pipeline!(
     use crate::common::nations_in;
 
     pub fn query(data: &Path) -> Vec<(String, Decimal)> {
@@ -34,7 +34,9 @@ pipeline! {
         let suppliers = read_parquet::<Supplier>(data.join("supplier.parquet"))
             .map(|supplier| (supplier.s_suppkey, supplier.s_nationkey));
         read_parquet::<Item>(data.join("lineitem.parquet"))
-            .map(|item| (item.l_orderkey, (item.l_suppkey, (item.l_extendedprice, item.l_discount))))
+            .map(|item| {
+                (item.l_orderkey, (item.l_suppkey, (item.l_extendedprice, item.l_discount)))
+            })
             .join(orders)
             .map(|(_, ((supplier, sale), nation))| ((supplier, nation), sale))
             .semi_join(suppliers)
@@ -44,4 +46,4 @@ pipeline! {
             .sort_by_key(|(_, revenue)| Reverse(*revenue))
             .collect()
     }
-}
+);

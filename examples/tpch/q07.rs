@@ -24,7 +24,7 @@ struct Item {
     l_shipdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, String, i32, Decimal)> {
         let years = date(1995, 1, 1)..=date(1996, 12, 31);
         let nations = read_parquet::<Nation>(data.join("nation.parquet"))
@@ -51,10 +51,14 @@ pipeline! {
             .map(|(_, ((order, sale), from))| (order, (from, sale)))
             .join(orders)
             .filter(|(_, ((from, _), to))| from != to)
-            .map(|(_, ((from, (year, price, discount)), to))| ((from, to, year), discounted(price, discount)))
+            .map(|(_, ((from, (year, price, discount)), to))| {
+                ((from, to, year), discounted(price, discount))
+            })
             .reduce_by_key(|a, b| a + b)
-            .map(|((from, to, year), revenue)| (nations[&from].clone(), nations[&to].clone(), year, revenue))
+            .map(|((from, to, year), revenue)| {
+                (nations[&from].clone(), nations[&to].clone(), year, revenue)
+            })
             .sort()
             .collect()
     }
-}
+);

@@ -25,7 +25,7 @@ struct Item {
     l_discount: Decimal,
 }
 
-pipeline! {
+pipeline!(
     use crate::common::{nation_named, nations_in};
 
     pub fn query(data: &Path) -> Vec<(i32, Decimal)> {
@@ -49,7 +49,10 @@ pipeline! {
             .map(|part| part.p_partkey);
         read_parquet::<Item>(data.join("lineitem.parquet"))
             .map(|item| {
-                (item.l_partkey, (item.l_orderkey, (item.l_suppkey, item.l_extendedprice, item.l_discount)))
+                (
+                    item.l_partkey,
+                    (item.l_orderkey, (item.l_suppkey, item.l_extendedprice, item.l_discount)),
+                )
             })
             .semi_join(parts)
             .values()
@@ -64,4 +67,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

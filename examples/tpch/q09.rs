@@ -39,7 +39,7 @@ struct Item {
     l_discount: Decimal,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, i32, Decimal)> {
         let nations = read_parquet::<Nation>(data.join("nation.parquet"))
             .map(|nation| (nation.n_nationkey, nation.n_name));
@@ -58,7 +58,8 @@ pipeline! {
             .map(|order| (order.o_orderkey, order.o_orderdate.year()));
         read_parquet::<Item>(data.join("lineitem.parquet"))
             .map(|item| {
-                let sale = (item.l_orderkey, item.l_quantity, item.l_extendedprice, item.l_discount);
+                let sale =
+                    (item.l_orderkey, item.l_quantity, item.l_extendedprice, item.l_discount);
                 ((item.l_partkey, item.l_suppkey), sale)
             })
             .join(supplies)
@@ -74,4 +75,4 @@ pipeline! {
             .sort_by_key(|(nation, year, _)| (nation.clone(), Reverse(*year)))
             .collect()
     }
-}
+);

@@ -30,7 +30,7 @@ struct Item<'a> {
 /// Key, name, lost revenue, balance, nation, address, phone and comment.
 type Loss = (i64, String, Decimal, Decimal, String, String, String, String);
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<Loss> {
         let quarter = date(1993, 10, 1)..date(1994, 1, 1);
         let nations = read_parquet::<Nation>(data.join("nation.parquet"))
@@ -46,11 +46,16 @@ pipeline! {
             .map(|(_, ((price, discount), customer))| (customer, discounted(price, discount)))
             .reduce_by_key(|a, b| a + b);
         read_parquet::<Customer>(data.join("customer.parquet"))
-            .map(|c| (c.c_custkey, (c.c_name, c.c_acctbal, c.c_nationkey, c.c_address, c.c_phone, c.c_comment)))
+            .map(|c| {
+                (
+                    c.c_custkey,
+                    (c.c_name, c.c_acctbal, c.c_nationkey, c.c_address, c.c_phone, c.c_comment),
+                )
+            })
             .join(losses)
             .map(|(key, ((name, balance, nation, address, phone, comment), loss))| {
                 (key, name, loss, balance, nations[&nation].clone(), address, phone, comment)
             })
             .top_by_key(20, |(_, _, loss, ..)| *loss)
     }
-}
+);

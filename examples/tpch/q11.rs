@@ -17,7 +17,7 @@ struct Supply {
     ps_supplycost: Decimal,
 }
 
-pipeline! {
+pipeline!(
     use crate::common::nation_named;
 
     pub fn query(data: &Path) -> Vec<(i64, Decimal)> {
@@ -26,7 +26,9 @@ pipeline! {
             .semi_join(nation_named(data, "GERMANY"))
             .values();
         let stock = read_parquet::<Supply>(data.join("partsupp.parquet"))
-            .map(|supply| (supply.ps_suppkey, (supply.ps_partkey, supply.ps_supplycost, supply.ps_availqty)))
+            .map(|supply| {
+                (supply.ps_suppkey, (supply.ps_partkey, supply.ps_supplycost, supply.ps_availqty))
+            })
             .semi_join(suppliers)
             .map(|(_, (part, cost, quantity))| (part, cost * Decimal::from(quantity)))
             .reduce_by_key(|a, b| a + b);
@@ -36,4 +38,4 @@ pipeline! {
             .sort_by_key(|&(part, value)| (Reverse(value), part))
             .collect()
     }
-}
+);

@@ -24,11 +24,12 @@ struct Item<'a> {
     l_shipmode: &'a str,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, (u64, u64))> {
         let year = date(1994, 1, 1)..date(1995, 1, 1);
-        let urgency = read_parquet::<Order>(data.join("orders.parquet"))
-            .map(|order| (order.o_orderkey, matches!(order.o_orderpriority, "1-URGENT" | "2-HIGH")));
+        let urgency = read_parquet::<Order>(data.join("orders.parquet")).map(|order| {
+            (order.o_orderkey, matches!(order.o_orderpriority, "1-URGENT" | "2-HIGH"))
+        });
         read_parquet::<Item>(data.join("lineitem.parquet"))
             .filter(|item| {
                 matches!(item.l_shipmode, "MAIL" | "SHIP")
@@ -44,4 +45,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

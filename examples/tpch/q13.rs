@@ -19,7 +19,7 @@ struct Order<'a> {
     o_comment: &'a str,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(u64, u64)> {
         let orders = read_parquet::<Order>(data.join("orders.parquet"))
             .filter(|order| !has_in_order(order.o_comment, "special", "requests"))
@@ -33,4 +33,4 @@ pipeline! {
             .sort_by_key(|&(orders, customers)| Reverse((customers, orders)))
             .collect()
     }
-}
+);

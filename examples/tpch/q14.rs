@@ -24,7 +24,7 @@ struct Item {
     l_shipdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<Decimal> {
         let month = date(1995, 9, 1)..date(1995, 10, 1);
         let parts = read_parquet::<Part>(data.join("part.parquet"))
@@ -33,8 +33,10 @@ pipeline! {
             .filter(|item| month.contains(&item.l_shipdate))
             .map(|item| (item.l_partkey, discounted(item.l_extendedprice, item.l_discount)))
             .join(parts)
-            .map(|(_, (revenue, is_promoted))| (if is_promoted { revenue } else { Decimal::ZERO }, revenue))
+            .map(|(_, (revenue, is_promoted))| {
+                (if is_promoted { revenue } else { Decimal::ZERO }, revenue)
+            })
             .aggregate((Sum, Sum));
         vec![Decimal::ONE_HUNDRED * promoted / all]
     }
-}
+);

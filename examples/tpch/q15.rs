@@ -25,7 +25,7 @@ struct Item {
     l_shipdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(i64, String, String, String, Decimal)> {
         let quarter = date(1996, 1, 1)..date(1996, 4, 1);
         let revenues = read_parquet::<Item>(data.join("lineitem.parquet"))
@@ -34,10 +34,12 @@ pipeline! {
             .reduce_by_key(|a, b| a + b);
         let most = revenues.values().max();
         read_parquet::<Supplier>(data.join("supplier.parquet"))
-            .map(|supplier| (supplier.s_suppkey, (supplier.s_name, supplier.s_address, supplier.s_phone)))
+            .map(|supplier| {
+                (supplier.s_suppkey, (supplier.s_name, supplier.s_address, supplier.s_phone))
+            })
             .join(revenues.filter(|(_, revenue)| Some(*revenue) == most))
             .map(|(key, ((name, address, phone), revenue))| (key, name, address, phone, revenue))
             .sort()
             .collect()
     }
-}
+);

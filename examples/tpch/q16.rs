@@ -29,7 +29,7 @@ struct Supply {
     ps_suppkey: i64,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<((String, String, i32), u64)> {
         let criticized = read_parquet::<Supplier>(data.join("supplier.parquet"))
             .filter(|supplier| has_in_order(supplier.s_comment, "Customer", "Complaints"))
@@ -52,4 +52,4 @@ pipeline! {
             .sort_by(|(kind_a, a), (kind_b, b)| (Reverse(a), kind_a).cmp(&(Reverse(b), kind_b)))
             .collect()
     }
-}
+);

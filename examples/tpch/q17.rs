@@ -20,7 +20,7 @@ struct Item {
     l_extendedprice: Decimal,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<Decimal> {
         let parts = read_parquet::<Part>(data.join("part.parquet"))
             .filter(|part| part.p_brand == "Brand#23" && part.p_container == "MED BOX")
@@ -32,9 +32,12 @@ pipeline! {
             .map(|(_, sales)| {
                 let total: Decimal = sales.clone().map(|(quantity, _)| quantity).sum();
                 let small = Decimal::new(2, 1) * total / Decimal::from(sales.len());
-                sales.filter(|(quantity, _)| *quantity < small).map(|(_, price)| price).sum::<Decimal>()
+                sales
+                    .filter(|(quantity, _)| *quantity < small)
+                    .map(|(_, price)| price)
+                    .sum::<Decimal>()
             })
             .sum();
         vec![revenue / Decimal::from(7)]
     }
-}
+);

@@ -28,7 +28,7 @@ struct Item {
     l_quantity: Decimal,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, i64, i64, NaiveDate, Decimal, Decimal)> {
         let large = read_parquet::<Item>(data.join("lineitem.parquet"))
             .map(|item| (item.l_orderkey, item.l_quantity))
@@ -37,11 +37,17 @@ pipeline! {
         let names = read_parquet::<Customer>(data.join("customer.parquet"))
             .map(|customer| (customer.c_custkey, customer.c_name));
         read_parquet::<Order>(data.join("orders.parquet"))
-            .map(|order| (order.o_orderkey, (order.o_custkey, order.o_orderdate, order.o_totalprice)))
+            .map(|order| {
+                (order.o_orderkey, (order.o_custkey, order.o_orderdate, order.o_totalprice))
+            })
             .join(large)
-            .map(|(order, ((customer, day, price), quantity))| (customer, (order, day, price, quantity)))
+            .map(|(order, ((customer, day, price), quantity))| {
+                (customer, (order, day, price, quantity))
+            })
             .join(names)
-            .map(|(customer, ((order, day, price, quantity), name))| (name, customer, order, day, price, quantity))
+            .map(|(customer, ((order, day, price, quantity), name))| {
+                (name, customer, order, day, price, quantity)
+            })
             .top_by_key(100, |(_, _, _, day, price, _)| (*price, Reverse(*day)))
     }
-}
+);

@@ -36,19 +36,22 @@ fn least_quantity(part: &Part) -> Option<Decimal> {
     }
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<Decimal> {
         let parts = read_parquet::<Part>(data.join("part.parquet"))
             .filter_map(|part| Some((part.p_partkey, least_quantity(&part)?)));
         let revenue = read_parquet::<Item>(data.join("lineitem.parquet"))
             .filter(|item| {
-                ["AIR", "AIR REG"].contains(&item.l_shipmode) && item.l_shipinstruct == "DELIVER IN PERSON"
+                ["AIR", "AIR REG"].contains(&item.l_shipmode)
+                    && item.l_shipinstruct == "DELIVER IN PERSON"
             })
             .map(|item| (item.l_partkey, (item.l_quantity, item.l_extendedprice, item.l_discount)))
             .join(parts)
-            .filter(|(_, ((quantity, ..), least))| (*least..=*least + Decimal::TEN).contains(quantity))
+            .filter(|(_, ((quantity, ..), least))| {
+                (*least..=*least + Decimal::TEN).contains(quantity)
+            })
             .map(|(_, ((_, price, discount), _))| discounted(price, discount))
             .sum();
         vec![revenue]
     }
-}
+);

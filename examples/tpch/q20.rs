@@ -38,7 +38,7 @@ struct Item {
     l_shipdate: NaiveDate,
 }
 
-pipeline! {
+pipeline!(
     use crate::common::nation_named;
 
     pub fn query(data: &Path) -> Vec<(String, String)> {
@@ -58,7 +58,9 @@ pipeline! {
             .filter(|(_, (shipped, available))| Decimal::from(*available) * Decimal::TWO > *shipped)
             .map(|((_, supplier), _)| supplier);
         read_parquet::<Supplier>(data.join("supplier.parquet"))
-            .map(|supplier| (supplier.s_nationkey, (supplier.s_suppkey, (supplier.s_name, supplier.s_address))))
+            .map(|supplier| {
+                (supplier.s_nationkey, (supplier.s_suppkey, (supplier.s_name, supplier.s_address)))
+            })
             .semi_join(nation_named(data, "CANADA"))
             .values()
             .semi_join(overstocked)
@@ -66,4 +68,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

@@ -36,7 +36,7 @@ fn only_late(items: &[(i64, bool)]) -> Option<(i64, u64)> {
     (has_others && late().all(|supplier| supplier == first)).then(|| (first, late().count() as u64))
 }
 
-pipeline! {
+pipeline!(
     use crate::common::nation_named;
 
     pub fn query(data: &Path) -> Vec<(String, u64)> {
@@ -64,4 +64,4 @@ pipeline! {
             .map(|(_, (waits, name))| (name, waits))
             .top_by_key(100, |(name, waits)| (*waits, Reverse(name.clone())))
     }
-}
+);

@@ -21,7 +21,7 @@ struct Order {
     o_custkey: i64,
 }
 
-pipeline! {
+pipeline!(
     pub fn query(data: &Path) -> Vec<(String, (u64, Decimal))> {
         let customers = read_parquet::<Customer>(data.join("customer.parquet"))
             .map(|customer| (customer.c_custkey, (&customer.c_phone[..2], customer.c_acctbal)))
@@ -30,7 +30,8 @@ pipeline! {
             .filter_map(|(_, (_, balance))| (balance > Decimal::ZERO).then_some(((), balance)))
             .aggregate((Count, Sum));
         let mean = total / Decimal::from(count);
-        let buyers = read_parquet::<Order>(data.join("orders.parquet")).map(|order| order.o_custkey);
+        let buyers =
+            read_parquet::<Order>(data.join("orders.parquet")).map(|order| order.o_custkey);
         customers
             .filter(|(_, (_, balance))| *balance > mean)
             .anti_join(buyers)
@@ -40,4 +41,4 @@ pipeline! {
             .sort()
             .collect()
     }
-}
+);

@@ -54,7 +54,7 @@ fn with_amounts(
     })
 }
 
-pipeline! {
+pipeline!(
     /// Replaces one day of the table `sales`, and gives the number of its rows.
     pub fn daily_sales(source: &Path, day: NaiveDate, sales: &Path) -> u64 {
         let first = day - Days::new(WINDOW - 1);
@@ -77,15 +77,16 @@ pipeline! {
         let segments = read_csv::<(u32, String)>(source.join("customers.csv")).collect_map();
         let categories = read_csv::<(u32, String)>(source.join("products.csv")).collect_map();
         let regions = read_csv::<(u32, String)>(source.join("stores.csv")).collect_map();
-        let rows = ranked.filter(|((order, _), _)| order.day == day).map(|((order, amount), rank)| Sale {
-            day,
-            order: order.order,
-            segment: segments.get(&order.customer).cloned(),
-            category: categories.get(&order.product).cloned(),
-            region: regions.get(&order.store).cloned(),
-            amount,
-            rank,
-        });
+        let rows =
+            ranked.filter(|((order, _), _)| order.day == day).map(|((order, amount), rank)| Sale {
+                day,
+                order: order.order,
+                segment: segments.get(&order.customer).cloned(),
+                category: categories.get(&order.product).cloned(),
+                region: regions.get(&order.store).cloned(),
+                amount,
+                rank,
+            });
 
         // A `Decimal` does not say its scale, and the first day's amounts may all be whole.
         rows.write_parquet(sales.join(""))
@@ -94,4 +95,4 @@ pipeline! {
             .replace_partitions();
         rows.len()
     }
-}
+);

@@ -8,7 +8,7 @@ pub struct Summary {
     pub most_frequent: Vec<(String, u64)>,
 }
 
-pipeline! {
+pipeline!(
     /// Counts words, whatever their case. All three results come from one pass and one shuffle.
     pub fn word_count(inputs: &[PathBuf], shown: usize) -> Summary {
         let counts = read_lines(inputs)
@@ -24,4 +24,4 @@ pipeline! {
         let most_frequent = long.top_by(shown, |a, b| a.1.cmp(&b.1).then(b.0.cmp(&a.0)));
         Summary { words, distinct, most_frequent }
     }
-}
+);

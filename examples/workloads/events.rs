@@ -23,7 +23,7 @@ struct Request<'a> {
     bytes: u64,
 }
 
-pipeline! {
+pipeline!(
     pub fn sessions(data: &Path, out: &Path) {
         read_jsonl::<Visit>(data.join("events.jsonl"))
             .map(|visit| (visit.user, (visit.ts, visit.bytes)))
@@ -58,4 +58,4 @@ pipeline! {
             .write_csv(out.join("status_counts.csv"))
             .header(["status", "count"]);
     }
-}
+);

@@ -31,7 +31,7 @@ struct Ids {
     id2: String,
 }
 
-pipeline! {
+pipeline!(
     pub fn low(data: &Path, out: &Path) {
         read_csv::<Narrow>(data.join("groupby.csv"))
             .map(|row| ((row.id1, row.id2), (row.v1, row.v3)))
@@ -59,4 +59,4 @@ pipeline! {
             .write_csv(out.join("groupby_high.csv"))
             .header(["id1", "id2", "id3", "id4", "id5", "id6", "count", "sum_v3"]);
     }
-}
+);

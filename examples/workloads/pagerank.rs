@@ -16,7 +16,7 @@ macro_rules! pagerank_of {
                 dst: $id,
             }
 
-            flume_runtime::pipeline! {
+            flume_runtime::pipeline!(
                 pub fn pagerank(data: &Path, out: &Path) {
                     // A node that is only linked to gets an empty list.
                     let links = read_csv::<Edge>(data.join($input))
@@ -40,7 +40,7 @@ macro_rules! pagerank_of {
                     }
                     ranks.write_csv(out.join("pagerank.csv")).header(["node", "rank"]);
                 }
-            }
+            );
         }
     };
 }

@@ -39,7 +39,7 @@ struct Customer<'a> {
     c_mktsegment: &'a str,
 }
 
-pipeline! {
+pipeline!(
     pub fn q1(data: &Path, out: &Path) {
         read_csv::<PricedItem>(data.join("lineitem.csv"))
             .filter(|item| item.l_shipdate <= "1998-09-02")
@@ -54,8 +54,16 @@ pipeline! {
             .aggregate_values((Count, Sum, Sum, Sum, Sum, Mean, Mean, Mean))
             .write_csv(out.join("tpch_q1.csv"))
             .header([
-                "l_returnflag", "l_linestatus", "count_order", "sum_qty", "sum_base_price",
-                "sum_disc_price", "sum_charge", "avg_qty", "avg_price", "avg_disc",
+                "l_returnflag",
+                "l_linestatus",
+                "count_order",
+                "sum_qty",
+                "sum_base_price",
+                "sum_disc_price",
+                "sum_charge",
+                "avg_qty",
+                "avg_price",
+                "avg_disc",
             ]);
     }
 
@@ -78,8 +86,11 @@ pipeline! {
             .top_by(10, |((order_a, date_a, _), a), ((order_b, date_b, _), b)| {
                 a.total_cmp(b).then_with(|| (date_b, order_b).cmp(&(date_a, order_a)))
             });
-        from_iter(best)
-            .write_csv(out.join("tpch_q3.csv"))
-            .header(["l_orderkey", "o_orderdate", "o_shippriority", "revenue"]);
+        from_iter(best).write_csv(out.join("tpch_q3.csv")).header([
+            "l_orderkey",
+            "o_orderdate",
+            "o_shippriority",
+            "revenue",
+        ]);
     }
-}
+);

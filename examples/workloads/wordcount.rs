@@ -4,7 +4,7 @@ use std::path::Path;
 
 use flume_runtime::pipeline;
 
-pipeline! {
+pipeline!(
     pub fn wordcount(data: &Path, out: &Path) {
         read_lines(data.join("text.txt"))
             .flat_map(|line| line.split_ascii_whitespace())
@@ -12,4 +12,4 @@ pipeline! {
             .write_csv(out.join("wordcount.csv"))
             .header(["word", "count"]);
     }
-}
+);

@@ -94,12 +94,15 @@ fn execute(
         run.context.conclude()?;
         run.attached::<Outputs>().commit()?;
         run.runner.succeeded();
-        Ok(())
+        Ok(run.context.monitor.elapsed())
     });
+    let result = result.flatten();
+    // Stopping a cluster comes after the outputs are in place, and does not count.
+    let elapsed = *result.as_ref().unwrap_or(&context.monitor.elapsed());
     // An error from the driver may be a mere consequence of the one that stopped the run.
-    let error = context.conclude().and(result.flatten()).err().map(|error| plan.explain(error));
+    let error = context.conclude().and(result).err().map(|error| plan.explain(error));
 
-    let report = Report::new(plan, &context, error.as_ref());
+    let report = Report::new(plan, &context, elapsed, error.as_ref());
     report::write_file(options, &report);
     let (seconds, failure) =
         (report.elapsed.as_secs_f64(), error.as_ref().map(ToString::to_string));

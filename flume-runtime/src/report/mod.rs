@@ -92,13 +92,18 @@ pub struct StageReport {
     pub skew: f64,
     /// What was decided at run time, and why a checkpoint was not used.
     pub decisions: Vec<String>,
-    /// When it ran, from the start of the run.
-    #[serde(skip)]
+    /// When it ran, from the start of the run. The JSON has only when it first began.
+    #[serde(rename = "started", serialize_with = "first_start")]
     spans: Vec<Range<Duration>>,
 }
 
 impl Report {
-    pub(crate) fn new(plan: Plan, context: &Context, error: Option<&Error>) -> Self {
+    pub(crate) fn new(
+        plan: Plan,
+        context: &Context,
+        elapsed: Duration,
+        error: Option<&Error>,
+    ) -> Self {
         let description = &plan.description;
         let mut histories = context.monitor.take_history();
         let mut total = lock(&context.monitor.driver).clone();
@@ -122,7 +127,7 @@ impl Report {
         Self {
             format: FORMAT,
             job: description.job_name().to_owned(),
-            elapsed: context.monitor.elapsed(),
+            elapsed,
             threads: context.options.threads,
             memory_budget: context.options.memory,
             error: error.map(Error::to_string),
@@ -197,4 +202,8 @@ impl StageReport {
 
 fn seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(time.as_secs_f64())
+}
+
+fn first_start<S: Serializer>(spans: &[Range<Duration>], serializer: S) -> Result<S::Ok, S::Error> {
+    spans.first().map(|span| span.start.as_secs_f64()).serialize(serializer)
 }
