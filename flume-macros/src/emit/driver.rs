@@ -276,8 +276,12 @@ impl Emitter<'_> {
                 quote_spanned!(span=> __out(#event);)
             }
             Some(Yield::Tail) if self.region == RegionId::BODY && !self.is_in_frame() => {
-                let result = if written.is_empty() { quote_spanned!(span=> ()) } else { written };
-                quote_spanned!(span=> __flume::Ok(#result))
+                if written.is_empty() {
+                    quote_spanned!(span=> __flume::Ok(()))
+                } else {
+                    // In a block, a wrong type is not reported as a wrong argument of `Ok`.
+                    quote_spanned!(span=> __flume::Ok({ #written }))
+                }
             }
             Some(Yield::Tail) => written,
             None => while_borrowed(&frozen, written),
