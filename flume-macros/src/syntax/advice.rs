@@ -18,33 +18,51 @@ const FOREIGN: &[(&str, &str)] = &[
     ("withkeys maptopair", "`key_by(|x| ..)`"),
     ("cogroupbykey groupwith", "`cogroup(other)`"),
     ("combineperkey foldbykey sumbykey sumperkey", "`reduce_by_key(|a, b| ..)`"),
-    ("aggregatebykey combinebykey agg", "`group_by_key().aggregate_values(aggregator)`"),
+    (
+        "aggregatebykey combinebykey",
+        "`group_by_key().aggregate_values(agg::fold(init, add, merge))`",
+    ),
+    ("agg", "`group_by_key().aggregate_values(aggregator)`"),
+    ("minperkey", "`group_by_key().aggregate_values(agg::Min)`"),
+    ("maxperkey", "`group_by_key().aggregate_values(agg::Max)`"),
+    ("meanperkey meanbykey avgbykey averagebykey", "`group_by_key().aggregate_values(agg::Mean)`"),
+    ("topperkey largestperkey", "`group_by_key().aggregate_values(agg::Top(n))`"),
     ("countbyvalue countperelement counts", "`count()`"),
     ("countbykey countperkey", "`keys().count()`"),
-    ("countglobally size length isempty", "`len()`"),
+    ("countglobally size length", "`len()`"),
+    ("isempty", "`len() == 0`"),
     ("combineglobally treereduce product", "`reduce(|a, b| ..)`"),
     ("fold treeaggregate", "`aggregate(agg::fold(init, add, merge))`"),
     ("mean avg average", "`aggregate(agg::Mean)`"),
     ("minby minbykey", "`aggregate(agg::MinBy(|x| ..))`"),
-    ("maxby maxbykey", "`top_by_key(1, |x| ..)`"),
+    ("maxby", "`top_by(1, |a, b| ..).pop()`"),
+    ("maxbykey", "`top_by_key(1, |x| ..).pop()`"),
     ("innerjoin zip", "`join(other)`"),
     ("leftouterjoin", "`left_join(other)`"),
     ("rightouterjoin rightjoin", "`other.left_join(this)`"),
     ("fullouterjoin outerjoin", "`full_join(other)`"),
-    ("subtractbykey subtract except", "`anti_join(keys)`"),
-    ("intersection intersect", "`semi_join(keys)`"),
+    ("subtractbykey", "`anti_join(other.keys())`"),
+    ("subtract except difference", "`map(|x| (x, ())).anti_join(other).keys()`"),
+    ("intersection intersect", "`distinct().map(|x| (x, ())).semi_join(other).keys()`"),
     ("dedup unique dropduplicates", "`distinct()`"),
     ("sorted sortunstable", "`sort()`"),
     ("orderby rev", "`sort_by_key(|x| ..)`"),
     ("limit head first next", "`take(n)`"),
-    ("takeordered largest", "`top(n)`"),
+    (
+        "skip offset",
+        "`skip_rows(n)` straight after a text source, or `enumerate()` and then `filter(|x| ..)`",
+    ),
+    ("takeordered", "`sort().take(n).collect()`"),
+    ("largest", "`top(n)`"),
     ("repartition coalesce shuffle", "`reshuffle()`"),
     ("foreach", "`inspect(|x| ..)` and then an output such as `len()`"),
-    ("any all find", "`filter(|x| ..).len()`"),
+    ("any", "`filter(|x| ..).len() > 0`"),
+    ("all", "`filter(|x| !..).len() == 0`"),
+    ("find", "`filter(|x| ..).take(1).collect().pop()`"),
     ("tovec tolist aslist iter intoiter pariter show", "`collect()`"),
     ("collectasmap asmap asdict", "`collect_map()`"),
     ("saveastextfile writetotext writetext save", "`write_lines(path)`"),
-    ("writejson", "`write_jsonl(path)`"),
+    ("writejson writejsonlines writendjson", "`write_jsonl(path)`"),
     ("cloned copied", "`map(|x| x.clone())`"),
     ("unzip", "`keys()` and `values()`"),
     (
@@ -55,7 +73,7 @@ const FOREIGN: &[(&str, &str)] = &[
 
 const FOREIGN_SOURCES: &[(&str, &str)] = &[
     ("textfile readtext readfromtext readtextfile", "`read_lines(paths)`"),
-    ("readjson readndjson", "`read_jsonl::<T>(paths)`"),
+    ("readjson readjsonlines readndjson", "`read_jsonl::<T>(paths)`"),
     ("parallelize create fromvec", "`from_iter(items)`"),
     ("wholetextfiles binaryfiles", "`read_files(paths)`"),
 ];
@@ -79,7 +97,11 @@ fn translate(name: &str, foreign: &[(&str, &'static str)]) -> Option<&'static st
 }
 
 fn suggest(name: &str, foreign: &[(&str, &'static str)], is_source: bool) -> Option<String> {
-    translate(name, foreign).map(|ours| format!("use {ours}")).or_else(|| {
+    let with_import = |ours: &str| {
+        let import = if ours.contains("agg::") { ", with `use flume_runtime::agg;`" } else { "" };
+        format!("use {ours}{import}")
+    };
+    translate(name, foreign).map(with_import).or_else(|| {
         let ours = operators::ALL.iter().filter(|o| matches!(o.kind, Kind::Source(_)) == is_source);
         let nearest: &Operator = nearest(name, ours.map(|operator| (operator.name, operator)))?;
         Some(format!("did you mean {}?", nearest.usage()))

@@ -95,7 +95,15 @@ pub fn unknown(owner: &Operator, method: &Ident) -> String {
     let advice = match advice::nearest(&name, of(owner.kind).map(|o| (o.call.name, o.call))) {
         Some(nearest) => format!("did you mean {}?", nearest.usage()),
         None if matches!(owner.kind, Kind::Source(_)) && !is_option(&name) => {
-            return advice::unknown_method(&name);
+            let unknown = advice::unknown_method(&name);
+            if advice::suggest_method(&name).is_some() {
+                return unknown;
+            }
+            return format!(
+                "{unknown}; the options of `{}` are `{}`",
+                owner.name,
+                names.join("`, `")
+            );
         }
         None if names.is_empty() => "it takes none".to_owned(),
         None => format!("it takes `{}`", names.join("`, `")),
