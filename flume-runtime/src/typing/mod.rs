@@ -3,6 +3,7 @@
 mod borrowed_keys;
 mod checks;
 mod gates;
+mod groups;
 mod inference;
 mod paths;
 mod probe;
@@ -22,6 +23,7 @@ pub use walk::{alike, walk};
 /// the one way that stable Rust has to ask whether a type implements a trait.
 pub mod fallbacks {
     pub use super::borrowed_keys::AnyPlace as _;
+    pub use super::groups::MistakenForVec as _;
     pub use super::paths::{AnyPath as _, AnyPaths as _, NoPaths as _};
     pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
     pub use super::text_arrays::{ArrayKey as _, OtherKey as _};
