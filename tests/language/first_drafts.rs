@@ -238,3 +238,39 @@ fn a_loop_that_adds_to_a_collection_stores_each_record_once() {
     let expected = [(0, 12), (0, 24), (1, 2), (1, 4), (2, 1), (2, 2), (3, 1)];
     assert_eq!(gathered_tables().run().unwrap(), expected);
 }
+
+#[test]
+fn the_advice_for_foreign_names_gives_their_results() {
+    let (both, only_left, least, found, greatest) = pipeline! {
+        let (left, right) = (from_iter([3_u8, 1, 1, 2, 2]), from_iter([1_u8, 1, 4]));
+        (
+            left.distinct().map(|x| (x, ())).semi_join(right).keys().collect(),
+            left.map(|x| (x, ())).anti_join(right).keys().collect(),
+            left.sort().take(3).collect(),
+            left.filter(|x| *x < 3).take(1).collect().pop(),
+            left.top_by(1, |a, b| a.cmp(b)).pop(),
+        )
+    }
+    .run()
+    .unwrap();
+    assert_eq!((both, sorted(only_left), least), (vec![1], vec![2, 2, 3], vec![1, 1, 2]));
+    assert_eq!((found, greatest), (Some(1), Some(3)));
+}
+
+#[test]
+fn a_trait_of_the_users_may_give_a_group_the_methods_of_a_vec() {
+    trait Listed: Iterator + Clone {
+        fn to_vec(&self) -> Vec<Self::Item> {
+            self.clone().collect()
+        }
+        fn first(mut self) -> Option<Self::Item> {
+            self.next()
+        }
+    }
+    impl<I: Iterator + Clone> Listed for I {}
+
+    let groups = pipeline! {
+        from_iter([(1, 2)]).group_by_key().map(|(_, values)| (values.to_vec(), values.first())).collect()
+    };
+    assert_eq!(groups.run().unwrap(), [(vec![2], Some(2))]);
+}
