@@ -128,6 +128,24 @@ fn a_table_that_the_new_rows_would_damage_is_refused() {
 }
 
 #[test]
+fn a_value_that_the_table_spells_another_way_does_not_get_a_second_folder() {
+    for (theirs, ours) in [
+        ("2024-01-01%2001%3A02%3A03.000000", "2024-01-01 01:02:03"),
+        ("2024-01-01%2001%3A02%3A03.5", "2024-01-01 01:02:03.500"),
+        ("2024-01-01%2003%3A02%3A03%2B02", "2024-01-01T01:02:03Z"),
+        ("2024-01-01%2001%3A02%3A03.000000+00%3A00", "2024-01-01T01:02:03Z"),
+        ("2024-01-01%2000%3A00%3A00", "2024-01-01"),
+        ("01%3A02%3A03.000000", "01:02:03"),
+        ("1e-07", "1e-7"),
+    ] {
+        let (folder, table) = new_table();
+        folder.write(&format!("t/day={theirs}/data_0.csv"), "n\n1\n");
+        assert_fails(replace(&[(ours, 2)], &table).run(), "would keep its old rows");
+        replace(&[("2024-01-01 01:02:04", 3)], &table).run().unwrap();
+    }
+}
+
+#[test]
 fn a_table_in_which_one_partition_was_written_by_itself_can_be_rebuilt() {
     let (folder, table) = new_table();
     rebuild(&[("1", 10)], &table).run().unwrap();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+use flume_core::record::{Known, Scalar, Spelling};
 use serde::{Deserialize, Serialize};
 
 use crate::sink::names::within;
@@ -103,19 +104,26 @@ pub(crate) fn usual_spelling(folder: &str) -> String {
 
 /// A path that is the same for folders that may hold one value, such as `month=01` and `month=1`.
 pub(crate) fn loose_spelling(folder: &str) -> String {
-    respell_values(folder, |mut value| {
-        let is_time = value.get(13..14) == Some(":") && value.get(10..11) == Some("T");
-        if is_time {
-            value.replace_range(10..11, " ");
-        } else if let Ok(whole) = value.parse::<i128>() {
-            value = whole.to_string();
-        } else if let Some(number) = value.parse::<f64>().ok().filter(|_| value.contains('.')) {
-            value = number.to_string();
-        } else if ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(&value)) {
-            value.make_ascii_lowercase();
-        }
-        value
-    })
+    respell_values(folder, |value| loose_value(&value).unwrap_or(value))
+}
+
+/// One spelling of a number, a time or a `bool`. Tools differ in their zeros, zones and exponents.
+fn loose_value(text: &str) -> Option<String> {
+    let known = |scalar| Spelling::USUAL.known(scalar, text).ok();
+    if let Ok(whole) = text.parse::<i128>() {
+        Some(whole.to_string())
+    } else if let Ok(number) = text.parse::<f64>() {
+        // With no point and no sign, `1e5` and `2e345` are more likely hexadecimal ids.
+        (text.contains(['.', '-', '+']) && number.is_finite()).then(|| number.to_string())
+    } else if ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text)) {
+        Some(text.to_ascii_lowercase())
+    } else {
+        let moment = match known(Scalar::DateTimeUtc) {
+            Some(Known::DateTimeUtc(instant)) => Known::DateTime(instant.naive_utc()),
+            _ => known(Scalar::DateTime).or_else(|| known(Scalar::Time))?,
+        };
+        Some(moment.to_string())
+    }
 }
 
 fn respell_values(folder: &str, change: impl Fn(String) -> String) -> String {
