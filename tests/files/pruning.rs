@@ -55,6 +55,25 @@ fn a_files_own_column_is_not_judged_by_its_folder() {
 }
 
 #[test]
+fn an_empty_file_does_not_hide_that_the_others_have_their_own_column() {
+    // The order in which folders are listed is the file system's.
+    for (empty, full) in [("day=1/p", "day=2/p"), ("day=2/p", "day=1/p")] {
+        let folder = Folder::of(&[(empty, b""), (full, b"id,day\n1,5\n")]);
+        let path = folder.join("");
+        let job = pipeline! { read_csv::<Sale>(&path).filter(|s| s.day == 5).len() };
+        assert_eq!(job.run().unwrap(), 1);
+    }
+}
+
+#[test]
+fn own_columns_are_found_at_every_level_of_folders() {
+    let folder = Folder::of(&[("day=0/id=0/p", b"id,day\n1,5\n")]);
+    let path = folder.join("");
+    let job = pipeline! { read_csv::<Sale>(&path).filter(|s| s.day == 5 && s.id == 1).len() };
+    assert_eq!(job.run().unwrap(), 1);
+}
+
+#[test]
 fn a_value_that_an_option_respells_is_not_judged_by_its_text() {
     let folder =
         Folder::of(&[("day=1/region=NA/p", b"id\n1\n"), ("day=1/region=EU/p", b"id\n2\n")]);

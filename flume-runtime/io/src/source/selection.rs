@@ -17,6 +17,8 @@ use crate::store::access::{InputFile, unreadable};
 use crate::store::partition::PartitionColumn;
 
 const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
+/// How many files may be tried in search of one that shows which columns a table has.
+const FILES_ASKED: usize = 16;
 
 /// The paths that a source was given.
 pub(crate) struct Selection {
@@ -50,27 +52,45 @@ impl Selection {
         has_column: &dyn Fn(&InputFile, &str) -> Result<bool>,
     ) -> Result<Vec<InputFile>> {
         let mut listing = self.list(may_match, usize::MAX)?;
-        if !listing.pruned_columns.is_empty() {
-            let is_sample = |file: &&InputFile| file.len > 0 && !file.partition.is_empty();
-            let sample =
-                listing.files.iter().find(is_sample).cloned().or_else(|| {
-                    self.list(&|_| true, 1).ok()?.files.iter().find(is_sample).cloned()
-                });
-            // A file that cannot be read is reported later, if it is one that the job needs.
-            let is_own = |name: &&String| {
-                sample.as_ref().is_some_and(|file| has_column(file, name).unwrap_or(false))
-            };
-            let own: BTreeSet<_> = listing.pruned_columns.iter().filter(is_own).cloned().collect();
-            if !own.is_empty() {
-                let may_match = |folders: &[PartitionColumn]| {
-                    let others = folders.iter().filter(|column| !own.contains(&column.name));
-                    may_match(&others.cloned().collect::<Vec<_>>())
-                };
-                listing = self.list(&may_match, usize::MAX)?;
+        let (mut asked, mut own) = (BTreeSet::new(), BTreeSet::new());
+        // Folders that come back into the listing may have others below them, with new names.
+        loop {
+            let names: Vec<_> = listing.pruned_columns.difference(&asked).cloned().collect();
+            let before = own.len();
+            own.extend(self.own_columns(&names, &listing.files, has_column));
+            asked.extend(names);
+            if own.len() == before {
+                break;
             }
+            let may_match = |folders: &[PartitionColumn]| {
+                let others = folders.iter().filter(|column| !own.contains(&column.name));
+                may_match(&others.cloned().collect::<Vec<_>>())
+            };
+            listing = self.list(&may_match, usize::MAX)?;
         }
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
         self.declare(run, listing.files)
+    }
+
+    /// Those of `names` that are columns of the first file that can be read, of the `kept` files or
+    /// else of any. One that cannot is reported later, if the job needs it.
+    fn own_columns(
+        &self,
+        names: &[String],
+        kept: &[InputFile],
+        has_column: &dyn Fn(&InputFile, &str) -> Result<bool>,
+    ) -> Vec<String> {
+        if names.is_empty() {
+            return Vec::new();
+        }
+        let any = |enough| self.list(&|_| true, enough).map(|all| all.files).unwrap_or_default();
+        let files = kept.iter().cloned().chain([1, FILES_ASKED].into_iter().flat_map(any));
+        let samples = files.filter(|file| file.len > 0 && !file.partition.is_empty());
+        let own_of = |file: InputFile| {
+            let own = |name: &String| Some(has_column(&file, name).ok()?.then(|| name.clone()));
+            names.iter().map(own).collect::<Option<Vec<_>>>()
+        };
+        samples.take(FILES_ASKED).find_map(own_of).into_iter().flatten().flatten().collect()
     }
 
     fn list(&self, may_match: PartitionTest<'_>, enough: usize) -> Result<Listing> {
