@@ -176,6 +176,36 @@ fn the_faulty_footers_of_old_writers_are_mended() {
 }
 
 #[test]
+fn a_list_that_dremio_wrote_in_place_of_a_bloom_filters_length_is_skipped() {
+    let folder = Folder::new();
+    let path = file(&folder, "required binary name;", |group| {
+        group.nested::<ByteArrayType>(["a", "b"].into_iter().map(Into::into), &[0; 2], None);
+    });
+    change_footer(&path, |footer| {
+        change_chunks(footer, |chunk, _| chunk.set_bloom_filter_length(Some(i32::MAX)))
+    });
+    let mut bytes = fs::read(&path).unwrap();
+    let (length, list_of_one_struct) = ([0xfe, 0xff, 0xff, 0xff, 0x0f], [0x1c, 0x2c, 0x11, 0, 0]);
+    let at = bytes.windows(5).position(|bytes| bytes == length).unwrap();
+    bytes[at - 1] = bytes[at - 1] & 0xf0 | 9;
+    bytes[at..at + 5].copy_from_slice(&list_of_one_struct);
+    fs::write(&path, bytes).unwrap();
+    assert_eq!(read!(String, path).unwrap(), ["a", "b"]);
+}
+
+#[test]
+fn dates_in_a_text_column_are_read_as_in_csv() {
+    let folder = Folder::new();
+    let path = file_of!(folder, ["2024-03-05 14:30:00+00", "2024-03-05T16:30:00+02:00"]).unwrap();
+    let instant: DateTime<Utc> = "2024-03-05T14:30:00Z".parse().unwrap();
+    assert_eq!(read!(DateTime<Utc>, path).unwrap(), [instant; 2]);
+    let path = file_of!(folder, ["2024-03-05", "2024/03/05", "5 Mar 2024"]).unwrap();
+    assert_eq!(read!(NaiveDate, path).unwrap(), [instant.date_naive(); 3]);
+    let path = file_of!(folder, ["05-03-24"]).unwrap();
+    assert_fails(read!(NaiveDate, path), r#""05-03-24" cannot be read as"#);
+}
+
+#[test]
 fn folders_are_columns_where_the_file_has_none() {
     #[derive(Debug, PartialEq, Deserialize, serde::Serialize)]
     struct Sale {

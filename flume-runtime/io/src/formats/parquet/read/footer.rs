@@ -8,7 +8,9 @@ use flume_core::stage::Blame;
 use flume_core::{Error, ErrorKind, Result, lock};
 use parquet::errors::ParquetError;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::reader::{ChunkReader, Length};
 
+use super::private_fields;
 use super::ranges::Ranges;
 use crate::store::access::{Handle, InputFile};
 
@@ -41,7 +43,17 @@ pub(super) fn read_footer(file: &InputFile) -> Result<ParquetMetaData> {
 
 fn parse(file: &InputFile, handle: &Arc<Handle>) -> Result<ParquetMetaData> {
     let whole = Ranges::new(handle, 0..file.len, 0);
-    decode(file, || ParquetMetaDataReader::new().parse_and_finish(&whole))
+    decode(file, || ParquetMetaDataReader::new().parse_and_finish(&whole)).or_else(|error| {
+        let Some(mended) = without_private_fields(&whole) else { return Err(error) };
+        decode(file, || ParquetMetaDataReader::decode_metadata(&mended))
+    })
+}
+
+fn without_private_fields(whole: &Ranges) -> Option<Vec<u8>> {
+    let end = whole.len().checked_sub(8)?;
+    let tail = whole.get_bytes(end, 8).ok()?;
+    let len = u32::from_le_bytes(tail.strip_suffix(b"PAR1")?.try_into().ok()?);
+    private_fields::renumber(&whole.get_bytes(end.checked_sub(len.into())?, len as usize).ok()?)
 }
 
 pub(super) fn column_names(footer: &ParquetMetaData) -> Vec<&str> {

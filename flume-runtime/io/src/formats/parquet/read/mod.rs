@@ -2,7 +2,7 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | find the files, and cut them into tasks | [`source`], [`footer`], [`tasks`] |
+//! | find the files, and cut them into tasks | [`source`], [`footer`], [`private_fields`], [`tasks`] |
 //! | match fields to columns, once for each file | [`schema`], [`binding`] |
 //! | rule out row groups and pages, then rows | [`statistics`], [`picker`] |
 //! | fetch and decompress pages | [`file`], [`ranges`], [`pages`], [`sharing`] |
@@ -19,6 +19,7 @@ mod for_writer;
 mod mismatch;
 mod pages;
 mod picker;
+mod private_fields;
 mod ranges;
 mod reader;
 mod record;

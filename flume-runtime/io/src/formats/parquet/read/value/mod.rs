@@ -8,7 +8,7 @@ mod nested;
 
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::rust_decimal::Decimal;
-use flume_core::record::{self, Exact, Known, Scalar};
+use flume_core::record::{self, Exact, Known, Scalar, Spelling};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 use serde_json::de::SliceRead;
@@ -19,6 +19,7 @@ use super::column::{Column, Shape};
 use super::mismatch::{Mismatch, Result};
 use crate::formats::parquet::spelling::rescale;
 use crate::formats::parquet::types::{LeafType, Zone};
+use crate::source::fault::excerpt;
 
 /// Floats hold every integer up to this.
 const EXACT_IN_FLOAT: u64 = 1 << 53;
@@ -229,6 +230,25 @@ fn visit_text<'r, V: Visitor<'r>>(text: &'r str, visitor: V) -> Result<V::Value>
     visitor.visit_borrowed_str(text)
 }
 
+#[inline(always)]
+fn wants_moment<T>() -> bool {
+    matches!(
+        Scalar::of::<T>(),
+        Some(Scalar::Date | Scalar::Time | Scalar::DateTime | Scalar::DateTimeOffset)
+    )
+}
+
+/// Reads a date or a time as a CSV cell is read. chrono would take `05-03-24` for the year 5.
+fn visit_moment<'r, V: Visitor<'r>>(text: &'r str, visitor: V) -> Result<V::Value> {
+    // The usual advice is `.date_format(..)`, which this source does not have.
+    Spelling::USUAL.visit(text, visitor).map_err(|_: Mismatch| {
+        let (text, name) = (excerpt(text, 80), record::name_of::<V::Value>());
+        de::Error::custom(format_args!(
+            "{text:?} cannot be read as `{name}` without guessing or dropping something; read it as text and parse it"
+        ))
+    })
+}
+
 macro_rules! forward {
     ($target:ident: $($method:ident)*) => {$(
         #[inline(always)]
@@ -269,6 +289,7 @@ impl<'r> Deserializer<'r> for Value<'r> {
             (_, LeafType::Text | LeafType::Json | LeafType::Binary) => {
                 let bytes = self.bytes().unwrap_or_default();
                 match values.strings.checked_text(slot).or_else(|| str::from_utf8(bytes).ok()) {
+                    Some(text) if wants_moment::<V::Value>() => visit_moment(text, visitor),
                     Some(text) => visit_text(text, visitor),
                     None => visitor.visit_borrowed_bytes(bytes),
                 }
@@ -286,6 +307,7 @@ impl<'r> Deserializer<'r> for Value<'r> {
     fn deserialize_str<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
         match Scalar::of::<V::Value>() {
             Some(Scalar::Decimal) => self.deserialize_any(visitor),
+            _ if wants_moment::<V::Value>() => self.deserialize_any(visitor),
             _ => self.text(visitor),
         }
     }
