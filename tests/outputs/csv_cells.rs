@@ -128,7 +128,10 @@ fn flattened_and_nested_fields_are_named() {
 fn records_that_would_not_line_up_are_refused() {
     assert_fails(written!([(1, 2)], .header(["a"])), "names 1 columns, and a record has 2");
     let maps = [BTreeMap::from([("a", 1)]), BTreeMap::from([("b", 1)])];
-    assert_fails(written!(maps), "the columns a and another the columns b");
+    // Either record may be the first that a thread writes.
+    let message = written!(maps).unwrap_err().to_string();
+    let orders = ["a and another the columns b", "b and another the columns a"];
+    assert!(orders.iter().any(|order| message.contains(order)), "{message}");
     #[derive(Serialize)]
     struct OnlyWritten(u8, u8);
     assert_fails(written!([(1, None), (2, Some(OnlyWritten(3, 4)))]), "2 columns");
@@ -266,4 +269,11 @@ fn a_row_keeps_the_text_of_its_cells() {
         folder.write("in.jsonl", "{\"a\":1,\"b\":[1,2]}\n{\"b\":{\"c\":null},\"a\":null}\n");
     pipeline! { read_jsonl::<flume_runtime::Row>(&input).write_csv(&output); }.run().unwrap();
     assert_eq!(folder.read("out.csv"), "a,b\n1,\"[1,2]\"\n,\"{\"\"c\"\":null}\"\n");
+}
+
+#[test]
+fn nan_in_a_rows_list_is_not_written_as_null() {
+    let mut row = flume_runtime::Row::new();
+    row.set("scores", vec![1.0, f64::NAN]).unwrap();
+    assert_fails(written!([row]), "JSON has no NaN");
 }

@@ -206,6 +206,38 @@ fn files_added_to_a_table_take_its_types() {
 }
 
 #[test]
+fn files_added_to_a_table_have_all_its_columns_and_rename_none() {
+    let folder = Folder::new();
+    let table = folder.path("table/");
+    let add = |row: Value| pipeline! { from_iter([row]).write_parquet(&table).append(); }.run();
+    add(json!({"id": 1, "n": 10, "tags": ["a"]})).unwrap();
+    assert_fails(
+        add(json!({"id": 2, "N": 2.5, "tags": []})),
+        "column `n`, and have a new column `N`",
+    );
+    add(json!({"id": 3})).unwrap();
+    add(json!({"id": 4, "n": null, "tags": null, "z": true})).unwrap();
+    let expected = [
+        json!({"id": 1, "n": 10, "tags": ["a"]}),
+        json!({"id": 3, "n": null, "tags": null}),
+        json!({"id": 4, "n": null, "tags": null, "z": true}),
+    ];
+    assert_eq!(values(&table), expected);
+}
+
+#[test]
+fn a_partition_column_that_a_tables_files_repeat_is_not_filled_with_nulls() {
+    let folder = Folder::new();
+    let (table, first) = (folder.path("table/"), folder.path("table/k=a/0.parquet"));
+    pipeline! { from_iter([json!({"k": "a", "n": 1})]).write_parquet(&first); }.run().unwrap();
+    let added = pipeline! {
+        from_iter([json!({"k": "b", "n": 2})]).write_parquet(&table).partition_by_columns(["k"]).append();
+    };
+    added.run().unwrap();
+    assert_eq!(values(&folder.path("table/k=b")), [json!({"n": 2})]);
+}
+
+#[test]
 fn row_groups_that_saw_different_values_end_with_one_schema() {
     let record = |n: u32| match n {
         ..3000 => json!({"n": n, "late": null}),
@@ -265,4 +297,32 @@ fn rows_keep_their_schema_and_values_across_a_shuffle() {
         ("large UINT_32", "rank UINT_8")
     );
     assert_eq!((&row["price"], &row["rank"]), (&json!("12345678.500"), &json!(3)));
+}
+
+#[test]
+fn nan_in_a_json_column_is_not_written_as_null() {
+    let folder = Folder::new();
+    let declared =
+        file_of!(folder, [BTreeMap::from([("v", vec![f64::NAN])])], .column_type("v", "json"));
+    assert_fails(declared, "JSON has no NaN");
+    let mut row = Row::new();
+    row.set("scores", BTreeMap::from([("a", f64::INFINITY)])).unwrap();
+    assert_fails(file_of!(folder, [row]), "JSON has no inf");
+}
+
+#[test]
+fn declared_columns_take_a_csv_cell_as_a_field_would() {
+    let folder = Folder::new();
+    let declared = |cell: &str, type_name: &str| {
+        let (input, output) =
+            (folder.write("in.csv", &format!("id,v\n1,{cell}\n")), folder.path("a.parquet"));
+        let job = pipeline! { read_csv::<Row>(&input).write_parquet(&output).column_type("v", type_name); };
+        job.run().map(|()| values(&output)[0]["v"].clone())
+    };
+    assert_eq!(declared("\"\"", "integer").unwrap(), json!(null));
+    assert_eq!(declared("\"\"", "varchar").unwrap(), json!(""));
+    assert_eq!(declared("0.10000000000000001", "double").unwrap(), json!(0.1));
+    assert_eq!(declared("100000000000000000000000", "double").unwrap(), json!(1e23));
+    assert_fails(declared("9007199254740993", "double"), "nothing is rounded");
+    assert_fails(declared("x", "uuid"), "it does not spell a value of that type");
 }

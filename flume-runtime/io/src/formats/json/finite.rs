@@ -6,6 +6,12 @@ use crate::sink::fault::Fault;
 
 type Result<T = ()> = std::result::Result<T, Fault>;
 
+/// `value` as the JSON text of one cell.
+pub(crate) fn to_json_text<T: Serialize + ?Sized>(value: &T) -> Result<String> {
+    let text = serde_json::to_string(value).map_err(Fault::new)?;
+    value.serialize(Finite).map(|()| text)
+}
+
 /// Visits a value and writes nothing, so for a type with no floats it compiles to nothing.
 pub(crate) struct Finite;
 

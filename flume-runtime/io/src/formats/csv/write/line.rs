@@ -8,6 +8,7 @@ use serde::ser::{self, Impossible, Serialize, Serializer};
 use super::absent::Absent;
 use super::cells::Quoting;
 use super::columns::{Columns, Naming};
+use crate::formats::json::to_json_text;
 use crate::sink::fault::Fault;
 use crate::sink::scalar::write_scalar;
 
@@ -87,9 +88,7 @@ impl<'a> Line<'a> {
             match cell {
                 Cell::Untyped { text, is_null } => self.text(|q, out| q.copied(out, text, is_null)),
                 Cell::Decimal { .. } => self.cell(|q, out| q.decimal(out, &cell.to_string())),
-                Cell::List(_) | Cell::Map(_) => {
-                    self.serialize_str(&serde_json::to_string(&cell).map_err(Fault::new)?)
-                }
+                Cell::List(_) | Cell::Map(_) => self.serialize_str(&to_json_text(&cell)?),
                 _ => self.value(&cell),
             }?;
             self.leave();

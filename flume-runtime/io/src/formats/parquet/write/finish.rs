@@ -96,6 +96,7 @@ impl Settings {
         }
         let has_rows = common != UNKNOWN;
         self.complete(&mut common);
+        self.table_columns.complete(&mut common).map_err(ParquetError::General)?;
         let mut unused: Vec<_> = self
             .fixed
             .iter()

@@ -223,7 +223,7 @@ fn float(cell: Cell<'_>) -> Option<f64> {
     match cell {
         Cell::F64(value) => Some(value),
         Cell::F32(value) => Some(value.into()),
-        Cell::Text(text) => Spelling::USUAL.float(text),
+        Cell::Text(text) => Spelling::USUAL.float(text).filter(|&float| keeps_integer(text, float)),
         Cell::Int(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
         Cell::UInt(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
         Cell::Decimal { digits: exact, scale } => cell
@@ -233,6 +233,15 @@ fn float(cell: Cell<'_>) -> Option<f64> {
             .filter(|&float| digits(Cell::F64(float), scale.into()) == Some(exact)),
         _ => None,
     }
+}
+
+/// False if `text` is an integer, such as a long id, that `float` is only near to.
+#[inline]
+fn keeps_integer(text: &str, float: f64) -> bool {
+    float.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64
+        || text.trim().parse().ok().is_none_or(|whole: i128| {
+            float as i128 == whole || digits(Cell::F64(float), 0) == Some(whole)
+        })
 }
 
 /// Why a column cannot take a value.
@@ -264,6 +273,7 @@ impl Misfit {
             (Origin::Records, _) => "the column's other values need that type; give it one with `.column_type(..)`".to_owned(),
             (_, LeafType::Timestamp(..)) if is_finer => "nothing is rounded, so cut it with chrono's `trunc_subsecs`, or give \
                 `.column_type(..)` a type that holds nanoseconds: Spark reads \"timestamp_int96\"".to_owned(),
+            (_, LeafType::Bool | LeafType::Uuid | LeafType::Json) => "it does not spell a value of that type; correct it, or map it to `None`".to_owned(),
             (Origin::Declared, _) => "nothing is rounded, so round it yourself or widen its `.column_type(..)`".to_owned(),
             (Origin::Table, _) => "that is its type in the table's files, and nothing is rounded; round it yourself, or \
                 write the whole table again with a wider `.column_type(..)`".to_owned(),

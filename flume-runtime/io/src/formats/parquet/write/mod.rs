@@ -20,6 +20,7 @@ mod schema;
 mod settings;
 mod shred;
 mod sink;
+mod table_columns;
 mod tree;
 mod values;
 

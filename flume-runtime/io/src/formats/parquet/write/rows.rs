@@ -3,8 +3,10 @@
 use flume_core::record::{Cell, ColumnType, Row, Scalar};
 
 use super::header::{Names, place_of};
+use super::leaf::Origin;
 use super::schema::{DECIMAL_DIGITS, UNKNOWN};
 use super::tree::{Growth, Kind, Node, Result};
+use crate::formats::json::to_json_text;
 use crate::formats::parquet::types::{DataType, LeafType, Unit, Zone};
 
 /// Adds the cells of `row` to the struct that `root` has begun. `places` is kept between calls.
@@ -64,6 +66,14 @@ pub(super) fn add_cell(
     let bytes = match (cell, own) {
         _ if cell.is_null() => return node.push_null(rep, &mut growth.size),
         (Cell::Text(text) | Cell::Untyped { text, .. }, LeafType::Text) => Some(text.as_bytes()),
+        // As to `Row::get`, a quoted blank is text to a string and missing to other types.
+        (Cell::Untyped { text, .. }, _)
+            if own != LeafType::Binary
+                && node.leaf.origin != Origin::Records
+                && text.trim().is_empty() =>
+        {
+            return node.push_null(rep, &mut growth.size);
+        }
         (Cell::List(_) | Cell::Map(_), _) => return add_nested(node, cell, stored, rep, growth),
         _ => None,
     };
@@ -125,7 +135,7 @@ fn add_nested(
         }
         // An object with no schema may have any keys, with values of any type.
         _ => {
-            let json = serde_json::to_string(&cell).map_err(|cause| cause.to_string())?;
+            let json = to_json_text(&cell).map_err(|cause| cause.to_string())?;
             growth.size += json.len();
             return node.push(Cell::Text(&json), LeafType::Json, rep);
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::leaf::Origin;
 use super::schema::UNKNOWN;
+use super::table_columns::TableColumns;
 use crate::compression::Compression;
 use crate::formats::parquet::types::{DataType, LeafType};
 
@@ -18,6 +19,7 @@ pub(crate) struct Settings {
     /// What the record's type says of the columns. It comes from `Deserialize`, which may differ
     /// from `Serialize`, so it is used only where there are no values.
     pub(super) expected: DataType,
+    pub(super) table_columns: TableColumns,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,
     /// The most memory that rows may take while small row groups are joined.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flume_core::Result;
 use flume_core::record::{Description, Structure};
@@ -14,6 +14,7 @@ use super::finish::{EXTENSIONS, reason};
 use super::leaf::Origin;
 use super::schema::{UNKNOWN, entry_path, numbered};
 use super::settings::Settings;
+use super::table_columns::TableColumns;
 use super::tree::{Columns, ROW_GROUP_ROWS};
 use super::{row_group, shred};
 use crate::compression::Compression;
@@ -82,7 +83,12 @@ impl ParquetSink {
                 .refuse(format_args!("`.header(..)` has `{}` twice", names[at])));
         }
         let decimal_scale = if self.is_part_of_table() { TABLE_SCALE } else { 0 };
-        let (mut table, described) = (self.table_type()?, self.described_type(decimal_scale));
+        let files = self.request.table_files(EXTENSIONS)?;
+        let (mut table, described) = (table_type(&files)?, self.described_type(decimal_scale));
+        let table_columns = files
+            .first()
+            .map(|file| TableColumns::of(&table, file, &described))
+            .unwrap_or_default();
         let mut fixed = BTreeMap::new();
         table.each_leaf("", &mut |path, leaf| {
             fixed.extend(
@@ -111,6 +117,7 @@ impl ParquetSink {
             header,
             fixed,
             expected,
+            table_columns,
             decimal_scale,
             memory: (run.context.options.memory / 4).min(Columns::FULL as u64) as usize,
         };
@@ -126,18 +133,6 @@ impl ParquetSink {
             || *replaces_partitions
             || is_in_partition
             || !self.request.partition_columns().is_empty()
-    }
-
-    /// The type of the rows that the table has already, by its first file and its last.
-    fn table_type(&self) -> Result<DataType> {
-        let (files, mut row) = (self.request.table_files(EXTENSIONS)?, UNKNOWN);
-        for path in files.last().into_iter().chain(files.first().filter(|_| files.len() > 1)) {
-            let mut merged = row.clone();
-            if merged.merge(&file_row_type(path)?, "").is_ok() {
-                row = merged;
-            }
-        }
-        Ok(row)
     }
 
     /// The columns as the record's type and the header give them.
@@ -188,6 +183,18 @@ impl ParquetSink {
         };
         Ok((column.to_owned(), LeafType::named(type_name).ok_or_else(unknown)?))
     }
+}
+
+/// The type of the rows that the table has already, by its first file and its last.
+fn table_type(files: &[PathBuf]) -> Result<DataType> {
+    let mut row = UNKNOWN;
+    for path in files.last().into_iter().chain(files.first().filter(|_| files.len() > 1)) {
+        let mut merged = row.clone();
+        if merged.merge(&file_row_type(path)?, "").is_ok() {
+            row = merged;
+        }
+    }
+    Ok(row)
 }
 
 /// An opened `write_parquet`.

@@ -14,6 +14,7 @@ use super::rows::{add_row, natural_type};
 use super::schema::DECIMAL_DIGITS;
 use super::settings::Settings;
 use super::tree::{Columns, Growth, Kind, Node};
+use crate::formats::json::to_json_text;
 use crate::formats::parquet::types::{DataType, LeafType};
 use crate::sink::fault::Fault;
 
@@ -140,7 +141,7 @@ impl<'a, 's> Slot<'a, 's> {
     /// Text is taken to be JSON already, unless it is a `Value`'s.
     #[inline(never)]
     fn json<T: Serialize + ?Sized>(self, value: &T) -> Result {
-        let mut json = serde_json::to_string(value).map_err(Fault::new)?;
+        let mut json = to_json_text(value)?;
         if json == "null" {
             return Ok(self.node.push_null(self.rep, &mut self.growth.size)?);
         }
