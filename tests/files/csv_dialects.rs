@@ -107,3 +107,10 @@ fn options_that_contradict_each_other_are_refused() {
     let rows = read!("in", "", |path| read_csv::<Town>(path).delimiter(b';').comment(b';').len());
     assert_error(rows, &[".comment(b';')"]);
 }
+
+#[test]
+fn a_separator_at_the_end_of_each_line_gives_a_row_no_column() {
+    let rows = csv::<flume_runtime::Row>;
+    assert_eq!(rows("a,b,\n1,2,\n3,,\n").unwrap(), rows("a,b\n1,2\n3,\n").unwrap());
+    assert_eq!(rows("a,b,\n1,2,\n3,4,5\n").unwrap()[1].len(), 3);
+}

@@ -109,6 +109,14 @@ impl Dialect {
         {
             (named..names.len()).for_each(|column| names[column] = default_name(column));
         }
+        // One such column is only a separator at the end of each line.
+        if matches!(self.shape.kind, Kind::AnyColumns)
+            && named > 1
+            && named + 1 == names.len()
+            && all_rows(&|row| row.get(named..) == Some(&[String::new()]))
+        {
+            names.pop();
+        }
         let width = if names.is_empty() { self.shape.width.unwrap_or(0) } else { names.len() };
         let has_spare_cell =
             width > 1 && all_rows(&|row| row.get(width..) == Some(&[String::new()]));
