@@ -41,6 +41,9 @@ pipeline! {
 }
 """
 
+# The false error that the guide admits: one arm gives borrowed text, and the other owned.
+ARMS_DIFFER = re.compile(r"let marked = if shouts")
+
 
 class Editor(unittest.TestCase):
     @classmethod
@@ -152,4 +155,5 @@ class Editor(unittest.TestCase):
         for file in files:
             with self.subTest(file.relative_to(ROOT)):
                 text = re.sub(r"^(mod \w+;|#\[test\])$", "", file.read_text(), flags=re.MULTILINE)
-                self.assertEqual(self.errors(text), [])
+                errors = [error for error in self.errors(text) if not ARMS_DIFFER.search(error[0])]
+                self.assertEqual(errors, [])

@@ -274,3 +274,12 @@ fn a_trait_of_the_users_may_give_a_group_the_methods_of_a_vec() {
     };
     assert_eq!(groups.run().unwrap(), [(vec![2], Some(2))]);
 }
+
+#[test]
+fn a_side_of_a_cogroup_says_whether_it_is_empty() {
+    let job = pipeline!({
+        let both = from_iter([(1, 'a'), (2, 'b')]).cogroup(from_iter([(2, 'c')]));
+        both.filter(|(_, (_, right))| right.is_empty()).keys().collect()
+    });
+    assert_eq!(job.run().unwrap(), [1]);
+}

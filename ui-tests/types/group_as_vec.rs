@@ -9,11 +9,6 @@ pipeline! {
         let groups = from_iter([(1_u8, (2_u32, 3_u32))]).group_by_key();
         groups.map(|(_, mut values)| values.sort_by_key(|value| value.0)).len()
     }
-
-    fn unmatched() -> u64 {
-        let table = from_iter([(1_u8, 2_u32)]);
-        table.cogroup(table).filter(|(_, (_, right))| right.is_empty()).len()
-    }
 }
 
 fn main() {}

@@ -88,13 +88,16 @@ impl<'t> Call<'t> {
 
 pub fn rewrite(editor: &TokenStream, tokens: TokenStream) -> TokenStream {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
-    let statements = tokens.split_inclusive(|token| is_punct(token, ';'));
+    let is_block = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace);
+    let continues = |next: &TokenTree| !matches!(next, TokenTree::Ident(word) if word != "else");
+    let statements = tokens.chunk_by(|a, b| !is_punct(a, ';') && (!is_block(a) || continues(b)));
     statements.map(|tokens| Rewriter { editor, names_type: false }.statement(tokens)).collect()
 }
 
 struct Rewriter<'e> {
     editor: &'e TokenStream,
-    /// Whether the statement is a `let` with a type, which then decides what `collect` gives.
+    /// Whether the statement is a `let` with a type or a struct's fields, which then decide what
+    /// `collect` gives.
     names_type: bool,
 }
 
@@ -102,8 +105,9 @@ impl Rewriter<'_> {
     fn statement(&mut self, tokens: &[TokenTree]) -> TokenStream {
         let is_assignment = |token: &TokenTree| matches!(token, TokenTree::Punct(p) if p.as_char() == '=' && p.spacing() == Spacing::Alone);
         let pattern = tokens.iter().skip_while(|token| !is_word(token, "let"));
-        self.names_type =
-            pattern.take_while(|token| !is_punct(token, '=')).any(|token| is_punct(token, ':'));
+        let has_fields = matches!(tokens, [TokenTree::Ident(_), TokenTree::Punct(colon), ..] if colon.as_char() == ':' && colon.spacing() == Spacing::Alone);
+        self.names_type = has_fields
+            || pattern.take_while(|token| !is_punct(token, '=')).any(|token| is_punct(token, ':'));
         match tokens {
             // Inner attributes are the planner's.
             [hash, bang, _, rest @ ..] if is_punct(hash, '#') && is_punct(bang, '!') => {
@@ -122,7 +126,20 @@ impl Rewriter<'_> {
 
     fn expressions(&self, mut tokens: &[TokenTree]) -> TokenStream {
         let (mut output, mut takes_options) = (TokenStream::new(), false);
+        let mut follows_path = false;
         while let [first, rest @ ..] = tokens {
+            // An early exit may give an error where the body gives a value.
+            if let [name, bang, arguments, after @ ..] = tokens
+                && is_punct(bang, '!')
+                && (is_word(name, "bail") || is_word(name, "ensure"))
+                && !follows_path
+            {
+                let editor = self.editor;
+                output.extend(quote!(#editor::converted(|| #name #bang #arguments)));
+                tokens = after;
+                continue;
+            }
+            follows_path = is_punct(first, ':');
             let is_method = is_punct(first, '.');
             let Some(call) = Call::at(if is_method { rest } else { tokens }) else {
                 // After a bare dot, the editor should offer the options too.

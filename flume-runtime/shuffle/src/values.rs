@@ -25,6 +25,14 @@ pub struct Values<V> {
     pub(crate) decode: fn(&[u8]) -> Result<V>,
 }
 
+impl<V> Values<V> {
+    /// Whether no value is left, as on the side of a `cogroup` that lacks the key.
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.cursor.remaining() == 0
+    }
+}
+
 impl<V> Iterator for Values<V> {
     type Item = V;
 

@@ -14,7 +14,7 @@ use flume_shuffle::Values;
 #[diagnostic::on_unimplemented(
     message = "a group's `Values` is an iterator, not a `Vec`",
     label = "needs a `Vec`",
-    note = "use it as an iterator, with `clone()` for each further pass and `len() == 0` for `is_empty()`, or `collect::<Vec<_>>()` it first"
+    note = "use it as an iterator, with `clone()` for each further pass, or `collect::<Vec<_>>()` it first"
 )]
 pub trait InMemory {}
 
@@ -33,10 +33,7 @@ pub trait SortsInPlace {}
 pub trait MistakenForVec<V> {
     fn iter(&mut self) -> slice::Iter<'_, V> where Self: InMemory { never() }
     fn iter_mut(&mut self) -> slice::IterMut<'_, V> where Self: InMemory { never() }
-    fn is_empty(&mut self) -> bool where Self: InMemory { never() }
-    fn first(&mut self) -> Option<&V> where Self: InMemory { never() }
     fn to_vec(&mut self) -> Vec<V> where Self: InMemory { never() }
-    fn windows(&mut self, _: usize) -> slice::Windows<'_, V> where Self: InMemory { never() }
     fn chunk_by<F: FnMut(&V, &V) -> bool>(&mut self, _: F) -> slice::ChunkBy<'_, V, F> where Self: InMemory { never() }
     fn sort(&mut self) where Self: SortsInPlace {}
     fn sort_unstable(&mut self) where Self: SortsInPlace {}
