@@ -202,15 +202,12 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     /// Reports how evenly the rows of a join or a cogroup were spread over its tasks.
     fn note_balance(&self, stage: &Stage<'_>, summaries: &[Summary]) {
-        let monitor = &self.run.context.monitor;
-        let Some(planned) = monitor.plan.stages.get(stage.id as usize) else { return };
-        let rows = |summary: &Summary| summary.metrics.rows.get(&(planned.root as u32))?[1];
-        let rows: Vec<u64> = summaries.iter().map(|summary| rows(summary).unwrap_or(0)).collect();
-        let (most, total) = (rows.iter().max().copied().unwrap_or(0), rows.iter().sum::<u64>());
-        if stage.input_datasets().len() > 1 && rows.len() > 1 && total > 0 {
-            let ratio = most as f64 * rows.len() as f64 / total as f64;
-            monitor
-                .note(stage.id, &format!("the busiest task had {ratio:.1}x the mean task's rows"));
+        let frames = || summaries.iter().map(|summary| summary.frames_read);
+        let (most, total) = (frames().max().unwrap_or(0), frames().sum::<u64>());
+        if stage.input_datasets().len() > 1 && summaries.len() > 1 && total > 0 {
+            let ratio = most as f64 * summaries.len() as f64 / total as f64;
+            let note = format!("the busiest task had {ratio:.1}x the mean task's rows");
+            self.run.context.monitor.note(stage.id, &note);
         }
     }
 }

@@ -83,6 +83,8 @@ pub(crate) fn limits(parcels: &[Parcel]) -> Vec<&Limit> {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Summary {
     pub(crate) task: u32,
+    /// How many frames of earlier stages it was given.
+    pub(crate) frames_read: u64,
     pub(crate) volumes: Vec<Volume>,
     pub(crate) manifest: Bytes,
     pub(crate) metrics: Metrics,

@@ -75,6 +75,7 @@ fn run_task(task: u32) -> Result<()> {
     context.storage.require_bytes();
 
     let (queue, inputs) = receive(assignment, task, &context, &mut input)?;
+    let frames_read = inputs.iter().map(Dataset::frames).sum();
     // Nothing more is sent, so the read ends only when the executor has.
     thread::spawn(move || {
         _ = input.read(&mut [0]);
@@ -103,6 +104,7 @@ fn run_task(task: u32) -> Result<()> {
     let mut outbox = lock(&outbox);
     let summary = Summary {
         task,
+        frames_read,
         volumes: outbox.volumes.clone(),
         manifest: context.attached::<Written>().take_manifest(assignment.rank(task))?.into(),
         metrics: queue.meter.metrics(),
