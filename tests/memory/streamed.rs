@@ -34,6 +34,12 @@ pipeline! {
         (met, unmet, either.len())
     }
 
+    fn small_side_waits_for_a_value(rows: u64) -> u64 {
+        let count = from_iter(0..10_u64).len();
+        let small = from_iter(0..100_u64).filter(|key| *key < count).map(|key| (key, ()));
+        small.join(from_iter(0..rows).map(|n| (n % 10, n))).len()
+    }
+
     fn cogrouped(rows: u64) -> u64 {
         let small = from_iter(0..10_u64).map(|key| (key, ()));
         small.cogroup(from_iter(0..rows).map(|n| (n % 10, n))).map(|(_, (_, large))| large.len() as u64).sum()
@@ -147,4 +153,11 @@ fn the_rows_of_a_streamed_join_are_routed_although_the_plan_calls_them_partition
     let outcome = totals_after_a_join(ROWS, 300).run_with(&in_turn()).unwrap();
     assert_decided(&outcome.report, "had not partitioned");
     assert!(sorted(outcome.value) == totals(ROWS, 300));
+}
+
+#[test]
+fn a_large_side_is_not_read_while_the_small_one_waits_for_a_value() {
+    let outcome = small_side_waits_for_a_value(ROWS).run_with(&in_turn()).unwrap();
+    assert_eq!(outcome.value, ROWS);
+    assert!(outcome.report.bytes_shuffled() < 4 * ROWS, "{}", outcome.report);
 }

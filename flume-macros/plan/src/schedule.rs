@@ -28,6 +28,7 @@ struct Units<'a> {
     graph: &'a Graph,
     stage_at: Vec<Option<usize>>,
     predecessors: Vec<Vec<usize>>,
+    successors: Vec<Vec<usize>>,
     /// Those not yet run, in topological order.
     pending: Vec<usize>,
     done: Vec<bool>,
@@ -50,10 +51,15 @@ pub fn order(graph: &Graph, stages: &[Stage]) -> Vec<Step> {
     }
     let mut pending = topological_order(&predecessors);
     pending.retain(|&id| unit_of[id] == id && graph.nodes[id].kind != Kind::Removed);
+    let mut successors = vec![Vec::new(); size];
+    for &unit in &pending {
+        predecessors[unit].iter().for_each(|&earlier| successors[earlier].push(unit));
+    }
     let mut units = Units {
         graph,
         stage_at,
         predecessors,
+        successors,
         pending,
         done: vec![false; size],
         steps: Vec::new(),
@@ -109,18 +115,41 @@ impl Units<'_> {
         loop {
             let mut batch = Vec::new();
             for &unit in &self.pending {
-                if let Some(stage) =
-                    self.stage_at[unit].filter(|_| wanted[unit] && self.is_ready(unit))
-                {
+                if self.stage_at[unit].is_some() && wanted[unit] && self.is_ready(unit) {
                     self.done[unit] = true;
-                    batch.push(stage);
+                    batch.push(unit);
                 }
             }
+            self.put_off_early_reads(&batch, &wanted);
+            batch.retain(|&unit| self.done[unit]);
             if batch.is_empty() {
                 return;
             }
+            let batch = batch.iter().filter_map(|&unit| self.stage_at[unit]).collect();
             self.steps.push(Step::Batch(batch));
             self.run_actions();
         }
+    }
+
+    /// Takes back the stages of `batch` that start from sources and only feed a later batch. A join
+    /// then sees both its sides in one batch, and can read the small one first.
+    fn put_off_early_reads(&mut self, batch: &[usize], wanted: &[bool]) {
+        let is_stage = |unit: usize| self.stage_at[unit].is_some();
+        let mut can_wait: BTreeSet<usize> = batch.iter().copied().collect();
+        let is_held = |unit: &usize, can_wait: &BTreeSet<usize>| {
+            let stays = |other: usize| self.done[other] && !can_wait.contains(&other);
+            let (earlier, later) = (&self.predecessors[*unit], &self.successors[*unit]);
+            earlier.iter().any(|&other| is_stage(other) && stays(other))
+                || later.iter().any(|&other| !is_stage(other) || stays(other))
+                || !later.iter().any(|&other| wanted[other])
+        };
+        let mut suspects = batch.to_vec();
+        while let Some(unit) = suspects.pop() {
+            if can_wait.contains(&unit) && is_held(&unit, &can_wait) {
+                can_wait.remove(&unit);
+                suspects.extend(self.predecessors[unit].iter().chain(&self.successors[unit]));
+            }
+        }
+        can_wait.into_iter().for_each(|unit| self.done[unit] = false);
     }
 }
