@@ -60,6 +60,10 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
     fn add(&self, (sum, wraps): &mut (V, i64), value: V) {
         if let Some(&value) = record::take::<V, f32>(&value) {
             add_wide(wraps, value.into());
+        } else if let Some(total) = (sum as &mut dyn Any).downcast_mut()
+            && let Some(value) = record::take::<V, Decimal>(&value)
+        {
+            add_decimal(total, value);
         } else if !add_integer(sum, wraps, &value) {
             *sum = std::mem::take(sum) + value;
         }
@@ -90,6 +94,29 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
 #[inline(always)]
 fn add_wide(bits: &mut i64, value: f64) {
     *bits = (f64::from_bits(*bits as u64) + value).to_bits() as i64;
+}
+
+/// Amounts mostly have one sign and no more places than their sum, which makes adding them simple.
+#[inline(always)]
+fn add_decimal(sum: &mut Decimal, value: &Decimal) {
+    const POWERS_OF_TEN: [u64; 7] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000];
+    let (held, added) = (sum.unpack(), value.unpack());
+    let low = |lo: u32, mid: u32| u64::from(mid) << 32 | u64::from(lo);
+    if (held.negative, added.hi, sum.is_zero()) == (added.negative, 0, false)
+        && let Some(&unit) = POWERS_OF_TEN.get(held.scale.wrapping_sub(added.scale) as usize)
+        && let Some(digits) = low(added.lo, added.mid).checked_mul(unit)
+        && let Some(total) = low(held.lo, held.mid).checked_add(digits)
+    {
+        let (lo, mid) = (total as u32, (total >> 32) as u32);
+        *sum = Decimal::from_parts(lo, mid, held.hi, held.negative, held.scale);
+    } else {
+        add_any_decimal(sum, value);
+    }
+}
+
+#[inline(never)]
+fn add_any_decimal(sum: &mut Decimal, value: &Decimal) {
+    *sum += value;
 }
 
 /// Adds, if the type is an integer. One impl for each type would stop rustc from inferring through
@@ -183,7 +210,7 @@ impl Aggregator<Decimal> for Mean {
 
     #[inline]
     fn add(&self, (sum, count): &mut (Decimal, u64), value: Decimal) {
-        *sum += value;
+        add_decimal(sum, &value);
         *count += 1;
     }
 
@@ -201,5 +228,25 @@ impl Aggregator<Decimal> for Mean {
         let advice = "map the values to `Some` and use `SkipNone(Mean)` to get `None`";
         sum.checked_div(count.into())
             .ok_or_else(|| format!("there are no decimals to take the mean of; {advice}").into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn decimals_add_up_as_the_library_adds_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut decimal = || {
+            let digits = random.i128(-1 << 70..1 << 70) >> random.u32(..72);
+            Decimal::from_i128_with_scale(digits, random.u32(..9))
+        };
+        for _ in 0..10_000 {
+            let (mut sum, value) = (decimal(), decimal());
+            let expected = sum + value;
+            add_decimal(&mut sum, &value);
+            assert_eq!((sum, sum.scale()), (expected, expected.scale()));
+        }
     }
 }

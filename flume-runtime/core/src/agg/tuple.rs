@@ -51,7 +51,7 @@ impl<V, G: Aggregator<V>> Aggregator<V> for &G {
         G::create(self)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&self, accumulator: &mut Self::Accumulator, value: V) {
         G::add(self, accumulator, value);
     }

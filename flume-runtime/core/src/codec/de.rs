@@ -27,6 +27,9 @@ impl<'de> Deserializer<'de> {
     /// Reads the next value. A date or a decimal is made here, without asking its type.
     #[inline(always)]
     pub(super) fn value<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+        if record::is_plain_seed::<S>() && record::is::<S::Value, String>() && self.at_text() {
+            return Ok(record::make(self.text()?.to_owned()));
+        }
         if let Some((_, is_optional)) = Known::wanted_by::<S>() {
             let mut ahead =
                 self.rest.strip_prefix(&[tag::SOME]).filter(|_| is_optional).unwrap_or(self.rest);

@@ -118,6 +118,25 @@ pub fn count(mut block: &[u8]) -> Result<usize> {
     Ok(frames)
 }
 
+/// `a == b`, without a call for the short lengths that keys mostly have.
+#[inline(always)]
+pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        (a.first_chunk::<N>() == b.first_chunk()) & (a.last_chunk::<N>() == b.last_chunk())
+    }
+    match a.len() {
+        length if length != b.len() => false,
+        16..=32 => same_ends::<16>(a, b),
+        8..16 => same_ends::<8>(a, b),
+        4..8 => same_ends::<4>(a, b),
+        length @ 1..4 => {
+            (a[0], a[length / 2], a[length - 1]) == (b[0], b[length / 2], b[length - 1])
+        }
+        _ => a == b,
+    }
+}
+
 /// Checks UTF-8. Most strings here are short, and `from_utf8` is slow to start.
 #[inline]
 pub fn text(bytes: &[u8]) -> Option<&str> {
@@ -151,6 +170,19 @@ mod tests {
         let mut at = 0;
         for bytes in &contents {
             assert_eq!(next(&direct, &mut at), bytes);
+        }
+    }
+
+    #[test]
+    fn bytes_are_the_same_unless_one_differs() {
+        for length in 0..40 {
+            let bytes = vec![7; length];
+            assert!(same_bytes(&bytes, &bytes.clone()) && !same_bytes(&bytes, &[7; 41]));
+            for at in 0..length {
+                let mut other = bytes.clone();
+                other[at] = 8;
+                assert!(!same_bytes(&bytes, &other));
+            }
         }
     }
 

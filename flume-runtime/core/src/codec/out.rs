@@ -84,6 +84,20 @@ impl Room<'_> {
     }
 }
 
+/// `extend_from_slice`, for bytes that are mostly few.
+#[inline(always)]
+pub fn append_short(vector: &mut Vec<u8>, bytes: &[u8]) {
+    _ = Room::fill(
+        vector,
+        bytes.len(),
+        #[inline(always)]
+        |room| {
+            room.put(bytes);
+            Ok(())
+        },
+    );
+}
+
 impl Out for Room<'_> {
     #[inline(always)]
     fn put_array<const N: usize>(&mut self, bytes: [u8; N]) {

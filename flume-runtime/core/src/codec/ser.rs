@@ -127,7 +127,7 @@ fn other_fields() -> Fault {
 fn put_text(out: &mut Vec<u8>, text: &str) {
     if text.len() < usize::from(tag::TEXT) {
         out.push(tag::TEXT + text.len() as u8);
-        out.extend_from_slice(text.as_bytes());
+        super::out::append_short(out, text.as_bytes());
     } else {
         out.push(tag::LONG_TEXT);
         frame::put(out, text.as_bytes());

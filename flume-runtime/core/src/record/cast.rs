@@ -58,7 +58,11 @@ pub fn is_plain_seed<'de, S: DeserializeSeed<'de>>() -> bool {
 #[inline(always)]
 #[must_use]
 pub fn make<T, E: Exact>(value: E) -> T {
-    assert!(is::<T, E>(), "a value is cast only to its own type");
+    // The size is known sooner than the type. A copy of another size, even one that never runs, has
+    // the compiler move every `T` in pieces.
+    if const { size_of::<T>() != size_of::<E>() } || !is::<T, E>() {
+        panic!("a value is cast only to its own type");
+    }
     // SAFETY: `T` is `E`, which has no lifetime to differ in, and the original is not dropped.
     unsafe { transmute_copy(&ManuallyDrop::new(value)) }
 }
@@ -77,4 +81,15 @@ pub fn take<T: ?Sized, E: Exact>(value: &T) -> Option<&E> {
     } else {
         None
     }
+}
+
+/// `value` as text, if `T` is `&str` or `String`.
+#[inline(always)]
+#[must_use]
+pub fn take_text<T: ?Sized>(value: &T) -> Option<&str> {
+    if same_type::<T, &str>() {
+        // SAFETY: `T` is a reference to a `str`, and it outlives the borrow of `value`.
+        return Some(unsafe { *std::ptr::from_ref(value).cast::<&str>() });
+    }
+    take::<T, String>(value).map(String::as_str)
 }

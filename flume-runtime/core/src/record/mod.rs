@@ -16,7 +16,7 @@ mod spelling;
 #[cfg(test)]
 mod tests;
 
-pub use cast::{Exact, is, is_plain_seed, make, same_type, take};
+pub use cast::{Exact, is, is_plain_seed, make, same_type, take, take_text};
 pub use description::{Description, Field, Structure, Variant};
 pub use discover::describe;
 pub use known::{Known, days_of, nanos_of, nanos_of_time};

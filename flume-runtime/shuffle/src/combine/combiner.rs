@@ -125,11 +125,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         if w.context().options.forced(Choice::DenseKeys) == Some(true) {
             return 2;
         }
-        let most = match needs_drop::<V>() || needs_drop::<A>() {
-            true => BATCH_ROWS_WITH_HEAP,
-            false => BATCH_ROWS,
-        };
-        let value_size = size_of::<V>() + self.growth.heap_of_a_value();
+        let most = if needs_drop::<V>() { BATCH_ROWS_WITH_HEAP } else { BATCH_ROWS };
+        let new_accumulator = self.growth.initial.unwrap_or_default();
+        let value_size = size_of::<V>() + self.growth.heap_of_a_value() + new_accumulator;
         (self.memory / 4 / value_size.max(1)).clamp(1, most).min(self.batch_rows + 1)
     }
 

@@ -4,6 +4,7 @@ use super::HEAP_PER_ENCODED_BYTE;
 
 /// The least that the allocator takes for one block.
 const ALLOCATION: usize = 32;
+const MAX_CALM_ROWS: usize = 1024;
 
 #[derive(Default)]
 pub(super) struct Growth {
@@ -16,6 +17,8 @@ pub(super) struct Growth {
     grown: f64,
     rows_until_sample: usize,
     samples: usize,
+    /// How many samples in a row have not grown.
+    calm: usize,
 }
 
 impl Growth {
@@ -32,7 +35,9 @@ impl Growth {
         self.rate = Some(self.rate.map_or(rate, |average| average + (rate - average) / 4.0));
         self.largest_step = self.largest_step.max(rate);
         // Measuring takes time in proportion to the size, so large ones are measured rarely.
-        self.rows_until_sample = after;
+        // So are those that have long stopped growing.
+        self.calm = if after == before { self.calm + 1 } else { 0 };
+        self.rows_until_sample = after + self.calm.saturating_pow(2).min(MAX_CALM_ROWS);
         self.samples += 1;
     }
 

@@ -130,15 +130,15 @@ impl KeyKind {
         let hash = match (self.0, key.first_chunk()) {
             (Some(_), Some(written)) => u64::from_le_bytes(*written),
             _ if self.is_inline(key.len()) => return digest_inline(&pad(key), key.len()),
-            _ => hash_bytes(key),
+            _ => hash_ends(key).unwrap_or_else(|| hash_bytes(key)),
         };
         Digest { hash, words: [hash, 0] }
     }
 
     /// Whether two keys with one hash are equal.
-    #[inline]
+    #[inline(always)]
     pub(super) fn same(self, a: &[u8], b: &[u8]) -> bool {
-        a == b || self.0.is_some_and(|equal| equal(a, b))
+        frame::same_bytes(a, b) || self.0.is_some_and(|equal| equal(a, b))
     }
 }
 
@@ -148,6 +148,18 @@ fn digest_inline(padded: &[u8; INLINE], length: usize) -> Digest {
     let word = |half: usize| u64::from_le_bytes(halves[half]) & MASKS[length][half];
     let words = [word(0), word(1)];
     Digest { hash: fold(fold(words[0] ^ MIX[0], words[1] ^ MIX[1]), MIX[2]), words }
+}
+
+/// The hash of a key that its first and last two words cover.
+#[inline(always)]
+fn hash_ends(key: &[u8]) -> Option<u64> {
+    let fold_words = |words: &[u8; INLINE], seeds: [u64; 2]| {
+        let word = |half: usize| u64::from_le_bytes(words.as_chunks().0[half]) ^ seeds[half];
+        fold(word(0), word(1))
+    };
+    let (first, last) = (key.first_chunk()?, key.last_chunk().filter(|_| key.len() <= 2 * INLINE)?);
+    let ends = fold_words(first, [MIX[0], MIX[1]]) ^ fold_words(last, [MIX[1], MIX[2]]);
+    Some(fold(ends ^ key.len() as u64, MIX[2]))
 }
 
 #[cold]

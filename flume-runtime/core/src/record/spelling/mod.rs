@@ -103,7 +103,15 @@ impl Spelling {
         (!text.contains('.')).then(|| text.trim().replace(',', ".").into())
     }
 
+    #[inline]
     fn decimal(&self, text: &str) -> Result<Decimal, String> {
+        match plain_decimal(text.as_bytes(), if self.decimal_comma { b',' } else { b'.' }) {
+            Some(value) => Ok(value),
+            None => self.any_decimal(text),
+        }
+    }
+
+    fn any_decimal(&self, text: &str) -> Result<Decimal, String> {
         let text = self.with_point(text).ok_or(NOT_DECIMAL)?;
         let value = text.parse().or_else(|_| Decimal::from_scientific(&text));
         // The library rounds away the digits that it has no room for, so count them.
@@ -130,4 +138,46 @@ const SURE_DIGITS: usize = 28;
 
 fn significant_digits(number: &str) -> String {
     number.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
+}
+
+/// A number such as `-12.50` that fits in a word, other than a negative zero.
+#[inline(always)]
+fn plain_decimal(text: &[u8], point: u8) -> Option<Decimal> {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    let (mut digits, mut scale, is_negative) = (0_u64, 0, unsigned.len() < text.len());
+    if !(1..=u64::MAX.ilog10() as usize).contains(&unsigned.len()) {
+        return None;
+    }
+    for (at, &byte) in unsigned.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits * 10 + u64::from(byte - b'0'),
+            _ if byte == point && scale == 0 && (1..unsigned.len() - 1).contains(&at) => {
+                scale = (unsigned.len() - 1 - at) as u32;
+            }
+            _ => return None,
+        }
+    }
+    (digits > 0 || !is_negative)
+        .then(|| Decimal::from_parts(digits as u32, (digits >> 32) as u32, 0, is_negative, scale))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_way_to_a_decimal_agrees_with_the_library() {
+        let mut random = fastrand::Rng::with_seed(2);
+        let shown = |value: Result<Decimal, String>| value.map(|value| Decimal::serialize(&value));
+        for case in 0..50_000 {
+            let spelling = Spelling { decimal_comma: case % 2 == 0, ..Spelling::default() };
+            let characters = (0..random.usize(..22)).map(|_| random.choice(b"0001234567899999.,-"));
+            let text: String = characters.flatten().map(|&byte| char::from(byte)).collect();
+            assert_eq!(
+                shown(spelling.decimal(&text)),
+                shown(spelling.any_decimal(&text)),
+                "{text}"
+            );
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use flume_core::record::{TextCell, name_of};
+use flume_core::record::{TextCell, is_decimal, name_of};
 use serde::de::{Deserializer, Visitor};
 
 use super::batch::Batch;
@@ -237,6 +237,9 @@ impl<'r> Deserializer<'r> for Cell<'r> {
 
     #[inline]
     fn deserialize_any<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if is_decimal::<V::Value>() {
+            return self.deserialize_str(visitor);
+        }
         let spelling = &self.batch.dialect.spelling;
         TextCell::spelled(self.text(), self.is_null(), spelling).deserialize_any(visitor)
     }

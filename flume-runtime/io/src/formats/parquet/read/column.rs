@@ -10,6 +10,7 @@ use parquet::errors::Result;
 
 use super::calendar::rebase;
 use super::chunk::ChunkDecoder;
+use super::decimals::Decimals;
 use super::values::{Plain, Values};
 use crate::formats::parquet::encoding::damaged;
 use crate::formats::parquet::types::LeafType;
@@ -26,6 +27,7 @@ pub(super) struct Column {
     pub(super) values: Values,
     /// The usual dates, if it is a column of dates.
     pub(super) dates: &'static [NaiveDate],
+    pub(super) decimals: Decimals,
     /// Dates, decimals and the like as text, and where each starts. Records may borrow it.
     spelled: OnceCell<(String, Vec<usize>)>,
     /// For a top-level column, the row of the group that its decoders are at.
@@ -93,6 +95,7 @@ impl Column {
             leaf_type,
             values,
             dates: &[],
+            decimals: Decimals::default(),
             spelled,
             next_row: 0,
         }
@@ -182,10 +185,18 @@ impl Column {
 
     /// Looks the batch's dictionary codes up: all of them, or at least those of the rows `wanted`.
     pub(super) fn look_up(&mut self, wanted: Option<&[u32]>) -> Result<()> {
-        self.each_leaf(&mut |leaf, levels, values| {
-            leaf.decoder().look_up(values, wanted.filter(|_| levels.depth == 0));
-            Ok(())
-        })
+        match &mut self.shape {
+            Shape::Leaf(leaf) => {
+                leaf.decoder().look_up(&mut self.values, wanted);
+                self.decimals.refill(self.leaf_type, &self.values, wanted);
+                Ok(())
+            }
+            Shape::Folder(_) => Ok(()),
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.look_up(wanted))
+            }
+            Shape::List { entry, .. } => entry.look_up(None),
+        }
     }
 
     #[inline(always)]

@@ -1,14 +1,19 @@
 //! A row that does not fit the record's type.
 
+use std::cell::RefCell;
 use std::fmt::{self, Display};
+use std::marker::PhantomData;
 
 use serde::de;
 
-/// Why a row does not fit the record's type.
+/// Why a row does not fit the record's type. It stands for the latest such reason on its thread.
+///
+/// It has no size, because a `Result` lays its error over its value, and the compiler then moves
+/// each field of a record in pieces that stall the processor.
 #[derive(Debug)]
-pub(super) struct Mismatch(Box<Details>);
+pub(super) struct Mismatch(PhantomData<*const ()>);
 
-#[derive(Debug)]
+#[derive(Default)]
 struct Details {
     reason: String,
     /// The columns that lead to the value, innermost first.
@@ -16,33 +21,43 @@ struct Details {
     is_about_columns: bool,
 }
 
+thread_local! {
+    static LATEST: RefCell<Details> = RefCell::default();
+}
+
 impl Mismatch {
+    #[cold]
+    fn new(reason: String, is_about_columns: bool) -> Self {
+        LATEST.set(Details { reason, path: Vec::new(), is_about_columns });
+        Self(PhantomData)
+    }
+
     /// The fault is in which columns there are, and not in a value.
     pub(super) fn of_columns(reason: impl Display) -> Self {
-        let mut mismatch: Self = de::Error::custom(reason);
-        mismatch.0.is_about_columns = true;
-        mismatch
+        Self::new(reason.to_string(), true)
     }
 
     /// Whether no row of the file can fit.
     pub(super) fn is_for_every_row(&self) -> bool {
-        self.0.is_about_columns && self.0.path.is_empty()
+        LATEST.with_borrow(|latest| latest.is_about_columns && latest.path.is_empty())
     }
 
     #[cold]
-    pub(super) fn within(mut self, column: &str) -> Self {
-        self.0.path.push(column.to_owned());
+    pub(super) fn within(self, column: &str) -> Self {
+        LATEST.with_borrow_mut(|latest| latest.path.push(column.to_owned()));
         self
     }
 }
 
 impl Display for Mismatch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.path.is_empty() {
-            let path: Vec<_> = self.0.path.iter().rev().map(String::as_str).collect();
-            write!(f, "column `{}`: ", path.join("."))?;
-        }
-        f.write_str(&self.0.reason)
+        LATEST.with_borrow(|Details { reason, path, .. }| {
+            if !path.is_empty() {
+                let path: Vec<_> = path.iter().rev().map(String::as_str).collect();
+                write!(f, "column `{}`: ", path.join("."))?;
+            }
+            f.write_str(reason)
+        })
     }
 }
 
@@ -50,12 +65,9 @@ impl std::error::Error for Mismatch {}
 
 impl de::Error for Mismatch {
     #[cold]
+    #[inline(never)]
     fn custom<T: Display>(reason: T) -> Self {
-        Self(Box::new(Details {
-            reason: reason.to_string(),
-            path: vec![],
-            is_about_columns: false,
-        }))
+        Self::new(reason.to_string(), false)
     }
 
     fn missing_field(field: &'static str) -> Self {

@@ -6,13 +6,14 @@
 //! | match fields to columns, once for each file | [`schema`], [`binding`] |
 //! | rule out row groups and pages, then rows | [`statistics`], [`picker`] |
 //! | fetch and decompress pages | [`file`], [`ranges`], [`pages`], [`sharing`] |
-//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`column`] |
+//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`decimals`], [`column`] |
 //! | give its rows to serde | [`reader`], [`record`], [`value`], [`rows`], [`mismatch`] |
 
 mod binding;
 mod calendar;
 mod chunk;
 mod column;
+mod decimals;
 mod file;
 mod footer;
 mod for_writer;

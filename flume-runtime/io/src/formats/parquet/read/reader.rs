@@ -283,11 +283,13 @@ impl<'s> ParquetReader<'s> {
             );
             return None;
         }
+        // Showing the row may meet other mismatches.
+        let reason = mismatch.to_string();
         Some(Reject {
             file: self.file().to_string(),
             line: self.row_number(),
             text: record::as_json(&open.columns, self.last_slot()?),
-            reason: mismatch.to_string(),
+            reason,
         })
     }
 

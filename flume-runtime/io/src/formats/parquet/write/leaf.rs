@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use flume_core::codec::out::append_short;
 use flume_core::record::{Cell, Scalar, Spelling};
 
 use super::schema::{DECIMAL_DIGITS, SHORT_DIGITS};
@@ -45,7 +46,7 @@ impl Leaf {
 
     #[inline(always)]
     pub(super) fn push_bytes(&mut self, bytes: &[u8]) {
-        self.bytes.extend_from_slice(bytes);
+        append_short(&mut self.bytes, bytes);
         self.words.push(self.bytes.len() as i64);
     }
 

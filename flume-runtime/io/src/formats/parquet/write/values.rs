@@ -1,8 +1,10 @@
 //! A column's values in their plain form, with their dictionary and their statistics.
 
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
+use flume_core::codec::frame::same_bytes;
+use flume_core::codec::out::append_short;
 use parquet::basic::Type as Physical;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
@@ -20,6 +22,24 @@ const LONGEST_LIMIT: usize = 256;
 pub(super) struct Dictionary {
     pub(super) entries: Leaf,
     pub(super) codes: Vec<u32>,
+}
+
+/// Bytes that are quick to compare.
+#[derive(Clone, Copy, Eq)]
+struct Text<'a>(&'a [u8]);
+
+impl PartialEq for Text<'_> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        same_bytes(self.0, other.0)
+    }
+}
+
+impl Hash for Text<'_> {
+    #[inline(always)]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write(self.0);
+    }
 }
 
 impl Leaf {
@@ -44,7 +64,7 @@ impl Leaf {
         let codes = match self.leaf_type {
             LeafType::Bool => None,
             _ if self.is_bytes() => {
-                number((0..self.len()).map(|index| self.bytes_at(index)), |bytes| {
+                number((0..self.len()).map(|index| Text(self.bytes_at(index))), |Text(bytes)| {
                     entries.push_bytes(bytes);
                     4 + bytes.len()
                 })
@@ -52,6 +72,7 @@ impl Leaf {
             _ if self.wide.is_empty() => {
                 number_close(&self.words, &mut entries.words).or_else(|| {
                     entries.words.clear();
+                    repeats_beyond_runs(&self.words).then_some(())?;
                     number(self.words.iter().copied(), |word| {
                         entries.words.push(word);
                         8
@@ -107,7 +128,7 @@ impl Leaf {
                 to.reserve(self.size_of(values.clone()));
                 for bytes in values.map(|index| self.bytes_at(index)) {
                     to.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
-                    to.extend_from_slice(bytes);
+                    append_short(to, bytes);
                 }
             }
         }
@@ -200,6 +221,13 @@ fn in_total_order(bits: i64) -> i64 {
 /// Whether to go on with a dictionary that has `distinct` entries for the first `seen` of `total`.
 fn is_promising(distinct: usize, seen: usize, total: usize) -> bool {
     distinct <= total / 3 && !(distinct == TRIAL && seen < TRIAL + TRIAL / 9)
+}
+
+/// False if the first numbers repeat only next to each other, as the keys of a join's rows do.
+/// Compression serves those as well as a dictionary would.
+fn repeats_beyond_runs(words: &[i64]) -> bool {
+    let runs: Vec<i64> = words.chunk_by(|a, b| a == b).map(|run| run[0]).take(TRIAL).collect();
+    runs.len() < TRIAL || foldhash::HashSet::from_iter(&runs).len() < TRIAL - TRIAL / 10
 }
 
 /// Numbers `values` as they first appear. `add` takes each new one and gives its size.

@@ -7,7 +7,6 @@
 mod nested;
 
 use flume_core::record::chrono::NaiveDate;
-use flume_core::record::rust_decimal::Decimal;
 use flume_core::record::{self, Exact, Known, Scalar, Spelling};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
@@ -38,6 +37,14 @@ impl<'r> Value<'r> {
     /// Reads the value. A date or a decimal of a known type is built from its number, with no text.
     #[inline(always)]
     pub(super) fn read<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
+        if record::is_plain_seed::<S>() && record::is::<S::Value, String>() {
+            let text =
+                self.present().and_then(|column| column.values.strings.checked_text(self.slot));
+            return match text {
+                Some(text) => Ok(record::make(text.to_owned())),
+                None => self.read_slowly(seed),
+            };
+        }
         let Some((scalar, _)) = Known::wanted_by::<S>() else {
             let value = match self.column.shape {
                 Shape::Folder(_) => self.read_slowly(seed)?,
@@ -47,7 +54,7 @@ impl<'r> Value<'r> {
         };
         let usual = match scalar {
             Scalar::Date => self.usual_date().map(as_field),
-            Scalar::Decimal => self.usual_decimal().map(as_field),
+            Scalar::Decimal => self.present().and_then(|c| c.decimals.get(self.slot)).map(as_field),
             _ => None,
         };
         let value = match usual {
@@ -59,6 +66,7 @@ impl<'r> Value<'r> {
 
     #[inline(never)]
     fn read_slowly<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value> {
+        self.column.decimals.want();
         let known =
             Known::wanted_by::<S>().and_then(|(scalar, _)| Known::make(Some(self.known(scalar)?)));
         match (known, &self.column.shape) {
@@ -72,18 +80,6 @@ impl<'r> Value<'r> {
     fn usual_date(self) -> Option<NaiveDate> {
         let days = *self.present()?.values.signed.get(self.slot)?;
         self.column.dates.get(usize::try_from(days).ok()?).copied()
-    }
-
-    #[inline(always)]
-    fn usual_decimal(self) -> Option<Decimal> {
-        let LeafType::Decimal { scale, .. } = self.present()?.leaf_type else { return None };
-        let digits = match self.column.values.signed.get(self.slot) {
-            Some(&digits) => digits,
-            None => i64::try_from(*self.column.values.wide.get(self.slot)?).ok()?,
-        };
-        let (size, scale) = (digits.unsigned_abs(), u32::from(scale));
-        (scale <= Decimal::MAX_SCALE)
-            .then(|| Decimal::from_parts(size as u32, (size >> 32) as u32, 0, digits < 0, scale))
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use serde::ser::{self, Serialize};
 
 use super::super::header::{Names, place_of};
 use super::super::tree::Kind;
-use super::{Place, Result, Slot};
+use super::{Place, Result, Slot, usual};
 use crate::sink::fault::{Fault, column_name};
 
 /// A struct or a tuple.
@@ -44,6 +44,18 @@ impl<'a, 's> Fields<'a, 's> {
         }
         let at = node.next_place(growth)?;
         Slot::new(node.field(at)?, Place::Own, *rep, growth).fill(value)
+    }
+
+    #[inline(never)]
+    fn add_named<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result {
+        let at = if self.slot.node.expects(name) {
+            self.slot.node.next += 1;
+            self.slot.node.next - 1
+        } else {
+            self.find(name)?
+        };
+        let Slot { node, rep, growth, .. } = &mut self.slot;
+        Slot::new(&mut node.children[at], Place::Own, *rep, growth).fill_field(value)
     }
 
     /// Finds a struct's field that did not come next last time.
@@ -102,16 +114,19 @@ impl ser::SerializeStruct for Fields<'_, '_> {
     type Ok = ();
     type Error = Fault;
 
-    #[inline]
+    #[inline(always)]
     fn serialize_field<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) -> Result {
-        let at = if self.slot.node.expects(name) {
-            self.slot.node.next += 1;
-            self.slot.node.next - 1
-        } else {
-            self.find(name)?
-        };
         let Slot { node, rep, growth, .. } = &mut self.slot;
-        Slot::new(&mut node.children[at], Place::Own, *rep, growth).fill_field(value)
+        if node.expects(name)
+            && let field = &mut node.children[node.next]
+            && let Some(cost) = usual::push(&mut field.leaf, value)
+        {
+            field.push_level(field.def, *rep);
+            node.next += 1;
+            growth.size += cost;
+            return Ok(());
+        }
+        self.add_named(name, value)
     }
 
     fn skip_field(&mut self, name: &'static str) -> Result {

@@ -1,6 +1,7 @@
 //! Takes any serializable record apart into columns.
 
 mod groups;
+mod usual;
 
 use flume_core::record::chrono::{NaiveDate, Timelike};
 use flume_core::record::rust_decimal::Decimal;
