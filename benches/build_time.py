@@ -62,11 +62,13 @@ def timed(*words: str) -> Timing:
     return Timing(time.perf_counter() - start, cpu() - cpu_start)
 
 
-def create_crate() -> None:
+def create_crate(features: list[str]) -> None:
     (CRATE / "src").mkdir(parents=True, exist_ok=True)
     runtime = json.dumps(str(HERE.parent / "flume-runtime"), ensure_ascii=False)
     package = '[package]\nname = "user"\nedition = "2024"\n[workspace]\n'
-    dependencies = f"[dependencies]\nflume-runtime = {{ path = {runtime} }}\n"
+    dependencies = (
+        f"[dependencies]\nflume-runtime = {{ path = {runtime}, features = {features} }}\n"
+    )
     (CRATE / "Cargo.toml").write_text(package + dependencies)
     (CRATE / "src" / "main.rs").write_text(job(1))
     shutil.copy(HERE.parent / "Cargo.lock", CRATE)
@@ -94,9 +96,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--warm", action="store_true", help="leave out the clean build")
+    parser.add_argument("--features", nargs="+", default=[], help="of flume-runtime")
     args = parser.parse_args()
 
-    create_crate()
+    create_crate(args.features)
     if not args.warm:
         run("cargo", "clean", "--quiet")
     first = build(1)
@@ -104,7 +107,7 @@ def main() -> None:
         tree = run("cargo", "tree", "--edges=normal,build", "--prefix=none", "--no-dedupe")
         count = len(set(tree.splitlines())) - 1
         print(f"Clean build: {first.seconds:.0f} s ({first.cpu_seconds:.0f} s of CPU), ", end="")
-        print(f"{count} crates with Flume's own two.\n")
+        print(f"{count} crates with Flume's own.\n")
 
     print_header("Operations", "Shuffles", "Build s", "ratio", "CPU s", "ratio", "Expansion CPU s")
     smallest = None

@@ -211,3 +211,15 @@ fn long_code_is_planned_or_refused() {
         assert!(is_refused(statement.repeat(400) + "c.len()"), "{statement}");
     }
 }
+
+#[test]
+fn a_transform_from_another_version_is_a_compile_error() {
+    let job = quote!(
+        fn job() -> u64 {
+            words(from_iter(["a"])).len()
+        }
+    );
+    let expansion = super::expand(quote!(flume_runtime { use other::words; #job } "words" "{}"));
+    let expansion = expansion.to_string();
+    assert!(expansion.contains("compile_error") && expansion.contains("another version of Flume"));
+}
