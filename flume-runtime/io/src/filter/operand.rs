@@ -37,7 +37,7 @@ pub enum Members {
 }
 
 /// A value of any type. Method lookup finds these methods if the type has the bound that they
-/// need, and those of [`Unexamined`] if not, so that every closure still compiles.
+/// need, and those of `Unexamined` if not, so that every closure still compiles.
 pub struct Examined<'a, T: ?Sized>(pub &'a T);
 
 /// What [`Examined`] falls back on.
