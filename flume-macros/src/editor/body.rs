@@ -134,8 +134,10 @@ impl Rewriter<'_> {
                 && (is_word(name, "bail") || is_word(name, "ensure"))
                 && !follows_path
             {
-                let editor = self.editor;
-                output.extend(quote!(#editor::converted(|| #name #bang #arguments)));
+                let (editor, exit) = (self.editor, is_word(name, "bail").then(|| quote!(return)));
+                output.extend(
+                    quote!(#exit #editor::converted(|| { #name #bang #arguments; loop {} })),
+                );
                 tokens = after;
                 continue;
             }
