@@ -171,7 +171,8 @@ impl FirstOfKeys {
     fn next_subpartition(&mut self, w: &Worker<'_>) -> Option<Subpartition> {
         self.subpartition.take().or_else(|| {
             let subpartition = self.subpartitions.next(w)?;
-            self.seen.table.reset(tasks::frames(&subpartition.sides[0]) / 2);
+            let records = tasks::frames(&subpartition.sides[0]) / 2;
+            self.seen.table.reset(records.min(self.seen.table.len()));
             Some(subpartition)
         })
     }

@@ -4,6 +4,7 @@ use serde::de::value::MapDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visitor};
 
 use super::fault::Fault;
+use super::out::owned_text;
 use super::{frame, known, tag};
 use crate::record::{self, Known, ROW_NAME, Row};
 
@@ -28,7 +29,7 @@ impl<'de> Deserializer<'de> {
     #[inline(always)]
     pub(super) fn value<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
         if record::is_plain_seed::<S>() && record::is::<S::Value, String>() && self.at_text() {
-            return Ok(record::make(self.text()?.to_owned()));
+            return Ok(record::make(owned_text(self.text()?)));
         }
         if let Some((_, is_optional)) = Known::wanted_by::<S>() {
             let mut ahead =
@@ -82,7 +83,7 @@ impl<'de> Deserializer<'de> {
         matches!(self.rest.first(), Some(&(tag::TEXT.. | tag::LONG_TEXT)))
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self) -> Result<&'de str, Fault> {
         let bytes = match self.array()? {
             [tag::LONG_TEXT] => frame::take(&mut self.rest),

@@ -4,6 +4,7 @@
 //! So a record with no opaque part is measured first, and then written through a cursor that stays
 //! in a register.
 
+use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
 
 use crate::Result;
@@ -98,6 +99,26 @@ pub fn append_short(vector: &mut Vec<u8>, bytes: &[u8]) {
     );
 }
 
+/// `to_owned`, without its two calls and with a result that stays in registers.
+#[inline(always)]
+#[must_use]
+pub fn owned_text(text: &str) -> String {
+    let (length, layout) = (text.len(), Layout::for_value(text));
+    if length == 0 {
+        return String::new();
+    }
+    // SAFETY: the layout is not empty, and is that of a `String` of this capacity. The room is the
+    // new allocation, and `put` fills it with valid text.
+    unsafe {
+        let start = alloc::alloc(layout);
+        if start.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        Room(std::slice::from_raw_parts_mut(start.cast(), length)).put(text.as_bytes());
+        String::from_raw_parts(start, length, length)
+    }
+}
+
 impl Out for Room<'_> {
     #[inline(always)]
     fn put_array<const N: usize>(&mut self, bytes: [u8; N]) {
@@ -137,6 +158,15 @@ impl Out for Room<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn owned_text_of_every_length_is_equal_and_can_grow() {
+        let whole: String = ('0'..='z').chain(['é']).collect();
+        for start in 0..whole.len() - 1 {
+            assert_eq!(owned_text(&whole[start..]) + "!", format!("{}!", &whole[start..]));
+            assert_eq!(owned_text(&whole[..start]), whole[..start]);
+        }
+    }
 
     #[test]
     fn a_room_writes_what_a_vector_does() {

@@ -100,7 +100,7 @@ where
     /// Starts afresh with as many of `blocks` as `limit` allows, and gives their number.
     fn merge(&mut self, blocks: &[Block], limit: usize) -> Result<usize> {
         self.accumulators.clear();
-        self.table.reset(tasks::frames(blocks) / 2);
+        self.table.reset(self.table.len().min(tasks::frames(blocks) / 2));
         let mut heap = 0;
         for (merged, block) in blocks.iter().enumerate() {
             if needs_drop::<A>() {

@@ -37,7 +37,7 @@ impl SharedIndex {
         kind: KeyKind,
         wants: Wants,
     ) -> Result<Option<&'w Self>> {
-        let (side, mut outcome) = (1 - streamed_side, Ok(false));
+        let (side, mut outcome) = (1 - streamed_side, Ok(()));
         let built = w.inputs()[streamed_side].attached::<Attempt>().get_or_init(|| {
             let small = &w.inputs()[side];
             let cost = Index::cost(small.bytes(), small.frames());
@@ -45,14 +45,13 @@ impl SharedIndex {
             if !w.context().options.chooses(Choice::BroadcastJoin, charge.is_some()) {
                 return None;
             }
-            let mut index = Index::new(kind);
-            outcome = index.build(&[small.blocks().into_values().flatten().collect()], usize::MAX);
-            outcome.as_ref().ok()?;
-            index.settle();
+            let partitions: Vec<_> = small.blocks().into_values().collect();
+            let index = Index::of_partitions(kind, &partitions);
+            let index = index.map_err(|error| outcome = Err(error)).ok()?;
             let met = none_met(&index, side, wants);
             Some(Self { index: Arc::new(index), side, met, _charge: charge })
         });
-        outcome.map(|_| built.as_ref())
+        outcome.map(|()| built.as_ref())
     }
 
     /// The index that either input has been streamed past.

@@ -28,6 +28,18 @@ impl Bucket {
         })
     }
 
+    /// The offset and number of the first entry with this hash, found without a branch.
+    #[inline(always)]
+    pub(super) fn glance_at_hash(&self, hash: u64) -> (u64, u32) {
+        (0..WAYS).rev().fold((0, ABSENT), |(offset, id), way| {
+            let is_alike = self.words[way][0] == hash;
+            (
+                std::hint::select_unpredictable(is_alike, self.words[way][1], offset),
+                std::hint::select_unpredictable(is_alike, self.ids[way], id),
+            )
+        })
+    }
+
     /// The entries whose first word is `word`, as their second word and their number.
     #[inline(always)]
     pub(super) fn matching(&self, word: u64) -> impl Iterator<Item = (u64, u32)> {

@@ -3,7 +3,7 @@
 //! Whatever belongs to a key lives in a plain vector under that number, so one compiled table
 //! serves every type. Keys are looked up in batches, in passes whose cache misses overlap: the
 //! first hashes them, the second settles without a branch every short key that is in its own
-//! bucket, and the last deals with the others.
+//! bucket, the third does so for long keys, and the last deals with the others.
 
 use super::bucket::{ABSENT, Bucket, INDIRECT};
 use super::key::{Digest, KeyKind};
@@ -66,9 +66,9 @@ impl KeyTable {
         buckets_for(count) * size_of::<Bucket>() + self.keys.len() + count * each
     }
 
-    /// Forgets every key, and makes room for as many again but no more than `at_most`.
-    pub(crate) fn reset(&mut self, at_most: usize) {
-        self.vacate(buckets_for(self.count.min(at_most) + BATCH));
+    /// Forgets every key, and makes room for `expected` new ones.
+    pub(crate) fn reset(&mut self, expected: usize) {
+        self.vacate(buckets_for(expected + BATCH));
         self.keys.clear();
         self.count = 0;
     }
@@ -93,7 +93,8 @@ impl KeyTable {
         let (mut hashed, mut found, mut at) = ([HashedKey::default(); BATCH], [0; BATCH], 0);
         while at < records.len() {
             let (count, indirect) = self.hash::<true>(records, &mut at, &mut hashed);
-            for row in rows(self.glance(&hashed[..count], indirect, &mut found, prefetcher)) {
+            let batch = &hashed[..count];
+            for row in rows(self.glance(records, batch, indirect, &mut found, prefetcher)) {
                 let key = frame::next(records, &mut { hashed[row].at });
                 found[row] = self.search(key, hashed[row].digest).unwrap_or(ABSENT);
             }
@@ -115,7 +116,8 @@ impl KeyTable {
                 self.grow();
             }
             let (count, indirect) = self.hash::<VALUES>(block, &mut at, &mut hashed);
-            for row in rows(self.glance(&hashed[..count], indirect, &mut found, prefetcher)) {
+            for row in rows(self.glance(block, &hashed[..count], indirect, &mut found, prefetcher))
+            {
                 let HashedKey { digest, at } = hashed[row];
                 let (start, end) = frame::bounds(block, at);
                 found[row] = self.search(&block[start..end], digest).unwrap_or_else(|bucket| {
@@ -167,10 +169,11 @@ impl KeyTable {
         (count, indirect)
     }
 
-    /// Numbers the inline keys that are in their own buckets, and gives the other rows.
+    /// Numbers the keys that are in their own buckets, and gives the other rows.
     #[inline(never)]
     fn glance(
         &self,
+        block: &[u8],
         hashed: &[HashedKey],
         indirect: u64,
         found: &mut [u32; BATCH],
@@ -179,26 +182,54 @@ impl KeyTable {
         let (buckets, mask) = (&self.buckets[..], self.buckets.len() - 1);
         let mut missed = 0;
         if (indirect.count_ones() as usize) < hashed.len() {
-            for (key, id) in hashed.iter().zip(found) {
+            for (key, id) in hashed.iter().zip(&mut *found) {
                 *id = buckets[key.digest.hash as usize & mask].glance(key.digest.words);
                 prefetcher.prefetch((*id).cast_signed().max(0) as usize);
                 missed = missed << 1 | u64::from(*id >= INDIRECT);
             }
         }
-        let unsettled = missed.reverse_bits() >> (BATCH - hashed.len()) | indirect;
+        let mut unsettled = missed.reverse_bits() >> (BATCH - hashed.len()) | indirect;
+        if indirect != 0 {
+            unsettled &= !self.glance_indirect(block, hashed, indirect, found, prefetcher);
+        }
         if buckets.len() > SPARSE_BUCKETS {
             for row in rows(unsettled) {
-                let (hash, own) =
-                    (hashed[row].digest.hash, hashed[row].digest.hash as usize & mask);
+                let own = hashed[row].digest.hash as usize & mask;
                 Prefetcher::of(buckets)
                     .prefetch((own + usize::from(buckets[own].is_full())) & mask);
-                if let Some((offset, id)) = buckets[own].matching(hash).next() {
-                    Prefetcher::of(&self.keys).prefetch(offset as usize);
-                    prefetcher.prefetch((id & !INDIRECT) as usize);
-                }
             }
         }
         unsettled
+    }
+
+    /// Compares each key that is not inline with the first one in its bucket that hashes alike.
+    /// Gives the rows that this numbers.
+    #[inline(never)]
+    fn glance_indirect(
+        &self,
+        block: &[u8],
+        hashed: &[HashedKey],
+        indirect: u64,
+        found: &mut [u32; BATCH],
+        prefetcher: Prefetcher,
+    ) -> u64 {
+        let (buckets, mask) = (&self.buckets[..], self.buckets.len() - 1);
+        let (mut offsets, mut candidates, mut settled) = ([0; BATCH], 0, 0);
+        for row in rows(indirect) {
+            let hash = hashed[row].digest.hash;
+            let (offset, id) = buckets[hash as usize & mask].glance_at_hash(hash);
+            let is_candidate = (INDIRECT..ABSENT).contains(&id);
+            (offsets[row], found[row]) = (offset as usize, id & !INDIRECT);
+            Prefetcher::of(&self.keys).prefetch(offsets[row]);
+            prefetcher.prefetch(found[row] as usize * usize::from(is_candidate));
+            candidates |= u64::from(is_candidate) << row;
+        }
+        for row in rows(candidates) {
+            let known = frame::next(&self.keys, &mut offsets[row]);
+            let key = frame::next(block, &mut { hashed[row].at });
+            settled |= u64::from(frame::same_bytes(known, key)) << row;
+        }
+        settled
     }
 
     /// The key's number, or the index of the bucket where it belongs.
@@ -281,7 +312,7 @@ mod tests {
     {
         let mut table = KeyTable::new(KeyKind::of::<String, S>());
         for rows in [30_000_usize, 10, 5_000] {
-            table.reset(rows);
+            table.reset(rows.min(table.len()));
             let (mut block, mut model, mut expected) = (Vec::new(), HashMap::new(), Vec::new());
             for n in (0..rows).map(|row| row * row % 9973) {
                 let key = format!("{}{}", n / 300, "\0".repeat(n % 300));

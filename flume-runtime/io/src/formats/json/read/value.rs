@@ -1,6 +1,6 @@
 //! Deserializes JSON values as `serde_json` does, but lends strings that have escapes too.
 
-use flume_core::record::{Spelling, TextCell, is_decimal, name_of};
+use flume_core::record::{self, Spelling, TextCell, is_decimal, name_of};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
@@ -45,6 +45,18 @@ impl<'de> Parser<'de> {
             visitor.visit_i64(value)
         } else {
             visitor.visit_f64(float(text)?)
+        }
+    }
+
+    /// Reads a `u64` or an `i64` with no call to serde, whose own code is not inlined.
+    #[inline(always)]
+    fn usual_integer<T>(&mut self) -> Option<T> {
+        if record::is::<T, u64>() {
+            Some(record::make(self.usual_number(number::digits)?))
+        } else if record::is::<T, i64>() {
+            Some(record::make(self.usual_number(number::signed)?))
+        } else {
+            None
         }
     }
 
@@ -292,6 +304,12 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
 
     #[inline(always)]
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Fault> {
+        if record::is_plain_seed::<S>()
+            && self.folder.is_none()
+            && let Some(value) = self.parser.usual_integer()
+        {
+            return Ok(value);
+        }
         match self.folder {
             None => seed.deserialize(&mut *self.parser),
             Some(folder) => folder_value(folder, self.parser.spelling(), seed),

@@ -6,6 +6,7 @@
 
 mod nested;
 
+use flume_core::codec::out::owned_text;
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::{self, Exact, Known, Scalar, Spelling};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
@@ -40,10 +41,11 @@ impl<'r> Value<'r> {
         if record::is_plain_seed::<S>() && record::is::<S::Value, String>() {
             let text =
                 self.present().and_then(|column| column.values.strings.checked_text(self.slot));
-            return match text {
-                Some(text) => Ok(record::make(text.to_owned())),
-                None => self.read_slowly(seed),
+            let value = match text {
+                Some(text) => record::make(owned_text(text)),
+                None => self.read_slowly(seed)?,
             };
+            return Ok(value);
         }
         let Some((scalar, _)) = Known::wanted_by::<S>() else {
             let value = match self.column.shape {
