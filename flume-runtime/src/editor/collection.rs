@@ -67,7 +67,8 @@ impl<T> PCollection<T> {
         /// Keeps the first `n` elements if the collection has an order, and otherwise any `n`.
         pub fn take(self, n: usize) -> PCollection<T>;
 
-        /// Keeps each element with the probability `fraction`. One seed always makes the same choice.
+        /// Keeps each element with the probability `fraction`. One seed always makes the same choice,
+        /// except after `chunks`.
         pub fn sample(self, fraction: f64, seed: u64) -> PCollection<T>;
 
         /// Tells the planner how much the last step shrinks the data. It changes no result.
