@@ -64,3 +64,25 @@ fn a_full_take_ends_the_input() {
 fn another_reader_still_gets_every_row() {
     assert_eq!(beside_other_readers().run().unwrap(), (1, 100_000, 1, 50_000));
 }
+
+pipeline! {
+    fn some_after_counting(numbers: PCollection<u64>) -> PCollection<u64> {
+        let count = numbers.len();
+        numbers.map(|n| n + count).take(3)
+    }
+
+    fn stored_inside_an_arm(on: bool) -> u64 {
+        let numbers = if on {
+            some_after_counting(from_iter(0..10).map(|n| n * 2)).take(2)
+        } else {
+            from_iter(0..5)
+        };
+        numbers.sum()
+    }
+}
+
+#[test]
+fn a_take_in_an_arm_that_is_not_taken_is_not_asked_whether_it_is_full() {
+    assert_eq!(stored_inside_an_arm(false).run().unwrap(), 10);
+    assert_eq!(stored_inside_an_arm(true).run().unwrap(), 10 + 12);
+}

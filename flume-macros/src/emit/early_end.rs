@@ -32,6 +32,10 @@ impl StageEmitter<'_, '_> {
                     (self.emitter.paste(flag), inner.iter().map(|inner| self.test(inner)));
                 quote_spanned!(span=> (!*#flag #(|| (#inner))*))
             }
+            Enough::IfTaken(flag, inner) => {
+                let (flag, inner) = (self.emitter.flag(*flag, span), self.test(inner));
+                quote_spanned!(span=> (!#flag || #inner))
+            }
             Enough::Part(node) => self.part_has_enough(*node),
             Enough::Result(position) => {
                 let position = number(*position);

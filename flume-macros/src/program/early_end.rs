@@ -3,7 +3,7 @@
 use flume_plan::Plan;
 use flume_plan::graph::{NodeId, Port};
 
-use super::{Code, Element, Program, Work, Write};
+use super::{Code, Element, Program, VarId, Work, Write};
 
 /// Past this many operators, the test would cost more than it saves.
 const REACH: usize = 64;
@@ -15,6 +15,9 @@ pub enum Enough<'p> {
     Full(&'p Code),
     /// The arm with this flag is not taken, or else passes the inner test.
     Arm(&'p Code, Option<Box<Enough<'p>>>),
+    /// The inner test uses what exists only if this flag is set. A stage that loads records
+    /// which were stored inside an arm runs whether or not the arm is taken, and has no gate.
+    IfTaken(VarId, Box<Enough<'p>>),
     /// The transform that is called at this node says so.
     Part(NodeId),
     /// The caller of this transform needs no more of the result at this position.
@@ -51,8 +54,13 @@ impl<'p> Search<'p> {
         let (plan, node) = (self.plan, &self.plan.graph.nodes[id]);
         let outputs = (0..node.sites.len()).map(|output| Port { node: id, output });
         let mut outputs = outputs.filter(|&port| plan.readers(port).next().is_some());
-        match &self.program.ops[node.op].work {
-            Work::Element(Element::Take { limit, .. }) => Some(Enough::Full(limit)),
+        let op = &self.program.ops[node.op];
+        let guarded = |test| match op.guard {
+            Some(flag) => Enough::IfTaken(flag, Box::new(test)),
+            None => test,
+        };
+        match &op.work {
+            Work::Element(Element::Take { limit, .. }) => Some(guarded(Enough::Full(limit))),
             Work::Element(Element::Gate(flags)) => {
                 let arms: Vec<_> =
                     outputs.map(|port| (&flags[port.output], self.after(port))).collect();
@@ -69,7 +77,7 @@ impl<'p> Search<'p> {
                 let part = self.program.part(*call, *part);
                 let may_hold = part.ends_by_itself
                     || part.ends_with_caller && outputs.any(|port| self.after(port).is_some());
-                may_hold.then_some(Enough::Part(id))
+                may_hold.then(|| guarded(Enough::Part(id)))
             }
             Work::Write(Write::Output { position, .. }) => {
                 self.caller_may_end.then_some(Enough::Result(*position))
