@@ -67,3 +67,22 @@ fn a_let_chain_binds_for_the_values_after_it() {
 fn a_guard_takes_the_length_of_a_named_collection() {
     assert_eq!([Some(4), Some(5)].map(|limit| guarded(limit).run().unwrap()), [10, 0]);
 }
+
+pipeline! {
+    /// So many paths reach `map_init` that they share its code, and its state is in a cell.
+    fn state_in_shared_code_of_an_arm(on: bool) -> u64 {
+        let mut numbers = from_iter(0..4_u64);
+        if on {
+            let some = flatten([numbers, numbers, numbers, numbers]).map(|n| n + 1);
+            let more = flatten([some, some, some, some]).map(|n| n - 1);
+            numbers = flatten([more, more, more, more]).map_init(|| 100, |base, n| *base + n);
+        }
+        numbers.sum()
+    }
+}
+
+#[test]
+fn an_operator_with_state_can_follow_many_flattens_inside_an_arm() {
+    assert_eq!(state_in_shared_code_of_an_arm(true).run().unwrap(), 64 * 406);
+    assert_eq!(state_in_shared_code_of_an_arm(false).run().unwrap(), 6);
+}

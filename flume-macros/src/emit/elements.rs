@@ -199,10 +199,14 @@ impl StageEmitter<'_, '_> {
     ) -> (Gives, TokenStream) {
         let (span, none) = (self.emitter.span(op), TokenStream::new);
         if let Some(create) = &apply.state {
-            let state =
-                self.state(op, |this, _| this.emitter.filled(op, apply, create, none(), none()));
-            // Bound first, so that a result may borrow from the state.
-            code.extend(quote_spanned!(span=> let __scratch = &mut #state;));
+            self.state(op, |this, _| this.emitter.filled(op, apply, create, none(), none()));
+            // Bound first, so that a result may borrow from the state. A cell's borrow would not
+            // outlast a statement that passed it to a function.
+            let field = self.state_field(op);
+            code.extend(quote_spanned!(span=> let __scratch = &mut #field;));
+            if self.emitter.program.ops[op].guard.is_some() {
+                code.extend(quote_spanned!(span=> let __scratch = __flume::taken_mut(__scratch);));
+            }
         }
         let (argument, state) =
             (record.taken(apply.takes, span), quote_spanned!(span=> *__scratch));

@@ -174,11 +174,7 @@ impl<'p> StageEmitter<'_, 'p> {
         let (span, guard) = (self.emitter.span(op), self.emitter.program.ops[op].guard);
         let is_new = !self.fields.contains_key(&op);
         let index = *self.fields.entry(op).or_insert(self.code.state.len());
-        let field = syn::Index { index: index.try_into().unwrap_or_default(), span };
-        let mut place = quote_spanned!(span=> __state.#field);
-        if self.has_segments() {
-            place = quote_spanned!(span=> (*#place.borrow_mut()));
-        }
+        let mut place = self.state_field(op);
         if guard.is_some() {
             place = quote_spanned!(span=> (*__flume::taken_mut(&mut #place)));
         }
@@ -196,6 +192,17 @@ impl<'p> StageEmitter<'_, 'p> {
             self.emitter.scope.hidden = hidden;
         }
         place
+    }
+
+    /// Where `op`'s state is kept, which is in an `Option` if it is inside an arm.
+    pub fn state_field(&self, op: OpId) -> TokenStream {
+        let span = self.emitter.span(op);
+        let field = syn::Index { index: self.fields[&op].try_into().unwrap_or_default(), span };
+        if self.has_segments() {
+            quote_spanned!(span=> (*__state.#field.borrow_mut()))
+        } else {
+            quote_spanned!(span=> __state.#field)
+        }
     }
 
     /// Adds `op`'s calls at the end of each task and of the stage. The second owns `__collector`.
