@@ -148,7 +148,10 @@ pipeline! {
         }
         let texts = from_iter(weights.iter()).map(|weight| format!("{label}{weight} of {total}"));
         let best = rows.map(|row| row.number).aggregate(MaxBy(|n: &u64| (n % scale, *n)));
-        (chosen.sum(), texts.collect(), best)
+        let mut floor = 5;
+        let above = rows.map(|row| row.number).filter(|n| *n > floor);
+        let old_floor = std::mem::replace(&mut floor, 0);
+        (chosen.sum() + above.len() + old_floor + floor, texts.collect(), best)
     }
 
     fn ending_in(keys: PCollection<&str>, suffix: &str) -> PTable<String, u64> {

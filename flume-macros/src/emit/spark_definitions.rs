@@ -47,7 +47,9 @@ pub(super) fn declaration(program: &Program, variable: VarId) -> Option<(syn::Lo
     match &program.ops[program.variables[variable].definition?].work {
         Work::Driver(Driver::Statement(statement)) if statement.regions.is_empty() => {
             let Ok(Stmt::Local(local)) = syn::parse2(statement.tokens.clone()) else { return None };
-            Some((local, &statement.mentions))
+            // The copy that is taken before a statement changes a variable is that statement's too.
+            let is_snapshot = program.snapshots.iter().any(|snapshot| snapshot.copy == variable);
+            (!is_snapshot).then_some((local, &statement.mentions))
         }
         _ => None,
     }
