@@ -13,6 +13,9 @@ use flume_core::storage::Block;
 
 /// About what an index needs for each frame, beside its bytes, when keys do not repeat.
 const FRAME_OVERHEAD: u64 = 32;
+/// Every record may bring a new key, and a block's worth of those may double the table. So near the
+/// limit, records are taken only this many at a time.
+const RECORDS_NEAR_LIMIT: usize = 256;
 
 /// The values of one key on one side. They start where those of the span before end.
 #[derive(Clone, Copy, Default)]
@@ -85,11 +88,23 @@ impl Index {
         let (mut scratch, mut values) = (Vec::new(), 0);
 
         for (side, block) in blocks() {
-            let table = self.table.memory(block.frames() / 2, self.sides * size_of::<Span>());
-            if table + values + block.size() > limit {
-                return Ok(false);
+            let (mut rest, mut left) = (block.read(&mut scratch)?, block.frames() / 2);
+            while left > 0 {
+                let fits = |records, bytes| {
+                    let table = self.table.memory(records, self.sides * size_of::<Span>());
+                    table + values + bytes <= limit
+                };
+                let (mut count, mut end) = (left, rest.len());
+                if !fits(count, end) {
+                    count = left.min(RECORDS_NEAR_LIMIT);
+                    end = (0..count).fold(0, |at, _| frame::after_pair(rest, at));
+                    if !fits(count, end) {
+                        return Ok(false);
+                    }
+                }
+                values += self.measure(side, &rest[..end]);
+                (rest, left) = (&rest[end..], left - count);
             }
-            values += self.measure(side, block.read(&mut scratch)?);
         }
         let mut total = 0;
         for span in &mut self.spans {
