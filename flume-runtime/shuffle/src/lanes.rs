@@ -3,6 +3,7 @@
 use flume_core::dataset::Slot;
 use flume_core::hints::Prefetcher;
 use flume_core::stage::{Blame, Worker};
+use flume_core::storage::Reservation;
 use flume_core::{Error, Result};
 
 /// Short records are copied as this many bytes, which takes no call and no branch on the length.
@@ -22,13 +23,15 @@ struct Lane {
 pub(crate) struct Lanes {
     lanes: Vec<Lane>,
     block_size: usize,
+    /// What the lanes have from the common pool.
+    _loan: Option<Reservation>,
 }
 
 impl Lanes {
     /// `count` lanes that together keep to about `memory` bytes.
     pub(crate) fn new(w: &Worker<'_>, count: usize, memory: usize) -> Self {
         let block_size = (memory / count).clamp(MIN_BLOCK, w.context().storage.block_size());
-        Self { lanes: vec![Lane::default(); count], block_size }
+        Self { lanes: vec![Lane::default(); count], block_size, _loan: None }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -110,9 +113,15 @@ impl Outlet {
         w.context().storage.share() / w.outputs().len().max(1)
     }
 
-    /// A lane for each partition.
+    /// A lane for each partition. So many partitions that their blocks are small mean an input that
+    /// will spill, and then half of the pool saves more as larger blocks than by holding a few.
     pub(crate) fn partition_lanes(w: &Worker<'_>) -> Lanes {
-        Lanes::new(w, w.context().storage.partitions() as usize, Self::share(w) / 2)
+        let (storage, own) = (&w.context().storage, Self::share(w) / 2);
+        let count = storage.partitions() as usize;
+        let is_cramped = storage.share() / count < storage.block_size();
+        let loan = is_cramped.then(|| storage.reserve(2 * own)).flatten();
+        let lanes = Lanes::new(w, count, if loan.is_some() { 3 * own } else { own });
+        Lanes { _loan: loan, ..lanes }
     }
 
     pub(crate) fn push(
