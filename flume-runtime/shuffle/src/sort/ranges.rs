@@ -156,10 +156,8 @@ impl<'a> Sorted<'a> {
         if !fits(0) {
             return Ok(false);
         }
-        self.records.clear();
-        self.records.reserve_exact(size);
-        self.entries.clear();
-        self.entries.reserve_exact(count);
+        make_room(&mut self.records, size, memory);
+        make_room(&mut self.entries, count, memory / size_of::<SortEntry>());
         blocks.iter().try_for_each(|block| block.append_to(&mut self.records))?;
         Ok(fits(in_memory::list(&self.records, &mut self.entries)))
     }
@@ -203,6 +201,16 @@ impl<'a> Sorted<'a> {
         }
         Ok(())
     }
+}
+
+/// Empties `items`, with room for `count`. A buffer that grew a little for each larger range would
+/// leave the allocator holding all the earlier ones.
+fn make_room<T>(items: &mut Vec<T>, count: usize, most: usize) {
+    if items.capacity() < count {
+        *items = Vec::new();
+        items.reserve_exact((2 * count).min(most).max(count));
+    }
+    items.clear();
 }
 
 impl Reader for Sorted<'_> {
