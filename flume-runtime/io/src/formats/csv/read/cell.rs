@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use flume_core::record::{TextCell, is_decimal, name_of};
-use serde::de::{Deserializer, Visitor};
+use flume_core::codec::out::owned_text;
+use flume_core::record::{TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type};
+use serde::de::value::BorrowedStrDeserializer;
+use serde::de::{DeserializeSeed, Deserializer, Visitor};
 
 use super::batch::Batch;
 use super::dialect::Quoting;
@@ -89,6 +91,43 @@ impl<'r> Cell<'r> {
         }
     }
 
+    /// The commonest types are read here, since serde's own functions for them would stay calls.
+    #[inline(always)]
+    pub(super) fn read<S: DeserializeSeed<'r>>(self, seed: S) -> Result<S::Value, Fault> {
+        macro_rules! directly {
+            ($($type:ty => $value:expr),*) => {$(
+                if const { size_of::<S::Value>() == size_of::<$type>() } && is::<S::Value, $type>() {
+                    return Ok(make::<_, $type>($value));
+                }
+            )*};
+        }
+        if is_plain_seed::<S>() {
+            directly!(
+                String => owned_text(self.text()), f64 => self.float()?,
+                i64 => self.integer(number::signed(self.onward()))?,
+                i32 => self.integer(number::signed(self.onward()))?,
+                u64 => self.integer(number::digits(self.onward()))?,
+                u32 => self.integer(number::digits(self.onward()))?
+            );
+            if const { size_of::<S::Value>() == size_of::<&str>() } && same_type::<S::Value, &str>()
+            {
+                return seed.deserialize(BorrowedStrDeserializer::new(self.text()));
+            }
+        }
+        seed.deserialize(self)
+    }
+
+    #[inline(always)]
+    fn integer<T>(self, parsed: Option<(impl TryInto<T>, usize)>) -> Result<T, Fault>
+    where
+        T: FromStr + TryFrom<i64>,
+    {
+        match self.whole(parsed).and_then(|value| value.try_into().ok()) {
+            Some(value) => Ok(value),
+            None => self.unusual_integer(),
+        }
+    }
+
     #[inline(never)]
     fn unusual_integer<T: FromStr + TryFrom<i64>>(self) -> Result<T, Fault> {
         let inner = self.inner();
@@ -143,10 +182,7 @@ macro_rules! integers {
     ($parse:path: $($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-            visitor.$visit(match self.whole($parse(self.onward())).and_then(|value| value.try_into().ok()) {
-                Some(value) => value,
-                None => self.unusual_integer()?,
-            })
+            visitor.$visit(self.integer($parse(self.onward()))?)
         }
     )*};
 }

@@ -1,7 +1,6 @@
 //! Deserializes one row: a struct or map by its header, and anything else by position.
 
-use flume_core::codec::out::owned_text;
-use flume_core::record::{self, Scalar, is_decimal, is_option, tuple_width};
+use flume_core::record::{Scalar, is_decimal, is_option, tuple_width};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
@@ -270,10 +269,7 @@ impl<'de> SeqAccess<'de> for InOrder<'de> {
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
         let Some(&column) = self.columns.split_off_first() else { return Ok(None) };
-        if record::is_plain_seed::<S>() && record::is::<S::Value, String>() {
-            return Ok(Some(record::make(owned_text(self.row.cell(column).text()))));
-        }
-        match seed.deserialize(self.row.cell(column)) {
+        match self.row.cell(column).read(seed) {
             Ok(value) => Ok(Some(value)),
             Err(fault) => Err(fault.in_column(column)),
         }

@@ -311,6 +311,15 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
             return Ok(value);
         }
         match self.folder {
+            None if const { size_of::<S::Value>() == size_of::<&str>() }
+                && record::is_plain_seed::<S>()
+                && record::same_type::<S::Value, &str>()
+                && self.parser.eat(b'"') =>
+            {
+                self.parser
+                    .string()
+                    .and_then(|text| seed.deserialize(BorrowedStrDeserializer::new(text)))
+            }
             None => seed.deserialize(&mut *self.parser),
             Some(folder) => folder_value(folder, self.parser.spelling(), seed),
         }
