@@ -1,4 +1,4 @@
-//! Advice to the processor and the kernel. None of it changes a result.
+//! Advice to the processor, the allocator and the kernel. None of it changes a result.
 
 /// How many rows before its use to prefetch an item. The processor drops most of a longer burst.
 pub const AHEAD: usize = 32;
@@ -82,4 +82,41 @@ pub fn read_ahead(file: &std::fs::File, offset: u64, length: usize) {
     }
     #[cfg(not(target_os = "linux"))]
     let _ = (file, offset, length);
+}
+
+/// Has the allocator keep buffers of up to `size` bytes for reuse.
+///
+/// By default glibc hands a freed row group or batch back to the kernel, and the next one faults
+/// every page in again. It raises both of its thresholds when it sees one large block freed
+/// (`mallopt(3)`), and unlike `mallopt` itself that leaves a program's own settings alone.
+pub fn keep_freed_buffers(size: usize) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the pointer comes from `malloc` and is freed once. Null may be freed too.
+    unsafe {
+        libc::free(std::hint::black_box(libc::malloc(size)));
+    }
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    let _ = size;
+}
+
+#[cfg(all(test, target_os = "linux", target_env = "gnu"))]
+mod tests {
+    use super::*;
+
+    fn page_faults() -> u64 {
+        let status = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
+        let after_name = status.rsplit_once(") ").unwrap().1;
+        after_name.split(' ').nth(7).unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn buffers_that_are_made_again_are_not_faulted_in_again() {
+        const ROUNDS: u64 = 50;
+        let round = || drop(std::hint::black_box([(); 16].map(|()| vec![1_u8; 256 << 10])));
+        keep_freed_buffers(8 << 20);
+        let before = page_faults();
+        (0..ROUNDS).for_each(|_| round());
+        let pages_in_a_round = 16 * 64;
+        assert!(page_faults() - before < ROUNDS / 5 * pages_in_a_round);
+    }
 }

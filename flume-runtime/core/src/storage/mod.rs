@@ -22,12 +22,15 @@ pub use spool::{PendingBlock, Spool};
 
 use crate::Result;
 use crate::choices::Choice;
+use crate::hints::keep_freed_buffers;
 use crate::options::RunOptions;
 
 /// Below this, no amount of spilling would let a thread work.
 const MIN_SHARE: usize = 64 << 10;
 /// Keeps the number of keys in a table well within 32 bits.
 const MAX_SHARE: usize = 1 << 30;
+/// The allocator may keep twice this for each thread.
+const MAX_KEPT_BUFFER: usize = 16 << 20;
 const MIN_BLOCK: usize = 512;
 const MAX_BLOCK: usize = 32 << 10;
 /// The most that a block on disk grows to, before compression.
@@ -57,6 +60,7 @@ impl Storage {
         let half = usize::try_from(options.memory / 2).unwrap_or(usize::MAX);
         let threads = options.threads.max(1);
         let share = (half / threads / 2).clamp(MIN_SHARE, MAX_SHARE);
+        keep_freed_buffers((share / 8).min(MAX_KEPT_BUFFER));
         let buffers = share / 2;
         let partitions = (buffers / WORTHWHILE_BLOCK).clamp(8, (8 * threads).max(256));
         let spills = options.forced(Choice::Spill);
