@@ -187,3 +187,34 @@ impl Index {
         self.table.memory(0, self.sides * size_of::<Span>()) + self.values.capacity()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::keyed::put_key;
+    use flume_core::options::RunOptions;
+    use flume_core::storage::{Spool, Storage};
+    use flume_core::types::shape::Leaf;
+
+    const RECORDS: usize = 100_000;
+
+    fn one_block(keys: usize) -> [Vec<Block>; 1] {
+        let mut bytes = Vec::new();
+        for record in 0..RECORDS {
+            put_key::<_, Leaf>(&mut bytes, &(record % keys).to_string()).unwrap();
+            frame::put(&mut bytes, b"value");
+        }
+        let storage = Storage::new(&RunOptions::default()).unwrap();
+        [vec![Spool::default().entry(&storage, &bytes, 2 * RECORDS).unwrap().alone().unwrap()]]
+    }
+
+    #[test]
+    fn a_block_is_refused_for_the_keys_that_it_has_and_not_for_those_that_it_might() {
+        const LIMIT: usize = 2 << 20;
+        let mut index = Index::new(KeyKind::of::<String, Leaf>());
+        assert!(index.build(&one_block(10), LIMIT).unwrap());
+        let counts: Vec<_> = (0..index.table.len()).map(|id| index.span(id, 0).1).collect();
+        assert_eq!(counts, [RECORDS / 10; 10]);
+        assert!(!index.build(&one_block(RECORDS), LIMIT).unwrap());
+    }
+}
