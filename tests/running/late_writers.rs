@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use flume_runtime::__private::Choice;
 use flume_runtime::{Options, pipeline};
 
 use crate::Folder;
@@ -71,5 +72,24 @@ fn a_resumed_job_counts_each_writers_rows_once_and_sees_a_change_to_the_last() {
         let again = run();
         assert_eq!(again.value, expected);
         assert!(again.report.stages.iter().all(|stage| stage.runs == 0), "{}", again.report);
+    }
+}
+
+#[test]
+fn a_resumed_sort_does_not_mix_rows_that_have_keys_with_rows_that_lack_them() {
+    pipeline! {
+        fn job(input: &Path, step: u64) -> Vec<u64> {
+            let first = read_lines(input).try_map(|line| line.parse::<u64>());
+            let count = first.len();
+            flatten([first, first.map(|n| n + count * step)]).sort().collect()
+        }
+    }
+    let folder = Folder::new();
+    let input = small_and_big(&folder).0;
+    for (step, uses_keys) in [(1, false), (2, true), (3, false)] {
+        let options = Options::new().checkpoint_dir(folder.path("saved"));
+        let run = job(&input, step).run_with(&options.force(Choice::SortByKeyBytes, uses_keys));
+        let expected: Vec<_> = (0..10).chain(10 * step..10 * step + 10).collect();
+        assert_eq!(run.unwrap().value, expected);
     }
 }

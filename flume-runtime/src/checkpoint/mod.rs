@@ -37,7 +37,7 @@ impl Checkpoints {
         let plan = &context.monitor.plan;
         let usable = if context.options.runner == RunnerKind::Local {
             let folder = Folder::open(root, plan.job_name(), job)?;
-            folder.and_then(|folder| Ok((folder, recipe::program(plan)?)))
+            folder.and_then(|folder| Ok((folder, recipe::program(plan, &context.options)?)))
         } else {
             Err("only the local runner keeps checkpoints".to_owned())
         };

@@ -5,9 +5,11 @@ use std::sync::{LazyLock, Mutex};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
+use flume_core::choices::Choice;
 use flume_core::dataset::Dataset;
 use flume_core::digest::digest_of;
 use flume_core::lock;
+use flume_core::options::RunOptions;
 use flume_core::stage::{Captured, Captures, Input, Product, Stage};
 use flume_plan::description::Description;
 
@@ -39,8 +41,8 @@ pub(super) fn note_addition(dataset: &Dataset, recipe: &Result<Recipe, Doubt>) {
     lock(dataset.attached::<History>()).push(recipe.clone());
 }
 
-/// A digest of the running binary and of the job's plan.
-pub(super) fn program(plan: &Description) -> Result<u128, Doubt> {
+/// A digest of the running binary, the job's plan and the layout of its saved rows.
+pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, Doubt> {
     static BINARY: LazyLock<std::io::Result<u128>> = LazyLock::new(|| {
         // A rebuild may have replaced the file since this process started.
         let path = if cfg!(target_os = "linux") {
@@ -52,8 +54,10 @@ pub(super) fn program(plan: &Description) -> Result<u128, Doubt> {
         std::io::copy(&mut std::fs::File::open(path)?, &mut hasher)?;
         Ok(hasher.digest128())
     });
+    // One sort cannot order rows that have keys among rows that lack them.
+    let has_sort_keys = options.chooses(Choice::SortByKeyBytes, true);
     match &*BINARY {
-        Ok(binary) => Ok(binary ^ digest_of(plan).unwrap_or_default()),
+        Ok(binary) => Ok(binary ^ digest_of(&(plan, has_sort_keys)).unwrap_or_default()),
         Err(cause) => Err(format!("the program's own file cannot be read: {cause}")),
     }
 }
