@@ -105,7 +105,7 @@ impl Columns {
     }
 
     /// The first column of this name.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn position(&self, name: &str) -> Option<usize> {
         if self.len() <= MAX_SEARCHED {

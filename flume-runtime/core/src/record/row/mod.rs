@@ -69,7 +69,7 @@ impl Row {
     /// # Errors
     ///
     /// If the value is not a `T`, or there is no such column and `T` is not an `Option`.
-    #[inline]
+    #[inline(always)]
     pub fn get<'a, T: Deserialize<'a>>(&'a self, name: &str) -> Result<T> {
         let Some(index) = self.columns.position(name).or_else(|| self.columns.like(name)) else {
             return self.get_missing(name);
@@ -212,7 +212,7 @@ impl Row {
     }
 
     #[doc(hidden)]
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn cell(&self, index: usize) -> Cell<'_> {
         let body = self.body();

@@ -36,7 +36,13 @@ impl Spelling {
     }
 
     /// Also takes `7.0`, as pandas writes a column that has gaps.
+    #[inline]
     pub fn integer<T: FromStr>(&self, text: &str) -> Option<T> {
+        text.parse().ok().or_else(|| self.padded_integer(text))
+    }
+
+    /// An integer with space around it or a fraction of zeros.
+    fn padded_integer<T: FromStr>(&self, text: &str) -> Option<T> {
         let point = if self.decimal_comma { ',' } else { '.' };
         let Some((whole, fraction)) = text.trim().split_once(point) else {
             return text.trim().parse().ok();
