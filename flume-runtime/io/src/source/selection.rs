@@ -12,13 +12,11 @@ use flume_core::{Error, ErrorKind, Result, lock};
 
 use super::listing::{Listing, PartitionTest, Search};
 use super::paths::Paths;
+use super::pruning::{HasColumn, prune};
 use crate::sink::Outputs;
 use crate::store::access::{InputFile, unreadable};
-use crate::store::partition::PartitionColumn;
 
 const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
-/// How many files may be tried in search of one that shows which columns a table has.
-const FILES_ASKED: usize = 16;
 
 /// The paths that a source was given.
 pub(crate) struct Selection {
@@ -41,56 +39,16 @@ impl Selection {
     }
 
     /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
-    ///
-    /// A file's own column wins over a folder of that name, and may hold other values. So one
-    /// file is asked which columns it has, and nothing is ruled out by those.
     pub(crate) fn resolve_where(
         &self,
         run: &Run,
         operator: u32,
         may_match: PartitionTest<'_>,
-        has_column: &dyn Fn(&InputFile, &str) -> Result<bool>,
+        has_column: HasColumn<'_>,
     ) -> Result<Vec<InputFile>> {
-        let mut listing = self.list(may_match, usize::MAX)?;
-        let (mut asked, mut own) = (BTreeSet::new(), BTreeSet::new());
-        // Folders that come back into the listing may have others below them, with new names.
-        loop {
-            let names: Vec<_> = listing.pruned_columns.difference(&asked).cloned().collect();
-            let before = own.len();
-            own.extend(self.own_columns(&names, &listing.files, has_column));
-            asked.extend(names);
-            if own.len() == before {
-                break;
-            }
-            let may_match = |folders: &[PartitionColumn]| {
-                let others = folders.iter().filter(|column| !own.contains(&column.name));
-                may_match(&others.cloned().collect::<Vec<_>>())
-            };
-            listing = self.list(&may_match, usize::MAX)?;
-        }
+        let listing = prune(&|test, enough| self.list(test, enough), may_match, has_column)?;
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
         self.declare(run, listing.files)
-    }
-
-    /// Those of `names` that are columns of the first file that can be read, of the `kept` files or
-    /// else of any. One that cannot is reported later, if the job needs it.
-    fn own_columns(
-        &self,
-        names: &[String],
-        kept: &[InputFile],
-        has_column: &dyn Fn(&InputFile, &str) -> Result<bool>,
-    ) -> Vec<String> {
-        if names.is_empty() {
-            return Vec::new();
-        }
-        let any = |enough| self.list(&|_| true, enough).map(|all| all.files).unwrap_or_default();
-        let files = kept.iter().cloned().chain([1, FILES_ASKED].into_iter().flat_map(any));
-        let samples = files.filter(|file| file.len > 0 && !file.partition.is_empty());
-        let own_of = |file: InputFile| {
-            let own = |name: &String| Some(has_column(&file, name).ok()?.then(|| name.clone()));
-            names.iter().map(own).collect::<Option<Vec<_>>>()
-        };
-        samples.take(FILES_ASKED).find_map(own_of).into_iter().flatten().flatten().collect()
     }
 
     fn list(&self, may_match: PartitionTest<'_>, enough: usize) -> Result<Listing> {
@@ -102,13 +60,11 @@ impl Selection {
         let mut all = Listing::default();
         for pattern in &self.patterns {
             let found = search.list(pattern)?;
-            if found.files.is_empty() && found.pruned_columns.is_empty() && !self.allow_empty {
+            if found.files.is_empty() && found.pruned == 0 && !self.allow_empty {
                 let cause = if pattern.is_dir() { "it holds no files" } else { "no such file" };
                 return Err(unreadable(pattern, format_args!("{cause}; {EMPTY_ADVICE}")));
             }
-            all.files.extend(found.files);
-            all.pruned += found.pruned;
-            all.pruned_columns.extend(found.pruned_columns);
+            all.add(found);
         }
         Ok(all)
     }

@@ -40,6 +40,14 @@ pub(super) struct Listing {
     pub(super) pruned_columns: BTreeSet<String>,
 }
 
+impl Listing {
+    pub(super) fn add(&mut self, other: Self) {
+        self.files.extend(other.files);
+        self.pruned += other.pruned;
+        self.pruned_columns.extend(other.pruned_columns);
+    }
+}
+
 /// A folder, and what is wanted of it.
 type Visit<'s> = (PathBuf, &'s [Step]);
 
