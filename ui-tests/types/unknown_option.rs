@@ -2,7 +2,7 @@ use flume_runtime::pipeline;
 
 pipeline! {
     fn after_a_sink(input: &str) {
-        read_lines(input).write_lines("out").overwrite(true);
+        read_lines(input).write_lines("out").line_ends(true);
     }
 
     fn after_a_source(input: &str) -> u64 {

@@ -67,7 +67,11 @@ const OPTIONS: &[(&str, &[Parameter], &[Owners], Effect)] = &[
     ("partition_by", &[ELEMENT], &[WRITE], Effect::PartitionBy),
     ("partition_by_columns", &[Plain("[\"region\", \"day\"]")], &[WRITE_CSV, WRITE_JSONL, WRITE_PARQUET], Effect::None),
     ("replace_partitions", &[], &[WRITE], Effect::Updates),
+    ("replace_where", &[Plain("\"day\""), Plain("[day]")], &[WRITE], Effect::Updates),
+    ("overwrite", &[], &[WRITE], Effect::Updates),
     ("append", &[], &[WRITE], Effect::Updates),
+    ("allow_missing_columns", &[], &[WRITE], Effect::None),
+    ("allow_new_columns", &[], &[WRITE], Effect::None),
     ("shards", &[Plain("n")], &[WRITE], Effect::None),
     ("max_file_size", &[Plain("\"128MB\"")], &[WRITE], Effect::None),
 ];

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Cancelled,
     /// The cluster could not run the job.
     Cluster,
+    /// Another run changed what the job read. Nothing was written, and running it again is safe.
+    Conflict,
 }
 
 /// Why a job failed. `Debug` prints the same text as `Display`, so `main` can return it.

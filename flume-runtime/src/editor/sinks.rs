@@ -38,8 +38,20 @@ impl<T, Format> FileSink<T, Format> {
         /// Puts each record in the subfolder that the closure names.
         pub fn partition_by[Folder](self, folder: impl Fn(&T) -> Folder) -> Self;
 
-        /// Replaces only the partitions that this run writes rows to, where a plain write replaces the whole directory.
+        /// Replaces only the partitions that this run writes rows to.
         pub fn replace_partitions(self) -> Self;
+
+        /// Replaces exactly the partitions in which `column` has one of `values`, and empties one that gets no rows.
+        pub fn replace_where(self, column: impl AsRef<str>, values: impl IntoIterator) -> Self;
+
+        /// Replaces the whole file or table, whatever its partitions. The job may also read it.
+        pub fn overwrite(self) -> Self;
+
+        /// Lets the new rows lack columns of the rows that the job read and replaces.
+        pub fn allow_missing_columns(self) -> Self;
+
+        /// Lets the new rows have columns that the table lacks.
+        pub fn allow_new_columns(self) -> Self;
 
         /// Adds parts to the directory, and replaces none.
         pub fn append(self) -> Self;

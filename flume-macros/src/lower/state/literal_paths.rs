@@ -8,7 +8,7 @@ use syn::LitStr;
 pub enum Access {
     Reads,
     Replaces,
-    /// Adds to a table, which the job may also read.
+    /// Has a mode, which lets the job read it too.
     Updates,
 }
 
@@ -35,7 +35,7 @@ impl LiteralPaths {
                     "line {line} writes {text:?}, but outputs appear only when the job has finished; use the collection itself"
                 ),
                 (Reads, Replaces) => format!(
-                    "line {line} reads {text:?}, and a job cannot replace its own input; write to another path"
+                    "line {line} reads {text:?}, and a job cannot replace its own input; write to another path, or add `.overwrite()`"
                 ),
             });
         }

@@ -15,6 +15,7 @@ mod field_names;
 pub(crate) mod format;
 mod gather;
 mod manifest;
+mod named_partitions;
 mod names;
 mod open;
 mod parallel;

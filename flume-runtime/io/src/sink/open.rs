@@ -9,7 +9,7 @@ use super::commit::Outputs;
 use super::format::FileFormat;
 use super::request::Request;
 use super::table::Table;
-use super::target::{Mode, Target};
+use super::target::Target;
 
 impl Request {
     /// Checks the path and the options, and prepares a place for the pieces.
@@ -25,7 +25,7 @@ impl Request {
     /// The files of the table that this sink adds to, if it adds to one.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     pub(crate) fn table_files(&self, extensions: &[&str]) -> Result<Vec<PathBuf>> {
-        if self.mode()? == Mode::ReplaceAll {
+        if self.mode()?.replaces_all() {
             return Ok(Vec::new());
         }
         let table = Table::list(&self.path).map_err(|cause| self.refuse(cause))?;

@@ -79,7 +79,9 @@ impl Pieces {
     }
 
     pub(super) fn append(&self, w: &Worker<'_>, chunk: &Chunk) {
-        if !w.stopped()
+        if let Err(reason) = self.target.named.check(&chunk.folder) {
+            w.fail(self.target.data_error(reason));
+        } else if !w.stopped()
             && let Err(cause) = self.write(chunk)
         {
             w.fail(self.target.io_error(cause));

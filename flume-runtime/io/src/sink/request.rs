@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use flume_core::{Error, ErrorKind, Result};
 
+use super::named_partitions::NamedPartitions;
 use super::partition::PartitionColumns;
 use super::target::{Mode, OutputKind, PartSize};
 use crate::compression::Compression;
@@ -24,6 +25,12 @@ pub(crate) struct Request {
     pub(crate) compression: Option<String>,
     pub(crate) appends: bool,
     pub(crate) replaces_partitions: bool,
+    pub(crate) overwrites: bool,
+    pub(super) named: NamedPartitions,
+    /// What is wrong with a call of `.replace_where(..)`.
+    problem: Option<String>,
+    pub(crate) allows_missing_columns: bool,
+    pub(crate) allows_new_columns: bool,
     pub(crate) shards: Option<usize>,
     pub(crate) max_file_size: Option<String>,
 }
@@ -31,6 +38,16 @@ pub(crate) struct Request {
 impl Request {
     pub(crate) fn new(path: &Path) -> Self {
         Self { path: path.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn replace_where(
+        &mut self,
+        column: &str,
+        values: impl IntoIterator<Item: serde::Serialize>,
+    ) {
+        if let Err(problem) = self.named.add(column, values) {
+            self.problem.get_or_insert(problem);
+        }
     }
 
     pub(crate) fn kind(&self) -> Result<OutputKind> {
@@ -54,6 +71,7 @@ impl Request {
             (has_columns, ".partition_by_columns(..)"),
             (self.appends, ".append()"),
             (self.replaces_partitions, ".replace_partitions()"),
+            (self.named.is_given(), ".replace_where(..)"),
             (self.shards.is_some(), ".shards(..)"),
             (self.max_file_size.is_some(), ".max_file_size(..)"),
         ];
@@ -67,14 +85,34 @@ impl Request {
     }
 
     pub(super) fn mode(&self) -> Result<Mode> {
-        match (self.appends, self.replaces_partitions, self.kind()?) {
-            (true, true, _) => Err(self.conflict(".append()", ".replace_partitions()")),
-            (true, false, _) => Ok(Mode::Append),
-            (false, true, OutputKind::Partitioned) => Ok(Mode::ReplacePartitions),
-            (false, true, _) => Err(self.refuse(
-                "`.replace_partitions()` needs `.partition_by_columns(..)` or `.partition_by(..)`",
-            )),
-            (false, false, _) => Ok(Mode::ReplaceAll),
+        if let Some(problem) = &self.problem {
+            return Err(self.refuse(problem));
+        }
+        let modes = [
+            (self.appends, ".append()", Mode::Append),
+            (self.replaces_partitions, ".replace_partitions()", Mode::ReplacePartitions),
+            (self.named.is_given(), ".replace_where(..)", Mode::ReplaceWhere),
+            (self.overwrites, ".overwrite()", Mode::Overwrite),
+        ];
+        let mut given = modes.into_iter().filter(|(is_set, ..)| *is_set);
+        let Some((_, option, mode)) = given.next() else { return Ok(Mode::Plain) };
+        if let Some((_, other, _)) = given.next() {
+            return Err(self.conflict(option, other));
+        }
+        if matches!(mode, Mode::ReplacePartitions | Mode::ReplaceWhere)
+            && self.kind()? != OutputKind::Partitioned
+        {
+            return Err(self.refuse(format_args!(
+                "`{option}` needs `.partition_by_columns(..)` or `.partition_by(..)`"
+            )));
+        }
+        let is_unknown = |name: &&String| !self.partitioned && !self.columns.names.contains(name);
+        match self.named.columns().find(is_unknown) {
+            None => Ok(mode),
+            Some(name) => Err(self.refuse(format_args!(
+                "`.replace_where({name:?}, ..)` needs a partition column; those are {}",
+                self.columns.names.join(", ")
+            ))),
         }
     }
 
@@ -148,6 +186,38 @@ macro_rules! request_options {
         #[must_use]
         pub fn replace_partitions(mut self) -> Self {
             self.request.replaces_partitions = true;
+            self
+        }
+
+        /// Replaces exactly the partitions in which `column` has one of `values`.
+        #[must_use]
+        pub fn replace_where(
+            mut self,
+            column: impl AsRef<str>,
+            values: impl IntoIterator<Item: serde::Serialize>,
+        ) -> Self {
+            self.request.replace_where(column.as_ref(), values);
+            self
+        }
+
+        /// Replaces the whole file or table, which the job may also read.
+        #[must_use]
+        pub fn overwrite(mut self) -> Self {
+            self.request.overwrites = true;
+            self
+        }
+
+        /// Lets the new rows lack columns of the rows that the job read and replaces.
+        #[must_use]
+        pub fn allow_missing_columns(mut self) -> Self {
+            self.request.allows_missing_columns = true;
+            self
+        }
+
+        /// Lets the new rows have columns that the table lacks.
+        #[must_use]
+        pub fn allow_new_columns(mut self) -> Self {
+            self.request.allows_new_columns = true;
             self
         }
 

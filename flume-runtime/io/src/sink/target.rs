@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use flume_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 
+use super::named_partitions::NamedPartitions;
 use super::partition::{PartitionColumns, Spellings};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,9 +19,19 @@ pub(crate) enum OutputKind {
 /// What becomes of what is at the path already.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) enum Mode {
-    ReplaceAll,
+    /// No mode was given: an earlier output is replaced, if no partition is lost by that.
+    Plain,
+    Overwrite,
     ReplacePartitions,
+    ReplaceWhere,
     Append,
+}
+
+impl Mode {
+    /// Whether nothing of what is there stays.
+    pub(super) fn replaces_all(self) -> bool {
+        matches!(self, Self::Plain | Self::Overwrite)
+    }
 }
 
 /// What decides where one part ends and the next begins.
@@ -60,6 +71,8 @@ pub(crate) struct Target {
     pub(super) shown: String,
     pub(super) kind: OutputKind,
     pub(super) mode: Mode,
+    /// Rows may go only to these. Without `.replace_where(..)` it rules out none.
+    pub(super) named: NamedPartitions,
     pub(super) part_size: PartSize,
     pub(super) columns: PartitionColumns,
     /// How the table spells its folders, if the sink writes into one.

@@ -51,7 +51,7 @@ impl Outputs {
     pub(crate) fn declare_inputs(&self, patterns: &[PathBuf], files: &[PathBuf]) -> Result<()> {
         let mut state = lock(&self.state);
         for Output { target, place, .. } in &state.outputs {
-            if let (Some(place), Mode::ReplaceAll) = (place, target.mode) {
+            if let (Some(place), Mode::Plain) = (place, target.mode) {
                 refuse_inputs(&target.shown, place, patterns, files)?;
             }
         }
@@ -71,7 +71,7 @@ impl Outputs {
         let (kind, mode) = (request.kind()?, request.mode()?);
         let destination = Destination::of(&request.path, kind).map_err(|c| request.refuse(c))?;
         if let Some(place) = destination.place() {
-            if mode == Mode::ReplaceAll {
+            if mode == Mode::Plain {
                 let shown = request.path.display().to_string();
                 refuse_inputs(&shown, &place, &state.patterns, &state.files)?;
             }

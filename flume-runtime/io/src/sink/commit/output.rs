@@ -70,6 +70,7 @@ impl Output {
             shown,
             kind,
             mode,
+            named: request.named.clone(),
             part_size,
             columns: request.columns.clone(),
             spellings: table.map(|table| table.spellings()),
@@ -182,5 +183,5 @@ impl Drop for Output {
 
 /// The table at `place`, if the sink adds to one.
 fn list_table(place: Option<&Path>, mode: Mode) -> io::Result<Option<Table>> {
-    place.filter(|_| mode != Mode::ReplaceAll).map(Table::list).transpose()
+    place.filter(|_| !mode.replaces_all()).map(Table::list).transpose()
 }

@@ -21,7 +21,7 @@ pub(in crate::sink::commit) fn check(place: &Path, kind: OutputKind, mode: Mode)
         }
         OutputKind::File => "it is not a regular file, so it cannot be replaced",
         _ if !found.is_dir() => "it is a file, and a path that ends in `/` is a directory",
-        _ if mode != Mode::ReplaceAll => return check_writable(place, ""),
+        _ if !mode.replaces_all() => return check_writable(place, ""),
         _ if is_pinned(place) => {
             "a mount point or the working directory cannot be replaced; name a folder in it"
         }

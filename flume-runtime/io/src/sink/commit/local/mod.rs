@@ -50,7 +50,7 @@ impl LocalOutput {
     ) -> io::Result<Self> {
         let parent = place.parent().ok_or(ErrorKind::InvalidInput)?;
         // A table that stays in place can be staged from within, if it cannot be from beside.
-        let stays = mode != Mode::ReplaceAll && place.is_dir();
+        let stays = !mode.replaces_all() && place.is_dir();
         let staging = match stays && is_mount_point(&place) {
             true => stagings.within(&place)?,
             false => match stagings.within(parent) {
@@ -111,7 +111,7 @@ fn keep_mode(old: &Path, new: &Path) {
 
 impl Publisher for LocalOutput {
     fn prepare(&mut self, _: &Target, contents: Contents) -> io::Result<()> {
-        if self.mode != Mode::ReplaceAll && contents.files.is_empty() {
+        if !self.mode.replaces_all() && contents.files.is_empty() {
             return Ok(());
         }
         let mut made = match self.kind {
@@ -125,12 +125,12 @@ impl Publisher for LocalOutput {
         check(&self.place, self.kind, self.mode)?;
         for folder in BTreeSet::from_iter(contents.files.iter().map(|(piece, _)| &piece.folder)) {
             check_writable(&self.place, folder)?;
-            if self.mode == Mode::ReplacePartitions {
+            if matches!(self.mode, Mode::ReplacePartitions | Mode::ReplaceWhere) {
                 keep_mode(&self.place.join(folder), &self.new.join(folder));
                 self.depth = folder.split('/').count();
             }
         }
-        if self.mode == Mode::ReplaceAll {
+        if self.mode.replaces_all() {
             keep_mode(&self.place, &self.new);
         }
         sync_all(made)
@@ -140,8 +140,7 @@ impl Publisher for LocalOutput {
     fn lock_path(&self) -> Option<PathBuf> {
         let is_table =
             |path: &&Path| path.file_name().is_none_or(|n| !n.as_encoded_bytes().contains(&b'='));
-        let table =
-            self.place.ancestors().find(is_table).filter(|_| self.mode != Mode::ReplaceAll)?;
+        let table = self.place.ancestors().find(is_table).filter(|_| !self.mode.replaces_all())?;
         if self.staging.parent() == self.place || is_mount_point(table) {
             return Some(table.join(".flume-lock"));
         }

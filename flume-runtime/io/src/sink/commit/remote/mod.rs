@@ -53,7 +53,7 @@ pub(super) fn open(
     let uploads = Uploads { bucket, place: place.clone(), files: Vec::new() };
     let steps: Box<dyn Steps> = match (kind, mode) {
         (OutputKind::File, _) => Box::new(RemoteFile::default()),
-        (_, Mode::ReplaceAll) => Box::new(RemoteDirectory::new(&uploads)?),
+        (_, Mode::Plain | Mode::Overwrite) => Box::new(RemoteDirectory::new(&uploads)?),
         _ => Box::new(RemoteTable::new(mode, run)),
     };
     // A job that may not write here should learn it now.
