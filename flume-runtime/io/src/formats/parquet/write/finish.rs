@@ -15,6 +15,7 @@ use parquet::file::metadata::{
 use parquet::file::properties::DEFAULT_CREATED_BY;
 use parquet::file::writer::SerializedFileWriter;
 
+use super::column_order::use_type_order;
 use super::leaf::{Misfit, Origin};
 use super::row_group::{self, EachGroup, each_finished, each_unfinished};
 use super::schema::UNKNOWN;
@@ -198,7 +199,9 @@ impl Settings {
             })?;
         }
         rewriter.flush()?;
-        Ok(rewriter.file.into_inner()?.flush()?)
+        let leaves = rewriter.file.schema_descr().num_columns();
+        let file = rewriter.file.into_inner()?.into_inner().map_err(io::Error::from)?;
+        use_type_order(file, leaves)
     }
 }
 
@@ -206,6 +209,7 @@ impl Settings {
 fn add_footer(path: &Path, groups: Vec<RowGroupMetaData>) -> Result<()> {
     let (rows, schema) =
         (groups.iter().map(RowGroupMetaData::num_rows).sum(), groups[0].schema_descr_ptr());
+    let leaves = schema.num_columns();
     let numbered = groups
         .into_iter()
         .zip(0..)
@@ -214,6 +218,7 @@ fn add_footer(path: &Path, groups: Vec<RowGroupMetaData>) -> Result<()> {
     let (footer, mut bytes) =
         (ParquetMetaData::new(about, numbered.collect::<Result<_>>()?), Vec::new());
     ParquetMetaDataWriter::new(&mut bytes, &footer).finish()?;
+    use_type_order(io::Cursor::new(&mut bytes), leaves)?;
     Ok(OpenOptions::new().append(true).open(path)?.write_all(&bytes)?)
 }
 

@@ -8,9 +8,10 @@
 //! | decide what is known of the types beforehand | [`sink`], [`settings`], [`schema`] |
 //! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`] |
 //! | encode them as a row group | [`row_group`], [`chunk`], [`values`] |
-//! | make files with one schema | [`finish`] |
+//! | make files with one schema | [`finish`], [`column_order`] |
 
 mod chunk;
+mod column_order;
 mod finish;
 mod header;
 mod leaf;

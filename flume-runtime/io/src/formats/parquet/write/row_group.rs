@@ -16,6 +16,7 @@ use parquet::file::reader::ChunkReader;
 use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 
 use super::chunk::take_chunks;
+use super::column_order::use_type_order;
 use super::settings::Settings;
 use super::tree::Columns;
 use crate::formats::parquet::types::DataType;
@@ -38,7 +39,9 @@ pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8
     settings.complete(&mut row);
     let mut file = file_writer(Vec::with_capacity(columns.size / 2), &row)?;
     write(&mut file, &mut columns, &row, settings)?;
+    let leaves = file.schema_descr().num_columns();
     let mut bytes = file.into_inner()?;
+    use_type_order(io::Cursor::new(&mut bytes), leaves)?;
     bytes.extend((bytes.len() as u64).to_le_bytes());
     Ok(bytes)
 }

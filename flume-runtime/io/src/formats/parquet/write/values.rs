@@ -157,7 +157,13 @@ impl Leaf {
         let floats = || {
             // Engines differ on where NaN sorts, and would skip rows by limits that leave it out.
             let has_nan = self.words.iter().any(|&word| float(word).is_nan());
-            limits(self.words.iter().map(|&word| in_total_order(word))).filter(|_| !has_nan)
+            let (min, max) = limits(self.words.iter().map(|&word| in_total_order(word)))?;
+            let [min, max] = [min, max].map(|key| float(in_total_order(key)));
+            // The two zeros are equal in this order, so a limit of zero takes in both.
+            (!has_nan).then_some((
+                if min == 0.0 { -0.0 } else { min },
+                if max == 0.0 { 0.0 } else { max },
+            ))
         };
         let no_nan = |limits: &Option<_>| limits.is_some().then_some(0);
         match physical {
@@ -169,12 +175,12 @@ impl Leaf {
                 .with_backwards_compatible_min_max(!is_unsigned)
                 .into(),
             Physical::FLOAT | Physical::DOUBLE => {
-                let (limits, value) = (floats(), |key| float(in_total_order(key)));
+                let limits = floats();
                 match physical {
-                    Physical::FLOAT => of(limits, nulls, |key| value(key) as f32)
+                    Physical::FLOAT => of(limits, nulls, |limit| limit as f32)
                         .with_nan_count(no_nan(&limits))
                         .into(),
-                    _ => of(limits, nulls, value).with_nan_count(no_nan(&limits)).into(),
+                    _ => of(limits, nulls, |limit| limit).with_nan_count(no_nan(&limits)).into(),
                 }
             }
             Physical::INT96 => Statistics::int96(None, None, None, Some(nulls), false),
