@@ -58,6 +58,8 @@ impl Generator {
     /// Every element still counts towards what is left, so a lost or doubled one shows.
     pub fn shrink(&mut self, term: &Term) -> Term {
         let template = match term.kind {
+            Kind::Rows => "@.distinct_by_key(|row| hash(&Sale::of(row)))",
+            Kind::Sales => "@.map(|x| hash(&x) % 101).count().map(|(x, n)| Sale::new(mix(x, n)))",
             Kind::Numbers => "@.map(|x| x % 101).count().map(|(x, n)| mix(x, n))",
             Kind::Pairs => "@.reduce_by_key(|a, b| (a + b) % 1000)",
             Kind::Items => "@.map(|x| hash(&x) % 101).count().map(|(x, n)| Item::new(mix(x, n)))",
@@ -84,6 +86,7 @@ impl Generator {
             let between = |to| STEPS.iter().find(|step| (step.0, step.1) == (term.kind, to));
             let detour = match (term.kind, kind) {
                 (Kind::Groups, _) | (Kind::Numbers, Kind::Groups) => Kind::Pairs,
+                (Kind::Rows, _) => Kind::Sales,
                 (Kind::Numbers, _) => Kind::Strings,
                 _ => Kind::Numbers,
             };
@@ -95,6 +98,9 @@ impl Generator {
 
     /// Most sources are files, since nothing after a `from_iter` is resumed from a checkpoint.
     pub fn source(&mut self) -> Term {
+        if self.chance(45) {
+            return self.file_source();
+        }
         let rows = self.pick(&[0, 1, 9, 30, 30, 60, 60, 200, 2500]);
         let numbers = format!("read_lines(input(\"{rows}\"))");
         let (template, kind, rows) = match self.rng.u32(..10) {
@@ -155,7 +161,11 @@ impl Generator {
 
     /// A scalar that depends on every element of `term`, and on their order if that is promised.
     pub fn digest(&mut self, term: Term) -> String {
-        let term = if term.kind == Kind::Groups { self.convert(term, Kind::Pairs) } else { term };
+        let term = match term.kind {
+            Kind::Groups => self.convert(term, Kind::Pairs),
+            Kind::Rows => self.convert(term, Kind::Sales),
+            _ => term,
+        };
         let is_ordered = term.is_ordered();
         match term.text {
             text if is_ordered => format!("hash(&{text}.collect())"),

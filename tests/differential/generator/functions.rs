@@ -11,7 +11,8 @@ fn element(kind: Kind) -> Option<&'static str> {
         Kind::Pairs => Some("(u64, u64)"),
         Kind::Strings => Some("String"),
         Kind::Items => Some("Item"),
-        Kind::Groups | Kind::Words | Kind::Scalar | Kind::Lookup => None,
+        Kind::Sales => Some("Sale"),
+        Kind::Groups | Kind::Words | Kind::Rows | Kind::Scalar | Kind::Lookup => None,
     }
 }
 
@@ -22,6 +23,10 @@ impl Generator {
         let (source, count) = (self.source(), self.rng.u32(3..6));
         let mut body = self.bind(source) + &self.statements(count);
         for term in self.leftovers(0) {
+            if matches!(term.kind, Kind::Sales | Kind::Rows) && self.chance(70) {
+                body += &self.file_sink(term);
+                continue;
+            }
             let name = self.name("result");
             body += &format!("let {name} = {};\n", self.digest(term));
             self.declare_scalar(&name, false);

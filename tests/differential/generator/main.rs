@@ -1,6 +1,7 @@
 //! Writes one program for each seed in `DIFFERENTIAL_SEEDS`, a list such as `0 1 2`.
 
 mod expressions;
+mod files;
 mod functions;
 mod late_writers;
 mod promises;
@@ -48,7 +49,7 @@ fn program(seed: u64) -> String {
     format!(
         "mod planned {{
 use flume_differential::{{functions::*, records::*}};
-use flume_runtime::{{agg, pipeline}};
+use flume_runtime::{{Row, agg, pipeline}};
 pipeline! {{\n{planned}}}
 }}
 mod model {{

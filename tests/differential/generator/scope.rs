@@ -16,6 +16,10 @@ pub enum Kind {
     Words,
     /// A collection of the struct `Item`.
     Items,
+    /// A collection of the struct `Sale`, which files hold.
+    Sales,
+    /// A collection of `Row`s with the columns of a sale, all from one source.
+    Rows,
     /// A plain `u64`, or a deferred one.
     Scalar,
     /// A `Vec<u64>` or `HashSet<u64>`.
@@ -23,8 +27,16 @@ pub enum Kind {
 }
 
 pub const KEYS: usize = 101;
-pub const COLLECTIONS: [Kind; 6] =
-    [Kind::Numbers, Kind::Pairs, Kind::Groups, Kind::Strings, Kind::Words, Kind::Items];
+pub const COLLECTIONS: [Kind; 8] = [
+    Kind::Numbers,
+    Kind::Pairs,
+    Kind::Groups,
+    Kind::Strings,
+    Kind::Words,
+    Kind::Items,
+    Kind::Sales,
+    Kind::Rows,
+];
 
 /// What the language promises about the order of a collection.
 #[derive(Clone, Copy, PartialEq, Eq)]

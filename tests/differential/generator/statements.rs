@@ -117,6 +117,9 @@ impl Generator {
     }
 
     fn sink(&mut self, term: Term) -> String {
+        if matches!(term.kind, Kind::Sales | Kind::Rows) || self.chance(35) {
+            return self.file_sink(term);
+        }
         let term = self.convert(term, Kind::Numbers);
         let file = self.name(if term.is_ordered() { "ordered" } else { "unordered" });
         format!("{}.write_lines(format!(\"{{out}}/{file}.txt\"));\n", term.text)

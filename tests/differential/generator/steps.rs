@@ -5,7 +5,7 @@
 //! `$J` is pairs few enough to join. Only the model sees the text inside `/* */`: it stands for
 //! what the macro can tell from syntax or types and a plain method cannot.
 
-use crate::scope::Kind::{self, Groups, Items, Numbers, Pairs, Strings, Words};
+use crate::scope::Kind::{self, Groups, Items, Numbers, Pairs, Rows, Sales, Strings, Words};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effect {
@@ -32,6 +32,7 @@ pub const STEPS: &[Step] = &[
     (Numbers, Pairs, Keeps, "@.key_by(|x| x % $k)"),
     (Numbers, Strings, Keeps, r#"@.map(|x| format!("w{} {$s}", x % $k))"#),
     (Numbers, Items, Keeps, "@.map(Item::new)"),
+    (Numbers, Sales, Keeps, "@.map(|x| Sale::new(x % 100_000))"),
     (Numbers, Numbers, NeedsOrder, "@.take($k)"),
     (Numbers, Numbers, NeedsOrder, "@.filter(|x| x % 3 != 0).take($s as usize % 50)"),
     (Numbers, Numbers, Keeps, "@.sample(1.0, $s)"),
@@ -138,6 +139,23 @@ pub const STEPS: &[Step] = &[
     (Items, Pairs, Shuffles, "@.count().map(|(item, n)| (hash(&item) % $k, n))"),
     (Items, Pairs, Reduces, "@.key_by(|item| item.id % $k).group_by_key().sort_values().map_values(|items| hash(&Vec::from_iter(items)) % 1000)"),
     (Items, Pairs, Joins, "@.key_by(|item| item.id % $k).left_join($J).map_values(|row| hash(&row) % 1000)"),
+    (Sales, Numbers, Keeps, "@.map(|sale| hash(&sale) % 1000)"),
+    (Sales, Pairs, Keeps, "@.map(|sale| (sale.day, sale.id))"),
+    (Sales, Words, Keeps, "@.map_ref(|sale| sale.name.as_str())"),
+    (Sales, Sales, Keeps, "@.filter(|sale| sale.day > 0 && sale.id != $s)"),
+    (Sales, Sales, Keeps, "@.map(|sale| Sale { day: mix(sale.id, $s) % 3, ..sale })"),
+    (Sales, Sales, Shuffles, "flatten([@, @.filter(|sale| sale.is_paid)])"),
+    (Sales, Sales, Shuffles, "@.key_by(|sale| sale.id).semi_join($N).values()"),
+    (Sales, Sales, Sorts, "@.sort_by_key(|sale| (sale.due, sale.price, hash(sale)))"),
+    (Sales, Sales, Reduces, "@.key_by(|sale| sale.name.clone()).reduce_by_key(|a, b| if hash(&a) < hash(&b) { a } else { b }).values()"),
+    (Sales, Pairs, Joins, "@.key_by(|sale| sale.day).join($J).map_values(|(sale, n)| mix(hash(&sale), n))"),
+    (Rows, Sales, Keeps, "@.map(|row| Sale::of(&row))"),
+    (Rows, Rows, Keeps, r#"@.filter(|row| row.column::<u64>("id") % $k != 1)"#),
+    (Rows, Rows, Keeps, r#"@.try_map(|mut row| { let id = mix(row.column("id"), $s); row.set("id", id).map(|()| row) })"#),
+    (Rows, Rows, Shuffles, "@.reshuffle()"),
+    (Rows, Rows, Shuffles, "flatten([@, @])"),
+    (Rows, Rows, Shuffles, r#"@.key_by(|row| row.column::<u64>("id")).anti_join($N).values()"#),
+    (Rows, Rows, Sorts, r#"@.sort_by_key(|row| (row.column::<String>("name"), hash(&Sale::of(row))))"#),
 ];
 
 /// Operators with several outputs, and those outputs' kinds.

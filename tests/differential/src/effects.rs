@@ -1,40 +1,49 @@
 //! All that a run leaves behind.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::Path;
-use std::{fs, io};
 
-use flume_runtime::{ErrorKind, Result};
+use flume_runtime::{BoxError, ErrorKind, Result};
 
+use crate::files;
 use crate::functions::hash;
 use crate::watch::Activity;
 
 #[derive(Debug)]
 pub(crate) struct Effects {
     result: Result<Vec<u64>>,
-    /// A hash of each output's lines.
+    /// A hash of each output's records.
     files: BTreeMap<String, u64>,
     pub(crate) activity: Activity,
 }
 
 impl Effects {
     /// Gives `run` the folder `out` for its outputs.
-    pub(crate) fn of(out: &Path, run: impl FnOnce(&str) -> Result<Vec<u64>>) -> io::Result<Self> {
+    pub(crate) fn of(
+        out: &Path,
+        run: impl FnOnce(&str) -> Result<Vec<u64>>,
+    ) -> Result<Self, BoxError> {
         fs::create_dir(out)?;
         let result = run(&out.to_string_lossy());
+        let activity = Activity::take();
         let mut files = BTreeMap::new();
         for entry in fs::read_dir(out)? {
             let entry = entry?;
             let name = entry.file_name().to_string_lossy().into_owned();
-            let text = fs::read_to_string(entry.path())?;
-            let mut lines: Vec<&str> = text.lines().collect();
+            let mut records: Vec<u64> = match name.ends_with(".txt") {
+                true => fs::read_to_string(entry.path())?.lines().map(|line| hash(&line)).collect(),
+                false => files::read(&entry.path())?.iter().map(hash).collect(),
+            };
             if name.starts_with("unordered") {
-                lines.sort_unstable();
+                records.sort_unstable();
             }
-            files.insert(name, hash(&lines));
+            files.insert(name, hash(&records));
         }
         fs::remove_dir_all(out)?;
-        Ok(Self { result, files, activity: Activity::take() })
+        // Hashing the outputs took steps too.
+        Activity::take();
+        Ok(Self { result, files, activity })
     }
 
     pub(crate) fn was_cancelled(&self) -> bool {

@@ -1,10 +1,12 @@
 //! Runs generated programs through Flume and through a naive model, and compares what they give.
 
 mod effects;
+mod files;
 pub mod functions;
 mod inputs;
 pub mod model;
 pub mod records;
+mod sale;
 mod setting;
 mod trial;
 mod watch;

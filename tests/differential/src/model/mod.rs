@@ -2,6 +2,7 @@
 //! and Rust itself gives the meaning of variables, loops and branches.
 
 pub mod agg;
+mod files;
 mod keyed;
 
 use std::cmp::Ordering;
@@ -9,6 +10,8 @@ use std::collections::BTreeSet;
 use std::fmt::{Debug, Display};
 use std::fs;
 use std::path::PathBuf;
+
+pub use files::{Row, read_csv, read_jsonl, read_parquet};
 
 /// The elements are leaked, so that a collection is `Copy` and anything may borrow from it.
 pub struct PCollection<T: 'static>(&'static [T]);
