@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use crate::{Options, Plan, Report, Result, report, runner};
-use flume_core::stage::{Blame, Context, Failure, Run};
+use crate::{Error, ErrorKind, Options, Plan, Report, Result, report, runner};
+use flume_core::stage::{Blame, Context, Failure, Run, is_err};
 use flume_io::Outputs;
 
 /// The generated function that runs a job's statements and stages in order.
@@ -50,22 +50,23 @@ impl<T, B: FnOnce(&Run) -> Result<T, Failure>> Job<T, B> {
     /// Runs the job under `options`.
     ///
     /// A panic in the job's own code is returned as an error, and a failed job publishes nothing.
+    /// Nor does a job whose own result is an `Err`, which is returned as the outcome's value.
     pub fn run_with(self, options: &Options) -> Result<Outcome<T>> {
         let (mut body, mut value) = (Some(self.body), None);
         let report = execute(self.plan, std::any::type_name::<B>(), options, &mut |run| {
             value = body.take().map(|body| body(run)).transpose()?;
-            Ok(())
+            Ok(!value.as_ref().is_some_and(is_err))
         })?;
         Ok(Outcome { value: value.expect("the body has run"), report })
     }
 }
 
-/// All of a run that does not depend on the job's types.
+/// All of a run that does not depend on the job's types. `body` says whether to publish.
 fn execute(
     plan: &'static str,
     job: &str,
     options: &Options,
-    body: &mut dyn FnMut(&Run) -> Result<(), Failure>,
+    body: &mut dyn FnMut(&Run) -> Result<bool, Failure>,
 ) -> Result<Report> {
     let plan = Plan::parse(plan);
     if let Some(format) = options.explain {
@@ -88,12 +89,17 @@ fn execute(
         "job started"
     );
 
-    let result = Blame::catch(move || {
+    let mut publishes = true;
+    let result = Blame::catch(|| {
+        // Dropping the run discards what it has staged.
+        let run = run;
         run.context.take_error()?;
-        body(&run).map_err(Failure::into_error)?;
+        publishes = body(&run).map_err(Failure::into_error)?;
         run.context.conclude()?;
-        run.attached::<Outputs>().commit()?;
-        run.runner.succeeded();
+        if publishes {
+            run.attached::<Outputs>().commit()?;
+            run.runner.succeeded();
+        }
         Ok(run.context.monitor.elapsed())
     });
     let result = result.flatten();
@@ -102,10 +108,14 @@ fn execute(
     // An error from the driver may be a mere consequence of the one that stopped the run.
     let error = context.conclude().and(result).err().map(|error| plan.explain(error));
 
-    let report = Report::new(plan, &context, elapsed, error.as_ref());
+    let own_error = (!publishes).then(|| {
+        Error::new(ErrorKind::User, "the job's result is an `Err`, so it published nothing")
+    });
+    let reported = error.as_ref().or(own_error.as_ref());
+
+    let report = Report::new(plan, &context, elapsed, reported);
     report::write_file(options, &report);
-    let (seconds, failure) =
-        (report.elapsed.as_secs_f64(), error.as_ref().map(ToString::to_string));
+    let (seconds, failure) = (report.elapsed.as_secs_f64(), reported.map(ToString::to_string));
     tracing::info!(job = name, seconds, error = failure, "job ended");
     error.map_or(Ok(report), Err)
 }

@@ -1,9 +1,11 @@
 //! Folders named `key=value`, which Hive's layout uses as columns.
 
-use std::path::Path;
+use std::borrow::Cow;
+use std::path::{Component, Path};
 
 #[cfg(feature = "parquet")]
 use flume_core::record::TextCell;
+use flume_core::record::{Cell, Scalar, Spelling};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
@@ -14,23 +16,73 @@ const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
 pub(crate) struct PartitionColumn {
     pub(crate) name: String,
     pub(crate) value: Option<String>,
+    /// How a file's own column must match it. With `None` the file's column simply wins.
+    pub(crate) agreement: Option<Agreement>,
+}
+
+/// What it takes for two values to be the same.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Agreement {
+    Text,
+    /// They may also spell one number, date or time in two ways.
+    Value,
 }
 
 impl PartitionColumn {
     pub(crate) fn of_folder(name: &str) -> Option<Self> {
         let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
         let is_null = value.is_empty() || value == NULL;
-        Some(Self { name: decode(key), value: (!is_null).then(|| decode(value)) })
+        Some(Self { name: decode(key), value: (!is_null).then(|| decode(value)), agreement: None })
     }
 
-    /// The columns that `folders` name, outermost first. Of two with one name the inner is kept.
+    /// The columns that `folders` name, outermost first.
+    pub(crate) fn each_of(folders: &Path) -> Vec<Self> {
+        let mut names = Vec::new();
+        for component in folders.components() {
+            match component {
+                Component::ParentDir => _ = names.pop(),
+                other => names.push(other.as_os_str().to_string_lossy()),
+            }
+        }
+        names.iter().filter_map(|name| Self::of_folder(name)).collect()
+    }
+
+    /// Like [`Self::each_of`], but of two with one name only the inner is kept.
     pub(crate) fn all_of(folders: &Path) -> Vec<Self> {
         let mut columns: Vec<Self> = Vec::new();
-        for column in folders.iter().filter_map(|name| Self::of_folder(&name.to_string_lossy())) {
+        for column in Self::each_of(folders) {
             columns.retain(|outer| outer.name != column.name);
             columns.push(column);
         }
         columns
+    }
+
+    /// Fails with the reason if `own`, a value in a file below the folder, contradicts it.
+    pub(crate) fn check(&self, own: Cell<'_>, spelling: &Spelling) -> Result<(), String> {
+        let text = match own {
+            Cell::Null => Cow::Borrowed(""),
+            Cell::Text(text) | Cell::Untyped { text, .. } => text.into(),
+            Cell::Bytes(bytes) => String::from_utf8_lossy(bytes),
+            other => other.to_string().into(),
+        };
+        let agrees = match (self.agreement, self.value.as_deref()) {
+            (None, _) => true,
+            (_, None) => own.is_null(),
+            (Some(Agreement::Text), Some(value)) => text == value,
+            (Some(Agreement::Value), Some(value)) => {
+                text == value || is_same_value([&text, value], spelling)
+            }
+        };
+        if agrees {
+            return Ok(());
+        }
+        let folder = self.value.as_ref().map_or("null".to_owned(), |value| format!("{value:?}"));
+        Err(format!(
+            "its `{}` is {own}, but its folder says {folder}, and other files of the table take \
+             that column from their folders; move the row to its own partition, or read this file \
+             by itself",
+            self.name
+        ))
     }
 
     /// The value, for serde to read as it would a CSV cell.
@@ -38,6 +90,21 @@ impl PartitionColumn {
     pub(crate) fn cell<E>(&self) -> TextCell<'_, E> {
         TextCell::new(self.value.as_deref())
     }
+}
+
+/// Compares `texts` as the first type that reads both.
+fn is_same_value(texts: [&str; 2], spelling: &Spelling) -> bool {
+    fn same<T: PartialEq>([a, b]: [Option<T>; 2]) -> Option<bool> {
+        Some(a? == b?)
+    }
+    let known = |scalar| same(texts.map(|text| spelling.known(scalar, text).ok()));
+    let scalars =
+        [Scalar::Decimal, Scalar::DateTimeUtc, Scalar::DateTime, Scalar::Date, Scalar::Time];
+    same(texts.map(|text| spelling.integer::<i128>(text)))
+        .or_else(|| scalars.into_iter().find_map(known))
+        .or_else(|| same(texts.map(|text| spelling.float::<f64>(text))))
+        .or_else(|| same(texts.map(|text| spelling.boolean(text))))
+        .unwrap_or(false)
 }
 
 /// A name that does not decode to UTF-8, such as `100%ab`, was never encoded.

@@ -25,8 +25,7 @@ impl Lines {
 
     /// Finds the files.
     pub fn open(self, run: &Run, operator: u32) -> Result<LinesSource, Failure> {
-        let text =
-            TextFiles::open(self.request, &EachLine, &|_| false, &|_, _| false, run, operator)?;
+        let text = TextFiles::open(self.request, &EachLine, None, run, operator)?;
         Ok(LinesSource { text, format: EachLine })
     }
 }

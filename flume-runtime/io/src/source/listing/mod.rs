@@ -72,7 +72,7 @@ impl Search<'_> {
         }
         // A name that exists is never a glob, so `data[1].csv` means that file.
         match find(path)?.filter(|_| !path.as_os_str().is_empty()) {
-            Some(entry) if entry.is_folder() => self.walk(path, &[vec![Step::Everything]], path),
+            Some(entry) if entry.is_folder() => self.walk(path, &[vec![Step::Everything]], &[]),
             Some(entry) => entry.into_file().map(one),
             None => {
                 let Some((base, glob)) = split_glob(path)? else { return Ok(Listing::default()) };
@@ -83,15 +83,24 @@ impl Search<'_> {
                     .strip_prefix(".")
                     .ok()
                     .filter(|b| Location::of(b) == Ok(Location::Local(b)));
-                self.walk(short.unwrap_or(base), &alternatives, Path::new(""))
+                self.walk(short.unwrap_or(base), &alternatives, &PartitionColumn::all_of(base))
             }
         }
     }
 
-    /// Follows each of `alternatives` from `base`. The folders below `root` name columns.
-    fn walk(self, base: &Path, alternatives: &[Vec<Step>], root: &Path) -> Result<Listing> {
-        let columns = |folder: &Path, top: &Path| {
-            PartitionColumn::all_of(folder.strip_prefix(top).unwrap_or(folder))
+    /// Follows each of `alternatives` from `base`. A file has the columns of the folders below
+    /// that, and those of `outer` that they do not name.
+    fn walk(
+        self,
+        base: &Path,
+        alternatives: &[Vec<Step>],
+        outer: &[PartitionColumn],
+    ) -> Result<Listing> {
+        let columns = |folder: &Path| {
+            let mut columns = PartitionColumn::each_of(folder.strip_prefix(base).unwrap_or(folder));
+            let mut seen = BTreeSet::new();
+            columns.retain(|column| seen.insert((column.name.clone(), column.value.clone())));
+            columns
         };
         let (mut pruned, mut pruned_columns) = (0, BTreeSet::new());
         let mut may_match = |columns: &[PartitionColumn]| {
@@ -107,9 +116,11 @@ impl Search<'_> {
         while !pending.is_empty() && files.len() < self.enough {
             for found in self.visit_all(&pending.split_off(pending.len().saturating_sub(width)))? {
                 let visits = found.visits.into_iter();
-                pending.extend(visits.filter(|(folder, _)| may_match(&columns(folder, base))));
+                pending.extend(visits.filter(|(folder, _)| may_match(&columns(folder))));
                 for entry in found.files {
-                    let partition = columns(entry.path.parent().unwrap_or(root), root);
+                    let inner = columns(entry.path.parent().unwrap_or(base));
+                    let outer = outer.iter().filter(|o| inner.iter().all(|it| it.name != o.name));
+                    let partition: Vec<_> = outer.chain(&inner).cloned().collect();
                     if may_match(&partition) {
                         files.push(entry.into_file()?.in_partition(partition));
                     }

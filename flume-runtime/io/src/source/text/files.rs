@@ -2,6 +2,7 @@
 
 use flume_core::Result;
 use flume_core::options::RunnerKind;
+use flume_core::record::Description;
 use flume_core::stage::{Failure, Run};
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +11,7 @@ use super::preamble::{Preamble, TextFormat};
 use super::stream::Stream;
 use crate::Compression;
 use crate::source::partition::may_match;
+use crate::source::pruning::Records;
 use crate::source::settings::{Request, Settings};
 use crate::source::tiling::{Tiling, split_size};
 use crate::store::access::InputFile;
@@ -29,35 +31,52 @@ pub(crate) struct TextFiles {
     pub(super) operator: u32,
 }
 
-impl TextFiles {
-    /// Finds the files. No partition is ruled out by a value that `is_respelled` by the format's
-    /// options, or by a folder's name if a file `has_column` of its own for it.
-    pub(crate) fn open(
-        mut request: Request,
+/// How a format whose records have columns treats folders named `key=value`.
+pub(crate) struct Folders<'a> {
+    pub(crate) record: &'a Description,
+    /// Whether the format's options change the meaning of a value, which then rules nothing out.
+    pub(crate) is_respelled: &'a (dyn Fn(&str) -> bool + Sync),
+    /// The names of a file's own columns, if it shows them.
+    pub(crate) own_columns: &'a (dyn Fn(&FirstRecord) -> Option<Vec<String>> + Sync),
+    pub(crate) takes_outer_folders: bool,
+}
+
+impl Folders<'_> {
+    fn select(
+        &self,
+        request: &Request,
         format: &dyn TextFormat,
-        is_respelled: &(dyn Fn(&str) -> bool + Sync),
-        has_column: &dyn Fn(&FirstRecord<'_>, &str) -> bool,
+        run: &Run,
+        operator: u32,
+    ) -> Result<Vec<InputFile>> {
+        request.check()?;
+        let Self { record, is_respelled, own_columns, takes_outer_folders } = *self;
+        let may_match = |folders: &[PartitionColumn]| {
+            let plain = folders.iter().filter(|c| !c.value.as_deref().is_some_and(is_respelled));
+            let may_match = |predicate| may_match(predicate, &plain.cloned().collect::<Vec<_>>());
+            request.predicate.as_ref().is_none_or(may_match)
+        };
+        let own_columns = &|file: &InputFile| {
+            own_columns(&FirstRecord::read(file, &request.settings, format).ok()?)
+        };
+        let records = Records { record, own_columns, takes_outer_folders };
+        request.selection.resolve_where(run, operator, &may_match, records)
+    }
+}
+
+impl TextFiles {
+    /// Finds the files.
+    pub(crate) fn open(
+        request: Request,
+        format: &dyn TextFormat,
+        folders: Option<Folders<'_>>,
         run: &Run,
         operator: u32,
     ) -> Result<Self, Failure> {
-        let files = match request.predicate.take() {
+        let files = match folders {
             None => request.resolve(run, operator)?,
-            Some(predicate) => {
-                let may_match = |folders: &[PartitionColumn]| {
-                    let plain =
-                        folders.iter().filter(|c| !c.value.as_deref().is_some_and(is_respelled));
-                    may_match(&predicate, &plain.cloned().collect::<Vec<_>>())
-                };
-                let has_column = |file: &InputFile, name: &str| {
-                    Ok(has_column(&FirstRecord::read(file, &request.settings, format)?, name))
-                };
-                let select =
-                    || request.selection.resolve_where(run, operator, &may_match, &has_column);
-                request
-                    .check()
-                    .and_then(|()| select())
-                    .map_err(|e| Failure::of(e.blaming(operator)))?
-            }
+            Some(folders) => (folders.select(&request, format, run, operator))
+                .map_err(|error| Failure::of(error.blaming(operator)))?,
         };
         let (settings, options) = (request.settings, &run.context.options);
         let split = split_size(options, &files, LEAST_SPLIT);
@@ -93,22 +112,21 @@ impl TextFiles {
 }
 
 /// The start of one file, read before any task is.
-pub(crate) struct FirstRecord<'a> {
-    pub(crate) file: &'a InputFile,
+pub(crate) struct FirstRecord {
     pub(crate) preamble: std::sync::Arc<Preamble>,
     /// At least one whole record, if the file has any.
     pub(crate) block: Block,
 }
 
-impl<'a> FirstRecord<'a> {
-    fn read(file: &'a InputFile, settings: &Settings, format: &dyn TextFormat) -> Result<Self> {
+impl FirstRecord {
+    fn read(file: &InputFile, settings: &Settings, format: &dyn TextFormat) -> Result<Self> {
         let mut stream = Stream::open(file, file.stream()?, settings, format)?;
         let mut block = Block::default();
         let read =
             stream.read(&mut block, LEAST_SPLIT as usize, u64::MAX, settings.max_record_size);
         read.map_err(|cause| file.unreadable(cause))?;
         block.use_line_feeds();
-        Ok(Self { file, preamble: stream.preamble, block })
+        Ok(Self { preamble: stream.preamble, block })
     }
 }
 

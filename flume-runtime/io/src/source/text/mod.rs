@@ -16,7 +16,7 @@ mod syntax;
 mod transcode;
 
 pub(crate) use blocks::Blocks;
-pub(crate) use files::{FirstRecord, TextFiles, text_source};
+pub(crate) use files::{FirstRecord, Folders, TextFiles, text_source};
 pub(crate) use preamble::{Flaw, Head, NOT_UTF8, Preamble, TextFormat};
 pub(crate) use syntax::{State, Syntax};
 

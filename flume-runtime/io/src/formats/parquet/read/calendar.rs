@@ -13,6 +13,9 @@ use crate::formats::parquet::types::{DAY_NANOS, EPOCH_DAY, LeafType, Zone};
 
 /// 1582-10-15, from which both calendars agree.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;
+/// 1900-01-01. Before it, Spark's two calendars also differ on the offsets of time zones.
+const FIRST_DAY_OF_AGREED_ZONES: i64 = -25_567;
+const NAMES_OF_UTC: [&str; 5] = ["UTC", "Etc/UTC", "GMT", "Etc/GMT", "Z"];
 
 /// The dates from 1970 to 2059 by their days. Working one out costs more than the rest of a record.
 pub(super) static USUAL_DATES: LazyLock<Vec<NaiveDate>> =
@@ -23,6 +26,14 @@ pub(super) static USUAL_DATES: LazyLock<Vec<NaiveDate>> =
 pub(super) struct Calendar {
     dates_and_timestamps: bool,
     int96: bool,
+    is_in_utc: bool,
+}
+
+/// A column's use of the Julian calendar.
+#[derive(Clone, Copy)]
+pub(super) struct Julian {
+    /// Whether the writer's time zone is known to have been UTC.
+    is_in_utc: bool,
 }
 
 impl Calendar {
@@ -39,31 +50,39 @@ impl Calendar {
         Self {
             dates_and_timestamps: is_before((3, 0)) || find("legacyDateTime").is_some(),
             int96: is_before((3, 1)) || find("legacyINT96").is_some(),
+            is_in_utc: (find("timeZone").and_then(|pair| pair.value.as_deref()))
+                .is_some_and(|zone| NAMES_OF_UTC.contains(&zone)),
         }
     }
 
-    pub(super) fn is_julian(self, leaf_type: LeafType) -> bool {
-        match leaf_type {
+    pub(super) fn julian(self, leaf_type: LeafType) -> Option<Julian> {
+        let is_julian = match leaf_type {
             LeafType::Timestamp(_, Zone::Unstated) => self.int96,
             LeafType::Date | LeafType::Timestamp(_, Zone::Utc) => self.dates_and_timestamps,
             _ => false,
-        }
+        };
+        is_julian.then_some(Julian { is_in_utc: self.is_in_utc })
     }
 }
 
 /// Makes each early date the one that its writer was given. Doing so for a timestamp would need
 /// the rules of the writer's time zone, so an early one is refused.
-pub(super) fn rebase(values: &mut Values, leaf_type: LeafType) -> Result<()> {
+pub(super) fn rebase(values: &mut Values, leaf_type: LeafType, julian: Julian) -> Result<()> {
     let LeafType::Timestamp(unit, _) = leaf_type else {
         let early = values.signed.iter_mut().filter(|days| **days < FIRST_GREGORIAN_DAY);
         early.for_each(|days| *days = same_date_in_gregorian(*days));
         return Ok(());
     };
-    let first = i128::from(FIRST_GREGORIAN_DAY) * DAY_NANOS / i128::from(unit.nanos());
+    let (day, date) = match julian.is_in_utc {
+        true => (FIRST_GREGORIAN_DAY, "1582-10-15"),
+        false => (FIRST_DAY_OF_AGREED_ZONES, "1900-01-01"),
+    };
+    let first = i128::from(day) * DAY_NANOS / i128::from(unit.nanos());
     if (0..values.len()).any(|index| values.number(index) < Some(first)) {
-        let reason = "it has a timestamp before 1582-10-15 in Spark's legacy calendar; write it again with \
-                      Spark's `datetimeRebaseModeInWrite` and `int96RebaseModeInWrite` set to `CORRECTED`";
-        return Err(ParquetError::General(reason.to_owned()));
+        return Err(ParquetError::General(format!(
+            "it has a timestamp before {date} in Spark's legacy calendar; write it again with \
+             Spark's `datetimeRebaseModeInWrite` and `int96RebaseModeInWrite` set to `CORRECTED`"
+        )));
     }
     Ok(())
 }

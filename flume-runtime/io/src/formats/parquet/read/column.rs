@@ -8,7 +8,7 @@ use std::cell::OnceCell;
 use flume_core::record::chrono::NaiveDate;
 use parquet::errors::Result;
 
-use super::calendar::rebase;
+use super::calendar::{Julian, rebase};
 use super::chunk::ChunkDecoder;
 use super::decimals::Decimals;
 use super::values::{Plain, Values};
@@ -55,7 +55,7 @@ pub(super) struct Leaf {
     /// Its place among the chunks of a row group.
     pub(super) index: usize,
     pub(super) plain: Plain,
-    pub(super) is_julian: bool,
+    pub(super) julian: Option<Julian>,
     /// `None` until a row group is opened.
     pub(super) decoder: Option<ChunkDecoder>,
 }
@@ -161,9 +161,9 @@ impl Column {
                 if !self.nulls.is_empty() {
                     leaf.decoder().spread(&mut self.values, &self.nulls);
                 }
-                if leaf.is_julian {
+                if let Some(julian) = leaf.julian {
                     leaf.decoder().look_up(&mut self.values, None);
-                    rebase(&mut self.values, self.leaf_type)?;
+                    rebase(&mut self.values, self.leaf_type, julian)?;
                 }
             }
             Shape::Struct { fields, .. } => {

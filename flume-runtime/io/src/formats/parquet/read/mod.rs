@@ -3,8 +3,8 @@
 //! | step | modules |
 //! |---|---|
 //! | find the files, and cut them into tasks | [`source`], [`footer`], [`private_fields`], [`tasks`] |
-//! | match fields to columns, once for each file | [`schema`], [`binding`] |
-//! | rule out row groups and pages, then rows | [`statistics`], [`picker`] |
+//! | match fields to columns, once for each file | [`schema`], [`binding`], [`folders`] |
+//! | rule out row groups and pages, then rows | [`statistics`], [`writers`], [`picker`] |
 //! | fetch and decompress pages | [`file`], [`ranges`], [`pages`], [`sharing`] |
 //! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`decimals`], [`column`] |
 //! | give its rows to serde | [`reader`], [`record`], [`value`], [`rows`], [`mismatch`] |
@@ -15,6 +15,7 @@ mod chunk;
 mod column;
 mod decimals;
 mod file;
+mod folders;
 mod footer;
 mod for_writer;
 mod mismatch;
@@ -34,6 +35,7 @@ mod strings;
 mod tasks;
 mod value;
 mod values;
+mod writers;
 
 pub(super) use for_writer::{each_row, file_row_type, row_type};
 pub use reader::ParquetReader;

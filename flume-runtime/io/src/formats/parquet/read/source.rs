@@ -1,7 +1,7 @@
 //! The options of `read_parquet`, and the source once its files are known.
 
 use flume_core::Result;
-use flume_core::record::describe;
+use flume_core::record::{Description, describe};
 use flume_core::stage::{Failure, Run, Splits};
 use flume_core::types::Witness;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use super::binding::Wanted;
 use super::footer::{Footers, column_names, read_footer};
 use super::tasks::Tasks;
 use crate::filter::Predicate;
-use crate::source::names::same_name;
 use crate::source::partition::may_match;
 use crate::source::paths::Paths;
+use crate::source::pruning::Records;
 use crate::source::selection::{Selection, fingerprint};
 use crate::store::access::InputFile;
 
@@ -48,20 +48,22 @@ impl Parquet {
         operator: u32,
         _: Witness<T>,
     ) -> Result<ParquetSource, Failure> {
-        self.try_open(run, operator, Wanted::of_record(describe::<T>()))
+        self.try_open(run, operator, describe::<T>())
             .map_err(|error| Failure::of(error.blaming(operator)))
     }
 
-    fn try_open(self, run: &Run, operator: u32, wanted: Wanted) -> Result<ParquetSource> {
-        let has_column = |file: &InputFile, name: &str| {
-            Ok(column_names(&read_footer(file)?).iter().any(|column| same_name(column, name)))
+    fn try_open(self, run: &Run, operator: u32, record: &Description) -> Result<ParquetSource> {
+        let own_columns = &|file: &InputFile| {
+            let footer = read_footer(file).ok().filter(|it| it.file_metadata().num_rows() > 0)?;
+            Some(column_names(&footer).into_iter().map(str::to_owned).collect())
         };
         let files = self.selection.resolve_where(
             run,
             operator,
             &|folders| may_match(&self.predicate, folders),
-            &has_column,
+            Records { record, own_columns, takes_outer_folders: true },
         )?;
+        let wanted = Wanted::of_record(record);
         let footers = Footers::default();
         let tasks = Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
         Ok(ParquetSource { operator, files, tasks, wanted, footers })

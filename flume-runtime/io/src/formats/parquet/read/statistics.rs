@@ -10,13 +10,14 @@ use parquet::file::statistics::Statistics as Stored;
 
 use super::column::{Column, Shape};
 use super::values::{Plain, big_endian};
+use super::writers::Trust;
 use crate::filter::{Bounds, ColumnFilter, ColumnType, Statistics};
 use crate::formats::parquet::types::LeafType;
 
 /// The type that a filter sees a column as, if it can test it.
 pub(super) fn filter_type(column: &Column) -> Option<ColumnType> {
     match (&column.shape, column.leaf_type) {
-        (Shape::Leaf(leaf), _) if leaf.is_julian => None,
+        (Shape::Leaf(leaf), _) if leaf.julian.is_some() => None,
         (_, LeafType::Bool) => Some(ColumnType::Bool),
         (_, LeafType::Int { .. }) => Some(ColumnType::Integer),
         (_, LeafType::Float | LeafType::Double) => Some(ColumnType::Float),
@@ -43,6 +44,7 @@ pub(super) struct TestedChunk<'a> {
     pub(super) chunk: &'a ColumnChunkMetaData,
     pub(super) plain: Plain,
     pub(super) order: ColumnOrder,
+    pub(super) trust: Trust,
 }
 
 impl<'a> TestedChunk<'a> {
@@ -109,8 +111,14 @@ impl<'a> TestedChunk<'a> {
             self.chunk.column_type() == Physical::FIXED_LEN_BYTE_ARRAY
                 && Some(bytes.len()) == self.plain.width()
         };
+        let counts_nulls = self.trust == Trust::Everything;
+        let limits = limits.filter(|limits| match self.trust {
+            Trust::Everything => true,
+            Trust::IntegerBounds => matches!(limits, Limits::Int32(..) | Limits::Int64(..)),
+            Trust::Nothing => false,
+        });
         let bounds = match (limits, self.plain) {
-            _ if is_all_null => Bounds::Empty,
+            _ if is_all_null && counts_nulls => Bounds::Empty,
             _ if self.order == ColumnOrder::UNKNOWN => Bounds::Unknown,
             (Some(Limits::Int32(min, max)), Plain::Bit | Plain::Int32) => {
                 Bounds::Integers(min.into(), max.into())
@@ -138,7 +146,8 @@ impl<'a> TestedChunk<'a> {
         };
         Statistics {
             bounds,
-            may_have_nulls: may_have_nulls && self.chunk.column_descr().max_def_level() > 0,
+            may_have_nulls: (may_have_nulls || !counts_nulls)
+                && self.chunk.column_descr().max_def_level() > 0,
         }
     }
 }

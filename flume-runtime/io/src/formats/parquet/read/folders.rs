@@ -1,0 +1,25 @@
+//! Holds a file's own columns to the folders that give them to its table's other files.
+
+use flume_core::record::Spelling;
+use parquet::errors::{ParquetError, Result};
+
+use super::column::{Column, Shape};
+use super::rows;
+use crate::source::names::same_name;
+use crate::store::partition::PartitionColumn;
+
+/// Fails if the batch has a value in one of `slots` that contradicts one of `folders`.
+pub(super) fn check(columns: &[Column], folders: &[PartitionColumn], slots: &[u32]) -> Result<()> {
+    for folder in folders.iter().filter(|folder| folder.agreement.is_some()) {
+        let is_own = |column: &&Column| {
+            matches!(column.shape, Shape::Leaf(_)) && same_name(&column.name, &folder.name)
+        };
+        let Some(own) = columns.iter().find(is_own).map(std::slice::from_ref) else { continue };
+        let mut builder = rows::builder(own);
+        for &slot in slots {
+            let row = rows::build(&mut builder, own, slot as usize);
+            folder.check(row.cell(0), Spelling::USUAL).map_err(ParquetError::General)?;
+        }
+    }
+    Ok(())
+}
