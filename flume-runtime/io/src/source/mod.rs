@@ -10,7 +10,7 @@ pub(crate) mod names;
 pub(crate) mod number;
 pub(crate) mod partition;
 pub(crate) mod paths;
-mod pruning;
+pub(crate) mod pruning;
 pub(crate) mod reject;
 pub(crate) mod selection;
 pub(crate) mod settings;

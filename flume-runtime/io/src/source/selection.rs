@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use flume_core::monitor::Skipped;
@@ -12,7 +12,7 @@ use flume_core::{Error, ErrorKind, Result, lock};
 
 use super::listing::{Listing, PartitionTest, Search};
 use super::paths::Paths;
-use super::pruning::{HasColumn, prune};
+use super::pruning::{Records, prune};
 use crate::sink::Outputs;
 use crate::store::access::{InputFile, unreadable};
 
@@ -35,7 +35,7 @@ impl Selection {
 
     /// Finds the files, and tells the run that they are its inputs.
     pub(crate) fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
-        self.declare(run, self.list(&|_| true, usize::MAX)?.files)
+        self.declare(run, self.list(&|path| self.search(&|_| true, usize::MAX).list(path))?.files)
     }
 
     /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
@@ -44,22 +44,27 @@ impl Selection {
         run: &Run,
         operator: u32,
         may_match: PartitionTest<'_>,
-        has_column: HasColumn<'_>,
+        records: Records<'_>,
     ) -> Result<Vec<InputFile>> {
-        let listing = prune(&|test, enough| self.list(test, enough), may_match, has_column)?;
+        let listing = self.list(&|path| {
+            prune(&|test, enough| self.search(test, enough).list(path), may_match, records)
+        })?;
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
         self.declare(run, listing.files)
     }
 
-    fn list(&self, may_match: PartitionTest<'_>, enough: usize) -> Result<Listing> {
+    fn search<'a>(&self, may_match: PartitionTest<'a>, enough: usize) -> Search<'a> {
+        Search { may_match, refuses_tables: self.refuses_tables, enough }
+    }
+
+    fn list(&self, list_path: &dyn Fn(&Path) -> Result<Listing>) -> Result<Listing> {
         if self.patterns.is_empty() && !self.allow_empty {
             let message = format_args!("the list of paths is empty; {EMPTY_ADVICE}");
             return Err(Error::new(ErrorKind::Config, message));
         }
-        let search = Search { may_match, refuses_tables: self.refuses_tables, enough };
         let mut all = Listing::default();
         for pattern in &self.patterns {
-            let found = search.list(pattern)?;
+            let found = list_path(pattern)?;
             if found.files.is_empty() && found.pruned == 0 && !self.allow_empty {
                 let cause = if pattern.is_dir() { "it holds no files" } else { "no such file" };
                 return Err(unreadable(pattern, format_args!("{cause}; {EMPTY_ADVICE}")));

@@ -198,7 +198,7 @@ pub fn with_sinks<'s, T>(
 ) -> Result<T, Failure> {
     let sinks = run.sinks().sibling();
     let value = job(&sinks)?;
-    if !sinks.is_empty() {
+    if !sinks.is_empty() && !flume_core::stage::is_err(&value) {
         run.context.conclude().map_err(Failure::of)?;
         run.attached::<Outputs>().commit_with(&sinks).map_err(Failure::of)?;
     }

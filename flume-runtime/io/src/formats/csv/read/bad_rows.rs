@@ -50,7 +50,10 @@ impl Batch<'_> {
         }
         let who = if columns.names.is_empty() { "the record takes" } else { "the header has" };
         let fits = columns.width == 0 || row.width() == columns.width;
-        (!fits).then(|| self.refuse_width(columns.width, who, worker))
+        if !fits {
+            return Some(self.refuse_width(columns.width, who, worker));
+        }
+        self.contradiction(&row).map(|reason| self.refuse(self.row_bytes().start, reason, worker))
     }
 
     /// A quote that probably does not mean what RFC 4180 makes of it, and why.

@@ -117,6 +117,7 @@ impl<'s> Batch<'s> {
         };
         let is_odd = index.has_trailing_text
             || index.has_comments
+            || !columns.shared.is_empty()
             || index.has_quoted_newline && self.doubts_quotes()
             || self.blocks.block.has_damage();
         let spare_cells_are_empty = || {

@@ -22,6 +22,8 @@ pub(super) struct Columns {
     pub(super) bound: Vec<Binding>,
     /// The column of each field of a struct, in order, if it can be read so. Else empty.
     pub(super) sequence: Vec<usize>,
+    /// Each column that must agree with one of the file's folders, and which that is.
+    pub(super) shared: Vec<(usize, usize)>,
 }
 
 /// A key that the record is given, and the columns of its value.

@@ -128,6 +128,7 @@ impl Dialect {
         if has_spare_cell {
             (columns.width, columns.has_spare_cell) = (width, true);
         }
+        columns.shared = self.shared_columns(&columns, &head.file.partition);
         Ok((data_start, columns))
     }
 

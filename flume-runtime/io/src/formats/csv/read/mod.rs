@@ -9,6 +9,7 @@ mod cell;
 mod columns;
 mod dialect;
 mod first_rows;
+mod folders;
 mod header;
 mod index;
 mod quotes;
@@ -18,21 +19,19 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
+use flume_core::record::{Description, describe};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
 use serde::{Deserialize, Serialize};
 
-use crate::source::partition::column_for_field;
 use crate::source::paths::Paths;
 use crate::source::settings::{Request, options};
-use crate::source::text::{Blocks, FirstRecord, MAX_RECORD_SIZE, TextFiles, text_source};
+use crate::source::text::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
 use batch::Batch;
 use columns::Columns;
 use dialect::{Dialect, Header, Quoting, can_be_special};
 pub use reader::CsvReader;
-use shape::{Kind, Shape};
+use shape::Shape;
 
 /// The builder of `read_csv`.
 pub struct Csv {
@@ -124,7 +123,7 @@ impl Csv {
     ) -> Result<CsvSource, Failure> {
         self.check_characters();
         self.format.shape = Shape::of::<T>();
-        self.find_files(run, operator)
+        self.find_files(describe::<T>(), run, operator)
     }
 
     fn check_characters(&mut self) {
@@ -143,18 +142,23 @@ impl Csv {
         }
     }
 
-    fn find_files(self, run: &Run, operator: u32) -> Result<CsvSource, Failure> {
+    fn find_files(
+        self,
+        record: &Description,
+        run: &Run,
+        operator: u32,
+    ) -> Result<CsvSource, Failure> {
         let Self { request, format } = self;
-        let is_respelled =
-            |text: &str| format.spells_null(text) || format.spelling.may_change(text);
-        let has_column = |first: &FirstRecord<'_>, name: &str| {
-            let columns: Arc<Columns> = first.preamble.header();
-            let Kind::Struct(fields) = &format.shape.kind else { return true };
-            let folders = &first.file.partition;
-            let mut fed = fields.iter().filter_map(|names| column_for_field(names, folders));
-            fed.any(|at| folders[at].name == name && !columns.is_bound(columns.names.len() + at))
+        let folders = Folders {
+            record,
+            is_respelled: &|text| format.spells_null(text) || format.spelling.may_change(text),
+            own_columns: &|first: &FirstRecord| {
+                format.own_names(&first.preamble.header::<Columns>())
+            },
+            // They would change which fields the cells of a file with no header fill.
+            takes_outer_folders: !matches!(format.header, Header::None),
         };
-        let text = TextFiles::open(request, &format, &is_respelled, &has_column, run, operator)?;
+        let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
         Ok(CsvSource { text, format })
     }
 }

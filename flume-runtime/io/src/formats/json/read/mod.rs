@@ -1,5 +1,6 @@
 //! `read_jsonl`.
 
+mod folders;
 mod format;
 mod key;
 mod parser;
@@ -11,7 +12,7 @@ mod value;
 
 use std::collections::HashMap;
 
-use flume_core::record::describe;
+use flume_core::record::{Description, describe};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
 use serde::de::IgnoredAny;
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::source::paths::Paths;
 use crate::source::settings::{Request, options};
-use crate::source::text::{Blocks, FirstRecord, MAX_RECORD_SIZE, TextFiles, text_source};
+use crate::source::text::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
 use format::JsonFormat;
 use parser::{Parser, Surroundings};
 pub use reader::JsonlReader;
@@ -63,30 +64,31 @@ impl Jsonl {
         _record: Witness<T>,
     ) -> Result<JsonlSource, Failure> {
         self.format.set_record(describe::<T>());
-        self.find_files(run, operator)
+        self.find_files(describe::<T>(), run, operator)
     }
 
-    fn find_files(self, run: &Run, operator: u32) -> Result<JsonlSource, Failure> {
+    fn find_files(
+        self,
+        record: &Description,
+        run: &Run,
+        operator: u32,
+    ) -> Result<JsonlSource, Failure> {
         let Self { request, format } = self;
-        let is_respelled = |text: &str| format.spelling.may_change(text);
-        let has_column = |first: &FirstRecord<'_>, name: &str| {
-            let (keys, fields) =
-                (first_keys(first, &format), format.folder_fields(&first.file.partition));
-            let mut names = fields
-                .iter()
-                .filter(|field| field.column.name == name)
-                .flat_map(|field| field.names);
-            names.any(|name| keys.contains_key(name))
+        let folders = Folders {
+            record,
+            is_respelled: &|text| format.spelling.may_change(text),
+            own_columns: &|first| first_keys(first, &format),
+            takes_outer_folders: true,
         };
-        let text = TextFiles::open(request, &format, &is_respelled, &has_column, run, operator)?;
+        let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
         Ok(JsonlSource { text, format })
     }
 }
 
-/// The keys of the records at the start of a file.
-fn first_keys(first: &FirstRecord<'_>, format: &JsonFormat) -> HashMap<String, IgnoredAny> {
+/// The keys of the records at the start of a file, if there are any.
+fn first_keys(first: &FirstRecord, format: &JsonFormat) -> Option<Vec<String>> {
     let (surroundings, text) = (Surroundings::new(format), first.block.text());
-    let mut keys = HashMap::new();
+    let mut keys: Option<HashMap<_, _>> = None;
     let mut start = first.block.records().start;
     for line in text[first.block.records()].split_inclusive('\n') {
         let found = HashMap::<String, IgnoredAny>::deserialize(&mut Parser::new(
@@ -94,10 +96,12 @@ fn first_keys(first: &FirstRecord<'_>, format: &JsonFormat) -> HashMap<String, I
             start,
             &surroundings,
         ));
-        keys.extend(found.unwrap_or_default());
+        if let Ok(found) = found {
+            keys.get_or_insert_default().extend(found);
+        }
         start += line.len();
     }
-    keys
+    Some(keys?.into_keys().collect())
 }
 
 /// The files of `read_jsonl`.

@@ -8,6 +8,7 @@ use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, is, make};
 use flume_core::stage::{Reader, Worker};
 use serde::Deserialize;
 
+use super::folders::check_row;
 use super::format::JsonFormat;
 use super::parser::{Parser, Surroundings};
 use crate::source::Reject;
@@ -113,6 +114,7 @@ impl<'s> JsonlReader<'s> {
     fn read_row(&self, parser: &mut Parser<'_>) -> Result<Row, Fault> {
         let mut row = Row::deserialize(parser)?;
         for folder in &self.blocks.input().partition {
+            check_row(&row, folder, &self.format.spelling)?;
             let text = folder.value.as_deref();
             row.push_untyped(&folder.name, text.unwrap_or_default(), text.is_none());
         }

@@ -5,7 +5,7 @@ use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeseri
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
 
-use super::format::FolderField;
+use super::folders::named_by;
 use super::key::Key;
 use super::parser::Parser;
 use crate::source::fault::Fault;
@@ -258,13 +258,6 @@ impl<'a, 'de> Members<'a, 'de> {
     }
 }
 
-/// A bit for each of `folders` that `key` is a name of.
-#[inline(never)]
-fn named_by(key: &str, folders: &[FolderField<'_>]) -> u64 {
-    let bits = folders.iter().map(|field| u64::from(field.names.iter().any(|name| name == key)));
-    bits.enumerate().fold(0, |all, (index, bit)| all | bit << index)
-}
-
 impl<'de> SeqAccess<'de> for Members<'_, 'de> {
     type Error = Fault;
 
@@ -290,7 +283,7 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
         if self.parser.has_member(&mut self.is_first, b'}')? {
             self.key = self.parser.key()?;
             if self.unseen != 0 {
-                self.unseen &= !named_by(self.key, folders);
+                self.unseen &= !named_by(self.key, self.parser)?;
             }
         } else if self.unseen != 0 {
             let field = &folders[self.unseen.trailing_zeros() as usize];

@@ -16,6 +16,7 @@ use super::pages::{Pages, SharedPages};
 use super::picker::Picker;
 use super::ranges::Ranges;
 use super::statistics::{IndexedChunk, TestedChunk, wanted_rows};
+use super::writers::Trust;
 use crate::filter::ColumnFilter;
 use crate::formats::parquet::encoding::damaged;
 use crate::store::access::Handle;
@@ -137,6 +138,7 @@ impl OpenFile {
                 chunk: self.footer.row_group(group).column(leaf.index),
                 plain: leaf.plain,
                 order,
+                trust: Trust::of(self.footer.file_metadata().created_by()),
             }
         };
         let statistics = |column| tested(column).statistics();

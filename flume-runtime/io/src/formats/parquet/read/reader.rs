@@ -18,7 +18,7 @@ use super::sharing::{Claim, Sharing};
 use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
-use super::{record, rows, schema};
+use super::{folders, record, rows, schema};
 use crate::filter::{JoinKeys, Predicate};
 use crate::source::{Reject, first_position};
 use crate::store::access::InputFile;
@@ -174,6 +174,7 @@ impl<'s> ParquetReader<'s> {
 
     /// Moves past the next rows of the task, and decodes those that are picked.
     fn read_batch(&mut self) -> parquet::errors::Result<()> {
+        let input = self.input();
         let Scan { wanted, picker, batch_rows } = &mut self.scan;
         let columns = &mut self.open.as_mut().expect("a task has started").columns;
         let next = wanted.get(wanted.partition_point(|rows| rows.end <= self.left.start));
@@ -199,7 +200,7 @@ impl<'s> ParquetReader<'s> {
             column.read(start, len)?;
             column.look_up(only)?;
         }
-        Ok(())
+        folders::check(columns, &input.partition, &self.picked)
     }
 
     /// The next row of the batch. One that does not fit `T` fails the job.

@@ -62,7 +62,7 @@ impl Walk {
             let leaf_type = LeafType::of(field);
             let (index, plain) = (self.next_leaf, plain(field, leaf_type));
             let leaf =
-                Leaf { index, plain, is_julian: self.calendar.is_julian(leaf_type), decoder: None };
+                Leaf { index, plain, julian: self.calendar.julian(leaf_type), decoder: None };
             self.next_leaf += 1;
             let mut column = Column::new(name, levels, Shape::Leaf(Box::new(leaf)));
             column.leaf_type = leaf_type;
