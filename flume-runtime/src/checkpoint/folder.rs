@@ -27,7 +27,8 @@ impl Folder {
         let path = root.join(format!("{name}-{:016x}", xxh3_64(job.as_bytes())));
         let open = || {
             fs::create_dir_all(&path)?;
-            File::options().append(true).create(true).open(path.join("lock"))
+            // Windows cannot lock a file that is open only for appending.
+            File::options().write(true).create(true).truncate(false).open(path.join("lock"))
         };
         let lock = open().map_err(|cause| {
             let setting = "FLUME_CHECKPOINT_DIR (`Options::checkpoint_dir`)";

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
 use super::stream::StreamOutput;
+use crate::sink::disk::mounts::is_mounted;
 use crate::sink::target::OutputKind;
 use crate::store::location::Location;
 
@@ -29,9 +30,19 @@ impl Destination {
             }
             _ => match StreamOutput::at(path).filter(|_| kind == OutputKind::File) {
                 Some(stream) => Self::Stream(stream),
-                None => Self::Local(resolve_local(path)?),
+                None => Self::local(resolve_local(path)?)?,
             },
         })
+    }
+
+    fn local(place: PathBuf) -> io::Result<Self> {
+        if place.is_file() && is_mounted(&place) {
+            return Err(io::Error::other(
+                "the file is a mount point, so it cannot be replaced in one step; mount the \
+                 folder that holds it instead",
+            ));
+        }
+        Ok(Self::Local(place))
     }
 
     /// What [`resolve`] gives for its path. A stream has no place that a job could replace.

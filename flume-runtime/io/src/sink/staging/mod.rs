@@ -1,19 +1,29 @@
 //! Hidden folders beside the outputs, so that publishing is a rename within one file system.
 //!
-//! A run holds a lock in each of its folders. The system releases it however the run ends, which
-//! is how a later run tells leftovers from the files of a live run. The leftovers also say what a
-//! killed run had half done, and the later run undoes that.
+//! Only their owner may enter them. A run has a [`Lease`] on each of its folders, which is how a
+//! later run tells leftovers from the files of a live run. The leftovers also say what a killed run
+//! had half done, and the later run undoes that.
+
+mod lease;
+#[cfg(unix)]
+mod permissions;
 
 use std::collections::BTreeMap;
-use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+use std::{fs, thread};
 
-use super::disk::make_private;
+use self::lease::{LOCK, Lease, Renewer};
+use super::disk::mounts::{is_in_lower_layer, lock_scope, mount_inside};
+use super::disk::{make_private, private_folder};
 use super::names::{parse_part_name, parse_run, unique};
 
 const PREFIX: &str = ".flume-staging-";
-const LOCK: &str = "lock";
+
+/// Why a folder cannot be replaced, after its name.
+pub(super) const IN_LOWER_LAYER: &str = "comes from a lower layer of an overlay file system, such \
+    as a container's image, and cannot be swapped; delete it first, or write to a new folder";
 
 /// Starts the names of folders that hold what had to make way for something new.
 const ASIDE: &str = "aside";
@@ -24,7 +34,8 @@ const APPENDING: &str = "appending-";
 /// One run's staging folders. Dropping it removes them.
 #[derive(Default)]
 pub(super) struct Stagings {
-    by_parent: BTreeMap<PathBuf, (Staging, File)>,
+    by_parent: BTreeMap<PathBuf, (Staging, Lease)>,
+    renewer: Option<Renewer>,
     /// Directories made on the way to an output, outermost first.
     created: Vec<PathBuf>,
 }
@@ -44,15 +55,16 @@ impl Stagings {
             self.created.extend(missing.into_iter().rev().map(Path::to_owned));
             fs::create_dir_all(parent)?;
             sweep(parent);
-            self.by_parent.insert(parent.to_owned(), claim(parent)?);
+            let (staging, lease) = claim(parent)?;
+            self.renewer.get_or_insert_with(Renewer::start).add(&lease);
+            self.by_parent.insert(parent.to_owned(), (staging, lease));
         }
         Ok(self.by_parent[parent].0.clone())
     }
 
-    /// The same, in a directory that other users share.
+    /// The same, for files that are sent elsewhere.
     pub(super) fn private_within(&mut self, parent: &Path) -> io::Result<PathBuf> {
-        let Staging { folder, .. } = self.within(parent)?;
-        make_private(&folder).map(|()| folder)
+        self.within(parent).map(|staging| staging.folder)
     }
 
     /// The directories that must be synced for a new entry in `parent` to last.
@@ -64,8 +76,8 @@ impl Stagings {
 
 impl Drop for Stagings {
     fn drop(&mut self) {
-        for (staging, _lock) in std::mem::take(&mut self.by_parent).into_values() {
-            staging.discard();
+        for (staging, lease) in std::mem::take(&mut self.by_parent).into_values() {
+            staging.discard(lease);
         }
         // This fails, as it should, for a directory that now holds an output.
         self.created.iter().rev().for_each(|directory| drop(fs::remove_dir(directory)));
@@ -75,6 +87,38 @@ impl Drop for Stagings {
 impl Staging {
     pub(super) fn parent(&self) -> &Path {
         self.folder.parent().expect("it was made in one")
+    }
+
+    /// Makes the folder in which the output `id` is written, for `place`.
+    #[cfg_attr(not(unix), allow(unused_variables))]
+    pub(super) fn work_folder(&self, id: usize, place: &Path) -> io::Result<PathBuf> {
+        let work = self.folder.join(id.to_string());
+        fs::create_dir(&work)?;
+        #[cfg(unix)]
+        permissions::create_as_in(place, &work)?;
+        Ok(work)
+    }
+
+    /// Whether the system would refuse to rename `directory`, though it is no mount point.
+    pub(super) fn cannot_move(&self, directory: &Path) -> bool {
+        directory.is_dir() && is_in_lower_layer(directory, &self.folder)
+    }
+
+    /// Refuses a directory that could not be swapped whole for a new one.
+    pub(super) fn check_swappable(&self, directory: &Path) -> io::Result<()> {
+        if entries(directory).next().is_none() {
+            return Ok(());
+        }
+        let reason = match mount_inside(directory) {
+            Some(point) => {
+                format!("{} is a mount point; unmount it, or write elsewhere", point.display())
+            }
+            None if self.cannot_move(directory) => {
+                format!("{} {IN_LOWER_LAYER}", directory.display())
+            }
+            None => return Ok(()),
+        };
+        Err(io::Error::other(reason))
     }
 
     fn relative<'p>(&self, place: &'p Path) -> &'p Path {
@@ -99,7 +143,7 @@ impl Staging {
     }
 
     /// Undoes what is half done, and then removes the folder.
-    fn discard(&self) {
+    fn discard(&self, lease: Lease) {
         for entry in entries(&self.folder) {
             let name = entry.file_name().to_string_lossy().into_owned();
             let undone = if let Some(depth) = name.strip_prefix(ASIDE) {
@@ -113,9 +157,24 @@ impl Staging {
                 return;
             }
         }
-        if fs::remove_dir_all(&self.folder).is_err() {
-            make_removable(&self.folder);
-            let _ = fs::remove_dir_all(&self.folder);
+        for entry in entries(&self.folder).filter(|entry| entry.file_name() != LOCK) {
+            if !is_folder(&entry) {
+                let _ = fs::remove_file(entry.path());
+            } else if fs::remove_dir_all(entry.path()).is_err() {
+                make_removable(&entry.path());
+            }
+        }
+        // NFS and FUSE keep a deleted file under another name while it is open, and learn that it
+        // was closed a moment after the fact.
+        drop(lease);
+        let is_busy = |cause: io::Error| {
+            matches!(cause.kind(), ErrorKind::DirectoryNotEmpty | ErrorKind::ResourceBusy)
+        };
+        for milliseconds in [1, 4, 16, 64, 256, 0] {
+            if !fs::remove_dir_all(&self.folder).is_err_and(is_busy) {
+                return;
+            }
+            thread::sleep(Duration::from_millis(milliseconds));
         }
     }
 
@@ -136,26 +195,38 @@ fn is_folder(entry: &fs::DirEntry) -> bool {
     entry.file_type().is_ok_and(|kind| kind.is_dir())
 }
 
-fn claim(parent: &Path) -> io::Result<(Staging, File)> {
+/// Gives the staged file or tree `new` the permissions of `old`, which it will replace or join.
+pub(super) fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    permissions::inherit(old, new)?;
+    #[cfg(not(unix))]
+    let _ = fs::metadata(old).and_then(|old| fs::set_permissions(new, old.permissions()));
+    Ok(())
+}
+
+/// Opens a work folder to a cluster's workers, as far as the output at `place` is open to them.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub(super) fn admit_workers(work: &Path, place: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    permissions::admit_workers(work, place)?;
+    Ok(())
+}
+
+/// What follows the run's number in the name of a staging folder in `parent`.
+fn scope_suffix(parent: &Path) -> String {
+    lock_scope(parent).map(|scope| format!("-{scope:08x}")).unwrap_or_default()
+}
+
+fn claim(parent: &Path) -> io::Result<(Staging, Lease)> {
+    let scope = scope_suffix(parent);
     // Another run may sweep the folder in the moment before it is locked.
     loop {
         let run = unique();
-        let staging = Staging { folder: parent.join(format!("{PREFIX}{run:016x}")), run };
-        fs::create_dir(&staging.folder)?;
-        let path = staging.folder.join(LOCK);
-        let lock = match File::create_new(&path) {
-            Ok(lock) => lock,
-            Err(e) if matches!(e.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
-                continue;
-            }
-            Err(cause) => {
-                staging.discard();
-                return Err(cause);
-            }
-        };
-        // Where locks do not work, no sweeper gets one either.
-        if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) && path.exists() {
-            return Ok((staging, lock));
+        let folder = parent.join(format!("{PREFIX}{run:016x}{scope}"));
+        private_folder().create(&folder)?;
+        let lease = Lease::of_new(&folder).inspect_err(|_| drop(fs::remove_dir_all(&folder)))?;
+        if let Some(lease) = lease {
+            return Ok((Staging { folder, run }, lease));
         }
     }
 }
@@ -164,11 +235,12 @@ fn claim(parent: &Path) -> io::Result<(Staging, File)> {
 pub(super) fn sweep(parent: &Path) {
     for entry in entries(parent).filter(is_folder) {
         let (name, folder) = (entry.file_name(), entry.path());
-        if let Some(run) = name.to_str().and_then(|name| parse_run(name.strip_prefix(PREFIX)?))
-            && let Ok(lock) = File::options().append(true).create(true).open(folder.join(LOCK))
-            && lock.try_lock().is_ok()
+        if let Some(rest) = name.to_str().and_then(|name| name.strip_prefix(PREFIX))
+            && let Some((run, scope)) = rest.split_at_checked(16)
+            && let Some(run) = parse_run(run).filter(|_| scope.is_empty() || scope.starts_with('-'))
+            && let Some(lease) = Lease::of_abandoned(&folder, scope == scope_suffix(parent))
         {
-            Staging { folder, run }.discard();
+            Staging { folder, run }.discard(lease);
         }
     }
 }
