@@ -1,19 +1,17 @@
 //! `from_iter`: an iterator that the workers take turns to draw from.
 
+mod pace;
 pub(crate) mod shipped;
 
 use std::collections::VecDeque;
 use std::iter::Fuse;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
 
 use flume_core::stage::{Blame, Failure, Reader, Run, Splits, Worker};
 use flume_core::{Error, ErrorKind};
 
-/// A batch doubles while it takes less than this, so slow items are drawn one at a time.
-const BATCH_TIME: Duration = Duration::from_micros(500);
-const MAX_BATCH: usize = 8192;
+use self::pace::Pace;
 
 /// The builder of `from_iter`.
 pub struct Items<I>(Sent<I>);
@@ -56,7 +54,7 @@ impl<I: Iterator> Items<I> {
         let count = self.0.0.size_hint().1;
         let size_hint =
             count.map(|count| (count as u64).saturating_mul(size_of::<I::Item>().max(1) as u64));
-        let remaining = Mutex::new(Remaining { items: Some(self.0), position: 0 });
+        let remaining = Mutex::new(Remaining { items: Some(self.0), position: 0, stride: 1 });
         Ok(ItemsSource {
             remaining,
             size_hint,
@@ -80,6 +78,8 @@ struct Remaining<I> {
     /// `None` in a worker process.
     items: Option<Sent<I>>,
     position: u64,
+    /// How many items may be drawn between two looks at the clock.
+    stride: usize,
 }
 
 impl<I: Iterator> Splits for ItemsSource<I> {
@@ -116,12 +116,10 @@ impl<I: Iterator> ItemsSource<I> {
             batch: VecDeque::new(),
             position: 0,
             is_fresh: false,
-            pace: Pace {
-                size: 1,
-                started: None,
-                threads: worker.context().options.threads,
-                multiple: worker.shared(BatchMultiple::default).0.load(Ordering::Relaxed).max(1),
-            },
+            pace: Pace::new::<I::Item>(
+                &worker.context().options,
+                worker.shared(BatchMultiple::default).0.load(Ordering::Relaxed).max(1),
+            ),
         }
     }
 }
@@ -141,32 +139,6 @@ struct BatchMultiple(AtomicUsize);
 /// Has the stage draw batches that `chunks` can cut into full chunks of `items`.
 pub fn draw_items_in_multiples_of(worker: &Worker<'_>, items: usize) {
     worker.shared(BatchMultiple::default).0.fetch_max(items, Ordering::Relaxed);
-}
-
-/// Sizes batches by how long the last one took.
-struct Pace {
-    size: usize,
-    started: Option<Instant>,
-    threads: usize,
-    multiple: usize,
-}
-
-impl Pace {
-    fn end_batch(&mut self) {
-        match self.started.take().map(|started| started.elapsed()) {
-            Some(time) if time < BATCH_TIME => self.size = MAX_BATCH.min(self.size * 2),
-            Some(time) if time > BATCH_TIME * 4 => self.size = self.size.div_ceil(4),
-            _ => {}
-        }
-    }
-
-    /// Batches shrink towards a known end, so that no thread is left with all the last items.
-    fn start_batch(&mut self, remaining: Option<usize>) -> usize {
-        self.started = Some(Instant::now());
-        let size = remaining
-            .map_or(self.size, |remaining| (remaining / self.threads / 4).clamp(1, self.size));
-        size.div_ceil(self.multiple).saturating_mul(self.multiple)
-    }
 }
 
 /// Reads batches of an iterator's items. Each batch is a task.
@@ -201,9 +173,8 @@ impl<I: Iterator> Reader for ItemsReader<'_, I> {
             return false;
         }
         let blame = Blame(self.source.operator);
-        if let Some(Sent(items)) = &mut remaining.items {
-            let size = self.pace.start_batch(items.size_hint().1);
-            self.batch.extend(items.by_ref().take(size));
+        if let Remaining { items: Some(Sent(items)), stride, .. } = &mut *remaining {
+            self.pace.draw(items, &mut self.batch, stride);
         }
         self.import_batch(&mut remaining.position, worker);
         blame.clear();

@@ -49,7 +49,7 @@ impl<I: Iterator> ItemsSource<I> {
 
     pub fn imported(operator: u32, decode: Decoder<I::Item>) -> Self {
         Self {
-            remaining: Mutex::new(Remaining { items: None, position: 0 }),
+            remaining: Mutex::new(Remaining { items: None, position: 0, stride: 1 }),
             size_hint: None,
             is_claimed: AtomicBool::new(false),
             operator,
