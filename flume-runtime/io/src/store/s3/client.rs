@@ -3,10 +3,11 @@
 use std::io;
 use std::time::Duration;
 
-use object_store::ClientOptions;
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey as Key};
+use object_store::{ClientOptions, RetryConfig};
 
 use super::listing::TidyListings;
+use super::retry::Retries;
 use super::settings::{INSTANCE_CREDENTIALS, StoreSettings};
 
 /// No request has a limit on its whole time, unless `AWS_TIMEOUT` sets one. These limit how long
@@ -14,12 +15,13 @@ use super::settings::{INSTANCE_CREDENTIALS, StoreSettings};
 const QUICK: Duration = Duration::from_secs(30);
 const PATIENT: Duration = Duration::from_secs(15 * 60);
 
-#[derive(Clone)]
 pub(super) struct Clients {
     /// For requests that the server answers at once.
     pub(super) quick: AmazonS3,
     /// For uploads and copies, which it answers when they are done.
     pub(super) patient: AmazonS3,
+    /// Neither client makes a request again by itself.
+    pub(super) retries: Retries,
 }
 
 impl Clients {
@@ -28,11 +30,12 @@ impl Clients {
         let build = |silence| {
             let builder = configure(settings, silence)?.with_http_connector(TidyListings);
             builder
+                .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
                 .with_bucket_name(bucket)
                 .build()
                 .map_err(|cause| describe_error(settings, &cause))
         };
-        Ok(Self { quick: build(QUICK)?, patient: build(PATIENT)? })
+        Ok(Self { quick: build(QUICK)?, patient: build(PATIENT)?, retries: Retries::default() })
     }
 }
 

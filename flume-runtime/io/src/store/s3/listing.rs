@@ -1,7 +1,8 @@
 //! Looks at the server's answers before the library does.
 //!
 //! The library fails a whole listing over one key that it cannot hold, such as `a//b`, and takes a
-//! folder's marker for an empty file. It also drops the header that names a bucket's region.
+//! folder's marker for an empty file. It also drops the header that names a bucket's region, and hides
+//! the status by which a server says that it is busy.
 
 use async_trait::async_trait;
 use object_store::ClientOptions;
@@ -10,6 +11,8 @@ use object_store::client::{
     ReqwestConnector,
 };
 use object_store::path::Path as Key;
+
+use super::retry::Unavailable;
 
 #[derive(Debug)]
 pub(super) struct TidyListings;
@@ -40,7 +43,13 @@ impl HttpService for Tidying {
             let advice = format!("the bucket is in another region; set AWS_REGION={region}");
             return Err(HttpError::new(HttpErrorKind::Unknown, std::io::Error::other(advice)));
         }
-        if !is_listing || !response.status().is_success() {
+        let status = response.status();
+        if matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) {
+            let body = response.into_body().bytes().await.unwrap_or_default();
+            let answer = format!("{status}: {}", String::from_utf8_lossy(&body));
+            return Err(HttpError::new(HttpErrorKind::Unknown, Unavailable(answer)));
+        }
+        if !is_listing || !status.is_success() {
             return Ok(response);
         }
         let (head, body) = response.into_parts();
