@@ -134,6 +134,11 @@ impl Request {
         }
     }
 
+    /// Its path, unless that is a directory's.
+    pub(crate) fn file(&self) -> Result<Option<&Path>> {
+        Ok((self.kind()? == OutputKind::File).then_some(&self.path))
+    }
+
     /// What `.compress(..)` asks for, if it was called.
     pub(crate) fn chosen_compression(&self) -> Result<Option<Compression>> {
         let parse = |name| Compression::named(name).map_err(|reason| self.refuse(reason));

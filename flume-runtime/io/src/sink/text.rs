@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::batches::Batches;
 use super::format::{Batch, FileFormat, Piece, concatenate};
 use super::request::Request;
-use super::target::{OutputKind, Target};
+use super::target::Target;
 use crate::compression::Compression;
 
 /// Large enough to compress well and to make a write cheap, small enough to stay in cache.
@@ -135,20 +135,8 @@ impl FileFormat for TextCodec {
 }
 
 fn choose_compression(request: &Request) -> Result<Compression> {
-    let is_file = request.kind()? == OutputKind::File;
-    let extension = request.path.extension().filter(|_| is_file);
-    let implied = match extension.map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "gz" => Some(Compression::Gzip),
-        Some(extension) if extension == "zst" => Some(Compression::Zstd),
-        _ => None,
-    };
-    match (request.chosen_compression()?, implied) {
-        (Some(Compression::Snappy), _) => Err(request.refuse("Snappy is for Parquet only")),
-        (Some(chosen), Some(implied)) if chosen != implied => {
-            Err(request.refuse("its extension and `.compress(..)` disagree"))
-        }
-        (chosen, implied) => Ok(chosen.or(implied).unwrap_or(Compression::None)),
-    }
+    let chosen = Compression::for_text(request.file()?, request.chosen_compression()?);
+    chosen.map_err(|reason| request.refuse(reason))
 }
 
 fn transcode(text: &str, encoding: &'static Encoding) -> Result<Vec<u8>, String> {

@@ -105,7 +105,14 @@ pub(crate) fn fingerprint(
     settings: &impl serde::Serialize,
 ) -> Option<Vec<u8>> {
     let versions = files.iter().map(|file| {
-        Some((&file.shown, &file.path, file.len, file.version.as_ref()?, &file.partition))
+        Some((
+            &file.shown,
+            &file.path,
+            file.len,
+            file.version.as_ref()?,
+            file.status(),
+            &file.partition,
+        ))
     });
     serde_json::to_vec(&(versions.collect::<Option<Vec<_>>>()?, settings)).ok()
 }

@@ -63,6 +63,12 @@ impl InputFile {
         Self { partition, ..self }
     }
 
+    /// With `version`, changes even if a local file is rewritten with its old size and time. It may
+    /// also change when the bytes have not.
+    pub(crate) fn status(&self) -> Option<impl Serialize + use<>> {
+        self.local.as_ref()?.status()
+    }
+
     /// The name that `with_file` and a `Reject` give.
     pub(crate) fn name(&self) -> Arc<str> {
         self.shown.to_string_lossy().into()
@@ -80,7 +86,11 @@ impl InputFile {
                 let object = OpenObject::new(&self.path, self.len, self.version.clone())?;
                 return Ok(Handle::S3(object.into()));
             }
-            let file = LocalFile { file: File::open(&self.path)?, version: self.local };
+            let file = LocalFile {
+                file: File::open(&self.path)?,
+                version: self.local.clone(),
+                position: 0,
+            };
             file.check().map(|()| Handle::Local(file))
         };
         open().map_err(|cause: io::Error| self.unreadable(cause))
@@ -121,6 +131,7 @@ impl Handle {
         match self {
             Self::Local(local) => {
                 let read = read_exact_at(&local.file, buffer, offset);
+                local.note_read(if read.is_ok() { buffer } else { &[] }, offset);
                 local.check().and(read)
             }
             #[cfg(feature = "s3")]
@@ -137,17 +148,25 @@ impl Handle {
 pub(crate) struct LocalFile {
     file: File,
     version: Option<LocalVersion>,
+    /// How far [`Read`] has got.
+    position: u64,
 }
 
 impl LocalFile {
+    fn note_read(&self, bytes: &[u8], offset: u64) {
+        self.version.iter().for_each(|version| version.note_read(bytes, offset));
+    }
+
     fn check(&self) -> io::Result<()> {
-        self.version.map_or(Ok(()), |version| version.check(&self.file))
+        self.version.as_ref().map_or(Ok(()), |version| version.check(&self.file))
     }
 }
 
 impl Read for LocalFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
+        self.note_read(&buffer[..count], self.position);
+        self.position += count as u64;
         self.check().map(|()| count)
     }
 }

@@ -14,6 +14,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+use flume_core::options::RunnerKind;
 use flume_core::stage::{Context, Failure, Run};
 use flume_core::{Error, ErrorKind, Result, lock};
 
@@ -24,8 +25,8 @@ use super::custom::Sinks;
 use super::format::FileFormat;
 use super::manifest::{Manifest, damaged};
 use super::request::Request;
-use super::staging::Stagings;
-use super::target::{Mode, Target};
+use super::staging::{Stagings, admit_workers};
+use super::target::{Holding, Mode, Target};
 use crate::store::location::Location;
 
 #[derive(Default)]
@@ -88,6 +89,11 @@ impl Outputs {
         state.context.get_or_insert_with(|| Arc::clone(context));
         let id = state.outputs.len();
         let output = Output::open(id, operator, request, format, destination, &mut state.stagings)?;
+        if let (Holding::Folder(work), Some(place)) = (&output.target.holding, &output.place)
+            && !matches!(context.options.runner, RunnerKind::Local)
+        {
+            admit_workers(work, place).map_err(|cause| output.target.io_error(cause))?;
+        }
         state.outputs.push(output);
         Ok(state.outputs[id].target.clone())
     }

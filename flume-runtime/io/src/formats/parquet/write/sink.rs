@@ -112,8 +112,10 @@ impl ParquetSink {
                 *own = table.clone();
             }
         });
+        let codec =
+            Compression::for_parquet(self.request.file()?, self.request.chosen_compression()?);
         let settings = Settings {
-            compression: self.request.chosen_compression()?.unwrap_or(Compression::Snappy),
+            compression: codec.map_err(|reason| self.request.refuse(reason))?,
             header,
             fixed,
             expected,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use super::swap::Swap;
+use crate::sink::disk::mounts::is_in_lower_layer;
 use crate::sink::disk::{copy_access, exchange, has_access_list, is_pinned, sync_all};
 use crate::sink::table::is_hidden_folder;
 
@@ -16,6 +17,7 @@ pub(super) fn combine(additions: &[Swap], work: &Path) -> io::Result<Option<Swap
     let Some(folder) = additions[0].parent().ancestors().find(holds_all) else { return Ok(None) };
     let (mirror, mut made) = (work.join("mirror"), Vec::new());
     if is_pinned(folder)
+        || is_in_lower_layer(folder, work)
         || try_exchange(work).and_then(|()| link_tree(folder, &mirror, &mut made)).is_err()
     {
         return Ok(None);

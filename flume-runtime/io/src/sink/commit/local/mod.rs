@@ -19,7 +19,7 @@ use self::swap::Swap;
 use super::publisher::{Contents, Publisher};
 use crate::sink::disk::{is_mount_point, sync_all};
 use crate::sink::names::SUCCESS;
-use crate::sink::staging::{Staging, Stagings};
+use crate::sink::staging::{Staging, Stagings, inherit_permissions};
 use crate::sink::target::{Mode, OutputKind, Target};
 
 pub(super) struct LocalOutput {
@@ -60,8 +60,10 @@ impl LocalOutput {
                 staging => staging?,
             },
         };
-        let work = staging.folder.join(id.to_string());
-        fs::create_dir(&work)?;
+        if mode.replaces_all() {
+            staging.check_swappable(&place)?;
+        }
+        let work = staging.work_folder(id, &place)?;
         let (new, parents) = (work.join("new"), stagings.changed_by_entry_in(parent));
         let (depth, swaps, note) = Default::default();
         Ok(Self { place, kind, mode, staging, work, new, parents, depth, swaps, note })
@@ -104,11 +106,6 @@ impl LocalOutput {
     }
 }
 
-/// Not every file system has modes.
-fn keep_mode(old: &Path, new: &Path) {
-    let _ = fs::metadata(old).and_then(|old| fs::set_permissions(new, old.permissions()));
-}
-
 impl Publisher for LocalOutput {
     fn prepare(&mut self, _: &Target, contents: Contents) -> io::Result<()> {
         if !self.mode.replaces_all() && contents.files.is_empty() {
@@ -126,13 +123,10 @@ impl Publisher for LocalOutput {
         for folder in BTreeSet::from_iter(contents.files.iter().map(|(piece, _)| &piece.folder)) {
             check_writable(&self.place, folder)?;
             if matches!(self.mode, Mode::ReplacePartitions | Mode::ReplaceWhere) {
-                keep_mode(&self.place.join(folder), &self.new.join(folder));
                 self.depth = folder.split('/').count();
             }
         }
-        if self.mode.replaces_all() {
-            keep_mode(&self.place, &self.new);
-        }
+        inherit_permissions(&self.place, &self.new)?;
         sync_all(made)
     }
 
