@@ -1,10 +1,14 @@
 //! A job that cannot run on the cluster gets an error that says what to do.
 
+use std::hash::{BuildHasher, RandomState};
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 
 use flume_runtime::{ErrorKind, Result, pipeline};
+use serde::{Deserialize, Serialize};
 
 use crate::support::*;
 
@@ -15,6 +19,7 @@ crate::tests![
     in_cluster_deploy_mode,
     with_a_setting_that_spark_rejects,
     a_job_that_cannot_be_shipped_still_runs_locally,
+    with_a_variable_that_would_not_be_the_same,
     with_a_path_that_workers_cannot_see,
     on_executors_of_another_architecture,
     with_more_items_than_the_driver_holds,
@@ -22,7 +27,40 @@ crate::tests![
 
 struct Handle(u64);
 
+struct Tally(AtomicU64);
+
+#[derive(PartialEq, Serialize, Deserialize)]
+struct Step(u64, #[serde(skip)] u64);
+
 pipeline! {
+    fn by_skipped_field(step: &Step) -> u64 {
+        from_iter(0..3).map(|n| n + step.0 + step.1).sum()
+    }
+
+    fn by_skipping_items(hidden: u64) -> u64 {
+        from_iter((1..4).map(|n| Step(n, hidden))).map(|step| step.0).sum()
+    }
+
+    fn by_atomic(seen: &AtomicU64) -> u64 {
+        from_iter(0..4).inspect(|_| _ = seen.fetch_add(1, Relaxed)).sum()
+    }
+
+    fn by_lock() -> u64 {
+        let seen = Arc::new(Mutex::new(0));
+        from_iter(0..4).inspect(|_| *seen.lock().unwrap() += 1).sum()
+    }
+
+    fn by_hidden_atomic() -> u64 {
+        let tally = Tally(AtomicU64::new(0));
+        from_iter(0..4).inspect(|_| _ = tally.0.fetch_add(1, Relaxed)).sum()
+    }
+
+    fn by_random_hasher() -> u64 {
+        let state = RandomState::new();
+        let hash = |n: u64| state.hash_one(n % 6);
+        from_iter(0..60).map(|n| hash(n)).distinct().len()
+    }
+
     pub fn count_to(limit: u64) -> u64 {
         from_iter(0..limit).len()
     }
@@ -110,13 +148,29 @@ fn with_a_setting_that_spark_rejects() {
     assert_says(&message, &["Spark did not start", "$HOME; two"]);
 }
 
+macro_rules! assert_local_only {
+    ($job:expr, $($phrase:literal),*) => {
+        assert_eq!($job.run_with(&local()).unwrap().value, 6);
+        assert_fails($job.run_with(&spark()), ErrorKind::Config, &[$($phrase),*]);
+    };
+}
+
+fn with_a_variable_that_would_not_be_the_same() {
+    assert_eq!(by_skipped_field(&Step(1, 0)).run_with(&spark()).unwrap().value, 6);
+    assert_local_only!(by_skipped_field(&Step(0, 1)), "`step`", "differs from its copy");
+    assert_local_only!(by_atomic(&AtomicU64::new(0)), "`seen`", "its own `Atomic");
+    assert_local_only!(by_lock(), "`seen`", "its own `Mutex`");
+    assert_local_only!(by_hidden_atomic(), "`tally`", "its own `AtomicU64`");
+    assert_local_only!(by_random_hasher(), "`state`", "its own `RandomState`");
+    assert_eq!(by_skipping_items(0).run_with(&spark()).unwrap().value, 6);
+    assert_fails(
+        by_skipping_items(1).run_with(&spark()),
+        ErrorKind::Data,
+        &["differs from its copy"],
+    );
+}
+
 fn a_job_that_cannot_be_shipped_still_runs_locally() {
-    macro_rules! assert_local_only {
-        ($job:expr, $($phrase:literal),*) => {
-            assert_eq!($job.run_with(&local()).unwrap().value, 6);
-            assert_fails($job.run_with(&spark()), ErrorKind::Config, &[$($phrase),*]);
-        };
-    }
     assert_local_only!(by_parameter(Handle(1)), "`handle`", "Handle", "does not serialize");
     assert_local_only!(by_mutable_variable(), "`changed`", "immutable `let`");
     assert_local_only!(by_way_of_a_parameter(&Handle(1)), "`origin`");

@@ -19,7 +19,7 @@ struct Forgetful {
     id: u64,
 }
 
-#[derive(Deserialize)]
+#[derive(PartialEq, Deserialize)]
 struct Refusing(u64);
 
 impl Serialize for Refusing {

@@ -1,5 +1,6 @@
 //! Records of many kinds through shuffles, stores and checkpoints.
 
 mod compact;
+mod losses;
 mod round_trips;
 mod rows;

@@ -350,3 +350,54 @@ fn a_value_that_serde_would_change_is_the_same_with_checkpoints() {
         assert_eq!(skipping(&input).run_with(&options).unwrap().value, lengths);
     }
 }
+
+#[test]
+fn a_parameter_is_not_taken_for_the_same_by_what_serde_keeps_of_it() {
+    use serde::{Deserialize, Serialize};
+
+    #[derive(Serialize)]
+    struct Bare {
+        #[serde(skip)]
+        least: usize,
+    }
+    /// The skipped field could be padding.
+    #[derive(Debug, Serialize)]
+    struct Printed(u64, u32, #[serde(skip)] u32);
+    #[derive(PartialEq, Serialize, Deserialize)]
+    struct Equal(u64, #[serde(skip)] usize);
+    #[derive(Serialize, Deserialize)]
+    struct Plain(usize, u8);
+    pipeline! {
+        fn bare(input: &Path, limit: &Bare) -> u64 {
+            read_lines(input).filter(|line| line.len() >= limit.least).len()
+        }
+        fn printed(input: &Path, limit: Printed) -> u64 {
+            read_lines(input).filter(|line| line.len() >= limit.2 as usize).len()
+        }
+        fn equal(input: &Path, limits: &[Equal]) -> u64 {
+            read_lines(input).filter(|line| line.len() >= limits[0].1).len()
+        }
+        fn plain(input: &Path, limits: &[Plain]) -> u64 {
+            read_lines(input).filter(|line| line.len() >= limits[0].0).len()
+        }
+    }
+    let folder = Folder::new();
+    let (input, options) = (folder.path("in.txt"), folder.options());
+    fs::write(&input, "a\nbb\n").unwrap();
+    for (least, count) in [(0, 2), (2, 1), (3, 0), (0, 2)] {
+        let outcome = bare(&input, &Bare { least }).run_with(&options).unwrap();
+        assert_eq!(outcome.value, count);
+        assert_mentions(outcome.report, &["serde may lose part of `limit`"]);
+        let limit = Printed(0, 0, least as u32);
+        assert_eq!(printed(&input, limit).run_with(&options).unwrap().value, count);
+        assert_eq!(equal(&input, &[Equal(0, least)]).run_with(&options).unwrap().value, count);
+    }
+    // What is whole is still reused.
+    for is_rerun in [false, true] {
+        let whole = equal(&input, &[Equal(1, 0)]).run_with(&options).unwrap().report;
+        let plain = plain(&input, &[Plain(1, 0)]).run_with(&options).unwrap().report;
+        for report in [whole, plain] {
+            assert_eq!(!report.to_string().contains("computed:"), is_rerun, "{report}");
+        }
+    }
+}

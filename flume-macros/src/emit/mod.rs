@@ -7,6 +7,7 @@
 
 mod aggregators;
 mod closure_erasure;
+mod comparisons;
 mod dataset_uses;
 mod driver;
 mod early_end;
@@ -73,14 +74,8 @@ fn witness(ty: Ty, span: Span) -> Ident {
 
 fn wire(crossing: Crossing, span: Span) -> TokenStream {
     let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
-    let compared = compare_copies(crossing, span);
+    let compared = comparisons::of_crossing(crossing, span);
     quote_spanned!(span=> { #compared __flume::wire(#shape, #ty) })
-}
-
-/// A statement that has the codec check records of the owned type by its own `==`, if it has one.
-fn compare_copies(crossing: Crossing, span: Span) -> TokenStream {
-    let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
-    quote_spanned!(span=> __flume::Probe((#ty, #shape)).__flume_compare_copies();)
 }
 
 fn key_wire(crossing: Crossing, span: Span) -> TokenStream {

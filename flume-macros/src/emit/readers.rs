@@ -7,7 +7,7 @@ use syn::Ident;
 use super::routing::Record;
 use super::shuffles::lent_wire;
 use super::stage::{StageEmitter, blamed};
-use super::{compare_copies, key_wire, number, numbered, tie, wire, witness};
+use super::{comparisons, key_wire, number, numbered, tie, wire, witness};
 use crate::program::{Aggregation, Crossing, Element, Root, View, Work};
 use flume_plan::graph::{OpId, Port};
 
@@ -146,7 +146,7 @@ impl<'p> StageEmitter<'_, 'p> {
             element: None,
         };
         let lending = |open: TokenStream, lent: &[Crossing]| {
-            let compared = lent.iter().map(|crossing| compare_copies(*crossing, span));
+            let compared = lent.iter().map(|crossing| comparisons::of_crossing(*crossing, span));
             let arguments = lent.iter().map(|crossing| lent_wire(*crossing, span)).collect();
             Reader { arguments, ..plain(quote_spanned!(span=> { #(#compared)* #open })) }
         };

@@ -17,6 +17,8 @@ pub(super) struct Definition {
     pub inputs: Vec<VarId>,
     /// Whether a second copy may have another type, because a closure is part of it.
     pub is_unique: bool,
+    /// An atomic, a lock or the like that `code` makes, which its type may not show.
+    pub process_state: Option<String>,
 }
 
 /// The definitions of the variables that stages use, and of those that these use in turn.
@@ -92,12 +94,37 @@ fn define(program: &Program, variable: VarId) -> Option<Definition> {
         used.filter(|&v| program.variables[v].origin != Origin::Outer).collect();
     let mut survey = Survey::default();
     survey.visit_expr(&code.expr);
+    let mut state = ProcessState::default();
+    state.visit_expr(&code.expr);
     Some(Definition {
         code,
         guard,
         inputs: inputs.into_iter().collect(),
         is_unique: survey.has_closure,
+        process_state: state.0,
     })
+}
+
+/// Finds a call such as `AtomicU64::new(0)`, except in a closure, which makes its own when it runs.
+#[derive(Default)]
+struct ProcessState(Option<String>);
+
+impl Visit<'_> for ProcessState {
+    fn visit_expr_closure(&mut self, _: &syn::ExprClosure) {}
+
+    fn visit_expr_call(&mut self, call: &syn::ExprCall) {
+        const NAMES: [&str; 6] =
+            ["Mutex", "RwLock", "RandomState", "AtomicBool", "AtomicUsize", "AtomicIsize"];
+        let is_atomic_number = |name: &str| {
+            let bits = name.strip_prefix("AtomicU").or_else(|| name.strip_prefix("AtomicI"));
+            bits.is_some_and(|bits| bits.parse::<u8>().is_ok())
+        };
+        let owner = crate::syntax::callee(call).and_then(|path| path.segments.iter().rev().nth(1));
+        match owner.map(|owner| owner.ident.to_string()) {
+            Some(name) if NAMES.contains(&&*name) || is_atomic_number(&name) => self.0 = Some(name),
+            _ => visit::visit_expr_call(self, call),
+        }
+    }
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use quote::{quote, quote_spanned};
 use syn::{Expr, Ident};
 
 use super::spark_definitions::{self, Definition};
-use super::{Emitter, Form, dead, number, numbered};
+use super::{Emitter, Form, comparisons, dead, number, numbered};
 use crate::program::interface::Parameter;
 use crate::program::{CallId, Init, Origin, Passed, Program, VarId};
 use crate::syntax::name_of;
@@ -108,10 +108,11 @@ impl Emitter<'_> {
             .definitions
             .iter()
             .filter(|(v, _)| self.program.variables[**v].definition == Some(op));
-        for (variable, inputs) in
-            defined.map(|(v, d)| (number(*v), d.inputs.clone())).collect::<Vec<_>>()
-        {
-            let shipping = self.shipping(span);
+        let defined = defined.map(|(v, d)| (*v, d.inputs.clone(), d.process_state.clone()));
+        for (variable, inputs, state) in defined.collect::<Vec<_>>() {
+            let name = format!("`{}`", self.program.variables[variable].ident);
+            let state = state.map(|it| quote_spanned!(span=> __flume::Parcel::tied(#name, #it)));
+            let (shipping, variable) = (self.shipping(span), number(variable));
             let inputs = inputs.into_iter().map(|input| {
                 let index = number(input);
                 if self.spark.kept.contains(&input) && self.scope.visible.contains(&input) {
@@ -120,7 +121,7 @@ impl Emitter<'_> {
                     self.pack(input)
                 }
             });
-            let define = quote_spanned!(span=> if __run.ships() { #shipping.define(#variable, &[#(#inputs),*]); });
+            let define = quote_spanned!(span=> if __run.ships() { #shipping.define(#variable, &[#(#inputs,)* #state]); });
             tokens.extend(unlinted(&define, span));
         }
         tokens
@@ -235,7 +236,9 @@ impl Emitter<'_> {
         let parcel = if self.is_erased(variable) {
             quote_spanned!(span=> #shipping.kept(#index))
         } else {
-            quote_spanned!(span=> #carrier.pack(#name, __value, #shipping.inputs(#index)))
+            let value = quote_spanned!(span=> __value);
+            let compared = comparisons::of_variable(self.program, variable, &value, span);
+            quote_spanned!(span=> #compared #carrier.pack(#name, __value, #shipping.inputs(#index)))
         };
         quote_spanned!(span=> { let __value = &(#place); #typed #parcel })
     }
@@ -272,7 +275,7 @@ impl Emitter<'_> {
         else {
             return quote_spanned!(span=> #carrier.unpack(#parcel)?);
         };
-        let Definition { code, guard, inputs, is_unique } = definition;
+        let Definition { code, guard, inputs, is_unique, .. } = definition;
         let (code, guard, inputs, is_unique) = (code.clone(), *guard, inputs.clone(), *is_unique);
 
         let defined =

@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 
 use super::routing::Record;
 use super::stage::StageEmitter;
-use super::{Emitter, number, numbered, tie, witness};
+use super::{Emitter, comparisons, number, numbered, tie, witness};
 use crate::program::interface::Role;
 use crate::program::{CallId, Passed, VarId, Work};
 use flume_plan::graph::{NodeId, Port};
@@ -156,7 +156,9 @@ impl Emitter<'_> {
             Invocation { owns: true, results, ..Invocation::new(part, Phase::Run, site) },
             span,
         );
-        let invocation = self.when_taken(guard, quote_spanned!(span=> #relay #invocation?;), span);
+        let compared = comparisons::of_arguments(&self.program.calls[call], span);
+        let invocation =
+            self.when_taken(guard, quote_spanned!(span=> #compared #relay #invocation?;), span);
         let mut tokens = quote_spanned!(span=> #(let mut #slots = __flume::None;)* #invocation);
         for (&(_, variable), slot) in values.iter().zip(&slots) {
             tokens.extend(self.assign(
@@ -224,8 +226,9 @@ impl StageEmitter<'_, '_> {
                 }
             }
         }
+        let compared = matches!(phase, Phase::Open).then(|| comparisons::of_arguments(call, span));
         let invocation = self.emitter.invoke(index, invocation, span);
-        quote_spanned!(span=> let _ = #invocation;)
+        quote_spanned!(span=> #compared let _ = #invocation;)
     }
 
     /// An optional closure that tells the part at node `id` whether one of its `results` is no

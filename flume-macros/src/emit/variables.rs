@@ -163,7 +163,9 @@ impl Emitter<'_> {
                 quote_spanned!(span=> __flume::Frame::capture(#reference, __captures);)
             }
             _ => {
-                quote_spanned!(span=> __flume::Probe(#reference).__flume_capture(#name, __captures);)
+                let compared =
+                    super::comparisons::of_variable(self.program, variable, reference, span);
+                quote_spanned!(span=> #compared __flume::Probe(#reference).__flume_capture(#name, __captures);)
             }
         }
     }

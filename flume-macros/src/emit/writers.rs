@@ -6,7 +6,7 @@ use quote::quote_spanned;
 use super::routing::Record;
 use super::shuffles::{lent_wire, read_back};
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, checked, compare_copies, key_wire, number, tie, wire, witness};
+use super::{Emitter, checked, comparisons, key_wire, number, tie, wire, witness};
 use crate::program::{Dataset, OrderBy, Root, Side, View, Work, Write};
 use flume_plan::graph::OpId;
 
@@ -60,7 +60,7 @@ impl StageEmitter<'_, '_> {
             .input
             .filter(|_| compared.is_some() || matches!(write, Write::Store(_)));
         let typed = input.map(|ty| tie(ty, &record.at(span), span));
-        let compared = compared.map(|crossing| compare_copies(crossing, span));
+        let compared = compared.map(|crossing| comparisons::of_crossing(crossing, span));
         let state = self.state(op, |this, state| {
             this.hooks(
                 op,
@@ -92,7 +92,8 @@ impl StageEmitter<'_, '_> {
             Write::Store(dataset) => {
                 let output = self.output(*dataset);
                 let ty = operator.input.map(|ty| witness(ty, span));
-                let mut store = quote_spanned!(span=> { __flume::Probe(#ty).__flume_compare_copies(); __flume::Store::new(__w, #output, #id, #aligned) });
+                let compared = operator.input.map(|ty| comparisons::of_type(ty, span));
+                let mut store = quote_spanned!(span=> { #compared __flume::Store::new(__w, #output, #id, #aligned) });
                 let mut add = quote_spanned!(span=> &#place);
                 if self.emitter.program.stores_positions {
                     store = quote_spanned!(span=> __flume::PositionedStore::new(#store));

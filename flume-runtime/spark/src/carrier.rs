@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::entry::zero_sized;
 use super::parcel::{Contents, Parcel};
-use flume_core::codec;
+use flume_core::codec::{self, Purpose};
 use flume_core::record::same_type;
 use flume_core::stage::Failure;
 use flume_core::types::Witness;
@@ -57,13 +57,15 @@ carriers! {
 
 impl<'de, T: Serialize + Deserialize<'de>> CarryValue<'de, Serialized<T>> for &&&&Cargo<T> {
     fn __flume_carrier(&self) -> Serialized<T> {
-        by_value()
+        let encode =
+            |value: &T, out: &mut _| codec::put_shipped::<T, T>(value, out, Purpose::Shipping);
+        Serialized { encode, ..by_value() }
     }
 }
 
-fn decode<'de, T: Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
+fn decode<'de, T: Serialize + Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
     if !same_type::<T, &[u8]>() {
-        return codec::deserialize(bytes);
+        return codec::take_shipped(bytes);
     }
     // serde writes `&[u8]` as a sequence, and will only read it as bytes.
     let bytes = BorrowedBytesDeserializer::new(codec::deserialize::<Vec<u8>>(bytes)?.leak());
@@ -86,8 +88,8 @@ where
     Box<T>: Deserialize<'de>,
 {
     Serialized {
-        encode: codec::serialize,
-        decode: |bytes| codec::deserialize::<Box<T>>(bytes).map(|boxed| &*Box::leak(boxed)),
+        encode: |value, out| codec::put_shipped::<Box<T>, T>(value, out, Purpose::Shipping),
+        decode: |bytes| codec::take_shipped::<Box<T>>(bytes).map(|boxed| &*Box::leak(boxed)),
     }
 }
 
@@ -153,8 +155,12 @@ where
     }
 }
 
+/// An item is its stage's alone, so it may hold a lock or the like.
 fn by_value<'de, T: Serialize + Deserialize<'de>>() -> Serialized<T> {
-    Serialized { encode: codec::serialize, decode: |bytes| decode(bytes) }
+    Serialized {
+        encode: |item, out| codec::put_shipped::<T, T>(item, out, Purpose::Item),
+        decode: |bytes| decode(bytes),
+    }
 }
 
 impl<T> CarryNothing<'_, Unserialized<T>> for Cargo<T> {
@@ -187,13 +193,19 @@ impl<T> Serialized<T> {
 
 impl<T> Unserialized<T> {
     /// Packs the `inputs` of the variable's `let`, if it has one that a worker can run.
-    pub fn pack(self, name: &str, _value: &T, inputs: Option<Vec<Parcel>>) -> Parcel {
+    pub fn pack(self, name: &str, value: &T, inputs: Option<Vec<Parcel>>) -> Parcel {
+        if let Some(state) = codec::process_state_of(value) {
+            return Parcel::tied(name, state);
+        }
         Parcel(match inputs {
             Some(inputs) => Contents::Computed(inputs),
             None if size_of::<T>() == 0 => Contents::ZeroSized,
-            None => {
-                Contents::Stranded(format!("{name} (`{}`) does not serialize", type_name::<T>()))
-            }
+            None => Contents::Stranded(format!(
+                "{name} (`{}`) does not serialize. Derive `Serialize` and `Deserialize` for it, or \
+                 make it in the job by an immutable `let` from variables that do, which each worker \
+                 then runs",
+                type_name::<T>()
+            )),
         })
     }
 
@@ -222,4 +234,76 @@ fn mispacked<T>() -> Failure {
     let name = type_name::<T>();
     let advice = "make it in one `let`, from variables that serialize";
     Failure::of(Error::new(ErrorKind::Config, format!("a worker cannot make a `{name}`; {advice}")))
+}
+
+#[cfg(test)]
+#[allow(dead_code, reason = "what serde skips is not read")]
+#[allow(clippy::needless_borrow, reason = "the references select the carrier")]
+mod tests {
+    use std::collections::HashMap;
+    use std::hash::RandomState;
+    use std::sync::atomic::AtomicU64;
+    use std::sync::{Arc, Mutex, RwLock};
+
+    use super::*;
+
+    /// Packs a variable as generated code does, as if a worker could run its `let`.
+    macro_rules! pack {
+        ($value:expr) => {{
+            let value = &$value;
+            (&&&&&Cargo(Witness::of(value))).__flume_carrier().pack("`x`", value, Some(Vec::new()))
+        }};
+    }
+
+    #[track_caller]
+    fn assert_stranded(parcel: Parcel, phrase: &str) {
+        let obstacle = parcel.obstacle().expect("it is refused");
+        assert!(obstacle.starts_with("`x`") && obstacle.contains(phrase), "{obstacle}");
+    }
+
+    #[test]
+    fn what_each_worker_would_get_its_own_of_is_refused() {
+        #[derive(Serialize, Deserialize)]
+        struct Counters(Vec<Arc<AtomicU64>>);
+        #[derive(Debug)]
+        struct Hasher(RandomState);
+        codec::offer_debug::<Hasher>();
+        assert_stranded(pack!(&AtomicU64::new(0)), "its own `Atomic");
+        assert_stranded(pack!(Arc::new(Mutex::new(0))), "its own `Mutex`");
+        assert_stranded(pack!(RwLock::new(0)), "its own `RwLock`");
+        assert_stranded(pack!(&[Counters(Vec::new())][..]), "its own `Atomic");
+        assert_stranded(pack!(RandomState::new()), "its own `RandomState`");
+        assert_stranded(pack!(Hasher(RandomState::new())), "its own `RandomState`");
+        assert_eq!(pack!(HashMap::from([(1, 2)])).obstacle(), None);
+    }
+
+    #[test]
+    fn a_variable_that_serde_would_change_is_refused() {
+        #[derive(Serialize, Deserialize, PartialEq)]
+        struct Equal(u64, #[serde(skip)] u64);
+        #[derive(Serialize, Deserialize, Debug)]
+        struct Printed(u64, #[serde(skip)] AtomicU64);
+        codec::offer_copy::<Equal>();
+        codec::offer_equality::<Equal>();
+        codec::offer_copy::<Printed>();
+        codec::offer_debug::<Printed>();
+        assert_eq!(pack!(&Equal(1, 0)).obstacle(), None);
+        assert_stranded(pack!(&Equal(1, 50)), "differs from its copy");
+        assert_stranded(pack!(vec![Equal(1, 0), Equal(1, 50)]), "differs from its copy");
+        assert_stranded(pack!(Printed(1, AtomicU64::new(0))), "Derive `PartialEq`");
+    }
+
+    #[test]
+    fn a_worker_refuses_what_its_deserialize_changed() {
+        #[derive(Serialize, Deserialize)]
+        struct Limit {
+            #[serde(skip_deserializing)]
+            most: u64,
+        }
+        let arrives = |most| {
+            let parcel = Box::leak(Box::new(pack!(Limit { most })));
+            by_value::<Limit>().unpack(parcel).is_ok()
+        };
+        assert!(arrives(0) && !arrives(50));
+    }
 }

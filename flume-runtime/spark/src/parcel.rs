@@ -4,6 +4,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
+use flume_core::codec::tied_to_its_process;
 use flume_core::stage::Limit;
 use flume_core::transform::Offsets;
 
@@ -26,7 +27,7 @@ pub(crate) enum Contents {
     Frame(Vec<(Entry, Parcel)>),
     /// A transform's first operator.
     Offsets(u32),
-    /// Why it cannot travel.
+    /// Why it cannot travel, and what to do.
     Stranded(String),
 }
 
@@ -35,6 +36,12 @@ impl Parcel {
     #[must_use]
     pub fn limit(limit: Option<&Limit>) -> Self {
         Self(Contents::Limit(limit.cloned()))
+    }
+
+    /// Stands in for the variable `name`, which holds `state`, such as a `Mutex`.
+    #[must_use]
+    pub fn tied(name: &str, state: &str) -> Self {
+        Self(Contents::Stranded(format!("{name}: {}", tied_to_its_process(state))))
     }
 
     /// The count that [`Self::limit`] was given.

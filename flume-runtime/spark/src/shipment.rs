@@ -27,10 +27,7 @@ impl Shipment {
         let shipment = shipment.map_err(|cause| refuse(&cause.to_string()))?;
         match shipment.parcels.iter().find_map(Parcel::obstacle) {
             None => Ok(shipment),
-            Some(obstacle) => Err(refuse(&format!(
-                "{obstacle}. Derive `Serialize` and `Deserialize` for it, or make it in the job by \
-                 an immutable `let` from variables that do, which each worker then runs"
-            ))),
+            Some(obstacle) => Err(refuse(obstacle)),
         }
     }
 }

@@ -144,6 +144,12 @@ fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), Doubt> {
         let name = if name.contains(' ') { name.to_owned() } else { format!("`{name}`") };
         match captured {
             Captured::Value(digest) => recipe.add(&name, digest),
+            Captured::Lossy => {
+                return Err(format!(
+                    "serde may lose part of {name}, so it cannot be compared; derive \
+                     `Deserialize` and `PartialEq` for it, and skip no field that has a value"
+                ));
+            }
             // What is derived from unchanged variables may still have been read from a changed file.
             Captured::Derived | Captured::Opaque => {
                 return Err(format!("{name} does not serialize, so it cannot be compared"));

@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind};
 #[cold]
 pub(super) fn does_not_round_trip(name: &str, how: impl Display) -> Error {
     let message = format_args!(
-        "`{name}` does not round-trip through serde, so it cannot be shuffled or stored: {how}. \
+        "`{name}` does not round-trip through serde, so it cannot be shuffled, stored or shipped: {how}. \
          Make its `Deserialize` undo its `Serialize`, with a `serialize_with` for each \
          `deserialize_with`, the same names both ways and no skipped field, or \
          `map` it to a plain struct first"

@@ -1,11 +1,12 @@
 //! Which parts of a type the codec may write compactly, as its description shows.
 
-use crate::record::{Description, Scalar, Structure};
+use crate::record::{Description, Scalar, Structure, is_from_library};
 
 /// A tree that follows a type, down to the last struct that may be written by position and the last
 /// date or decimal that may be binary.
 pub(super) struct Layout {
     is_struct: bool,
+    is_tuple: bool,
     /// A date or a decimal that no parser of the user's will want as text.
     pub(super) is_known: bool,
     /// The value is not part of a block, so a `Row` has to carry its columns.
@@ -27,7 +28,13 @@ impl Layout {
     pub(super) const STANDALONE: &'static Self = &Self::without_parts(true);
 
     const fn without_parts(is_standalone: bool) -> Self {
-        Self { is_struct: false, is_known: false, is_standalone, parts: Vec::new() }
+        Self {
+            is_struct: false,
+            is_tuple: false,
+            is_known: false,
+            is_standalone,
+            parts: Vec::new(),
+        }
     }
 
     /// Only serde's own derive is sure to take a struct's fields as a sequence.
@@ -61,8 +68,12 @@ impl Layout {
             _ => Vec::new(),
         };
         let is_struct = description.fields().is_some() && !parts.is_empty();
-        if is_struct || parts.iter().any(|part| part.layout.is_compact()) {
-            Self { is_struct, is_known: false, is_standalone: false, parts }
+        // A tuple struct or variant must be told from one that has left a field out.
+        let is_tuple = matches!(description.structure, Structure::Tuple(_))
+            && !is_from_library(description.type_name)
+            && !parts.is_empty();
+        if is_struct || is_tuple || parts.iter().any(|part| part.layout.is_compact()) {
+            Self { is_struct, is_tuple, is_known: false, is_standalone: false, parts }
         } else {
             Self::without_parts(false)
         }
@@ -76,6 +87,11 @@ impl Layout {
     #[inline(always)]
     pub(super) fn is_struct_of(&self, fields: usize) -> bool {
         self.is_struct && self.parts.len() == fields
+    }
+
+    #[inline(always)]
+    pub(super) fn is_tuple_of(&self, fields: usize) -> bool {
+        self.is_tuple && self.parts.len() == fields
     }
 
     /// The layout of a part that this one says nothing of.

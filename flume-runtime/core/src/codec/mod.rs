@@ -9,11 +9,11 @@
 //! address or a UUID inside a flattened struct comes back only from its textual form.
 
 mod de;
-mod equality;
 mod fault;
 pub mod frame;
 mod known;
 mod layout;
+mod loss;
 pub mod out;
 mod round_trip;
 mod ser;
@@ -22,6 +22,7 @@ mod tag;
 #[cfg(test)]
 mod tests;
 mod treatment;
+mod variables;
 pub mod wire;
 
 use std::marker::PhantomData;
@@ -29,8 +30,11 @@ use std::marker::PhantomData;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use loss::{Purpose, tied_to_its_process};
 pub use shipping::{arriving, leaving};
-pub use treatment::allow_positions;
+pub use treatment::{allow_positions, offer_copy, offer_debug, offer_equality};
+pub(crate) use variables::check_for_checkpoint;
+pub use variables::{process_state_of, put_shipped, take_shipped};
 
 use crate::Result;
 use crate::record::{Known, name_of};
@@ -48,8 +52,8 @@ pub trait Portable: Serialize + DeserializeOwned + 'static {}
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + 'static> Portable for T {}
 
-/// How to turn a `T` into bytes and back, for code that has no serde bound on it. It checks every
-/// value, where the records of a block may be sampled.
+/// How to turn a `T` into bytes and back, for code that has no serde bound on it. It reads back every
+/// value with a check, which the plain records of a block do without.
 pub struct Codec<T> {
     pub encode: fn(&T, &mut Vec<u8>) -> Result<()>,
     pub decode: fn(&[u8]) -> Result<T>,
@@ -80,7 +84,7 @@ impl<T: Portable> Codec<T> {
     #[must_use]
     pub fn new() -> Self {
         Self {
-            encode: |value, out| put_checked(value, out, true),
+            encode: |value, out| put_record(value, out),
             decode: |mut bytes| take_checked(&mut bytes, true),
             hides_nothing: Treatment::hides_nothing::<T>,
         }
@@ -93,17 +97,9 @@ impl<T: Portable> Default for Codec<T> {
     }
 }
 
-/// Appends a record to a block, and fails if it is seen not to read back equal.
+/// Appends a record to a block, and fails if serde loses part of it, or may and cannot be checked.
 #[inline]
 pub fn put_record<'de, T>(value: &T, out: &mut Vec<u8>) -> Result<()>
-where
-    T: Serialize + Deserialize<'de>,
-{
-    put_checked(value, out, false)
-}
-
-#[inline]
-fn put_checked<'de, T>(value: &T, out: &mut Vec<u8>, always: bool) -> Result<()>
 where
     T: Serialize + Deserialize<'de>,
 {
@@ -112,7 +108,8 @@ where
         return Ok(());
     }
     let start = out.len();
-    let (mut layout, equality) = Treatment::for_writing::<T>(always);
+    let (mut layout, is_proven) = Treatment::for_writing::<T>();
+    ser::WAS_IRREGULAR.set(false);
     while let Err(fault) = ser::put(out, layout, value) {
         if !layout.is_compact() {
             return Err(fault.writing(name_of::<T>()));
@@ -121,7 +118,10 @@ where
         out.truncate(start);
         layout = Treatment::fall_back_to_names::<T>();
     }
-    equality.map_or(Ok(()), |equality| equality.check(value, &out[start..]))
+    if is_proven && !ser::WAS_IRREGULAR.get() {
+        return Ok(());
+    }
+    Treatment::inspect::<T, T>(value, &out[start..], Purpose::Record)
 }
 
 /// Takes a record off the front of a block, and fails if it is seen not to be the one written.

@@ -1,4 +1,5 @@
-//! Checks that a record which was read back is the one that was written.
+//! Checks that a record which was read back is the one that was written. This finds what a
+//! `Deserialize` changes, as [`super::loss`] finds what a `Serialize` loses.
 //!
 //! Records need not be `PartialEq`, and the original is gone by then. So the record is written
 //! again, and the two encodings are compared.
@@ -23,11 +24,12 @@ pub(super) fn check(written: &[u8], treatment: &'static Treatment, write: &Write
     thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
     let mut again = SPARE.take();
     // Which layout the writer used is not recorded.
-    let is_same = [&treatment.layout, Layout::NAMED].into_iter().any(|layout| {
-        again.clear();
-        write(&mut again, layout).is_ok()
-            && (again == written || digest(&mut &again[..]) == digest(&mut &*written))
-    });
+    let is_same =
+        [&treatment.layout, Layout::NAMED, Layout::STANDALONE].into_iter().any(|layout| {
+            again.clear();
+            write(&mut again, layout).is_ok()
+                && (again == written || digest(&mut &again[..]) == digest(&mut &*written))
+        });
     if again.capacity() <= MAX_KEPT {
         SPARE.set(again);
     }

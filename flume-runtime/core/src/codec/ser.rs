@@ -1,6 +1,7 @@
 //! Writes the format.
 
 use std::any::type_name;
+use std::cell::Cell;
 
 use serde::ser::{self, Serialize};
 
@@ -10,6 +11,12 @@ use super::{frame, known, tag};
 use crate::record::{Entries, Known};
 
 type Done = Result<(), Fault>;
+
+thread_local! {
+    /// Set by a struct or a variant that is not written as its layout expects, and so may have left
+    /// a field out.
+    pub(super) static WAS_IRREGULAR: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Appends `value`, whose structs `layout` may allow to be written by position.
 #[inline(always)]
@@ -71,8 +78,19 @@ impl<'a> Serializer<'a> {
     /// `length` leaves out the fields that `skip_serializing_if` drops, so those structs get names.
     #[inline]
     fn fields(self, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
-        let tag = if self.layout.is_struct_of(length) { tag::FIELDS } else { tag::MAP };
-        Ok(self.open(tag, in_variant))
+        if self.layout.is_struct_of(length) {
+            return Ok(self.open(tag::FIELDS, in_variant));
+        }
+        WAS_IRREGULAR.set(true);
+        Ok(self.open(tag::MAP, in_variant))
+    }
+
+    #[inline]
+    fn unnamed_fields(self, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
+        if !self.layout.is_tuple_of(length) {
+            WAS_IRREGULAR.set(true);
+        }
+        self.sequence(tag::TUPLE, length, in_variant)
     }
 }
 
@@ -249,7 +267,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
 
     #[inline]
     fn serialize_tuple_struct(self, _: &str, length: usize) -> Result<Compound<'a>, Fault> {
-        self.serialize_tuple(length)
+        self.unnamed_fields(length, false)
     }
 
     #[inline]
@@ -260,7 +278,7 @@ impl<'a> ser::Serializer for Serializer<'a> {
         name: &str,
         length: usize,
     ) -> Result<Compound<'a>, Fault> {
-        self.variant(index, name).sequence(tag::TUPLE, length, true)
+        self.variant(index, name).unnamed_fields(length, true)
     }
 
     #[inline]

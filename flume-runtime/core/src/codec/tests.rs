@@ -9,7 +9,6 @@ use serde_json::json;
 
 use super::*;
 use crate::record::Row;
-use crate::types::shape::{Maybe, Opaque};
 
 fn encoded<'de, T: Serialize + Deserialize<'de>>(value: &T) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -220,19 +219,4 @@ fn a_block_takes_along_the_columns_of_its_rows() {
     assert_eq!((mentions(&block), mentions(&left)), (0, 1));
     assert_eq!(arriving(&left).unwrap(), block);
     assert_eq!(*leaving(b"no rows"), *b"no rows");
-}
-
-#[test]
-fn equality_shows_a_skipped_field_of_a_struct_that_borrows() {
-    #[derive(Serialize, Deserialize, PartialEq)]
-    struct Scored<'a> {
-        name: &'a str,
-        #[serde(skip)]
-        score: f64,
-    }
-    <Option<Scored<'_>> as wire::Comparable<Maybe<Opaque>>>::compare_copies();
-    let name = String::from("lent");
-    let put = |score| put_record(&Scored { name: &name, score }, &mut Vec::new());
-    assert!(put(0.0).is_ok() && put(f64::NAN).is_ok());
-    assert!(put(1.0).unwrap_err().to_string().contains("Scored<'_>` does not round-trip"));
 }

@@ -1,48 +1,50 @@
-//! What the codec keeps for each type of record: its layout, and how often to check a round trip.
+//! What the codec keeps for each type of record: its layout, and which checks it needs.
 
 use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::equality::Equality;
 use super::layout::Layout;
-use crate::lock;
+use super::loss::{Comparer, Inspector, Purpose};
 use crate::record::{
-    Description, Structure, describe, holds_sketch, is_all_from_libraries, is_trusted,
+    Declarations, Description, Structure, declarations, describe, holds_sketch,
+    is_all_from_libraries, is_trusted,
 };
+use crate::{Result, lock};
 
-/// A type that looks faithful still has a `Serialize` that we cannot see into. So each thread
-/// checks this many of its records, and then one in every `CHECK_EVERY`.
-const CHECK_FIRST: u64 = 256;
-/// A prime, so that it does not fall in step with a pattern in the data.
-const CHECK_EVERY: u64 = 61;
-
+/// Which records are written again once they are read, to see that they came back the same.
 #[derive(Clone, Copy, PartialEq)]
 enum Checking {
     /// Its `Deserialize` runs code of the user's, which may change only a rare value.
     Always,
-    Sampled,
+    /// Those with field names, which a derived `Deserialize` need not recognize.
+    IfNamed,
     Never,
 }
 
 /// How the records of one type are written and checked.
 pub(super) struct Treatment {
     pub(super) description: &'static Description,
+    declarations: &'static Declarations,
     pub(super) layout: Layout,
     checking: Checking,
-    equality: OnceLock<Equality>,
+    /// Whether nothing in it is the user's.
+    is_from_libraries: bool,
+    /// Whether every part is described, so that there comes a time when all have been seen.
+    is_plain: bool,
 }
 
-/// A thread's dealings with one type.
+/// One thread's layout for a type, and what it has learned of it.
 struct Usage {
     id: TypeId,
     treatment: &'static Treatment,
     layout: &'static Layout,
-    records_written: u64,
-    records_read: u64,
+    /// Whether serde is known to lose nothing of a record that is written as its layout expects.
+    is_proven: bool,
+    inspector: Option<Box<Inspector>>,
 }
 
 thread_local! {
@@ -55,10 +57,34 @@ pub fn allow_positions(is_allowed: bool) {
     ALLOWS_POSITIONS.set(is_allowed);
 }
 
-#[inline]
-fn is_sampled(count: &mut u64) -> bool {
-    *count += 1;
-    *count <= CHECK_FIRST || count.is_multiple_of(CHECK_EVERY)
+/// Lets a `T` be read back, to be compared.
+pub fn offer_copy<'de, T: ?Sized>()
+where
+    Box<T>: Deserialize<'de>,
+{
+    super::loss::offer_copy::<T>();
+    forget_verdicts();
+}
+
+/// Lets a `T` be compared with its copy by `==`.
+pub fn offer_equality<T: PartialEq + ?Sized>() {
+    super::loss::offer_equality::<T>();
+    forget_verdicts();
+}
+
+/// Lets a `T` be compared with its copy by what they print.
+pub fn offer_debug<T: std::fmt::Debug + ?Sized>() {
+    super::loss::offer_debug::<T>();
+    forget_verdicts();
+}
+
+/// Drops what this thread decided while fewer types could be compared.
+fn forget_verdicts() {
+    thread_local!(static OFFER_COUNT: Cell<usize> = const { Cell::new(0) });
+    let count = super::loss::offer_count();
+    if OFFER_COUNT.replace(count) != count {
+        USAGES.with_borrow_mut(Vec::clear);
+    }
 }
 
 fn any_part(description: &Description, test: fn(&Description) -> bool) -> bool {
@@ -66,28 +92,44 @@ fn any_part(description: &Description, test: fn(&Description) -> bool) -> bool {
 }
 
 impl Treatment {
-    /// Counts a `T` that is to be written. Gives its layout, and its `==` if this one is to be checked.
+    /// The layout of a `T`, and whether one that follows it is known to be whole.
     #[inline]
-    pub(super) fn for_writing<'de, T: Deserialize<'de>>(
-        is_suspect: bool,
-    ) -> (&'static Layout, Option<&'static Equality>) {
+    pub(super) fn for_writing<'de, T: Deserialize<'de>>() -> (&'static Layout, bool) {
         with_usage::<T, _>(|usage| {
-            let is_due = is_sampled(&mut usage.records_written) || is_suspect;
-            let layout = if ALLOWS_POSITIONS.get() { usage.layout } else { Layout::NAMED };
-            (layout, if is_due { usage.treatment.equality.get() } else { None })
+            (if ALLOWS_POSITIONS.get() { usage.layout } else { Layout::NAMED }, usage.is_proven)
         })
     }
 
-    /// From now on, some of the `T`s that are written are read back and compared with `==`.
-    pub(super) fn compare_copies<'de, T: Deserialize<'de> + PartialEq>() {
-        with_usage::<T, _>(|usage| _ = usage.treatment.equality.set(Equality::of::<T>()));
+    /// Fails if `bytes` lack part of `value`, or may and cannot be checked. They are read as a `T`.
+    #[inline(never)]
+    pub(super) fn inspect<'de, T: Deserialize<'de>, V: Serialize + ?Sized>(
+        value: &V,
+        bytes: &[u8],
+        purpose: Purpose,
+    ) -> Result<()> {
+        // It is taken out while the user's code runs.
+        let (treatment, kept) = with_usage::<T, _>(|it| (it.treatment, it.inspector.take()));
+        let mut inspector = kept.unwrap_or_else(|| Box::new(treatment.inspector(purpose)));
+        inspector.inspect(value, Some(bytes), purpose)?;
+        let is_proven =
+            treatment.is_from_libraries || treatment.is_plain && inspector.has_proven_all();
+        let inspector = Cell::new(Some(inspector));
+        with_usage::<T, _>(|it| (it.is_proven, it.inspector) = (is_proven, inspector.take()));
+        Ok(())
     }
 
-    /// Whether a `T` that passes the checks is sure to be whole. A user's type may skip a field, which
-    /// only its `==` can show.
+    fn inspector(&self, purpose: Purpose) -> Inspector {
+        // Reading back takes any list to be unordered, and on a cluster it comes only after work.
+        let has_list = any_part(self.description, |it| matches!(it.structure, Structure::List(_)));
+        let is_doubtful = !self.is_plain && (has_list || purpose != Purpose::Record);
+        Inspector::new(self.declarations, is_doubtful)
+    }
+
+    /// Whether a `T` that passes the checks is sure to be whole. A small field that serde skips may
+    /// pass for padding, unless there is a `==`.
     pub(super) fn hides_nothing<'de, T: Deserialize<'de>>() -> bool {
-        let treatment = with_usage::<T, _>(|usage| usage.treatment);
-        treatment.equality.get().is_some() || is_all_from_libraries(treatment.description.type_name)
+        with_usage::<T, _>(|usage| usage.treatment.is_from_libraries)
+            || Comparer::of(typeid::of::<T>()).is_some_and(|comparer| comparer.has_equality())
     }
 
     #[cold]
@@ -96,34 +138,34 @@ impl Treatment {
         Layout::NAMED
     }
 
-    /// Counts a `T` that was read, and gives its treatment if this one is to be checked.
+    /// The treatment of a `T` that was read, if it is to be checked.
     #[inline]
     pub(super) fn for_checking<'de, T: Deserialize<'de>>(
         is_suspect: bool,
     ) -> Option<&'static Self> {
-        with_usage::<T, _>(|usage| {
-            let is_due = match usage.treatment.checking {
-                Checking::Always => true,
-                Checking::Sampled => is_sampled(&mut usage.records_read) || is_suspect,
-                Checking::Never => false,
-            };
-            is_due.then_some(usage.treatment)
-        })
+        let treatment = with_usage::<T, _>(|usage| usage.treatment);
+        let is_due = match treatment.checking {
+            Checking::Always => true,
+            Checking::IfNamed => is_suspect,
+            Checking::Never => false,
+        };
+        is_due.then_some(treatment)
     }
 
-    fn of(description: &'static Description) -> Self {
+    fn of(description: &'static Description, declarations: &'static Declarations) -> Self {
         let is_users = |part: &Description| match part.structure {
             Structure::Flattened => true,
             _ => !part.is_standard && !is_trusted(part.type_name),
         };
-        let checking = if any_part(description, |part| holds_sketch(part.type_name)) {
-            Checking::Never
-        } else if any_part(description, is_users) {
-            Checking::Always
-        } else {
-            Checking::Sampled
+        let is_plain = !any_part(description, is_users);
+        let checking = match () {
+            () if any_part(description, |part| holds_sketch(part.type_name)) => Checking::Never,
+            () if is_plain => Checking::IfNamed,
+            () => Checking::Always,
         };
-        Self { description, layout: Layout::of(description), checking, equality: OnceLock::new() }
+        let layout = Layout::of(description);
+        let is_from_libraries = is_all_from_libraries(description.type_name);
+        Self { description, declarations, layout, checking, is_from_libraries, is_plain }
     }
 }
 
@@ -135,17 +177,17 @@ fn with_usage<'de, T: Deserialize<'de>, R>(act: impl Fn(&mut Usage) -> R) -> R {
         let find = |usages: &mut Vec<Usage>| usages.iter_mut().rfind(|it| it.id == id).map(&act);
         match USAGES.with_borrow_mut(find) {
             Some(outcome) => return outcome,
-            None => begin_usage(id, describe::<T>()),
+            None => begin_usage(id, describe::<T>(), declarations::<T>()),
         }
     }
 }
 
 #[cold]
-fn begin_usage(id: TypeId, description: &'static Description) {
+fn begin_usage(id: TypeId, description: &'static Description, known: &'static Declarations) {
     static TREATMENTS: Mutex<BTreeMap<TypeId, &'static Treatment>> = Mutex::new(BTreeMap::new());
-    let make = || &*Box::leak(Box::new(Treatment::of(description)));
+    let make = || &*Box::leak(Box::new(Treatment::of(description, known)));
     let treatment = *lock(&TREATMENTS).entry(id).or_insert_with(make);
-    let usage =
-        Usage { id, treatment, layout: &treatment.layout, records_written: 0, records_read: 0 };
+    let (layout, is_proven) = (&treatment.layout, treatment.is_from_libraries);
+    let usage = Usage { id, treatment, layout, is_proven, inspector: None };
     USAGES.with_borrow_mut(|usages| usages.push(usage));
 }

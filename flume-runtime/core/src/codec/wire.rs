@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::fmt::Debug;
 use std::hash::Hash;
 use std::marker::PhantomData;
 use std::path::Path;
@@ -10,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{self, damaged};
 use super::out::{Measure, Out, Room};
-use super::treatment::Treatment;
 use crate::Result;
 use crate::codec;
 use crate::types::shape::{
@@ -118,25 +118,38 @@ impl<S, T: for<'a> Lend<'a, S> + Encode<S> + 'static> Decode<S> for T {
     }
 }
 
-/// A type of shape `S` whose opaque parts have `==`, which can show what serde leaves out.
-pub trait Comparable<S> {
-    /// Has the codec compare some of those parts with their copies, from now on.
-    fn compare_copies() {}
+/// Compares by `==`.
+pub struct ByEquality;
+/// Compares what `Debug` prints.
+pub struct ByDebug;
+
+/// A type of shape `S` whose opaque parts can be compared `By` that means, to show what serde loses.
+pub trait Comparable<S, By> {
+    /// Lets the codec compare those parts with their copies, from now on.
+    fn offer() {}
 }
 
-impl<T> Comparable<Leaf> for T {}
+impl<T, By> Comparable<Leaf, By> for T {}
 
-impl<'de, T: Deserialize<'de> + PartialEq> Comparable<Opaque> for T {
-    fn compare_copies() {
-        Treatment::compare_copies::<T>();
+impl<'de, T: Deserialize<'de> + PartialEq> Comparable<Opaque, ByEquality> for T {
+    fn offer() {
+        codec::offer_copy::<T>();
+        codec::offer_equality::<T>();
+    }
+}
+
+impl<'de, T: Deserialize<'de> + Debug> Comparable<Opaque, ByDebug> for T {
+    fn offer() {
+        codec::offer_copy::<T>();
+        codec::offer_debug::<T>();
     }
 }
 
 macro_rules! comparable {
     ($($type:ty: $shape:ty => $($part:ident: $part_shape:ident),*;)*) => {$(
-        impl<$($part_shape, $part: Comparable<$part_shape>),*> Comparable<$shape> for $type {
-            fn compare_copies() {
-                $($part::compare_copies();)*
+        impl<By, $($part_shape, $part: Comparable<$part_shape, By>),*> Comparable<$shape, By> for $type {
+            fn offer() {
+                $($part::offer();)*
             }
         }
     )*};

@@ -6,9 +6,11 @@ use std::sync::{Mutex, PoisonError};
 
 use serde::Deserialize;
 
+use super::declarations::Declarations;
 use super::description::{Description, Field, Structure, Variant};
 use super::explorer::{Finding, Met, Request, Step, explore};
 use super::names::{self, ROW_NAME};
+use super::paths::without_wrappers;
 use super::scalar::Scalar;
 
 /// Types that refer to each other, as a syntax tree's do, have too many routes to follow them all.
@@ -17,18 +19,28 @@ const MAX_PARTS: usize = 20_000;
 /// The description of `T`. It is worked out once, and gives no value to any of the user's parsers.
 #[must_use]
 pub fn describe<'de, T: Deserialize<'de>>() -> &'static Description {
-    cached(typeid::of::<T>(), explore::<T>)
+    &cached(typeid::of::<T>(), explore::<T>).0
 }
 
-fn cached(id: TypeId, explore: fn(&[Step]) -> Finding) -> &'static Description {
-    static DESCRIBED: Mutex<BTreeMap<TypeId, &'static Description>> = Mutex::new(BTreeMap::new());
+/// The types inside `T`, and `T` itself.
+pub(crate) fn declarations<'de, T: Deserialize<'de>>() -> &'static Declarations {
+    &cached(typeid::of::<T>(), explore::<T>).1
+}
+
+type Discovered = (Description, Declarations);
+
+fn cached(id: TypeId, explore: fn(&[Step]) -> Finding) -> &'static Discovered {
+    static DESCRIBED: Mutex<BTreeMap<TypeId, &'static Discovered>> = Mutex::new(BTreeMap::new());
     let described = || DESCRIBED.lock().unwrap_or_else(PoisonError::into_inner);
     if let Some(description) = described().get(&id) {
         return description;
     }
-    let mut discovery = Discovery { explore, route: Vec::new(), around: Vec::new(), parts: 0 };
+    let (route, around, declarations) = (Vec::new(), Vec::new(), Declarations::new());
+    let mut discovery = Discovery { explore, route, around, parts: 0, declarations };
     let description = discovery.describe(explore(&[]), None);
-    described().entry(id).or_insert_with(|| Box::leak(Box::new(description)))
+    described()
+        .entry(id)
+        .or_insert_with(|| Box::leak(Box::new((description, discovery.declarations))))
 }
 
 struct Discovery {
@@ -37,6 +49,7 @@ struct Discovery {
     /// The visitors of the types that the route passes through.
     around: Vec<&'static str>,
     parts: usize,
+    declarations: Declarations,
 }
 
 fn unknown(type_name: &'static str) -> Description {
@@ -61,6 +74,10 @@ impl Discovery {
         let Finding { request, built, visitor, .. } = finding;
         let declared = finding.declared.or(declared).unwrap_or(built);
         let type_name = declared.name;
+        for Met { name, footprint, .. } in [declared, built] {
+            let declaration = self.declarations.entry(name).or_default();
+            declaration.footprint = declaration.footprint.or(footprint);
+        }
         if let Some(scalar) = declared.scalar {
             let structure = Structure::Scalar(scalar);
             return Description { structure, type_name, is_standard: true };
@@ -75,6 +92,7 @@ impl Discovery {
                 || names::is_standard_collection(built.name)
                 || names::inside_option(built.name).is_some());
         self.around.push(visitor);
+        let mut newtype = None;
         let structure = match request {
             Request::Scalar(Scalar::Text) | Request::Any if built.scalar.is_some() => {
                 built.scalar.map_or(Structure::Any, Structure::Scalar)
@@ -82,7 +100,7 @@ impl Discovery {
             Request::Scalar(scalar) => Structure::Scalar(scalar),
             Request::Option => {
                 let name = names::inside_option(built.name).unwrap_or(built.name);
-                let inner = Met { name, scalar: built.optional_scalar, optional_scalar: None };
+                let inner = Met { name, scalar: built.optional_scalar, ..Met::default() };
                 Structure::Option(Box::new(self.part(Step::Inside, Some(inner))))
             }
             Request::Newtype(ROW_NAME) => {
@@ -93,6 +111,7 @@ impl Discovery {
                 let inner =
                     self.part(if is_derived { Step::Element(0) } else { Step::Inside }, None);
                 is_standard &= inner.is_standard;
+                newtype = Some(Structure::Tuple(vec![inner.clone()]));
                 inner.structure
             }
             Request::List => Structure::List(Box::new(self.part(Step::Element(0), None))),
@@ -107,6 +126,14 @@ impl Discovery {
             Request::UnitVariant | Request::Nothing => Structure::Unknown,
         };
         self.around.pop();
+        let own_name = without_wrappers(type_name);
+        // Under `from` or `transparent`, the visitor is another type's.
+        if is_derived && own_name == built.name {
+            let derived = newtype.unwrap_or_else(|| structure.clone());
+            self.declarations.entry(own_name).or_default().derived = Some(derived);
+        } else if matches!(request, Request::Any) && own_name != built.name {
+            self.declarations.entry(own_name).or_default().is_guessed = true;
+        }
         Description { structure, type_name, is_standard }
     }
 

@@ -10,6 +10,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 
+use super::declarations::Footprint;
 use super::names;
 use super::scalar::Scalar;
 
@@ -51,12 +52,18 @@ pub(super) struct Met {
     pub(super) name: &'static str,
     pub(super) scalar: Option<Scalar>,
     pub(super) optional_scalar: Option<Scalar>,
+    pub(super) footprint: Option<Footprint>,
 }
 
 impl Met {
     fn of<T>() -> Self {
         let (scalar, optional_scalar) = (Scalar::of::<T>(), Scalar::of_option::<T>());
-        Self { name: type_name::<T>(), scalar, optional_scalar }
+        Self {
+            name: type_name::<T>(),
+            scalar,
+            optional_scalar,
+            footprint: Some(Footprint::of::<T>()),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::codec::check_for_checkpoint;
 use crate::digest::digest_of;
 
 /// Collects the variables that a stage uses, so that a checkpoint can tell whether they changed.
@@ -22,6 +23,8 @@ pub enum Captured {
     Derived,
     /// It does not serialize.
     Opaque,
+    /// Serde may leave out part of it, so equal digests prove nothing.
+    Lossy,
 }
 
 impl Captures {
@@ -33,7 +36,12 @@ impl Captures {
 
     /// A variable that serializes.
     pub fn add<T: Serialize + ?Sized>(&mut self, name: &'static str, value: &T) {
-        self.variables.push((name, digest_of(value).map_or(Captured::Opaque, Captured::Value)));
+        let captured = match digest_of(value) {
+            None => Captured::Opaque,
+            Some(_) if check_for_checkpoint(value).is_err() => Captured::Lossy,
+            Some(digest) => Captured::Value(digest),
+        };
+        self.variables.push((name, captured));
     }
 
     /// A variable that does not serialize.

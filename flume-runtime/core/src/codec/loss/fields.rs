@@ -1,0 +1,228 @@
+//! Judges one value of a type of the user's, by the fields that its `Serialize` handed over.
+
+use super::coverage::{self, Coverage, Entries, Span};
+use super::doubt::{Doubt, Reason};
+use super::inspector::{Form, Inspector, Question};
+use crate::record::{
+    Declaration, Declarations, Description, Footprint, Scalar, Structure, Variant, short_name,
+};
+
+/// A type that is not from a library that we know.
+#[derive(Clone, Copy)]
+pub(super) struct UserType {
+    name: &'static str,
+    declaration: Option<&'static Declaration>,
+    size: Option<usize>,
+    is_only_a_tag: bool,
+}
+
+impl UserType {
+    pub(super) fn new(name: &'static str, declarations: &'static Declarations) -> Self {
+        let declaration = declarations.get(name);
+        let size = declaration.and_then(|it| it.footprint).map(|footprint| footprint.size);
+        Self { name, declaration, size, is_only_a_tag: coverage::is_only_a_tag(name, declarations) }
+    }
+
+    /// Takes the size of a value of the type `name`, unless that only points to this type.
+    pub(super) fn sized(self, name: &str, size: usize) -> Self {
+        if name.len() == self.name.len() { Self { size: Some(size), ..self } } else { self }
+    }
+
+    fn derived(&self) -> Option<&'static Structure> {
+        self.declaration?.derived.as_ref()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Style {
+    Named,
+    /// A unit struct or variant too, since that is what a skipped field may leave of one.
+    Tuple,
+    Newtype,
+    Flattened,
+}
+
+/// What has been handed over so far.
+pub(super) struct Fields {
+    user: UserType,
+    /// `None` until the value starts as a derive would start it.
+    style: Option<Style>,
+    variant: Option<(u32, &'static str)>,
+    /// What was decided of its form before. Only without that are `spans` gathered.
+    verdict: Option<Option<Reason>>,
+    spans: Vec<Span>,
+    count: usize,
+    omitted: usize,
+    entries: Entries,
+    is_converted: bool,
+}
+
+impl Fields {
+    pub(super) fn new(user: UserType) -> Self {
+        Self {
+            user,
+            style: None,
+            variant: None,
+            verdict: None,
+            spans: Vec::new(),
+            count: 0,
+            omitted: 0,
+            entries: Entries::None,
+            is_converted: false,
+        }
+    }
+
+    /// Says whether a derive would start the type in this way. `name` is what serde calls it.
+    pub(super) fn open(
+        &mut self,
+        inspector: &Inspector,
+        style: Style,
+        name: &str,
+        variant: Option<(u32, &'static str)>,
+    ) -> bool {
+        let is_own = match (self.user.derived(), variant) {
+            _ if self.user.declaration.is_some_and(|it| it.is_guessed) => false,
+            (Some(Structure::Enum(variants)), Some((index, name))) => {
+                // Aliases and skipped variants shift the others.
+                variants.get(index as usize).into_iter().chain(variants).any(|it| it.name == name)
+            }
+            (Some(Structure::Enum(_)), None) | (Some(_), Some(_)) => false,
+            (Some(derived), None) => {
+                matches!(derived, Structure::Flattened) == (style == Style::Flattened)
+            }
+            // Under `transparent` or `untagged` it is the inner type's name.
+            (None, _) => name == short_name(self.user.name),
+        };
+        (self.style, self.variant) = (is_own.then_some(style), variant);
+        self.verdict = inspector.verdicts.get(&self.form()).copied();
+        is_own
+    }
+
+    fn form(&self) -> Form {
+        let variant = self.variant.filter(|_| !self.user.is_only_a_tag);
+        (self.user.name, variant.map_or(0, |(index, _)| index))
+    }
+
+    pub(super) fn add(&mut self, span: Span) {
+        self.count += 1;
+        if self.verdict.is_none() {
+            self.spans.push(span);
+        }
+    }
+
+    pub(super) fn note_entry(&mut self, entries: Entries) {
+        self.entries = entries;
+    }
+
+    /// Raises a doubt that is this value's own, and not that of its whole form.
+    pub(super) fn doubt(&mut self, inspector: &mut Inspector, reason: Reason, field: &'static str) {
+        self.is_converted |= reason == Reason::Converts;
+        inspector.never_finish();
+        inspector.raise(Doubt { reason, type_name: self.user.name, field });
+    }
+
+    /// Notes a field that `skip_serializing_if` leaves out.
+    pub(super) fn omit(&mut self, inspector: &mut Inspector, name: &'static str) {
+        self.omitted += 1;
+        let fields = match self.user.derived() {
+            Some(Structure::Struct(fields)) => Some(&fields[..]),
+            _ => self.declared_variant().and_then(|it| it.value.as_ref()?.fields()),
+        };
+        let field = fields.unwrap_or_default().iter().find(|field| field.names.contains(&name));
+        // Such a field is nearly always left out for being empty, and a number for many reasons.
+        let can_be_empty = field.is_some_and(|field| {
+            use Structure::{List, Map, Option, Scalar as One};
+            let structure = &field.value.structure;
+            matches!(structure, Option(_) | List(_) | Map(..) | One(Scalar::Text | Scalar::Bool))
+        });
+        let reason = if can_be_empty { Reason::OmitsEmptyField } else { Reason::OmitsField };
+        inspector.raise(Doubt { reason, type_name: self.user.name, field: name });
+    }
+
+    fn declared_variant(&self) -> Option<&'static Variant> {
+        let (Structure::Enum(variants), (_, name)) = (self.user.derived()?, self.variant?) else {
+            return None;
+        };
+        variants.iter().find(|variant| variant.name == name)
+    }
+
+    /// The fields that its `Deserialize` reads.
+    fn declared(&self) -> Option<Vec<&'static Description>> {
+        match self.user.derived()? {
+            Structure::Struct(fields) => Some(fields.iter().map(|field| &field.value).collect()),
+            Structure::Tuple(elements) => Some(elements.iter().collect()),
+            _ => Some(coverage::fields_of(self.declared_variant()?, self.user.name)),
+        }
+    }
+
+    pub(super) fn judge(mut self, inspector: &mut Inspector) {
+        let form = self.form();
+        match self.style {
+            _ if self.is_converted => {}
+            None => self.doubt(inspector, Reason::Converts, ""),
+            Some(Style::Flattened) => {
+                let is_filled = self.user.size.is_some_and(|size| {
+                    coverage::is_filled_around_a_map(&self.spans, size, self.entries)
+                });
+                let reason = if is_filled { Reason::Flattened } else { Reason::SkipsField };
+                self.doubt(inspector, reason, "");
+            }
+            // A tuple struct does not say what `skip_serializing_if` leaves out.
+            Some(Style::Tuple) if self.count < self.declared_count() => {
+                self.doubt(inspector, Reason::OmitsField, "");
+            }
+            Some(style) => match self.verdict {
+                Some(None) => {}
+                Some(verdict) => inspector.decide(form, verdict),
+                None if inspector.questions.iter().any(|question| question.form == form) => {}
+                None => self.judge_form(inspector, style),
+            },
+        }
+    }
+
+    fn declared_count(&self) -> usize {
+        if self.user.is_only_a_tag { 0 } else { self.declared().map_or(0, |fields| fields.len()) }
+    }
+
+    /// Decides, from its first value, what to think of a struct or a variant.
+    fn judge_form(&mut self, inspector: &mut Inspector, style: Style) {
+        let (form, known) = (self.form(), inspector.declarations);
+        let is_variant = self.variant.is_some();
+        if self.user.is_only_a_tag || is_variant && style == Style::Newtype {
+            return inspector.decide(form, None);
+        }
+        let Some(size) = self.user.size else {
+            return inspector.decide(form, Some(Reason::Unseen));
+        };
+        let footprints = self.declared().and_then(|fields| coverage::footprints(&fields, known));
+        let field_count = self.count + self.omitted;
+        let coverage = match &footprints {
+            _ if field_count < self.declared_count() => Coverage::Gap,
+            _ if self.omitted == 0 => coverage::of_fields(&mut self.spans, size, is_variant),
+            Some(footprints) if !is_variant => coverage::of_sizes(footprints, size),
+            _ => Coverage::Padding,
+        };
+        let (if_same, if_unknown) = match coverage {
+            Coverage::Whole => return inspector.decide(form, None),
+            Coverage::Scattered => return inspector.decide(form, Some(Reason::Converts)),
+            Coverage::Padding if is_variant => {
+                let is_too_large = coverage::is_too_large(self.user.name, known) == Some(true);
+                (None, if is_too_large { Reason::SkipsField } else { Reason::Padding })
+            }
+            Coverage::Padding if !self.has_unexplained_niche(footprints) => (None, Reason::Padding),
+            Coverage::Padding | Coverage::Gap => {
+                (Some(Reason::SkipsUnprintedField), Reason::SkipsUnprintedField)
+            }
+        };
+        let name = self.variant.map_or_else(|| short_name(self.user.name), |(_, name)| name);
+        let heading = (name, if style == Style::Named { b'{' } else { b'(' });
+        inspector.questions.push(Question { form, heading, field_count, if_same, if_unknown });
+    }
+
+    /// Padding has no forbidden values, so a struct has them only from a field, such as a `bool`.
+    fn has_unexplained_niche(&self, fields: Option<Vec<Footprint>>) -> bool {
+        let whole = self.user.declaration.and_then(|declaration| declaration.footprint);
+        whole.is_some_and(|whole| whole.has_niche)
+            && fields.is_some_and(|fields| fields.iter().all(|field| !field.has_niche))
+    }
+}
