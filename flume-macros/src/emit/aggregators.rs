@@ -105,6 +105,7 @@ impl Emitter<'_> {
     /// The accumulator's codec, if it serializes.
     pub(super) fn codec(aggregation: &Aggregation, span: Span) -> TokenStream {
         let accumulator = witness(aggregation.accumulator, span);
-        quote_spanned!(span=> { __flume::Probe(#accumulator).__flume_compare_copies(); __flume::Probe(#accumulator).__flume_codec() })
+        let compared = super::comparisons::of_type(aggregation.accumulator, span);
+        quote_spanned!(span=> { #compared __flume::Probe(#accumulator).__flume_codec() })
     }
 }

@@ -5,11 +5,13 @@
 //! shows only as text, are recognized by their type and cast: see [`Known`].
 
 mod cast;
+mod declarations;
 mod description;
 mod discover;
 mod explorer;
 mod known;
 mod names;
+mod paths;
 mod row;
 mod scalar;
 mod spelling;
@@ -17,11 +19,17 @@ mod spelling;
 mod tests;
 
 pub use cast::{Exact, is, is_plain_seed, make, same_type, take, take_text};
+pub(crate) use declarations::{Declaration, Declarations, Footprint};
 pub use description::{Description, Field, Structure, Variant};
+pub(crate) use discover::declarations;
 pub use discover::describe;
 pub use known::{Known, days_of, nanos_of, nanos_of_time};
-pub(crate) use names::{ROW_NAME, holds_sketch, is_all_from_libraries, is_trusted};
+pub(crate) use names::{ROW_NAME, holds_sketch, is_trusted};
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
+pub use paths::process_state_in;
+pub(crate) use paths::{
+    holds_source_or_sink, is_all_from_libraries, is_from_library, short_name, without_wrappers,
+};
 pub use row::{Cell, Cells, Column, ColumnType, Columns, Row, RowBuilder};
 pub(crate) use row::{Entries, columns_used_by, learn_columns};
 pub use scalar::Scalar;

@@ -1,4 +1,4 @@
-//! What only a type's name gives away. No other module reads one.
+//! What only a type's name gives away. Only this module and `paths` read one.
 //!
 //! The compiler does not promise how it spells a name, so each answer here has a test, and a name
 //! that is not recognized leads to the slower, general path.
@@ -61,14 +61,6 @@ pub(crate) fn is_trusted(name: &str) -> bool {
     is_from(&["serde_json::", "chrono::", "uuid::", "bytes::"])
         || is_from(&["core::", "alloc::", "std::"]) && !name.contains('<')
         || name == "str"
-}
-
-/// Whether every type in this name is a library's that hides nothing from serde.
-pub(crate) fn is_all_from_libraries(name: &str) -> bool {
-    const LIBRARIES: [&str; 8] =
-        ["core", "alloc", "std", "chrono", "rust_decimal", "serde_json", "uuid", "flume_core"];
-    let paths = name.split(|c: char| !c.is_alphanumeric() && c != '_' && c != ':');
-    paths.filter_map(|path| path.split_once("::")).all(|(library, _)| LIBRARIES.contains(&library))
 }
 
 /// Whether this type holds one of our sketches, which may arrange their bytes anew when read.
