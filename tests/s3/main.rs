@@ -3,6 +3,8 @@
 #[path = "../outputs/folder.rs"]
 #[allow(dead_code)]
 mod folder;
+mod mock;
+mod outages;
 mod proxy;
 mod refusals;
 mod servers;

@@ -31,13 +31,18 @@ pub fn start(rule: impl Rule) -> String {
     url
 }
 
-/// Relays one request.
-fn relay(mut client: &TcpStream, server: &str, rule: &Mutex<impl Rule>) -> io::Result<()> {
+/// Gives the next request's first line and headers, and its body.
+pub fn read_request(client: &TcpStream) -> io::Result<(String, Vec<u8>)> {
     let (mut reader, mut head) = (BufReader::new(client), String::new());
     while reader.read_line(&mut head)? > "\r\n".len() {}
     let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
-    reader.read_exact(&mut body)?;
+    reader.read_exact(&mut body).map(|()| (head, body))
+}
+
+/// Relays one request.
+fn relay(mut client: &TcpStream, server: &str, rule: &Mutex<impl Rule>) -> io::Result<()> {
+    let (head, body) = read_request(client)?;
     if head.is_empty() {
         return Ok(());
     }
