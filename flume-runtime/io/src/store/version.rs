@@ -80,12 +80,12 @@ impl LocalVersion {
         if bytes.is_empty() || ranges.len() == MOST_CHECKSUMS {
             return;
         }
-        let is_covered = |&(at, len, _): &(u64, usize, u32)| {
-            at == offset && len >= bytes.len().min(CHECKED_PER_READ)
+        let covered: usize = ranges.iter().map(|&(_, len, _)| len).sum();
+        let len = WHOLLY_CHECKED.saturating_sub(covered).max(CHECKED_PER_READ).min(bytes.len());
+        let covers = |&(at, known, _): &(u64, usize, u32)| {
+            at <= offset && offset + len as u64 <= at + known as u64
         };
-        if !ranges.iter().any(is_covered) {
-            let covered: usize = ranges.iter().map(|&(_, len, _)| len).sum();
-            let len = WHOLLY_CHECKED.saturating_sub(covered).max(CHECKED_PER_READ).min(bytes.len());
+        if !ranges.iter().any(covers) {
             ranges.push((offset, len, crc32fast::hash(&bytes[..len])));
         }
     }
