@@ -5,10 +5,13 @@
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
 mod errors;
+mod extensions;
 #[path = "../outputs/folder.rs"]
 mod folder;
+mod inputs;
 mod kills;
 mod limits;
+mod permissions;
 mod tables;
 mod trap;
 

@@ -85,3 +85,18 @@ tests! {
     a_join_keeps_to_the_budget: join,
     a_reshuffle_keeps_to_the_budget: reshuffle,
 }
+
+#[test]
+fn an_iterator_whose_items_suddenly_grow_keeps_to_the_budget() {
+    const BUDGET: usize = 32_000_000;
+    alone(|| {
+        for threads in [1, 2, 64] {
+            let items = (0..40_000).map(|n| "x".repeat(if n < 20_000 { 1 } else { 200_000 }));
+            let job = pipeline! { from_iter(items).map(|item| item.len() as u64).sum() };
+            let options = Options::new().memory(BUDGET as u64).threads(threads);
+            let (outcome, usage) = measure(|| job.run_with(&options).unwrap());
+            assert_eq!(outcome.value, 20_000 * 200_001);
+            assert!(usage.peak <= BUDGET * 3 / 2, "{} bytes on {threads} threads", usage.peak);
+        }
+    });
+}
