@@ -21,6 +21,11 @@ fn line_endings_may_be_mixed() {
     assert_error(csv::<Town>("city,people\na,1\rb,2\n"), &["more than one way"]);
 }
 
+/// Two columns of text, under the header `a`, `b`.
+fn text_pairs(text: impl AsRef<[u8]>) -> Result<Vec<(String, String)>, String> {
+    read!("in.csv", text, |path| read_csv::<(&str, &str)>(path).header(["a", "b"]).collect())
+}
+
 #[test]
 fn a_backslash_escapes_a_quote_only_if_the_job_says_so() {
     let text = r#"a,b
@@ -29,14 +34,17 @@ fn a_backslash_escapes_a_quote_only_if_the_job_says_so() {
 "x\",
 \y",""""
 "#;
-    let rows = read!("in.csv", text, |path| read_csv::<(&str, &str)>(path).escape(b'\\').collect());
+    let rows = read!("in.csv", text, |path| read_csv::<(&str, &str)>(path)
+        .header(["a", "b"])
+        .escape(b'\\')
+        .collect());
     let expected = [("the \"blue\" one", "5\""), (r"C:\dir\", r"C:\dir\"), ("x\",\n\\y", "\"")];
     assert_eq!(rows, Ok(pairs(&expected)));
     for row in [r#"1,"the \"blue\" one""#, r#"1,"5\"""#, r#""5\"","6\"""#, r#"1,"a\", b""#] {
-        let rows = csv::<(String, String)>(format!("a,b\n{row}\n"));
+        let rows = text_pairs(format!("a,b\n{row}\n"));
         assert_error(rows, &["in.csv:2:", r".escape(b'\\')"]);
     }
-    assert_eq!(csv("a,b\n1,\"C:\\dir\\\"\n"), Ok(pairs(&[("1", r"C:\dir\")])));
+    assert_eq!(text_pairs("a,b\n1,\"C:\\dir\\\"\n"), Ok(pairs(&[("1", r"C:\dir\")])));
 }
 
 #[test]
@@ -48,13 +56,16 @@ fn doubtful_quotes_between_tabs_name_the_option() {
         [("1", "\"Open"), ("2", "b"), ("3", "c")],
     ] {
         let text = format!("a\tb\n{}", rows.map(|(a, b)| format!("{a}\t{b}\n")).concat());
-        assert_error(csv::<(String, String)>(&text), &["in.csv:2:", ".no_quotes()"]);
-        let read = read!("in", text, |path| read_csv::<(&str, &str)>(path).no_quotes().collect());
+        assert_error(text_pairs(&text), &["in.csv:2:", ".no_quotes()"]);
+        let read = read!("in", text, |path| read_csv::<(&str, &str)>(path)
+            .header(["a", "b"])
+            .no_quotes()
+            .collect());
         assert_eq!(read, Ok(pairs(&rows)));
     }
-    assert_eq!(csv("a\tb\n1\t\"x\ny\"\n"), Ok(pairs(&[("1", "x\ny")])));
+    assert_eq!(text_pairs("a\tb\n1\t\"x\ny\"\n"), Ok(pairs(&[("1", "x\ny")])));
     let stated = read!("in", "a\tb\n1\t\"x\n2\ty\"\n", |path| {
-        read_csv::<(&str, &str)>(path).escape(b'"').collect()
+        read_csv::<(&str, &str)>(path).header(["a", "b"]).escape(b'"').collect()
     });
     assert_eq!(stated, Ok(pairs(&[("1", "x\n2\ty")])));
 }
@@ -77,10 +88,7 @@ fn every_row_may_end_in_a_separator_but_not_just_one() {
     }
     let bare = read!("in.tbl", "a|1|\nb|2|\n", |path| read_csv::<Town>(path).no_header().collect());
     assert_eq!(bare, Ok(vec![town("a", 1), town("b", 2)]));
-    assert_error(
-        csv::<(String, String)>("name,note\nAnn,\nSmith, Jo,\n"),
-        &["in.csv:3:", "3 cells"],
-    );
+    assert_error(text_pairs("a,b\nAnn,\nSmith, Jo,\n"), &["in.csv:3:", "3 cells"]);
     let late = format!("city,people\n{}b,2,x\n", "a,1,\n".repeat(200));
     assert_error(csv::<Town>(late), &["in.csv:202:", "3 cells"]);
 }
@@ -96,7 +104,8 @@ fn a_tsv_of_one_column_reads_back_with_its_commas() {
     let (path, written) = (folder.join("words.tsv"), words.clone());
     pipeline! { from_iter(written).write_csv(&path); }.run().unwrap();
     assert_eq!(csv_rows::<Word>(&path).run().unwrap(), words);
-    assert_eq!(csv_rows::<String>(&path).run().unwrap(), [",", "a,b", ";", "a,"]);
+    let texts = pipeline! { read_csv::<String>(&path).header(["word"]).collect() };
+    assert_eq!(texts.run().unwrap(), [",", "a,b", ";", "a,"]);
     assert_error(csv::<Word>("word\na\n,\n"), &["in.csv:3:", ".delimiter("]);
 }
 

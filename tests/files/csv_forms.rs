@@ -65,7 +65,10 @@ fn a_row_of_only_separators_is_kept_if_the_type_can_hold_it() {
 #[test]
 fn a_blank_line_is_a_record_only_for_one_option() {
     assert_eq!(csv("a\n1\n\n2\n"), Ok(vec![Some(1), None, Some(2)]));
-    assert_eq!(csv("a\r\nx\r\n\r\n\"\"\r\n"), Ok(vec!["x".to_owned(), String::new()]));
+    let texts = read!("in.csv", "a\r\nx\r\n\r\n\"\"\r\n", |path| {
+        read_csv::<String>(path).header(["a"]).collect()
+    });
+    assert_eq!(texts, Ok(vec!["x".to_owned(), String::new()]));
 }
 
 #[test]

@@ -3,10 +3,13 @@
 mod csv_dialects;
 mod csv_faults;
 mod csv_forms;
+mod csv_headers;
 mod csv_types;
 mod iterators;
 mod json;
 mod lines;
+#[path = "../../.ci/outside/numbers.rs"]
+mod numbers;
 mod partitions;
 mod paths;
 mod profile;

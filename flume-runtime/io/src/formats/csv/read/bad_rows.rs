@@ -5,7 +5,7 @@ use std::ops::Range;
 use flume_core::stage::Worker;
 
 use super::batch::{Batch, is_line_end};
-use super::dialect::Quoting;
+use super::dialect::{Quoting, is_placeholder};
 use super::quotes::{OPEN_QUOTE, split_quoted};
 use super::row::RowCells;
 use crate::source::Reject;
@@ -42,7 +42,7 @@ impl Batch<'_> {
         }
         let row = RowCells::new(self);
         if cells == 1 && !row.cell(0).is_quoted() && row.cell(0).text().is_empty() {
-            let is_none = self.dialect.shape.is_one_option(columns.width);
+            let is_none = columns.is_one_option || self.dialect.shape.is_one_option(columns.width);
             return (!is_none).then_some(Verdict::ReadOn);
         }
         if let Some((offset, reason)) = self.misplaced_quote(&row) {
@@ -184,13 +184,10 @@ impl Batch<'_> {
             let is_numeric = |c: char| c.is_ascii_digit() || "+-eE".contains(c) || c == mark;
             text.matches(mark).count() == 1 && text.chars().all(is_numeric)
         };
-        let is_placeholder = ["na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "?"]
-            .iter()
-            .any(|word| word.eq_ignore_ascii_case(text));
         let decimal_comma = self.dialect.spelling.decimal_comma;
         if self.dialect.spells_null(text) {
             "; make the field an `Option` if it may be missing".to_owned()
-        } else if is_placeholder {
+        } else if is_placeholder(text) {
             format!("; if that means no value, use an `Option` and add `.null({text:?})`")
         } else if !decimal_comma && is_number_with(',') {
             "; if the comma marks decimals and not thousands, add `.decimal_comma()`".to_owned()

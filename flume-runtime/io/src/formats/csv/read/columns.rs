@@ -19,6 +19,8 @@ pub(super) struct Columns {
     pub(super) has_spare_cell: bool,
     /// Whether the header has a space after every separator, as in `a, b, c`.
     pub(super) is_spaced: bool,
+    /// Whether the file has one column, which the record can do without. A blank line is then a row.
+    pub(super) is_one_option: bool,
     pub(super) bound: Vec<Binding>,
     /// The column of each field of a struct, in order, if it can be read so. Else empty.
     pub(super) sequence: Vec<usize>,
@@ -60,6 +62,10 @@ impl Columns {
             Kind::AnyColumns => columns.bind_all(folders)?,
             Kind::Tuple(_) | Kind::List => {}
         }
+        let is_optional =
+            |field: &Binding| field.columns.start == 0 && shape.field_type(&field.key).is_optional;
+        columns.is_one_option = columns.width == 1
+            && (matches!(shape.kind, Kind::AnyColumns) || columns.bound.iter().any(is_optional));
         Ok(columns)
     }
 

@@ -40,6 +40,12 @@ pub(super) fn can_be_special(byte: u8) -> bool {
     byte.is_ascii() && !b"\0\r\n\"".contains(&byte)
 }
 
+/// Whether `text` is a common way to write that there is no value.
+pub(super) fn is_placeholder(text: &str) -> bool {
+    let words = ["na", "n/a", "#n/a", "nan", "null", "none", "nil", "\\n", "-", "?"];
+    words.iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
 impl Dialect {
     pub(super) fn syntax(&self, delimiter: u8) -> Syntax {
         Syntax {

@@ -3,6 +3,9 @@
 use super::quotes::{OPEN_QUOTE, unquote};
 use crate::source::text::{Flaw, Head, NOT_UTF8, State, Syntax};
 
+/// How many rows that are not blank may be searched for the header, or for what the rows are like.
+pub(super) const ROWS_SEARCHED: usize = 100;
+
 /// One row, as one separator cuts it.
 pub(super) struct Reading {
     pub(super) delimiter: u8,
@@ -47,6 +50,11 @@ fn split(mut row: &str, syntax: Syntax) -> Vec<String> {
 impl Reading {
     pub(super) fn flaw(&self, message: impl Into<String>) -> Flaw {
         Flaw { offset: self.start, message: message.into() }
+    }
+
+    /// Whether every cell after the first is empty.
+    pub(super) fn is_one_cell(&self) -> bool {
+        self.cells.iter().skip(1).all(String::is_empty)
     }
 
     pub(super) fn or_else(&self, other: &Self) -> Flaw {

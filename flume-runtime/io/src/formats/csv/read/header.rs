@@ -5,14 +5,11 @@ use std::sync::Arc;
 
 use super::columns::{Columns, is_part};
 use super::dialect::{Dialect, Header, can_be_special};
-use super::first_rows::{Reading, rows};
+use super::first_rows::{ROWS_SEARCHED, Reading, rows};
 use super::shape::Kind;
 use crate::source::names::{list, same_name};
 use crate::source::partition::column_for_field;
 use crate::source::text::{Flaw, Head, Preamble, TextFormat};
-
-/// How many rows that are not blank may be searched for the header, or for the rows' width.
-const ROWS_SEARCHED: usize = 100;
 
 impl TextFormat for Dialect {
     fn preamble(&self, mut head: Head<'_>) -> Result<Option<Preamble>, Flaw> {
@@ -86,7 +83,7 @@ impl Dialect {
             }
             Header::InFile => {
                 row.check(head)?;
-                self.check_unnamed(row)?;
+                self.check_dropped_rows(head, row)?;
                 (row.cells.clone(), row.end)
             }
         };
@@ -170,27 +167,6 @@ impl Dialect {
             (false, Some(only), None) => Ok(Some(only)),
             _ => Ok(Some(usual)),
         }
-    }
-
-    /// A tuple has no names to know its header by, so refuse to drop a row that cannot be one.
-    fn check_unnamed(&self, row: &Reading) -> Result<(), Flaw> {
-        if !matches!(self.shape.kind, Kind::Tuple(_)) {
-            return Ok(());
-        }
-        let is_number = |cell: &String| {
-            cell.contains(|c: char| c.is_ascii_digit())
-                && cell.trim().replace(',', ".").parse::<f64>().is_ok()
-        };
-        if row.cells.iter().any(is_number) {
-            return Err(row.flaw(
-                "the first row holds a number, so it may not be a header; add `.no_header()` if \
-                 it is a record, or `.skip_rows(1).no_header()` if not",
-            ));
-        }
-        if row.cells.len() > 2 && row.cells[1..].iter().all(|cell| cell.is_empty()) {
-            return Err(row.flaw("the first row seems to be a title; add `.skip_rows(..)`"));
-        }
-        Ok(())
     }
 
     /// The row that has the most of `fields`, and of those the first.

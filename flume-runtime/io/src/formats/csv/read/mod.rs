@@ -6,8 +6,10 @@
 mod bad_rows;
 mod batch;
 mod cell;
+mod cell_type;
 mod columns;
 mod dialect;
+mod dropped_rows;
 mod first_rows;
 mod folders;
 mod header;

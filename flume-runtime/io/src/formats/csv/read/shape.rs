@@ -3,6 +3,7 @@
 use flume_core::record::{Description, Structure, describe, tuple_width};
 use serde::{Deserialize, Serialize};
 
+use super::cell_type::CellType;
 use crate::source::partition::names_of_fields;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -13,6 +14,10 @@ pub(super) struct Shape {
     /// How many cells a struct or a tuple fills, if that is fixed.
     pub(super) width: Option<usize>,
     is_one_option: bool,
+    /// The type of each of a struct's fields, of a map's values, or else of each cell.
+    cell_types: Vec<CellType>,
+    /// Whether a list takes the cells that are left.
+    has_list: bool,
     /// How wide a missing tuple is can be misjudged, and only columns left over would show that.
     pub(super) has_optional_tuple: bool,
 }
@@ -46,14 +51,35 @@ impl Shape {
         let parts = record.parts();
         let may_hide_tuple = tuple_width::<T>() > parts.len()
             && parts.iter().any(|part| part.structure == Structure::Unknown);
+        let mut cell_types = Vec::new();
+        match &record.structure {
+            Structure::Struct(_) => cell_types.extend(parts.iter().map(|part| CellType::of(part))),
+            Structure::Map(_, value) => cell_types.push(CellType::of(value)),
+            _ => CellType::flatten(record, false, &mut cell_types),
+        }
         Self {
             kind,
+            cell_types,
+            has_list: has_list(record),
             takes_sequence: record.is_standard,
             width: record.width().filter(|_| is_fixed && !has_list(record)),
             is_one_option: record.is_option()
                 || is_fixed && matches!(parts[..], [only] if only.is_option()),
             has_optional_tuple: may_hide_tuple || has_optional_tuple(record),
         }
+    }
+
+    /// The type that reads a column by its position.
+    pub(super) fn cell_type(&self, column: usize) -> &CellType {
+        let rest = self.cell_types.last().filter(|_| self.has_list);
+        self.cell_types.get(column).or(rest).unwrap_or(CellType::TEXT)
+    }
+
+    /// The type that reads the column that is bound to `key`.
+    pub(super) fn field_type(&self, key: &str) -> &CellType {
+        let Kind::Struct(fields) = &self.kind else { return self.cell_type(0) };
+        let is_it = |names: &Vec<String>| names.iter().any(|name| name == key);
+        self.cell_type(fields.iter().position(is_it).unwrap_or(usize::MAX))
     }
 
     /// Whether a blank line is a record, in a file whose header has `names` cells.
