@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 
 use super::frame::take_array;
 use super::tag;
-use crate::record::Known;
+use crate::record::{Known, MAX_SCALE};
 
 /// The bits of a packed date that hold its day of the year.
 const DAY_BITS: u32 = 9;
@@ -99,7 +99,7 @@ fn take_decimal(input: &mut &[u8], tag: u8) -> Option<Decimal> {
     let [flags] = take_array(input)?;
     let low = u64::from_le_bytes(take_array(input)?);
     let high = if tag == tag::WIDE_DECIMAL { u32::from_le_bytes(take_array(input)?) } else { 0 };
-    let scale = Some(u32::from(flags & !NEGATIVE)).filter(|&scale| scale <= Decimal::MAX_SCALE)?;
+    let scale = Some(u32::from(flags & !NEGATIVE)).filter(|&scale| scale <= MAX_SCALE)?;
     let mut decimal = Decimal::from_parts(low as u32, (low >> 32) as u32, high, false, scale);
     // Set apart, since `from_parts` drops the sign of a zero.
     decimal.set_sign_negative(flags & NEGATIVE != 0);

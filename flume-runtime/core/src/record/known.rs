@@ -13,6 +13,8 @@ use super::names::is_library_visitor;
 use super::scalar::Scalar;
 
 const NANOS: i64 = 1_000_000_000;
+/// The most decimal places that a `Decimal` has. Older versions of its crate do not export this.
+pub const MAX_SCALE: u32 = 28;
 
 /// A value of one of the types that are recognized. It displays as serde spells it.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -11,6 +11,7 @@ mod discover;
 mod explorer;
 mod known;
 mod names;
+mod number_forms;
 mod paths;
 mod row;
 mod scalar;
@@ -23,9 +24,10 @@ pub(crate) use declarations::{Declaration, Declarations, Footprint};
 pub use description::{Description, Field, Structure, Variant};
 pub(crate) use discover::declarations;
 pub use discover::describe;
-pub use known::{Known, days_of, nanos_of, nanos_of_time};
+pub use known::{Known, MAX_SCALE, days_of, nanos_of, nanos_of_time};
 pub(crate) use names::{ROW_NAME, holds_sketch, is_trusted};
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
+pub use number_forms::{RAW_JSON, serialize_exactly, serialize_plainly};
 pub use paths::process_state_in;
 pub(crate) use paths::{
     holds_source_or_sink, is_all_from_libraries, is_from_library, short_name, without_wrappers,

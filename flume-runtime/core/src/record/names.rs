@@ -23,11 +23,31 @@ pub fn is_option<T: ?Sized>() -> bool {
     type_name::<T>().starts_with(OPTION)
 }
 
-/// Whether `T` is any crate's decimal. Those ask for any value, and lose digits through a float.
+/// Whether `T` is any crate's decimal. Those ask for any value, or under some features for a float,
+/// and lose digits through one.
 #[inline(always)]
 #[must_use]
 pub fn is_decimal<T: ?Sized>() -> bool {
     type_name::<T>().ends_with("Decimal")
+}
+
+/// Whether `T` is `serde_json`'s `RawValue` or a pointer to one, which only a feature of it defines.
+#[inline(always)]
+pub(super) fn is_raw_json<T: ?Sized>() -> bool {
+    type_name::<T>().ends_with("::RawValue") || type_name::<T>().ends_with("::RawValue>")
+}
+
+/// Whether a number that this type shows serde is a float of its own, as in `OrderedFloat<f64>`, or
+/// the choice of a `serialize_with` function.
+pub(super) fn chooses_its_number(name: &str) -> bool {
+    name.ends_with("<f64>")
+        || name.contains("::__SerializeWith")
+        || name.starts_with("serde_with::")
+}
+
+/// Whether this type is a `Decimal`, or has one among its parameters.
+pub(super) fn mentions_decimal(name: &str) -> bool {
+    name.contains("rust_decimal::")
 }
 
 /// Whether `T` is a hash map or set, or an iterator over one, whose order means nothing.

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 
+use flume_core::record::serialize_plainly;
 use serde::ser::{Impossible, Serialize, Serializer};
 
 use super::fault::Fault;
@@ -13,7 +14,7 @@ pub(crate) fn write_scalar<T: Serialize + ?Sized>(
     text: &mut String,
 ) -> Result<(), Fault> {
     text.clear();
-    value.serialize(Scalar(text))
+    serialize_plainly(value, Scalar(text))
 }
 
 /// Writes the methods of a `Serializer` for kinds of value that it does not take.
@@ -109,7 +110,7 @@ impl Serializer for Scalar<'_> {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<(), Fault> {
-        value.serialize(self)
+        serialize_plainly(value, self)
     }
 
     fn serialize_unit(self) -> Result<(), Fault> {
@@ -129,6 +130,6 @@ impl Serializer for Scalar<'_> {
         _: &str,
         value: &T,
     ) -> Result<(), Fault> {
-        value.serialize(self)
+        serialize_plainly(value, self)
     }
 }

@@ -5,6 +5,7 @@ use serde::ser::{self, Error as _, Serialize};
 use super::cell::{self, Cell, tag};
 use super::convert::Mismatch;
 use crate::record::known::Known;
+use crate::record::number_forms::serialize_plainly;
 
 type Done = Result<(), Mismatch>;
 
@@ -13,7 +14,7 @@ type Done = Result<(), Mismatch>;
 pub(super) fn put<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) -> Done {
     match Known::take(value) {
         Some(known) => Capture(out).cell(known.map_or(Cell::Null, Cell::from)),
-        None => value.serialize(Capture(out)),
+        None => serialize_plainly(value, Capture(out)),
     }
 }
 

@@ -61,6 +61,7 @@ impl<'a> Cell<'a> {
     #[inline]
     fn visit_float<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let value = match self {
+            _ if is_decimal::<V::Value>() => return self.deserialize_any(visitor),
             Self::F64(value) => value,
             // With both operands exact, the one division rounds correctly.
             Self::Decimal { digits, scale } if digits.unsigned_abs() < 1 << 53 && scale <= 18 => {

@@ -46,6 +46,9 @@ impl<E: de::Error> TextCell<'_, E> {
 macro_rules! parsed {
     ($($parse:ident: $($method:ident $visit:ident $name:literal),*;)*) => {$($(
         fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, E> {
+            if is_decimal::<V::Value>() {
+                return self.deserialize_str(visitor);
+            }
             visitor.$visit(self.spelling.$parse(self.text).ok_or_else(|| self.not($name))?)
         }
     )*)*};

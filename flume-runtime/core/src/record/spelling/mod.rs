@@ -142,7 +142,7 @@ const NOT_DECIMAL: &str = "it is not a valid decimal";
 /// Any number of this many digits fits a `Decimal`.
 const SURE_DIGITS: usize = 28;
 
-fn significant_digits(number: &str) -> String {
+pub(super) fn significant_digits(number: &str) -> String {
     number.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
 }
 

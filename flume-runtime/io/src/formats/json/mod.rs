@@ -1,9 +1,11 @@
 //! JSON Lines.
 
-mod finite;
+mod checked;
 pub(crate) mod read;
 mod write;
 
-pub(crate) use finite::to_json_text;
+#[cfg(feature = "parquet")]
+pub(crate) use checked::Checked;
+pub(crate) use checked::to_json_text;
 pub use read::{Jsonl, JsonlReader, JsonlSource};
 pub use write::{JsonlFile, JsonlSink, JsonlWriter};

@@ -6,9 +6,8 @@ use std::path::Path;
 use flume_core::stage::{Failure, Run, Worker};
 use serde::{Deserialize, Serialize};
 
-use super::finite::Finite;
+use super::checked::Checked;
 use crate::sink::batches::{Batches, writer_calls};
-use crate::sink::fault::Fault;
 use crate::sink::request::{Request, request_options};
 use crate::sink::text::TextFile;
 
@@ -57,9 +56,7 @@ impl JsonlWriter {
     #[inline]
     fn add<T: Serialize + ?Sized>(&mut self, w: &Worker<'_>, name: Option<&dyn Display>, row: &T) {
         self.batches.add(w, name, |text| {
-            serde_json::to_writer(&mut *text, row).map_err(Fault::new)?;
-            text.push(b'\n');
-            row.serialize(Finite)
+            serde_json::to_writer(&mut *text, &Checked(row)).map(|()| text.push(b'\n'))
         });
     }
 }

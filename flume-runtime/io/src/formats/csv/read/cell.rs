@@ -217,6 +217,9 @@ impl<'r> Deserializer<'r> for Cell<'r> {
 
     #[inline(always)]
     fn deserialize_f64<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
+        if is_decimal::<V::Value>() {
+            return self.deserialize_str(visitor);
+        }
         visitor.visit_f64(self.float()?)
     }
 

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use flume_core::record::{Cell, Row, is_decimal, name_of, take, tuple_width};
+use flume_core::record::{Cell, Row, is_decimal, name_of, serialize_plainly, take, tuple_width};
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::absent::Absent;
@@ -76,7 +76,7 @@ impl<'a> Line<'a> {
             return self.row(row);
         }
         self.kind = Kind::of::<T>();
-        value.serialize(self)
+        serialize_plainly(value, self)
     }
 
     /// Each column of a `Row` is one cell, so a list or a map in it is written as JSON.

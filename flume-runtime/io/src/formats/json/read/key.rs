@@ -1,5 +1,6 @@
 //! An object's key, which spells a map's key of any plain type.
 
+use flume_core::record::is_decimal;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
@@ -20,8 +21,8 @@ macro_rules! parsed_keys {
     ($($method:ident $visit:ident),*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
             match self.0.parse() {
-                Ok(value) => visitor.$visit(value),
-                Err(_) => self.deserialize_any(visitor),
+                Ok(value) if !is_decimal::<V::Value>() => visitor.$visit(value),
+                _ => self.deserialize_any(visitor),
             }
         }
     )*};

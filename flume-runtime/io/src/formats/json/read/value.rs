@@ -1,6 +1,6 @@
 //! Deserializes JSON values as `serde_json` does, but lends strings that have escapes too.
 
-use flume_core::record::{self, Spelling, TextCell, is_decimal, name_of};
+use flume_core::record::{self, RAW_JSON, Spelling, TextCell, is_decimal, name_of};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde::forward_to_deserialize_any;
@@ -11,9 +11,6 @@ use super::parser::Parser;
 use crate::source::fault::Fault;
 use crate::source::number::{self, Float};
 use crate::store::partition::PartitionColumn;
-
-/// The name by which `serde_json::value::RawValue` asks for its text, and the key that it expects.
-const RAW_VALUE: &str = "$serde_json::private::RawValue";
 
 impl<'de> Parser<'de> {
     #[inline(always)]
@@ -83,7 +80,7 @@ impl<'de> Parser<'de> {
         let start = self.offset;
         self.skip_value()?;
         let text = Key(&self.text[start..self.offset]);
-        visitor.visit_map(MapDeserializer::new([(RAW_VALUE, text)].into_iter()))
+        visitor.visit_map(MapDeserializer::new([(RAW_JSON, text)].into_iter()))
     }
 
     #[inline(always)]
@@ -118,6 +115,9 @@ macro_rules! floats {
     ($($method:ident $visit:ident),*) => {$(
         #[inline(always)]
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
+            if is_decimal::<V::Value>() {
+                return self.deserialize_any(visitor);
+            }
             match self.usual_number(#[inline(always)] |text| number::decimal(text, b'.')) {
                 Some(value) => visitor.$visit(value),
                 None if self.is_at_number() => visitor.$visit(float(self.number()?)?),
@@ -198,7 +198,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
         name: &'static str,
         visitor: V,
     ) -> Result<V::Value, Fault> {
-        if name == RAW_VALUE { self.visit_raw(visitor) } else { visitor.visit_newtype_struct(self) }
+        if name == RAW_JSON { self.visit_raw(visitor) } else { visitor.visit_newtype_struct(self) }
     }
 
     #[inline(always)]

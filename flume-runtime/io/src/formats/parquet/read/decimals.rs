@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 
+use flume_core::record::MAX_SCALE;
 use flume_core::record::rust_decimal::Decimal;
 
 use super::values::Values;
@@ -33,7 +34,7 @@ impl Decimals {
         let LeafType::Decimal { scale, .. } = leaf_type else { return };
         let scale = u32::from(scale);
         let fits = |&digits: &i128| i64::try_from(digits).is_ok();
-        if !self.is_wanted.get() || scale > Decimal::MAX_SCALE || !values.wide.iter().all(fits) {
+        if !self.is_wanted.get() || scale > MAX_SCALE || !values.wide.iter().all(fits) {
             return self.built.clear();
         }
         self.built.resize(values.signed.len() + values.wide.len(), Decimal::ZERO);

@@ -322,8 +322,8 @@ impl<'r> Deserializer<'r> for Value<'r> {
     #[inline(always)]
     fn deserialize_f64<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
         match self.float() {
-            Some(float) => visitor.visit_f64(float),
-            None => self.deserialize_any(visitor),
+            Some(float) if !record::is_decimal::<V::Value>() => visitor.visit_f64(float),
+            _ => self.deserialize_any(visitor),
         }
     }
 

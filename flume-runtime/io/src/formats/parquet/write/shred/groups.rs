@@ -5,6 +5,7 @@ use serde::ser::{self, Serialize};
 use super::super::header::{Names, place_of};
 use super::super::tree::Kind;
 use super::{Place, Result, Slot, usual};
+use crate::formats::json::Checked;
 use crate::sink::fault::{Fault, column_name};
 
 /// A struct or a tuple.
@@ -217,7 +218,7 @@ impl ser::SerializeMap for Map<'_, '_> {
                 names,
                 at,
             } => {
-                let name = column_name(key)?;
+                let name = column_name(&Checked(key))?;
                 *at = match place {
                     Place::Record => place_of(node, &name, node.next, *names, growth)?,
                     _ => node.find_or_add(&name, node.next, growth)?,

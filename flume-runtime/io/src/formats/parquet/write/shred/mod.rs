@@ -5,7 +5,9 @@ mod usual;
 
 use flume_core::record::chrono::{NaiveDate, Timelike};
 use flume_core::record::rust_decimal::Decimal;
-use flume_core::record::{Cell, Known, Row, Scalar, days_of, name_of, same_type, take};
+use flume_core::record::{
+    Cell, Known, Row, Scalar, days_of, name_of, same_type, serialize_plainly, take,
+};
 use serde::ser::{Impossible, Serialize, Serializer};
 use serde_json::Value;
 
@@ -126,7 +128,7 @@ impl<'a, 's> Slot<'a, 's> {
         }
         match Known::take(value).filter(|_| Scalar::of_option::<T>().is_none()) {
             Some(Some(known)) => self.own()?.known(known),
-            _ => value.serialize(self),
+            _ => serialize_plainly(value, self),
         }
     }
 
