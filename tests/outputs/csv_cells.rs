@@ -194,7 +194,8 @@ fn one_column_of_a_tsv_file_keeps_its_commas() {
     let (folder, rows) = (Folder::new(), ["a,b", "c"]);
     let path = folder.path("one.tsv");
     pipeline! { from_iter(rows).write_csv(&path).header(["text"]); }.run().unwrap();
-    assert_eq!(pipeline! { read_csv::<String>(&path).collect() }.run().unwrap(), rows);
+    let back = pipeline! { read_csv::<String>(&path).header(["text"]).collect() };
+    assert_eq!(back.run().unwrap(), rows);
 }
 
 #[test]

@@ -215,7 +215,12 @@ impl Emitter<'_> {
                 let (builder, record) = (self.paste(builder), witness(*record, span));
                 let fields = quote_spanned!(span=> __flume::Probe(#record).__flume_fields());
                 match (kind, self.form) {
-                    (SinkKind::Text, _) => quote_spanned!(span=> #builder.open(__run, #id)?),
+                    (SinkKind::Lines, _) => quote_spanned!(span=> #builder.open(__run, #id)?),
+                    // Describing the record is what lets the writer reach a wrapped decimal in a list.
+                    (SinkKind::Jsonl, _) => quote_spanned! {span=> {
+                        let _ = __flume::Probe(#record).__flume_description();
+                        #builder.open(__run, #id)?
+                    }},
                     (SinkKind::Csv(shape), _) => {
                         let shape = witness(*shape, span);
                         let absent = quote_spanned!(span=> __flume::Probe((#record, #shape)).__flume_absent());

@@ -93,8 +93,8 @@ impl Lowering<'_> {
     ) -> Meaning {
         self.outputs.has_any = true;
         let (builder, kind) = match sink {
-            Sink::Lines => ("LinesSink", SinkKind::Text),
-            Sink::Jsonl => ("JsonlSink", SinkKind::Text),
+            Sink::Lines => ("LinesSink", SinkKind::Lines),
+            Sink::Jsonl => ("JsonlSink", SinkKind::Jsonl),
             Sink::Csv => ("CsvSink", SinkKind::Csv(self.shape(input.ty, written.span))),
             Sink::Parquet => ("ParquetSink", SinkKind::Parquet),
             Sink::Custom => ("CustomSink", SinkKind::Custom),

@@ -85,7 +85,8 @@ pub enum Init {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum SinkKind {
-    Text,
+    Lines,
+    Jsonl,
     /// With the shape of its records.
     Csv(Ty),
     Parquet,

@@ -8,10 +8,12 @@ use std::fmt;
 use serde::ser::{self, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::record::serialize_exactly;
+
 /// `None` if the value refuses to serialize.
 pub fn digest_of<T: Serialize + ?Sized>(value: &T) -> Option<u128> {
     let mut digest = Digest(Vec::new());
-    value.serialize(&mut digest).ok()?;
+    serialize_exactly(value, &mut digest).ok()?;
     Some(xxh3_128(&digest.0))
 }
 
@@ -47,7 +49,7 @@ impl Digest {
             if is_unordered {
                 sum = sum.wrapping_add(digest_of(&item).ok_or(fmt::Error)?);
             } else {
-                item.serialize(&mut *self)?;
+                serialize_exactly(&item, &mut *self)?;
             }
         }
         self.write("]", &sum.to_le_bytes())
@@ -116,7 +118,7 @@ impl Serializer for &mut Digest {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Written {
-        value.serialize(self.open("some", "")?)
+        serialize_exactly(value, self.open("some", "")?)
     }
 
     fn serialize_unit(self) -> Written {
@@ -136,7 +138,7 @@ impl Serializer for &mut Digest {
         name: &'static str,
         value: &T,
     ) -> Written {
-        value.serialize(self.open("newtype", name)?)
+        serialize_exactly(value, self.open("newtype", name)?)
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(
@@ -146,7 +148,7 @@ impl Serializer for &mut Digest {
         variant: &'static str,
         value: &T,
     ) -> Written {
-        value.serialize(self.open("newtype variant", variant)?)
+        serialize_exactly(value, self.open("newtype variant", variant)?)
     }
 
     fn collect_seq<I: IntoIterator<Item: Serialize>>(self, items: I) -> Written {
@@ -169,7 +171,7 @@ macro_rules! compounds {
 
             $(fn $method<T: Serialize + ?Sized>(&mut self, $($key: &'static str,)? value: &T) -> Written {
                 $(self.write("field", $key.as_bytes())?;)?
-                value.serialize(&mut **self)
+                serialize_exactly(value, &mut **self)
             })*
 
             fn end(self) -> Written {

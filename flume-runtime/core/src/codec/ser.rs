@@ -8,7 +8,7 @@ use serde::ser::{self, Serialize};
 use super::fault::Fault;
 use super::layout::Layout;
 use super::{frame, known, tag};
-use crate::record::{Entries, Known};
+use crate::record::{Entries, Known, serialize_exactly};
 
 type Done = Result<(), Fault>;
 
@@ -27,7 +27,7 @@ pub(super) fn put<T: Serialize + ?Sized>(
 ) -> Done {
     match Known::take(value).filter(|_| layout.is_known) {
         Some(value) => known::put(out, value, Known::is_optional::<T>()),
-        None => value.serialize(Serializer { out, layout })?,
+        None => serialize_exactly(value, Serializer { out, layout })?,
     }
     Ok(())
 }

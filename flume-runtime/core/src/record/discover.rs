@@ -97,7 +97,12 @@ impl Discovery {
             Request::Scalar(Scalar::Text) | Request::Any if built.scalar.is_some() => {
                 built.scalar.map_or(Structure::Any, Structure::Scalar)
             }
-            Request::Scalar(scalar) => Structure::Scalar(scalar),
+            Request::Scalar(scalar) => {
+                // Under some of its crate's features, a `Decimal` asks for a float.
+                Structure::Scalar(
+                    built.scalar.filter(|&it| it == Scalar::Decimal).unwrap_or(scalar),
+                )
+            }
             Request::Option => {
                 let name = names::inside_option(built.name).unwrap_or(built.name);
                 let inner = Met { name, scalar: built.optional_scalar, ..Met::default() };

@@ -122,6 +122,7 @@ impl<'a> Explorer<'a> {
         if self.makes_blank {
             return seed.deserialize(self);
         }
+        super::number_forms::note_type::<S::Value>();
         self.finding.declared = Some(Met::of::<S::Value>());
         // A value that asks for nothing must not let its container go on asking.
         seed.deserialize(self).and(Err(Stop(None)))

@@ -13,6 +13,7 @@ use super::cell::{Cell, Cells};
 use super::columns::{Column, ColumnType, remembered};
 use crate::record::cast::same_type;
 use crate::record::names::ROW_NAME;
+use crate::record::number_forms::{JSON_NUMBER, JSON_NUMBERS_ARE_TEXT, Usual};
 
 /// A row is a newtype of this, so that the codec can tell it from any other map.
 pub(crate) struct Entries<'a>(&'a Row);
@@ -164,7 +165,30 @@ impl<'de> Visitor<'de> for Push<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        // Only the first key tells a map from the one that `serde_json` may show a number as.
+        let mut ahead = JSON_NUMBERS_ARE_TEXT.then(|| RowBuilder::new(Row::new().columns));
+        let mut first = None;
+        if let Some(ahead) = &mut ahead {
+            map.next_key_seed(Push(ahead))?;
+            first = Cells::trusted(ahead.pushed()).next();
+        }
+        if let Some(Cell::Text(JSON_NUMBER)) = first {
+            return match Usual::of_json_number(map.next_value()?) {
+                Usual::Unsigned(number) => self.visit_u64(number),
+                Usual::Signed(number) => self.visit_i64(number),
+                Usual::Float(number) => self.visit_f64(number),
+                Usual::Text(text) => self.visit_str(&text),
+            };
+        }
         self.0.push_map(|builder| {
+            match first {
+                Some(key) => {
+                    builder.push(key);
+                    map.next_value_seed(Push(builder))?;
+                }
+                None if JSON_NUMBERS_ARE_TEXT => return Ok(()),
+                None => {}
+            }
             while map.next_key_seed(Push(builder))?.is_some() {
                 map.next_value_seed(Push(builder))?;
             }
