@@ -62,7 +62,7 @@ pipeline! {
 
     fn update(root: &Path) {
         let sales = from_iter(3500..4500).map(sale);
-        sales.write_parquet(root.join("sales/")).partition_by_columns(["day"]).replace_partitions();
+        sales.write_parquet(root.join("sales/")).partition_by_columns(["day"]).replace_where("day", [0, 3, 4]);
         sales.write_csv(root.join("log/")).append();
     }
 
@@ -117,7 +117,7 @@ fn a_table_is_replaced_appended_to_and_read() {
         assert_eq!(lines_under(&root.join("log")).len(), 4000 + 3);
         update(root).run_with(options).unwrap();
         let outcome = summarize(root, 2).run_with(options).unwrap();
-        assert_eq!(outcome.report.operators[0].skipped.files, 2);
+        assert_eq!(outcome.report.operators[0].skipped.files, 1);
         assert_eq!(outcome.report.operator("sales").unwrap().rows_out, Some(1000 + 500 + 500));
         outcome.value
     });

@@ -31,7 +31,8 @@ fn a_directory_has_parts_and_a_marker_even_when_empty() {
 #[test]
 fn a_rerun_leaves_nothing_of_the_earlier_output() {
     let folder = Folder::new();
-    by_rest(9, 3, &folder.path("out/")).run().unwrap();
+    by_rest(9, 2, &folder.path("out/")).run().unwrap();
+    folder.write("out/rest=1/part-00001.csv", "n\n9\n");
     by_rest(4, 2, &folder.path("out/")).run().unwrap();
     let names = ["out/_SUCCESS", "out/rest=0/part-00000.csv", "out/rest=1/part-00000.csv"];
     assert_eq!(folder.names(), names);

@@ -1,49 +1,14 @@
 //! `.replace_partitions()` and `.append()`.
 
 use flume_runtime::{Options, pipeline};
-use serde::{Deserialize, Serialize};
 
-use crate::folder::{Folder, assert_fails};
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Entry {
-    day: String,
-    n: u32,
-}
-
-fn entries(rows: &[(&str, u32)]) -> Vec<Entry> {
-    rows.iter().map(|&(day, n)| Entry { day: day.into(), n }).collect()
-}
+use crate::entries::*;
+use crate::folder::assert_fails;
 
 pipeline! {
-    fn rebuild(rows: &[(&str, u32)], table: &str) {
-        from_iter(entries(rows)).write_csv(table).partition_by_columns(["day"]);
-    }
-
-    fn replace(rows: &[(&str, u32)], table: &str) {
-        from_iter(entries(rows)).write_csv(table).partition_by_columns(["day"]).replace_partitions();
-    }
-
-    fn append(rows: &[(&str, u32)], table: &str) {
-        from_iter(entries(rows)).write_csv(table).partition_by_columns(["day"]).append();
-    }
-
     fn append_lines(numbers: std::ops::Range<u32>, output: &str) {
         from_iter(numbers).write_lines(output).append().shards(2);
     }
-}
-
-/// The table's rows in the order of its files, such as `1:10 2:20`.
-fn rows(table: &str) -> String {
-    let job =
-        pipeline! { read_csv::<Entry>(table).map(|e| format!("{}:{}", e.day, e.n)).collect() };
-    job.run().unwrap().join(" ")
-}
-
-fn new_table() -> (Folder, String) {
-    let folder = Folder::new();
-    let table = folder.path("t/");
-    (folder, table)
 }
 
 #[test]
@@ -62,7 +27,7 @@ fn only_the_partitions_that_get_rows_are_replaced() {
 }
 
 #[test]
-fn appended_rows_come_after_the_old_ones_and_a_plain_write_replaces_them_all() {
+fn appended_rows_come_after_the_old_ones_and_overwrite_replaces_them_all() {
     let (folder, table) = new_table();
     rebuild(&[("1", 10), ("2", 20)], &table).run().unwrap();
     for n in 1..4 {
@@ -72,7 +37,7 @@ fn appended_rows_come_after_the_old_ones_and_a_plain_write_replaces_them_all() {
     append(&[], &table).run().unwrap();
     assert_eq!(folder.contents(), before);
     assert_eq!(rows(&table), "1:10 1:11 1:12 1:13 2:20 3:31 3:32 3:33");
-    rebuild(&[("4", 40)], &table).run().unwrap();
+    overwrite(&[("4", 40)], &table).run().unwrap();
     assert_eq!(folder.names(), ["t/_SUCCESS", "t/day=4/part-00000.csv"]);
 }
 
@@ -152,8 +117,8 @@ fn a_table_in_which_one_partition_was_written_by_itself_can_be_rebuilt() {
     let day = folder.path("t/day=3/");
     pipeline! { from_iter([30]).write_csv(&day).header(["n"]); }.run().unwrap();
     assert_eq!(rows(&table), "1:10 3:30");
-    rebuild(&[("2", 20)], &table).run().unwrap();
-    assert_eq!(folder.names(), ["t/_SUCCESS", "t/day=2/part-00000.csv"]);
+    rebuild(&[("1", 11), ("3", 31)], &table).run().unwrap();
+    assert_eq!(folder.names(), ["t/_SUCCESS", "t/day=1/part-00000.csv", "t/day=3/part-00000.csv"]);
 }
 
 #[test]

@@ -11,7 +11,7 @@ use crate::{child_argument, count, in_child, lines, new_root, proxy, read};
 pipeline! {
     fn two_outputs(root: &str, version: u32) {
         let rows = from_iter([version, version + 1]);
-        rows.write_lines(format!("{root}/parts/")).partition_by(|n| *n);
+        rows.write_lines(format!("{root}/parts/")).partition_by(|n| *n).overwrite();
         rows.write_lines(format!("{root}/one.txt"));
     }
 

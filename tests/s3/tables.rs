@@ -55,6 +55,68 @@ fn partitions_are_replaced_and_added_to_in_every_format() {
     assert_eq!(count(&format!("{root}/*/*/_*")), 0);
 }
 
+pipeline! {
+    fn copy_city(table: &str, from: String, to: &str) {
+        let rows = read_csv::<Entry>(table).allow_empty().filter(|entry| entry.city == from);
+        let rows = rows.map(|entry| Entry { city: to.to_string(), ..entry });
+        rows.write_csv(table).partition_by_columns(["city"]).replace_where("city", [to]);
+    }
+}
+
+#[test]
+fn named_partitions_are_replaced_or_emptied_unless_the_job_read_them() {
+    let root = new_root();
+    let table = format!("{root}/csv/");
+    append(&[("Lima", 1), ("Oslo", 2), ("Rome", 3)], &root).run().unwrap();
+    for city in ["Oslo", "Pune"] {
+        assert_fails(copy_city(&table, city.into(), city).run(), "S3 has no lock");
+    }
+    let in_place = pipeline! { read_lines(&table).write_lines(&table).overwrite(); };
+    assert_fails(in_place.run(), "S3 has no lock");
+    copy_city(&table, "Lima".into(), "Oslo").run().unwrap();
+    copy_city(&table, "Pune".into(), "Rome").run().unwrap();
+    assert_eq!(read(&table), "n 1 n 1");
+    assert_eq!(count(&format!("{table}*/_*")), 0);
+}
+
+#[test]
+fn a_write_with_no_mode_deletes_no_partition_and_no_other_output() {
+    let root = new_root();
+    let table = format!("{root}/csv/");
+    append(&[("Lima", 1), ("Oslo", 2)], &root).run().unwrap();
+    let rows = entries(&[("Oslo", 3)]);
+    let plain =
+        pipeline! { from_iter(rows.clone()).write_csv(&table).partition_by_columns(["city"]); };
+    assert_fails(plain.run(), "would delete the partition city=Lima");
+    assert_fails(numbers(1, &table).run(), "another format");
+    assert_fails(numbers(1, &format!("{root}/")).run(), "add `.overwrite()`");
+    numbers(1, &format!("{root}/delta/_delta_log/0.json")).run().unwrap();
+    assert_fails(numbers(1, &format!("{root}/delta/k=1/")).run(), "a Delta table");
+    assert_eq!(read(&table), "n 1 n 2");
+}
+
+#[test]
+fn of_runs_that_replace_a_partition_at_once_the_rows_of_one_stay() {
+    let table = format!("{}/", new_root());
+    let replace = |n: u32| {
+        let job = pipeline! {
+            from_iter([n, n]).write_lines(&table).partition_by(|_| "k=0".to_owned()).shards(2).replace_partitions();
+        };
+        job.run()
+    };
+    replace(9).unwrap();
+    std::thread::scope(|scope| {
+        for n in 0..4 {
+            scope.spawn(move || {
+                let error = replace(n).err();
+                assert!(error.is_none_or(|it| it.kind() == flume_runtime::ErrorKind::Conflict));
+            });
+        }
+    });
+    let rows = read(&table);
+    assert!(rows.len() == 3 && rows[..1] == rows[2..], "{rows}");
+}
+
 #[test]
 fn runs_that_append_at_once_lose_nothing() {
     let root = new_root();

@@ -6,10 +6,12 @@
 //! what an earlier run wrote ([`commit`]). A format plugs in through [`format::FileFormat`].
 
 pub(crate) mod batches;
+pub(crate) mod columns;
 mod commit;
 mod custom;
 mod delivery;
 mod disk;
+mod extent;
 pub(crate) mod fault;
 mod field_names;
 pub(crate) mod format;
@@ -21,6 +23,7 @@ mod open;
 mod parallel;
 mod partition;
 pub(crate) mod pieces;
+mod replaceable;
 pub(crate) mod request;
 pub(crate) mod scalar;
 mod shards;
@@ -34,6 +37,7 @@ pub(crate) mod text;
 mod upload;
 
 pub use commit::Outputs;
+pub(crate) use commit::{Input, list_between_commits};
 pub use custom::Sink;
 pub use manifest::Written;
 

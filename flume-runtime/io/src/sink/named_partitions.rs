@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use flume_core::record::Known;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
+use super::partition::loose_spelling;
 use super::scalar::write_scalar;
 use crate::store::partition::PartitionColumn;
 
@@ -52,6 +54,54 @@ impl NamedPartitions {
         })
     }
 
+    /// Whether one of them may be `folder`, lie in it or hold it.
+    pub(super) fn may_be_in(&self, folder: &str) -> bool {
+        self.0.iter().all(|(column, values)| {
+            value_in(folder, column).is_none_or(|value| values.contains(&value))
+        })
+    }
+
+    pub(super) fn overlaps(&self, other: &Self) -> bool {
+        self.0.iter().all(|(column, values)| {
+            other.0.get(column).is_none_or(|theirs| !theirs.is_disjoint(values))
+        })
+    }
+
+    /// Whether each column has a value that passes `test`.
+    pub(super) fn may_pass(&self, test: impl Fn(&[PartitionColumn]) -> bool) -> bool {
+        self.0.iter().all(|(name, values)| {
+            let column = |value: &String| PartitionColumn::of_folder(&level(name, value));
+            values.iter().any(|value| test(column(value).as_slice()))
+        })
+    }
+
+    /// Refuses a table whose `folders` lack a column, or spell one of its values another way, since
+    /// their rows would stay.
+    pub(super) fn check_table(&self, folders: &BTreeSet<&str>) -> Result<(), String> {
+        let loose = |value: &str| loose_spelling(&level("_", value));
+        for (column, values) in &self.0 {
+            let theirs: BTreeSet<_> =
+                folders.iter().filter_map(|at| value_in(at, column)).collect();
+            if theirs.is_empty() && !folders.is_empty() {
+                return Err(format!(
+                    "`.replace_where({column:?}, ..)` needs folders named `{column}=..`, and the \
+                     table has none"
+                ));
+            }
+            let absent: BTreeMap<_, _> =
+                values.difference(&theirs).map(|v| (loose(v), v)).collect();
+            if let Some((old, new)) =
+                theirs.difference(values).find_map(|old| Some((old, absent.get(&loose(old))?)))
+            {
+                return Err(format!(
+                    "`.replace_where(..)` names {column}={new}, and the table has {column}={old}, \
+                     which would keep its old rows; spell the value as the table does"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses rows for a `folder` that is not among them.
     pub(super) fn check(&self, folder: &str) -> Result<(), String> {
         if self.contains(folder) {
@@ -62,6 +112,12 @@ impl NamedPartitions {
              partition too, or filter its rows out"
         ))
     }
+}
+
+/// A name for a folder that decodes to this column and value.
+fn level(column: &str, value: &str) -> String {
+    let [column, value] = [column, value].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
+    format!("{column}={value}")
 }
 
 fn value_in(folder: &str, column: &str) -> Option<String> {

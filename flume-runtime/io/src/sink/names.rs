@@ -1,6 +1,7 @@
 //! The names of the files in a directory output.
 
 use std::hash::{BuildHasher, RandomState};
+use std::path::Path;
 
 pub(super) const SUCCESS: &str = "_SUCCESS";
 
@@ -15,6 +16,16 @@ pub(super) fn part_name(index: u64, run: Option<u64>, extension: &str) -> String
         None => format!("part-{index:05}.{extension}"),
         Some(run) => format!("part-{index:05}-{run:016x}.{extension}"),
     }
+}
+
+/// On a disk, the last bit of an append's number says that its job did not read the table.
+pub(super) fn run_of_append(run: u64, has_read: bool) -> u64 {
+    run & !1 | u64::from(!has_read)
+}
+
+pub(super) fn is_appended_without_reading(part: &Path) -> bool {
+    let parsed = part.file_name().and_then(|name| parse_part_name(name.to_str()?));
+    parsed.is_some_and(|(_, run)| run.is_some_and(|run| run & 1 == 1))
 }
 
 /// For a part that a worker process names by itself. The names sort by `rank` and then `index`.
@@ -48,16 +59,13 @@ pub(super) fn folder_and_name(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
 }
 
-/// Whether a plain write may delete the file at `path` within its directory.
-pub(super) fn is_of_an_output(path: &str, len: u64) -> bool {
-    let (folder, name) = folder_and_name(path);
-    // A partition that was written by itself has a marker of its own.
-    parse_part_name(name).is_some() || name == SUCCESS && (folder.is_empty() || len == 0)
+/// The folder within `directory` that holds `file`, if it is there.
+pub(super) fn folder_in(file: &Path, directory: &Path) -> Option<String> {
+    relative(file, directory).map(|path| folder_and_name(&path).0.to_owned())
 }
 
-pub(super) fn foreign(entry: impl std::fmt::Display) -> std::io::Error {
-    std::io::Error::other(format!(
-        "it holds {entry}, which is no part of an earlier output; name a new or empty directory, \
-         or add to a table with `.append()` or `.replace_partitions()`"
-    ))
+/// The path within `directory`, with slashes, if it is there.
+pub(super) fn relative(path: &Path, directory: &Path) -> Option<String> {
+    let names = path.strip_prefix(directory).ok()?.iter().map(|name| name.to_string_lossy());
+    Some(names.collect::<Vec<_>>().join("/"))
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use flume_core::{Error, ErrorKind, Result};
 
+use super::columns::ColumnCheck;
 use super::named_partitions::NamedPartitions;
 use super::partition::PartitionColumns;
 use super::target::{Mode, OutputKind, PartSize};
@@ -31,6 +32,7 @@ pub(crate) struct Request {
     problem: Option<String>,
     pub(crate) allows_missing_columns: bool,
     pub(crate) allows_new_columns: bool,
+    pub(crate) column_check: Option<ColumnCheck>,
     pub(crate) shards: Option<usize>,
     pub(crate) max_file_size: Option<String>,
 }

@@ -1,47 +1,84 @@
-//! The directory that `.append()` or `.replace_partitions()` writes into, whichever tool made it.
+//! The directory that a sink writes, as it is before the commit, whichever tool made it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::{fs, io};
 
-use super::names::{folder_and_name, parse_part_name, within};
+use super::names::{SUCCESS, folder_and_name, parse_part_name, within};
 use super::partition::{Spellings, column_of, loose_spelling, usual_spelling};
 use crate::store::location::Location;
 
-/// Folders that mark a table whose own log says which of its files count.
-const LOGS: [(&str, &str); 3] =
-    [("_delta_log", "Delta"), (".hoodie", "Hudi"), ("_spark_metadata", "Spark streaming")];
+/// Starts the names of the files and folders by which runs commit.
+pub(super) const WORKING_FILE: &str = ".flume-";
 
+#[derive(Default)]
 pub(super) struct Table {
     /// The paths within it that readers see, sorted.
-    files: Vec<String>,
-    logged_by: Option<&'static str>,
+    pub(super) files: Vec<String>,
+    /// Those that readers skip. On a disk, one entry stands for all that a hidden folder holds.
+    pub(super) hidden: Vec<String>,
+    /// What no sink makes, whatever its name: links, empty folders, and inner markers with contents.
+    pub(super) irregular: Vec<String>,
 }
 
 impl Table {
     /// A table that does not exist has no files.
     pub(super) fn list(place: &Path) -> io::Result<Self> {
-        let mut files = Vec::new();
+        let mut table = Self::default();
         match Location::of(place).map_err(io::Error::other)? {
             #[cfg(feature = "s3")]
             Location::S3 { bucket, key } => {
-                use crate::store::s3::{Bucket, committed};
+                use crate::store::s3::{Bucket, committed, is_marker};
                 let start = within(key.trim_matches('/'), "").len();
-                let objects = committed(Bucket::named(bucket)?.list(key.trim_matches('/'))?);
-                files.extend(objects.iter().map(|object| object.key[start..].to_owned()));
+                for object in committed(Bucket::named(bucket)?.list(key.trim_matches('/'))?) {
+                    let path = &object.key[start..];
+                    if !is_marker(folder_and_name(path).1) && !path.contains(".flume-staging/") {
+                        table.add(path.to_owned(), || object.size);
+                    }
+                }
             }
-            _ => walk(place, "", &mut files)?,
+            _ => table.walk(place, "")?,
         }
-        let is_in = |log: &str| files.iter().any(|file| file.split('/').next() == Some(log));
-        let is_iceberg = |file: &String| file.ends_with(".metadata.json");
-        let logged_by = LOGS.iter().find(|(log, _)| is_in(log)).map(|&(_, format)| format);
-        let logged_by = logged_by.or(files.iter().any(is_iceberg).then_some("Iceberg"));
-        files.retain(|file| {
-            let (folder, name) = folder_and_name(file);
-            !name.starts_with(['.', '_']) && !folder.split('/').any(is_hidden_folder)
-        });
-        files.sort();
-        Ok(Self { files, logged_by })
+        table.files.sort();
+        Ok(table)
+    }
+
+    fn add(&mut self, path: String, len: impl FnOnce() -> u64) {
+        let (folder, name) = folder_and_name(&path);
+        if name == SUCCESS && !folder.is_empty() && len() > 0 {
+            self.irregular.push(path.clone());
+        }
+        let is_hidden = name.starts_with(['.', '_']) || folder.split('/').any(is_hidden_folder);
+        if is_hidden { self.hidden.push(path) } else { self.files.push(path) }
+    }
+
+    fn walk(&mut self, root: &Path, folder: &str) -> io::Result<()> {
+        let mut entries = match fs::read_dir(root.join(folder)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
+            entries => entries?.peekable(),
+        };
+        if entries.peek().is_none() && !folder.is_empty() && !folder.contains('=') {
+            self.irregular.push(folder.to_owned());
+        }
+        for entry in entries {
+            let entry = entry?;
+            let (name, kind) =
+                (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
+            let path = within(folder, &name);
+            if !kind.is_dir() && !kind.is_file() {
+                self.irregular.push(path.clone());
+            }
+            if !(kind.is_dir() || kind.is_symlink() && entry.path().is_dir()) {
+                self.add(path, || entry.metadata().map_or(0, |found| found.len()));
+            } else if is_hidden_folder(&name) {
+                let first = fs::read_dir(entry.path()).into_iter().flatten().flatten().next();
+                let first = first.map(|first| first.file_name()).unwrap_or_default();
+                self.hidden.push(within(&path, &first.to_string_lossy()));
+            } else {
+                self.walk(root, &path)?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -56,7 +93,7 @@ impl Table {
         Spellings::of(self.folders())
     }
 
-    fn folders(&self) -> BTreeSet<&str> {
+    pub(super) fn folders(&self) -> BTreeSet<&str> {
         self.files.iter().map(|file| folder_and_name(file).0).collect()
     }
 
@@ -78,9 +115,6 @@ impl Table {
         extensions: &[&str],
         folders: impl IntoIterator<Item = &'f str>,
     ) -> io::Result<()> {
-        if let Some(format) = self.logged_by {
-            return refuse(format!("it is a {format} table, whose log Flume does not write"));
-        }
         let mut model = self.data_files(extensions).next().map(|file| folder_and_name(file).0);
         if let (None, Some(file)) = (model, self.files.first()) {
             return refuse(format!("it holds {file}, and a table's files have one format"));
@@ -133,7 +167,7 @@ impl Table {
     }
 }
 
-fn refuse(reason: String) -> io::Result<()> {
+pub(super) fn refuse(reason: String) -> io::Result<()> {
     Err(io::Error::other(reason))
 }
 
@@ -142,42 +176,22 @@ pub(super) fn is_hidden_folder(name: &str) -> bool {
 }
 
 /// Hive's own files have no extension, and a compressed file has a second one.
-fn is_data(file: &str, extensions: &[&str]) -> bool {
+pub(super) fn is_data(file: &str, extensions: &[&str]) -> bool {
     let name = folder_and_name(file).1;
     let is_ours = |found: &str| extensions.iter().any(|ours| ours.eq_ignore_ascii_case(found));
     name.split('.').skip(1).any(is_ours)
         || !name.contains('.') && name.contains(|c: char| c.is_ascii_digit())
 }
 
-fn columns(folder: &str) -> Vec<Option<String>> {
+pub(super) fn columns(folder: &str) -> Vec<Option<String>> {
     folder.split_terminator('/').map(column_of).collect()
 }
 
-fn describe(columns: &[Option<String>]) -> String {
+pub(super) fn describe(columns: &[Option<String>]) -> String {
     let names: Vec<_> = columns.iter().map(|name| name.as_deref().unwrap_or("a name")).collect();
     if names.is_empty() {
         "not partitioned".into()
     } else {
         format!("partitioned by {}", names.join(", "))
     }
-}
-
-/// Lists a hidden folder as if it were a file, and does not go into it.
-fn walk(root: &Path, folder: &str, files: &mut Vec<String>) -> io::Result<()> {
-    let entries = match fs::read_dir(root.join(folder)) {
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
-        entries => entries?,
-    };
-    for entry in entries {
-        let entry = entry?;
-        let (name, kind) = (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
-        if !(kind.is_dir() || kind.is_symlink() && entry.path().is_dir()) {
-            files.push(within(folder, &name));
-        } else if is_hidden_folder(&name) {
-            files.push(within(folder, &name) + "/");
-        } else {
-            walk(root, &within(folder, &name), files)?;
-        }
-    }
-    Ok(())
 }

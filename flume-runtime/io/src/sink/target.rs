@@ -91,6 +91,16 @@ impl Target {
         Error::io(format_args!("write {}", self.shown), cause).blaming(self.operator)
     }
 
+    /// Names this sink in an error that keeps its kind.
+    pub(super) fn blame(&self, error: Error) -> Error {
+        error.within(format_args!("cannot write {}", self.shown)).blaming(self.operator)
+    }
+
+    pub(super) fn refuse(&self, reason: impl std::fmt::Display) -> Error {
+        let message = format_args!("cannot write {}: {reason}", self.shown);
+        Error::new(ErrorKind::Config, message).blaming(self.operator)
+    }
+
     pub(crate) fn data_error(&self, reason: impl std::fmt::Display) -> Error {
         let message = format_args!("cannot write {}: {reason}", self.shown);
         Error::new(ErrorKind::Data, message).blaming(self.operator)

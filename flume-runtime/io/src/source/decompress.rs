@@ -11,9 +11,9 @@ const BUFFER_SIZE: usize = 16 << 10;
 /// file fills takes memory.
 const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
-pub(super) type Bytes = Box<dyn Read + Send>;
+pub(crate) type Bytes = Box<dyn Read + Send>;
 
-pub(super) fn decompress(bytes: Bytes, compression: Compression) -> io::Result<Bytes> {
+pub(crate) fn decompress(bytes: Bytes, compression: Compression) -> io::Result<Bytes> {
     let buffered = |bytes| BufReader::with_capacity(BUFFER_SIZE, bytes);
     let contents: Bytes = match compression {
         Compression::None | Compression::Snappy => return Ok(bytes),

@@ -1,7 +1,7 @@
 //! Sources.
 
 mod custom;
-mod decompress;
+pub(crate) mod decompress;
 pub(crate) mod fault;
 pub(crate) mod files;
 pub(crate) mod items;
@@ -12,6 +12,7 @@ pub(crate) mod partition;
 pub(crate) mod paths;
 pub(crate) mod pruning;
 pub(crate) mod reject;
+mod relisting;
 pub(crate) mod selection;
 pub(crate) mod settings;
 #[cfg(test)]

@@ -13,7 +13,9 @@ use flume_core::{Error, ErrorKind, Result, lock};
 use super::listing::{Listing, PartitionTest, Search};
 use super::paths::Paths;
 use super::pruning::{Records, prune};
-use crate::sink::Outputs;
+use super::relisting::Relisting;
+use crate::filter::Predicate;
+use crate::sink::{Outputs, list_between_commits};
 use crate::store::access::{InputFile, unreadable};
 
 const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
@@ -24,18 +26,20 @@ pub(crate) struct Selection {
     pub(crate) allow_empty: bool,
     /// Whether files are read as rows, which a table's log may have deleted.
     pub(crate) refuses_tables: bool,
+    /// The filter after the source. A commit asks it which partitions the job would read now.
+    pub(crate) predicate: Predicate,
 }
 
 impl Selection {
     pub(crate) fn new(paths: &(impl Paths + ?Sized)) -> Self {
         let mut patterns = Vec::new();
         paths.list(&mut patterns);
-        Self { patterns, allow_empty: false, refuses_tables: true }
+        Self { patterns, allow_empty: false, refuses_tables: true, predicate: Predicate::default() }
     }
 
     /// Finds the files, and tells the run that they are its inputs.
     pub(crate) fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
-        self.declare(run, self.list(&|path| self.search(&|_| true, usize::MAX).list(path))?.files)
+        Ok(self.declare(run, &|path| self.search(&|_| true, usize::MAX).list(path))?.files)
     }
 
     /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
@@ -46,11 +50,11 @@ impl Selection {
         may_match: PartitionTest<'_>,
         records: Records<'_>,
     ) -> Result<Vec<InputFile>> {
-        let listing = self.list(&|path| {
+        let listing = self.declare(run, &|path| {
             prune(&|test, enough| self.search(test, enough).list(path), may_match, records)
         })?;
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
-        self.declare(run, listing.files)
+        Ok(listing.files)
     }
 
     fn search<'a>(&self, may_match: PartitionTest<'a>, enough: usize) -> Search<'a> {
@@ -74,16 +78,19 @@ impl Selection {
         Ok(all)
     }
 
-    fn declare(&self, run: &Run, files: Vec<InputFile>) -> Result<Vec<InputFile>> {
+    fn declare(&self, run: &Run, list_path: &dyn Fn(&Path) -> Result<Listing>) -> Result<Listing> {
+        let (listing, seen) =
+            list_between_commits(&self.patterns, || self.list(list_path), |found| &found.files)?;
         let is_local = matches!(run.context.options.runner, RunnerKind::Local);
-        if let Some(pipe) = files.iter().find(|file| file.pipe.is_some() && !is_local) {
+        if let Some(pipe) = listing.files.iter().find(|file| file.pipe.is_some() && !is_local) {
             return Err(
                 pipe.unreadable("a cluster's workers cannot read a pipe; save it as a file")
             );
         }
-        let paths: Vec<_> = files.iter().map(|file| file.shown.clone()).collect();
-        run.attached::<Outputs>().declare_inputs(&self.patterns, &paths)?;
-        Ok(files)
+        let (patterns, predicate) = (self.patterns.clone(), self.predicate.clone());
+        let input = Relisting { patterns, predicate, has_pruned: listing.pruned > 0 };
+        run.attached::<Outputs>().declare_input(Box::new(input), listing.files.clone(), seen)?;
+        Ok(listing)
     }
 }
 

@@ -167,6 +167,7 @@ macro_rules! options {
         /// Leaves out the partitions in which `predicate` can keep no row.
         #[must_use]
         pub fn keep_only(mut self, predicate: $crate::filter::Predicate) -> Self {
+            self.request.selection.predicate = predicate.clone();
             self.request.predicate = Some(predicate);
             self
         }

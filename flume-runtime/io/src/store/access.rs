@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flume_core::{Error, Result};
+use flume_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::location::Location;
@@ -27,6 +27,9 @@ pub(crate) struct InputFile {
     /// The columns that the folders above it name.
     pub(crate) partition: Vec<PartitionColumn>,
     local: Option<LocalVersion>,
+    /// Tells apart two files of one size that were written at one time.
+    #[serde(skip)]
+    inode: Option<u64>,
     /// What tells one pipe from another, whatever path leads to it.
     #[serde(skip)]
     pub(crate) pipe: Option<u64>,
@@ -35,7 +38,16 @@ pub(crate) struct InputFile {
 impl InputFile {
     fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
         let shown = path.clone();
-        Self { shown, path, len, version, partition: Vec::new(), local: None, pipe: None }
+        Self {
+            shown,
+            path,
+            len,
+            version,
+            partition: Vec::new(),
+            local: None,
+            inode: None,
+            pipe: None,
+        }
     }
 
     pub(super) fn local(shown: PathBuf, metadata: &Metadata) -> Result<Self> {
@@ -46,7 +58,7 @@ impl InputFile {
         }
         let local = LocalVersion::of(&path, metadata);
         let file = Self::new(path, metadata.len(), Some(local.tag()));
-        Ok(Self { shown, local: Some(local), ..file })
+        Ok(Self { shown, local: Some(local), inode: inode(metadata), ..file })
     }
 
     #[cfg(feature = "s3")]
@@ -75,7 +87,40 @@ impl InputFile {
     }
 
     pub(crate) fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
-        unreadable(&self.shown, cause)
+        if !self.is_replaced() {
+            return unreadable(&self.shown, cause);
+        }
+        let message = format_args!(
+            "cannot read {}: {cause}; it is not the file that was listed, so run the job again",
+            self.shown.display()
+        );
+        Error::new(ErrorKind::Conflict, message)
+    }
+
+    /// Whether two listings found the same file, with nothing written to it in between.
+    pub(crate) fn is_same_version(&self, other: &Self) -> bool {
+        (self.len, &self.version, self.inode) == (other.len, &other.version, other.inode)
+    }
+
+    /// An output's part is never written to again. If one differs, another has taken its name.
+    fn is_part(&self) -> bool {
+        let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
+        let number = name.strip_prefix(b"part-").and_then(|rest| rest.get(..5));
+        self.local.is_some() && number.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
+    }
+
+    /// Whether the local file has been removed, or another put in its place. A cluster's worker,
+    /// which knows no inode, may merely lack the file system.
+    fn is_replaced(&self) -> bool {
+        match std::fs::metadata(&self.path) {
+            Err(cause) => cause.kind() == io::ErrorKind::NotFound && self.inode.is_some(),
+            Ok(now) if self.inode.is_some_and(|listed| Some(listed) != inode(&now)) => true,
+            Ok(now) if self.is_part() => {
+                Some(LocalVersion::of(&self.path, &now).tag()) != self.version
+                    || now.len() != self.len
+            }
+            Ok(_) => false,
+        }
     }
 
     /// Opens it to be read by range.
@@ -91,6 +136,9 @@ impl InputFile {
                 version: self.local.clone(),
                 position: 0,
             };
+            if self.is_part() && file.file.metadata()?.len() > self.len {
+                return Err(io::Error::other("it was replaced or changed while the job ran"));
+            }
             file.check().map(|()| Handle::Local(file))
         };
         open().map_err(|cause: io::Error| self.unreadable(cause))

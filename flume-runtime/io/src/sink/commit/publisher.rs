@@ -1,6 +1,6 @@
 //! The steps by which an output appears, which each kind of place takes in its own way.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -17,12 +17,12 @@ pub(super) trait Publisher: Send {
     /// Does all that can be done without showing anything.
     fn prepare(&mut self, target: &Target, contents: Contents) -> io::Result<()>;
 
-    /// The file that runs lock to publish into this table one at a time.
-    fn lock_path(&self) -> Option<PathBuf> {
-        None
+    /// The prepared files, if they are on this machine.
+    fn prepared_files(&self) -> &[PathBuf] {
+        &[]
     }
 
-    fn publish(&mut self, is_locked: bool) -> io::Result<()>;
+    fn publish(&mut self, removals: &Removals) -> io::Result<()>;
 
     /// Does what cannot be undone, once every output has been published.
     fn settle(&mut self) -> io::Result<()> {
@@ -34,6 +34,15 @@ pub(super) trait Publisher: Send {
 
     /// Lets go of what worker processes wrote for a job that failed.
     fn discard(&self, _pieces: &[Piece]) {}
+}
+
+/// What must go although nothing takes its place.
+#[derive(Default)]
+pub(super) struct Removals {
+    /// The partitions that are replaced by no rows, by their paths within the directory.
+    pub(super) emptied: BTreeSet<String>,
+    /// Files that list the table's parts, and would hide the new ones.
+    pub(super) summaries: Vec<PathBuf>,
 }
 
 /// An output's finished files.

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use super::publisher::{Contents, Publisher};
+use super::publisher::{Contents, Publisher, Removals};
 use crate::sink::target::Target;
 
 /// As many links as Linux follows.
@@ -75,7 +75,7 @@ impl Publisher for StreamOutput {
         Ok(())
     }
 
-    fn publish(&mut self, _: bool) -> io::Result<()> {
+    fn publish(&mut self, _: &Removals) -> io::Result<()> {
         Ok(())
     }
 

@@ -4,7 +4,9 @@ mod absent;
 mod cells;
 mod columns;
 mod line;
+mod table_header;
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
@@ -17,6 +19,8 @@ use serde::{Deserialize, Serialize};
 use self::cells::{Dialect, Quoting};
 use self::columns::{Columns, Header, Order};
 use self::line::{Line, Signature};
+use self::table_header::TableHeader;
+use crate::formats::stored::CSV_EXTENSIONS;
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::fault::Fault;
 use crate::sink::pieces::Pieces;
@@ -147,11 +151,15 @@ impl CsvSink {
         let paths = absent.record.clone().unwrap_or_else(|| {
             fields.unwrap_or_default().iter().map(|&field| vec![field.to_owned()]).collect()
         });
-        let line = Quoting::new(dialect.clone()).header(Columns::at(&paths).heading(&header));
+        let (columns, quoting) = (Columns::at(&paths), Quoting::new(dialect.clone()));
+        let line = quoting.header(columns.heading(&header));
         let line = line.map_err(|reason| request.refuse(reason))?;
+        let table = TableHeader::open(&mut request, run, quoting.delimiter(), encoding.as_deref())?;
+        let checked = table.check_declared(columns.heading(&header));
+        checked.map_err(|reason| request.refuse(reason))?;
         let file =
-            TextFile::open(run, operator, &request, &["csv", "tsv"], encoding.as_deref(), &line)?;
-        Ok(CsvFile { file, dialect, header, absent })
+            TextFile::open(run, operator, &request, CSV_EXTENSIONS, encoding.as_deref(), &line)?;
+        Ok(CsvFile { file, dialect, header, absent, table })
     }
 }
 
@@ -168,6 +176,7 @@ pub struct CsvFile {
     dialect: Dialect,
     header: Header,
     absent: Absent,
+    table: TableHeader,
 }
 
 impl CsvFile {
@@ -180,6 +189,7 @@ impl CsvFile {
             absent: self.absent.clone(),
             checked: Vec::new(),
             header: self.header.clone(),
+            table: self.table.clone(),
             codec: batches.codec().clone(),
             moved: Vec::new(),
             pieces: Arc::clone(batches.pieces()),
@@ -212,6 +222,7 @@ struct Rows {
     /// A line whose cells are being put in order.
     moved: Vec<u8>,
     header: Header,
+    table: TableHeader,
     codec: TextCodec,
     pieces: Arc<Pieces>,
 }
@@ -236,7 +247,7 @@ impl Rows {
                     record,
                     Some(&mut columns),
                 )?;
-                self.check(signature, &columns).map(|()| 0)?
+                self.check(signature, &columns, &text[start..text.len() - 1]).map(|()| 0)?
             }
         };
         if self.checked[index].1.is_some() {
@@ -246,11 +257,22 @@ impl Rows {
     }
 
     #[cold]
-    fn check(&mut self, signature: Signature, columns: &Columns) -> Result<(), Fault> {
+    fn check(&mut self, signature: Signature, columns: &Columns, line: &[u8]) -> Result<(), Fault> {
         let first = self.pieces.first_record(|| columns.clone());
-        let order = columns.line_up(first, &self.header)?;
+        let mut order = columns.line_up(first, &self.header)?;
+        let own = first.heading(&self.header);
+        if own.is_empty() {
+            let cells: Vec<_> = self.quoting.split(line).collect();
+            self.table.check_unheaded(columns, &self.header, &cells)?;
+        }
+        let heading = self.table.heading(own)?;
+        if heading != own {
+            let cell = |at| order.as_ref().map_or(Some(at), |order| order[at]);
+            let at: HashMap<_, _> = own.iter().zip(0..).collect();
+            order = Some(heading.iter().map(|name| cell(*at.get(name)?)).collect());
+        }
         if self.pieces.header.get().is_none() {
-            let header = self.codec.header(&self.quoting.header(first.heading(&self.header))?)?;
+            let header = self.codec.header(&self.quoting.header(&heading)?)?;
             self.pieces.header.get_or_init(|| header);
         }
         self.checked.truncate(SIGNATURES_KEPT - 1);

@@ -14,11 +14,10 @@ use super::finish::{EXTENSIONS, reason};
 use super::leaf::Origin;
 use super::schema::{UNKNOWN, entry_path, numbered};
 use super::settings::Settings;
-use super::table_columns::TableColumns;
+use super::table_columns::{TableColumns, table_type};
 use super::tree::{Columns, ROW_GROUP_ROWS};
 use super::{row_group, shred};
 use crate::compression::Compression;
-use crate::formats::parquet::read::file_row_type;
 use crate::formats::parquet::types::{DataType, LeafType};
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::format::Batch;
@@ -83,12 +82,11 @@ impl ParquetSink {
                 .refuse(format_args!("`.header(..)` has `{}` twice", names[at])));
         }
         let decimal_scale = if self.is_part_of_table() { TABLE_SCALE } else { 0 };
-        let files = self.request.table_files(EXTENSIONS)?;
-        let (mut table, described) = (table_type(&files)?, self.described_type(decimal_scale));
-        let table_columns = files
-            .first()
-            .map(|file| TableColumns::of(&table, file, &described))
-            .unwrap_or_default();
+        let look = |files: &[PathBuf]| Ok((table_type(files)?, files.first().cloned()));
+        let (mut table, file) = self.request.look_at_table(EXTENSIONS, look)?;
+        let described = self.described_type(decimal_scale);
+        let table_columns =
+            TableColumns::open(&mut self.request, run, &table, file.as_deref(), &described)?;
         let mut fixed = BTreeMap::new();
         table.each_leaf("", &mut |path, leaf| {
             fixed.extend(
@@ -185,18 +183,6 @@ impl ParquetSink {
         };
         Ok((column.to_owned(), LeafType::named(type_name).ok_or_else(unknown)?))
     }
-}
-
-/// The type of the rows that the table has already, by its first file and its last.
-fn table_type(files: &[PathBuf]) -> Result<DataType> {
-    let mut row = UNKNOWN;
-    for path in files.last().into_iter().chain(files.first().filter(|_| files.len() > 1)) {
-        let mut merged = row.clone();
-        if merged.merge(&file_row_type(path)?, "").is_ok() {
-            row = merged;
-        }
-    }
-    Ok(row)
 }
 
 /// An opened `write_parquet`.

@@ -1,57 +1,131 @@
 //! Keeps the files that are added to a table readable together with those that it has.
 
-use std::collections::BTreeSet;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use flume_core::Result;
+use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{Fields, UNKNOWN};
-use crate::formats::parquet::types::DataType;
+use crate::formats::parquet::read::file_row_type;
+use crate::formats::parquet::types::{DataType, LeafType};
+use crate::formats::stored::{Format, required_columns};
+use crate::sink::columns::{ColumnSet, Required, columns_changed, new_column, renamed_column};
+use crate::sink::request::Request;
 use crate::source::partition::column_for;
 use crate::store::partition::PartitionColumn;
 
-/// The columns of the table that a sink adds to. There are none if it adds to no table.
+/// The columns of the table that a sink adds to, and of the rows that it rewrites.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct TableColumns {
-    names: BTreeSet<String>,
+    /// There are none if the sink adds to no table.
+    known: Option<ColumnSet>,
     /// Those that each new file must have.
     needed: Fields,
-    /// The fields of the record's type, which `skip_serializing_if` may leave out of every row.
-    declared: BTreeSet<String>,
+    /// The columns of the record's type, which `skip_serializing_if` may leave out of every row.
+    declared: Vec<String>,
+    required: Required,
+    allows_new: bool,
+    allows_missing: bool,
+}
+
+/// The type of the rows that a table has already, by some of its `files`.
+pub(super) fn table_type(files: &[PathBuf]) -> Result<DataType> {
+    let mut row = UNKNOWN;
+    for path in files {
+        let mut merged = row.clone();
+        if merged.merge(&file_row_type(path)?, "").is_ok() {
+            row = merged;
+        }
+    }
+    Ok(row)
+}
+
+/// The type of each column, by its path.
+fn leaves(row: &DataType) -> BTreeMap<String, LeafType> {
+    let mut leaves = BTreeMap::new();
+    if *row != UNKNOWN {
+        row.clone().each_leaf("", &mut |path, leaf| _ = leaves.insert(path.to_owned(), *leaf));
+    }
+    leaves
+}
+
+/// Leaves out the columns that have never had a value.
+fn typed_leaves(row: &DataType) -> BTreeMap<String, LeafType> {
+    let mut leaves = leaves(row);
+    leaves.retain(|_, leaf| *leaf != LeafType::Unknown);
+    leaves
 }
 
 impl TableColumns {
-    /// Those of `row`, which is the type of the table's `file`, for records of the type `record`.
-    pub(super) fn of(row: &DataType, file: &Path, record: &DataType) -> Self {
-        let DataType::Struct(fields) = row else { return Self::default() };
+    /// For a table of the type `table` that has `file`, and records of the type `record`. It refuses
+    /// what that type shows, and has the commit look again at a table that others may change.
+    pub(super) fn open(
+        request: &mut Request,
+        run: &Run,
+        table: &DataType,
+        file: Option<&Path>,
+        record: &DataType,
+    ) -> Result<Self> {
+        let columns = |path: &Path| Ok(typed_leaves(&file_row_type(path)?).into_keys().collect());
+        let required = required_columns(request, run, Format::Parquet(&columns))?;
+        let before = typed_leaves(table);
+        let names = leaves(table).into_keys().chain(required.names.iter().cloned());
+        let names = names.chain(request.partition_columns().iter().cloned());
         // Polars also writes a folder's column into its files. Nulls there would hide the folder.
-        let folders = PartitionColumn::all_of(file.parent().unwrap_or(file));
-        let mut needed = fields.clone();
+        let folders = file.and_then(Path::parent).map(PartitionColumn::all_of).unwrap_or_default();
+        let mut needed = if let DataType::Struct(fields) = table { fields.clone() } else { vec![] };
         needed.retain(|(name, own)| *own != UNKNOWN && column_for(name, &folders).is_none());
-        Self { names: names_in(row), needed, declared: names_in(record) }
+        let columns = Self {
+            known: (!before.is_empty()).then(|| ColumnSet::of(names)),
+            needed,
+            declared: leaves(record).into_keys().collect(),
+            required,
+            allows_new: request.allows_new_columns,
+            allows_missing: request.allows_missing_columns,
+        };
+        columns.check(&columns.declared).map_err(|reason| request.refuse(reason))?;
+        request.column_check = Some(Arc::new(move |table, new| {
+            let now = typed_leaves(&table_type(table)?);
+            let fits =
+                now.is_empty() || now == before || now == typed_leaves(&table_type(&new[..1])?);
+            if fits { Ok(()) } else { Err(columns_changed()) }
+        }));
+        Ok(columns)
     }
 
-    /// Adds the columns that the new `row` lacks, to be all null. Refuses what looks like a rename,
-    /// since readers would take the new column for null, or cast it to the old one's type.
+    /// Checks the paths of the new rows' columns, if any are known.
+    fn check(&self, paths: &[String]) -> Result<(), String> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        let all = || paths.iter().chain(&self.declared);
+        self.required.check(all())?;
+        let is_new = |path: &&String| self.known.as_ref().is_some_and(|known| !known.has(path));
+        let Some(added) = paths.iter().find(is_new) else { return Ok(()) };
+        let own = ColumnSet::of(all().cloned());
+        match self.needed.iter().find(|(name, _)| !own.has(name)) {
+            Some((gone, _)) if !(self.allows_new && self.allows_missing) => {
+                Err(renamed_column(gone, added))
+            }
+            _ if self.allows_new => Ok(()),
+            _ => Err(new_column(added)),
+        }
+    }
+
+    /// Checks the new `row`, and adds the columns that it lacks, to be all null.
     pub(super) fn complete(&self, row: &mut DataType) -> Result<(), String> {
+        if self.known.is_none() && self.required.names.is_empty() {
+            return Ok(());
+        }
+        self.check(&Vec::from_iter(leaves(row).into_keys()))?;
         let DataType::Struct(fields) = row else { return Ok(()) };
         let own: BTreeSet<_> = fields.iter().map(|(name, _)| name).collect();
         let mut lacking = self.needed.clone();
         lacking.retain(|(name, _)| !own.contains(name));
-        let gone = lacking.iter().find(|(name, _)| !self.declared.contains(name));
-        let added = fields.iter().find(|(name, _)| !self.names.contains(name));
-        if let (Some((gone, _)), Some((added, _))) = (gone, added) {
-            return Err(format!(
-                "the new rows lack the table's column `{gone}`, and have a new column `{added}`; \
-                 name the column as the table does, or give the rows `{gone}` as `None` too"
-            ));
-        }
         fields.extend(lacking);
         Ok(())
     }
-}
-
-fn names_in(row: &DataType) -> BTreeSet<String> {
-    let DataType::Struct(fields) = row else { return BTreeSet::new() };
-    fields.iter().map(|(name, _)| name.clone()).collect()
 }

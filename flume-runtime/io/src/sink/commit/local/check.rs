@@ -4,11 +4,12 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::sink::disk::is_pinned;
-use crate::sink::names::{foreign, is_of_an_output, within};
+use crate::sink::names::within;
 use crate::sink::staging::sweep;
+use crate::sink::table::is_hidden_folder;
 use crate::sink::target::{Mode, OutputKind};
 
-/// Refuses to replace anything but a file, or a directory that holds only an earlier output.
+/// Refuses what is of another kind than the output, or may not be changed.
 pub(in crate::sink::commit) fn check(place: &Path, kind: OutputKind, mode: Mode) -> io::Result<()> {
     let found = match fs::metadata(place) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
@@ -25,7 +26,7 @@ pub(in crate::sink::commit) fn check(place: &Path, kind: OutputKind, mode: Mode)
         _ if is_pinned(place) => {
             "a mount point or the working directory cannot be replaced; name a folder in it"
         }
-        _ => return check_only_output(place, ""),
+        _ => return check_all_writable(place, ""),
     };
     Err(io::Error::other(reason))
 }
@@ -40,21 +41,15 @@ pub(super) fn check_writable(place: &Path, folder: &str) -> io::Result<()> {
     Err(io::Error::new(io::ErrorKind::PermissionDenied, format!("{what} is read-only")))
 }
 
-fn check_only_output(place: &Path, folder: &str) -> io::Result<()> {
+/// Also removes what killed runs left in the tree, which is in nobody's way.
+fn check_all_writable(place: &Path, folder: &str) -> io::Result<()> {
     check_writable(place, folder)?;
-    // A run that wrote one partition by itself was staged in here.
     sweep(&place.join(folder));
-    let mut is_empty = true;
-    for entry in fs::read_dir(place.join(folder))? {
-        let entry = entry?;
-        let (found, path) =
-            (entry.metadata()?, within(folder, &entry.file_name().to_string_lossy()));
-        is_empty = false;
-        if found.is_dir() {
-            check_only_output(place, &path)?;
-        } else if !found.is_file() || !is_of_an_output(&path, found.len()) {
-            return Err(foreign(path));
+    for entry in fs::read_dir(place.join(folder)).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) && !is_hidden_folder(&name) {
+            check_all_writable(place, &within(folder, &name))?;
         }
     }
-    if is_empty && !folder.is_empty() { Err(foreign(folder)) } else { Ok(()) }
+    Ok(())
 }

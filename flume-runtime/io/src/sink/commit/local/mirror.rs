@@ -6,40 +6,33 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::swap::Swap;
+use crate::sink::commit::sharing::journal::Change;
 use crate::sink::disk::mounts::is_in_lower_layer;
-use crate::sink::disk::{copy_access, exchange, has_access_list, is_pinned, sync_all};
+use crate::sink::disk::{copy_access, has_access_list, is_pinned, sync_all};
 use crate::sink::table::is_hidden_folder;
 
-/// The one swap that does all the `additions`, or `None` if their folder cannot be mirrored.
-pub(super) fn combine(additions: &[Swap], work: &Path) -> io::Result<Option<Swap>> {
-    let holds_all = |folder: &&Path| additions.iter().all(|new| new.parent().starts_with(folder));
-    let Some(folder) = additions[0].parent().ancestors().find(holds_all) else { return Ok(None) };
+/// The one change that does all the `additions`, or `None` if their folder cannot be mirrored.
+pub(super) fn combine(additions: &[Change], work: &Path) -> io::Result<Option<Change>> {
+    let holds_all = |folder: &&Path| additions.iter().all(|new| new.place.starts_with(folder));
+    let Some(folder) = additions[0].place.ancestors().find(holds_all) else { return Ok(None) };
     let (mirror, mut made) = (work.join("mirror"), Vec::new());
     if is_pinned(folder)
         || is_in_lower_layer(folder, work)
-        || try_exchange(work).and_then(|()| link_tree(folder, &mirror, &mut made)).is_err()
+        || link_tree(folder, &mirror, &mut made).is_err()
     {
         return Ok(None);
     }
     for addition in additions {
         let path = addition.place.strip_prefix(folder).expect("the folder holds them all");
-        fs::rename(&addition.new, mirror.join(path))?;
+        fs::rename(addition.new.as_ref().expect("an append removes nothing"), mirror.join(path))?;
     }
     sync_all(made)?;
-    Ok(Some(Swap::new(mirror, folder.to_owned())))
+    Ok(Some(Change { new: Some(mirror), place: folder.to_owned() }))
 }
 
 /// After the swap, keeps what another program added to the folder while it was being mirrored.
-pub(super) fn keep_latecomers(swap: &Swap) {
-    let _ = link_tree(&swap.new, &swap.place, &mut Vec::new());
-}
-
-fn try_exchange(work: &Path) -> io::Result<()> {
-    let [a, b] = ["a", "b"].map(|name| work.join(name));
-    fs::create_dir(&a)?;
-    fs::create_dir(&b)?;
-    exchange(&a, &b)
+pub(super) fn keep_latecomers(old: &Path, place: &Path) {
+    let _ = link_tree(old, place, &mut Vec::new());
 }
 
 /// Links all that is below `from` and missing below `to`, and adds the new folders to `made`.

@@ -1,8 +1,8 @@
 //! Publishes on a disk, by renaming.
 //!
-//! The new files are first laid out as they will appear. A plain write then swaps the whole of
-//! that in. `.replace_partitions()` swaps each partition's folder, and `.append()` moves in what the
-//! table lacks.
+//! The new files are first laid out as they will appear. A write that replaces everything then
+//! swaps the whole of that in. One that replaces partitions swaps each one's folder, and an append
+//! moves in what the table lacks. Several renames are made one, by a mirror or by a journal.
 
 mod check;
 mod mirror;
@@ -16,8 +16,10 @@ use std::path::{Path, PathBuf};
 pub(super) use self::check::check;
 use self::check::check_writable;
 use self::swap::Swap;
-use super::publisher::{Contents, Publisher};
-use crate::sink::disk::{is_mount_point, sync_all};
+use super::publisher::{Contents, Publisher, Removals};
+use super::sharing::journal::{Change, Journal};
+use super::sharing::table_lock::is_forbidden;
+use crate::sink::disk::{exchange, has_access_list, is_mount_point, is_unsupported, sync_all};
 use crate::sink::names::SUCCESS;
 use crate::sink::staging::{Staging, Stagings, inherit_permissions};
 use crate::sink::target::{Mode, OutputKind, Target};
@@ -33,40 +35,61 @@ pub(super) struct LocalOutput {
     new: PathBuf,
     /// The directories to sync once the place exists.
     parents: Vec<PathBuf>,
-    /// How many levels below the place the folders are that are replaced whole.
-    depth: usize,
+    /// The table whose journal it uses, which is its place or above it.
+    table: PathBuf,
+    /// The folders that get rows, by their paths within the place.
+    folders: BTreeSet<PathBuf>,
+    files: Vec<PathBuf>,
     swaps: Vec<Swap>,
-    /// Set while the parts of an append are in place one by one.
-    note: Option<PathBuf>,
+    journal: Option<Journal>,
 }
 
 impl LocalOutput {
+    /// `tables` are those that the place is or lies in, its own first.
     pub(super) fn new(
         stagings: &mut Stagings,
         place: PathBuf,
+        tables: &[PathBuf],
         kind: OutputKind,
         mode: Mode,
         id: usize,
     ) -> io::Result<Self> {
         let parent = place.parent().ok_or(ErrorKind::InvalidInput)?;
+        // Inside a table, a staging folder would be in the way of the runs that replace it.
+        let outermost = tables.iter().filter(|table| can_stage_above(table, &place)).min();
+        let above = outermost.and_then(|table| table.parent());
         // A table that stays in place can be staged from within, if it cannot be from beside.
         let stays = !mode.replaces_all() && place.is_dir();
-        let staging = match stays && is_mount_point(&place) {
-            true => stagings.within(&place)?,
-            false => match stagings.within(parent) {
-                Err(cause) if stays && cause.kind() == ErrorKind::PermissionDenied => {
-                    stagings.within(&place)?
-                }
-                staging => staging?,
-            },
-        };
+        let beside = (!stays || !is_mount_point(&place)).then_some(parent);
+        let mut staging = Err(ErrorKind::PermissionDenied.into());
+        for home in [above, beside, stays.then_some(&*place)].into_iter().flatten() {
+            if staging.as_ref().is_err_and(is_forbidden) {
+                staging = stagings.within(home);
+            }
+        }
+        let staging = staging?;
         if mode.replaces_all() {
             staging.check_swappable(&place)?;
         }
         let work = staging.work_folder(id, &place)?;
-        let (new, parents) = (work.join("new"), stagings.changed_by_entry_in(parent));
-        let (depth, swaps, note) = Default::default();
-        Ok(Self { place, kind, mode, staging, work, new, parents, depth, swaps, note })
+        let (new, parents) = (work.join("new"), stagings.changed_by_entry_in(staging.parent()));
+        let table = tables.first().filter(|table| is_on_one_mount(table, &place));
+        let table = table.unwrap_or(&place).clone();
+        let (folders, files, swaps, journal) = Default::default();
+        Ok(Self {
+            place,
+            kind,
+            mode,
+            staging,
+            work,
+            new,
+            parents,
+            table,
+            folders,
+            files,
+            swaps,
+            journal,
+        })
     }
 
     /// Returns every file and folder in the directory.
@@ -91,19 +114,112 @@ impl LocalOutput {
         Ok(made)
     }
 
-    /// Lists the swaps that put `new` at `place`, which is `depth` levels into the output.
-    fn plan(&mut self, new: PathBuf, place: PathBuf, depth: usize) -> io::Result<()> {
-        let is_replaced_whole = self.mode != Mode::Append && depth == self.depth;
-        if !place.exists() || is_replaced_whole && !(depth == 1 && new.ends_with(SUCCESS)) {
-            self.swaps.push(Swap::new(new, place));
+    /// Lists the changes that put what was laid out at `path` in the same place in the output.
+    fn plan(&self, path: PathBuf, changes: &mut Vec<Change>) -> io::Result<()> {
+        let [new, place] =
+            [&self.new, &self.place].map(|top| top.iter().chain(&path).collect::<PathBuf>());
+        let is_replaced = self.mode != Mode::Append && self.folders.contains(&path);
+        if !place.exists() || self.mode.replaces_all() || is_replaced {
+            changes.push(Change { new: Some(new), place });
         } else if new.is_dir() {
             let names = fs::read_dir(&new)?.map(|entry| Ok(entry?.file_name()));
             for name in names.collect::<io::Result<BTreeSet<_>>>()? {
-                self.plan(new.join(&name), place.join(&name), depth + 1)?;
+                self.plan(path.join(name), changes)?;
             }
         }
         Ok(())
     }
+
+    /// The folders to remove: those that are `emptied`, or else the highest that hold nothing else.
+    fn removed_with(&self, emptied: &BTreeSet<String>) -> io::Result<BTreeSet<PathBuf>> {
+        let mut removed: BTreeSet<_> = emptied.iter().map(PathBuf::from).collect();
+        let above = removed.iter().flat_map(|folder| folder.ancestors().skip(1));
+        let above: BTreeSet<_> =
+            above.filter(|it| *it != Path::new("")).map(Path::to_owned).collect();
+        for folder in above.into_iter().rev().filter(|folder| !self.new.join(folder).exists()) {
+            let entries = fs::read_dir(self.place.join(&folder))?;
+            let entries = entries.map(|entry| Ok(folder.join(entry?.file_name())));
+            let entries = entries.collect::<io::Result<Vec<_>>>()?;
+            if entries.iter().all(|entry| removed.contains(entry)) {
+                entries.iter().for_each(|entry| _ = removed.remove(entry));
+                removed.insert(folder);
+            }
+        }
+        Ok(removed)
+    }
+
+    /// Wraps the output in the folders above its place that are missing, so that they appear with it.
+    fn with_parents(&self) -> io::Result<Change> {
+        let is_missing = |folder: &&Path| !folder.exists();
+        let top = self.place.ancestors().take_while(is_missing).last().unwrap_or(&self.place);
+        let wrapper = self.work.join("above");
+        let inner = wrapper.join(self.place.strip_prefix(top).expect("it is above the place"));
+        fs::create_dir_all(inner.parent().expect("it is in the wrapper"))?;
+        fs::rename(&self.new, &inner)?;
+        sync_all(inner.ancestors().skip(1).take_while(|folder| folder.starts_with(&wrapper)))?;
+        Ok(Change { new: Some(wrapper), place: top.to_owned() })
+    }
+
+    fn swap(&mut self, new: PathBuf, place: PathBuf) -> io::Result<()> {
+        self.swaps.push_mut(Swap::new(new, place)).apply(&self.staging)
+    }
+
+    fn apply(&mut self, mut changes: Vec<Change>) -> io::Result<()> {
+        let is_one_rename = |it: &Change| it.new.is_some() && !it.place.is_dir();
+        let can_exchange =
+            matches!(&changes[..], [only] if is_one_rename(only)) || self.can_exchange()?;
+        let mut is_mirrored = false;
+        if self.mode == Mode::Append && changes.len() > 1 && can_exchange {
+            let mirrored = mirror::combine(&changes, &self.work)?;
+            is_mirrored = mirrored.is_some();
+            changes = mirrored.map_or(changes, |change| vec![change]);
+        }
+        if let ([Change { new: Some(new), place }], true) = (&changes[..], can_exchange) {
+            self.swap(new.clone(), place.clone())?;
+            if is_mirrored {
+                mirror::keep_latecomers(new, place);
+            }
+            return sync_all(place.parent());
+        }
+        let journal = match Journal::create(&self.table) {
+            Err(cause) if is_forbidden(&cause) => Journal::create(&self.place),
+            created => created,
+        };
+        let put = |new, place| Swap::new(new, place).apply(&self.staging);
+        self.journal.insert(journal?).apply(&changes, can_exchange, put)
+    }
+
+    /// Whether the file system swaps two directories in one step.
+    fn can_exchange(&self) -> io::Result<bool> {
+        let [a, b] = ["a", "b"].map(|name| self.work.join(name));
+        fs::create_dir(&a)?;
+        fs::create_dir(&b)?;
+        match exchange(&a, &b) {
+            Err(cause) if is_unsupported(&cause) => Ok(false),
+            exchanged => exchanged.map(|()| true),
+        }
+    }
+}
+
+/// Whether a rename can get from `table` to `place`.
+fn is_on_one_mount(table: &Path, place: &Path) -> bool {
+    let mut between = place.ancestors().take_while(|folder| *folder != table);
+    place.starts_with(table) && !between.any(|folder| folder.is_dir() && is_mount_point(folder))
+}
+
+/// Whether what is made beside `table` can be moved to `place` in it, and is as if made there.
+fn can_stage_above(table: &Path, place: &Path) -> bool {
+    #[cfg(unix)]
+    let sets_group = |folder: &Path| {
+        fs::metadata(folder).is_ok_and(|it| std::os::unix::fs::MetadataExt::mode(&it) & 0o2000 != 0)
+    };
+    #[cfg(not(unix))]
+    let sets_group = |_: &Path| false;
+    let passes_on_access = |folder| sets_group(folder) || has_access_list(folder).unwrap_or(false);
+    table != place
+        && is_on_one_mount(table, place)
+        && !is_mount_point(table)
+        && !place.ancestors().skip(1).find(|folder| folder.exists()).is_some_and(passes_on_access)
 }
 
 impl Publisher for LocalOutput {
@@ -118,59 +234,45 @@ impl Publisher for LocalOutput {
             _ => self.fill_directory(&contents)?,
         };
         made.insert(self.new.clone());
-        // The job may have run for hours since this was first checked.
-        check(&self.place, self.kind, self.mode)?;
-        for folder in BTreeSet::from_iter(contents.files.iter().map(|(piece, _)| &piece.folder)) {
-            check_writable(&self.place, folder)?;
-            if matches!(self.mode, Mode::ReplacePartitions | Mode::ReplaceWhere) {
-                self.depth = folder.split('/').count();
-            }
+        for (piece, path) in &contents.files {
+            self.folders.insert(piece.folder.clone().into());
+            self.files.push(self.new.iter().chain(Path::new(path)).collect());
         }
-        inherit_permissions(&self.place, &self.new)?;
+        // An old file may go between two looks at it, if another run commits.
+        let inherit = || inherit_permissions(&self.place, &self.new);
+        inherit().or_else(|_| inherit())?;
         sync_all(made)
     }
 
-    /// A run that appends to `table/day=1/` takes turns with one that writes to `table/`.
-    fn lock_path(&self) -> Option<PathBuf> {
-        let is_table =
-            |path: &&Path| path.file_name().is_none_or(|n| !n.as_encoded_bytes().contains(&b'='));
-        let table = self.place.ancestors().find(is_table).filter(|_| !self.mode.replaces_all())?;
-        if self.staging.parent() == self.place || is_mount_point(table) {
-            return Some(table.join(".flume-lock"));
-        }
-        Some(table.with_file_name(format!(".flume-lock-{}", table.file_name()?.display())))
+    fn prepared_files(&self) -> &[PathBuf] {
+        &self.files
     }
 
-    fn publish(&mut self, is_locked: bool) -> io::Result<()> {
-        if !self.new.exists() {
+    fn publish(&mut self, removals: &Removals) -> io::Result<()> {
+        let (mut changes, removed) = (Vec::new(), self.removed_with(&removals.emptied)?);
+        for folder in self.folders.iter().chain(&removed) {
+            check_writable(&self.place, &folder.to_string_lossy())?;
+        }
+        if self.new.exists() && self.place.parent().is_some_and(|parent| !parent.exists()) {
+            changes.push(self.with_parents()?);
+        } else if self.new.exists() {
+            self.plan(PathBuf::new(), &mut changes)?;
+        }
+        changes.extend(removed.iter().map(|at| Change { new: None, place: self.place.join(at) }));
+        if changes.is_empty() {
             return Ok(());
         }
-        self.plan(self.new.clone(), self.place.clone(), 0)?;
-        let mut is_mirrored = false;
-        if self.mode == Mode::Append && self.swaps.len() > 1 {
-            let combined = is_locked.then(|| mirror::combine(&self.swaps, &self.work));
-            if let Some(swap) = combined.transpose()?.flatten() {
-                (self.swaps, is_mirrored) = (vec![swap], true);
-            } else {
-                let note = self.note.insert(self.staging.note_append(&self.place)?);
-                sync_all([&*note, &self.staging.folder, &self.staging.parent().to_owned()])?;
-            }
+        // The table is whole without these, so they can go first.
+        for (index, summary) in removals.summaries.iter().enumerate() {
+            self.swap(summary.clone(), self.work.join(format!("summary-{index}")))?;
+            sync_all(summary.parent())?;
         }
-        self.swaps.iter_mut().try_for_each(|swap| swap.apply(&self.staging))?;
-        if is_mirrored {
-            mirror::keep_latecomers(&self.swaps[0]);
-        }
-        let parents = self.swaps.iter().map(Swap::parent);
-        sync_all(BTreeSet::from_iter(parents.chain(self.parents.iter().map(PathBuf::as_path))))
-    }
-
-    fn settle(&mut self) -> io::Result<()> {
-        let Some(note) = self.note.take() else { return Ok(()) };
-        fs::remove_file(note)?;
-        sync_all([&self.staging.folder])
+        self.apply(changes)?;
+        sync_all(self.parents.iter().skip(1))
     }
 
     fn roll_back(&mut self) -> io::Result<()> {
-        self.swaps.iter_mut().rev().map(Swap::undo).fold(Ok(()), Result::and)
+        let undone = self.journal.as_ref().map_or(Ok(()), Journal::undo);
+        self.swaps.iter_mut().rev().map(Swap::undo).fold(undone, Result::and)
     }
 }

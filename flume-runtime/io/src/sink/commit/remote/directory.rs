@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use std::io;
 
 use super::{STAGING, Steps, Uploads};
-use crate::sink::names::{SUCCESS, folder_and_name, foreign, is_of_an_output, within};
-use crate::store::s3::{INCOMPLETE, Object, is_marker};
+use crate::sink::names::{SUCCESS, within};
+use crate::store::s3::{INCOMPLETE, Object};
 
 pub(super) struct RemoteDirectory {
     success: String,
@@ -24,9 +24,8 @@ pub(super) struct RemoteDirectory {
 }
 
 impl RemoteDirectory {
-    pub(super) fn new(uploads: &Uploads) -> io::Result<Self> {
-        replaced(uploads)?;
-        Ok(Self {
+    pub(super) fn new(uploads: &Uploads) -> Self {
+        Self {
             success: within(&uploads.place.key, SUCCESS),
             incomplete: within(&uploads.place.key, INCOMPLETE),
             old: BTreeSet::new(),
@@ -35,7 +34,7 @@ impl RemoteDirectory {
             is_awaited: false,
             has_touched_old: false,
             is_settled: false,
-        })
+        }
     }
 
     fn mark_incomplete(&self, uploads: &Uploads) -> io::Result<()> {
@@ -44,18 +43,12 @@ impl RemoteDirectory {
     }
 }
 
-/// The objects that the output replaces, if it may.
+/// The objects that the output replaces.
 fn replaced(uploads: &Uploads) -> io::Result<Vec<Object>> {
     let mut objects = uploads.bucket.list(&uploads.place.key)?;
     let start = within(&uploads.place.key, "").len();
     objects.retain(|object| !object.key[start..].split('/').any(|name| name == STAGING));
-    let is_ours = |Object { key, size, .. }: &Object| {
-        is_of_an_output(&key[start..], *size) || is_marker(folder_and_name(key).1)
-    };
-    match objects.iter().find(|object| !is_ours(object)) {
-        Some(object) => Err(foreign(&object.key[start..])),
-        None => Ok(objects),
-    }
+    Ok(objects)
 }
 
 impl Steps for RemoteDirectory {

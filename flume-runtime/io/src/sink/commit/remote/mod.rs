@@ -15,7 +15,7 @@ use std::time::{Duration, SystemTime};
 use self::directory::RemoteDirectory;
 use self::file::RemoteFile;
 use self::table::RemoteTable;
-use super::publisher::{Contents, Publisher};
+use super::publisher::{Contents, Publisher, Removals};
 use crate::sink::format::Piece;
 use crate::sink::names::{folder_and_name, unique, within};
 use crate::sink::parallel::try_each;
@@ -53,7 +53,7 @@ pub(super) fn open(
     let uploads = Uploads { bucket, place: place.clone(), files: Vec::new() };
     let steps: Box<dyn Steps> = match (kind, mode) {
         (OutputKind::File, _) => Box::new(RemoteFile::default()),
-        (_, Mode::Plain | Mode::Overwrite) => Box::new(RemoteDirectory::new(&uploads)?),
+        (_, Mode::Plain | Mode::Overwrite) => Box::new(RemoteDirectory::new(&uploads)),
         _ => Box::new(RemoteTable::new(mode, run)),
     };
     // A job that may not write here should learn it now.
@@ -64,6 +64,7 @@ pub(super) fn open(
 /// What a file, a directory and a table each do with their uploads. See [`Publisher`].
 trait Steps: Send {
     fn prepare(&mut self, uploads: &Uploads, is_awaited: bool) -> io::Result<()>;
+    fn also_empty(&mut self, _uploads: &Uploads, _folders: &BTreeSet<String>) {}
     fn publish(&mut self, uploads: &mut Uploads) -> io::Result<()>;
     fn settle(&mut self, uploads: &mut Uploads) -> io::Result<()>;
     fn roll_back(&mut self, uploads: &Uploads) -> io::Result<()>;
@@ -98,7 +99,8 @@ impl Publisher for RemoteOutput {
         self.steps.prepare(&self.uploads, contents.is_awaited)
     }
 
-    fn publish(&mut self, _: bool) -> io::Result<()> {
+    fn publish(&mut self, removals: &Removals) -> io::Result<()> {
+        self.steps.also_empty(&self.uploads, &removals.emptied);
         self.has_begun = true;
         self.steps.publish(&mut self.uploads)
     }

@@ -1,8 +1,10 @@
-//! `.append()` and `.replace_partitions()`. New parts have the run in their names, so they land
+//! Appends, and replaces partitions. New parts have the run in their names, so they land
 //! beside the old ones, and a marker in each folder says which of the two count.
 
 use std::collections::BTreeSet;
 use std::io;
+
+use flume_core::{Error, ErrorKind};
 
 use super::{REQUESTS, Steps, Uploads, is_abandoned};
 use crate::sink::names::{folder_and_name, within};
@@ -13,9 +15,9 @@ use crate::store::s3::{ADDING, Object, REPLACING, committed};
 pub(super) struct RemoteTable {
     replaces: bool,
     run: u64,
-    /// The keys of the folders that get new parts.
+    /// The keys of the folders that get new parts, or are emptied.
     folders: BTreeSet<String>,
-    /// What those folders held, if they are replaced.
+    /// What the table held, and from `also_empty` on only what is replaced.
     old: Vec<String>,
     has_touched_old: bool,
 }
@@ -37,6 +39,30 @@ impl RemoteTable {
 
     fn holds(&self, key: &str) -> bool {
         self.folders.contains(folder_and_name(key).0)
+    }
+
+    /// Each run puts its markers and parts before it looks, so of two that replace one partition, at
+    /// least one sees the other. A run also fails if another has deleted what it put.
+    fn refuse_overlap(&self, uploads: &Uploads) -> io::Result<()> {
+        if self.folders.is_empty() {
+            return Ok(());
+        }
+        let objects = uploads.bucket.list(&uploads.place.key)?.into_iter().map(|object| object.key);
+        let now: BTreeSet<_> = objects.filter(|key| self.holds(key)).collect();
+        let markers = self.markers(ADDING);
+        let own: BTreeSet<_> = uploads.keys().chain(markers.iter().map(String::as_str)).collect();
+        let old: BTreeSet<_> = self.old.iter().collect();
+        let is_foreign =
+            |key: &&String| self.replaces && !own.contains(key.as_str()) && !old.contains(key);
+        let gone = own.iter().copied().find(|key| !now.contains(*key));
+        let Some(key) = gone.or(now.iter().find(is_foreign).map(String::as_str)) else {
+            return Ok(());
+        };
+        let reason = format_args!(
+            "another run is writing to {} too; nothing was written, so run the job again",
+            folder_and_name(key).0
+        );
+        Err(io::Error::other(Error::new(ErrorKind::Conflict, reason)))
     }
 
     /// Deletes what killed runs left hidden: the old parts of partitions that they had replaced,
@@ -71,19 +97,25 @@ impl RemoteTable {
 impl Steps for RemoteTable {
     fn prepare(&mut self, uploads: &Uploads, _: bool) -> io::Result<()> {
         self.folders = uploads.keys().map(|key| folder_and_name(key).0.to_owned()).collect();
-        if self.folders.is_empty() {
+        if self.folders.is_empty() && !self.replaces {
             return Ok(());
         }
         let objects = uploads.bucket.list(&uploads.place.key)?;
         self.clean_up(uploads, &objects)?;
-        let keys = objects.into_iter().map(|object| object.key);
-        self.old = keys.filter(|key| self.replaces && self.holds(key)).collect();
+        self.old = objects.into_iter().map(|object| object.key).collect();
         Ok(())
+    }
+
+    fn also_empty(&mut self, uploads: &Uploads, folders: &BTreeSet<String>) {
+        self.folders.extend(folders.iter().map(|folder| within(&uploads.place.key, folder)));
+        let keys = std::mem::take(&mut self.old).into_iter();
+        self.old = keys.filter(|key| self.replaces && self.holds(key)).collect();
     }
 
     fn publish(&mut self, uploads: &mut Uploads) -> io::Result<()> {
         self.mark(uploads, ADDING)?;
         uploads.complete(|_| true)?;
+        self.refuse_overlap(uploads)?;
         if self.replaces {
             self.mark(uploads, REPLACING)?;
         }
