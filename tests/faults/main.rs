@@ -11,6 +11,7 @@ mod folder;
 mod inputs;
 mod kills;
 mod limits;
+mod many_sinks;
 mod permissions;
 mod tables;
 mod trap;
@@ -29,7 +30,7 @@ pipeline! {
         let numbers = from_iter(0..count);
         numbers.map(|n| (n, count)).write_csv(format!("{root}a.csv")).header(["n", "of"]);
         numbers.write_lines(format!("{root}parts/"));
-        numbers.write_lines(format!("{root}by_rest/")).partition_by(|n| n % 2 + count);
+        numbers.write_lines(format!("{root}by_rest/")).partition_by(|n| n % 2 + count).overwrite();
         numbers.write_jsonl(format!("{root}new/b.jsonl"));
     }
 }

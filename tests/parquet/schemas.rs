@@ -216,7 +216,10 @@ fn files_added_to_a_table_have_all_its_columns_and_rename_none() {
         "column `n`, and have a new column `N`",
     );
     add(json!({"id": 3})).unwrap();
-    add(json!({"id": 4, "n": null, "tags": null, "z": true})).unwrap();
+    let wider = json!({"id": 4, "n": null, "tags": null, "z": true});
+    pipeline! { from_iter([wider]).write_parquet(&table).append().allow_new_columns(); }
+        .run()
+        .unwrap();
     let expected = [
         json!({"id": 1, "n": 10, "tags": ["a"]}),
         json!({"id": 3, "n": null, "tags": null}),

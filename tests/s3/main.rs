@@ -34,7 +34,7 @@ pipeline! {
     }
 
     fn by_rest(count: u32, folders: u32, output: &str) {
-        from_iter(0..count).write_lines(output).partition_by(|n| format!("rest={}", n % folders));
+        from_iter(0..count).write_lines(output).partition_by(|n| format!("rest={}", n % folders)).overwrite();
     }
 
     fn lines(input: &str) -> Vec<String> {

@@ -7,11 +7,10 @@ use flume_core::stage::{Failure, Run, Worker};
 use serde::{Deserialize, Serialize};
 
 use super::checked::Checked;
+use crate::formats::stored::{JSON_EXTENSIONS, require_keys};
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::request::{Request, request_options};
 use crate::sink::text::TextFile;
-
-const EXTENSIONS: &[&str] = &["jsonl", "json", "ndjson"];
 
 /// The options of `write_jsonl`.
 pub struct JsonlSink {
@@ -27,8 +26,10 @@ impl JsonlSink {
     request_options!();
 
     /// Checks the path and prepares its staging.
-    pub fn open(self, run: &Run, operator: u32) -> Result<JsonlFile, Failure> {
-        let opened = TextFile::open(run, operator, &self.request, EXTENSIONS, None, b"");
+    pub fn open(mut self, run: &Run, operator: u32) -> Result<JsonlFile, Failure> {
+        let opened = require_keys(&mut self.request, run).and_then(|()| {
+            TextFile::open(run, operator, &self.request, JSON_EXTENSIONS, None, b"")
+        });
         opened.map(JsonlFile).map_err(|error| Failure::of(error.blaming(operator)))
     }
 }

@@ -28,7 +28,8 @@ pub(super) const IN_LOWER_LAYER: &str = "comes from a lower layer of an overlay 
 /// Starts the names of folders that hold what had to make way for something new.
 const ASIDE: &str = "aside";
 
-/// Starts the names of files that each name a table to which only some parts have been added.
+/// Starts the names of files that each name a table to which only some parts have been added. Only
+/// the runs of earlier releases leave these.
 const APPENDING: &str = "appending-";
 
 /// One run's staging folders. Dropping it removes them.
@@ -133,13 +134,6 @@ impl Staging {
             depth => format!("{ASIDE}{depth}"),
         };
         self.folder.join(folder).join(path)
-    }
-
-    /// Writes a note, and gives its path. Until it is removed, discarding this folder takes the
-    /// run's parts out of `table` again.
-    pub(super) fn note_append(&self, table: &Path) -> io::Result<PathBuf> {
-        let note = self.folder.join(format!("{APPENDING}{:016x}", unique()));
-        fs::write(&note, self.relative(table).to_string_lossy().as_bytes()).map(|()| note)
     }
 
     /// Undoes what is half done, and then removes the folder.

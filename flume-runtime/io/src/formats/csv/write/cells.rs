@@ -74,6 +74,10 @@ impl Quoting {
         }
     }
 
+    pub(super) fn delimiter(&self) -> u8 {
+        self.dialect.delimiter
+    }
+
     pub(super) fn header(&self, names: &[String]) -> Result<Vec<u8>, Fault> {
         let mut line = Vec::new();
         names.iter().try_for_each(|name| self.text(&mut line, name.as_bytes()))?;

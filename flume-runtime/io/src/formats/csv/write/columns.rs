@@ -43,6 +43,10 @@ impl Columns {
         self.names.push(if repeats == 0 { base } else { format!("{base}.{repeats}") });
     }
 
+    pub(super) fn has_list(&self) -> bool {
+        self.has_list
+    }
+
     fn are_named(&self) -> bool {
         self.names.iter().all(|name| !name.is_empty())
     }

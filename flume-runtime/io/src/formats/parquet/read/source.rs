@@ -19,13 +19,12 @@ use crate::store::access::InputFile;
 /// The options of `read_parquet`.
 pub struct Parquet {
     selection: Selection,
-    predicate: Predicate,
 }
 
 impl Parquet {
     /// A source on `paths`.
     pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
-        Self { selection: Selection::new(paths), predicate: Predicate::default() }
+        Self { selection: Selection::new(paths) }
     }
 
     /// Takes paths that match nothing for an empty input.
@@ -37,8 +36,9 @@ impl Parquet {
 
     /// Lets the source leave out the partitions in which `predicate` keeps no row.
     #[must_use]
-    pub fn keep_only(self, predicate: Predicate) -> Self {
-        Self { predicate, ..self }
+    pub fn keep_only(mut self, predicate: Predicate) -> Self {
+        self.selection.predicate = predicate;
+        self
     }
 
     /// Finds the files and their row groups.
@@ -60,7 +60,7 @@ impl Parquet {
         let files = self.selection.resolve_where(
             run,
             operator,
-            &|folders| may_match(&self.predicate, folders),
+            &|folders| may_match(&self.selection.predicate, folders),
             Records { record, own_columns, takes_outer_folders: true },
         )?;
         let wanted = Wanted::of_record(record);

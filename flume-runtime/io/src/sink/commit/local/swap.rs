@@ -21,18 +21,14 @@ enum Progress {
 }
 
 pub(super) struct Swap {
-    pub(super) new: PathBuf,
-    pub(super) place: PathBuf,
+    new: PathBuf,
+    place: PathBuf,
     progress: Progress,
 }
 
 impl Swap {
     pub(super) fn new(new: PathBuf, place: PathBuf) -> Self {
         Self { new, place, progress: Progress::Hidden }
-    }
-
-    pub(super) fn parent(&self) -> &Path {
-        self.place.parent().expect("the root directory is never replaced")
     }
 
     pub(super) fn apply(&mut self, staging: &Staging) -> io::Result<()> {
