@@ -24,10 +24,10 @@ fn tables() -> Folder {
     Folder::of(&[
         ("csv/day=2024-03-01/region=%22a%2Fb+c/p.csv", b"id\n1\n"),
         ("csv/day=2024-03-02/region=__HIVE_DEFAULT_PARTITION__/p.csv", b"x;ID\n0;2\n0;3\n"),
-        ("csv/day=2024-03-03/region=folder/p.csv", b"id,region\n4,own\n"),
+        ("csv/day=2024-03-03/region=own/p.csv", b"id,region\n4,own\n"),
         ("json/day=2024-03-01/region=%22a%2Fb+c/p.jsonl", br#"{"id":1,"x":{"day":0}}"#),
         ("json/day=2024-03-02/region=__HIVE_DEFAULT_PARTITION__/p", b"{\"id\":2}\n{\"id\":3 }"),
-        ("json/day=2024-03-03/region=folder/p.jsonl", br#"{"region":"own","id":4}"#),
+        ("json/day=2024-03-03/region=own/p.jsonl", br#"{"region":"own","id":4}"#),
     ])
 }
 
@@ -69,10 +69,15 @@ fn a_row_has_the_columns_of_its_folders_last() {
 }
 
 #[test]
-fn only_folders_below_a_directory_or_in_a_glob_are_columns() {
-    let read = |path| tables().read(path, |path, o| csv_rows::<Sale>(path).run_with(o));
-    assert_error(read("csv/day=2024-03-01"), &["no column `day`", "below a directory"]);
-    assert_eq!(read("csv/day=2024-03-01/*").unwrap(), sales()[..1]);
+fn the_folders_of_the_path_itself_fill_a_struct_and_are_no_columns_of_a_row() {
+    for path in ["csv/day=2024-03-01", "csv/day=2024-03-01/*"] {
+        assert_eq!(
+            tables().read(path, |path, o| csv_rows(path).run_with(o)),
+            Ok(vec![sales().remove(0)])
+        );
+    }
+    let rows = tables().read("csv/day=2024-03-01", |path, o| csv_rows::<Row>(path).run_with(o));
+    assert!(rows.unwrap()[0].names().eq(["id", "region"]));
 }
 
 #[derive(Debug, Deserialize, PartialEq, Serialize)]
@@ -113,12 +118,15 @@ fn maps_and_tuples_take_no_folders_and_flattened_structs_do() {
 
 #[test]
 fn a_file_with_no_header_holds_the_fields_that_its_folders_do_not() {
-    let folder = Folder::of(&[("day=5/a", b"x,note\n"), ("day=6/b", b"7,y,\n")]);
-    let rows = folder.read("", |path, options| {
-        pipeline! { read_csv::<Visit>(path).no_header().map(|v| (v.day, v.city)).collect() }
-            .run_with(options)
-    });
-    assert_eq!(rows, Ok(vec![(5, "x".to_owned()), (7, "y".to_owned())]));
+    let read = |path, second: &[u8]| {
+        Folder::of(&[("day=5/a", b"x,note\n"), ("day=6/b", second)]).read(path, |path, options| {
+            pipeline! { read_csv::<Visit>(path).no_header().map(|v| (v.day, v.city)).collect() }
+                .run_with(options)
+        })
+    };
+    assert_eq!(read("", b"6,y,\n"), Ok(vec![(5, "x".to_owned()), (6, "y".to_owned())]));
+    assert_error(read("", b"7,y,\n"), &["day=6/b:1", "its folder says \"6\""]);
+    assert_eq!(read("day=6", b"7,y,\n"), Ok(vec![(7, "y".to_owned())]));
 }
 
 #[test]
@@ -128,6 +136,10 @@ fn a_table_with_a_log_is_refused_unless_its_files_are_named() {
         ("delta/day=1/p.csv", b"a"),
         ("ice/metadata/00001-a.metadata.json", b"{}"),
         ("ice/data/day=1/p.csv", b"b"),
+        ("stream/_spark_metadata/0", b"v1"),
+        ("stream/day=1/p.csv", b"d"),
+        ("hudi/2024/01/.hoodie_partition_metadata", b""),
+        ("hudi/2024/01/p.csv", b"e"),
         ("plain/metadata/about.json", b"c"),
     ]);
     let lines =
@@ -138,6 +150,10 @@ fn a_table_with_a_log_is_refused_unless_its_files_are_named() {
     for path in ["ice", "ice/data", "ice/data/day=1"] {
         assert_error(lines(path), &["ice is an Apache Iceberg table"]);
     }
+    for path in ["stream", "stream/day=1"] {
+        assert_error(lines(path), &["stream is a Spark streaming table", "export it"]);
+    }
+    assert_error(lines("hudi/2024"), &["is an Apache Hudi table"]);
     assert_eq!(lines("{delta,ice}/**/*.csv").unwrap(), ["a", "b"]);
     assert_eq!(lines("plain").unwrap(), ["c"]);
     let files = folder.read("delta", |path, o| pipeline! { read_files(path).len() }.run_with(o));

@@ -2,11 +2,14 @@
 
 mod comparisons;
 mod consumers;
+mod folder_columns;
 mod joins;
+mod own_methods;
 mod partitions;
 mod records;
 mod savings;
 mod table;
+mod writers;
 
 use std::path::Path;
 

@@ -131,7 +131,7 @@ impl Tables {
     }
 }
 
-fn write(path: &Path, rows: &[Record], properties: WriterPropertiesBuilder) {
+pub fn write(path: &Path, rows: &[Record], properties: WriterPropertiesBuilder) {
     let (schema, properties) = (parse_message_type(SCHEMA).unwrap(), properties.build());
     let file = File::create(path).unwrap();
     let mut file = SerializedFileWriter::new(file, Arc::new(schema), Arc::new(properties)).unwrap();

@@ -98,3 +98,30 @@ fn what_has_no_digest_goes_by_its_group() {
     assert!((900..1_100).contains(&groups.len()), "{}", groups.len());
     assert_eq!([&opaque, &from_a_transform], [&groups; 2]);
 }
+
+pipeline! {
+    fn in_bulk(lines: PCollection<&str>) -> PCollection<String> {
+        lines.chunks(64).flat_map(|chunk| chunk)
+    }
+}
+
+#[test]
+fn a_sample_after_chunks_does_not_depend_on_where_they_end() {
+    let folder = crate::Folder::new();
+    let lines: Vec<_> = (0..5000).map(|n| n.to_string()).collect();
+    let path = &folder.file("in", &lines.join("\n"));
+    let expected = pipeline! { read_lines(path).sample(0.1, 1).collect() }.run().unwrap();
+    assert!((400..600).contains(&expected.len()));
+    for split in [1000, 3333, 1 << 20] {
+        let job = pipeline! {
+            use self::{in_bulk, tenth};
+            let direct = read_lines(path).chunks(7).flat_map(|chunk| chunk).sample(0.1, 1).collect();
+            let lines = in_bulk(read_lines(path));
+            let count = lines.len();
+            let stored = lines.filter(|_| count > 0).sample(0.1, 1).collect();
+            [direct, tenth(lines).collect(), stored]
+        };
+        let found = job.run_with(&Options::new().threads(3).split_size(split)).unwrap().value;
+        assert_eq!(found.each_ref(), [&expected; 3], "splits of {split}");
+    }
+}

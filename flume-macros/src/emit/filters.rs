@@ -1,7 +1,7 @@
 //! Hands a source what `push_filters` found.
 
 use proc_macro2::{Span, TokenStream};
-use quote::quote_spanned;
+use quote::{ToTokens, quote_spanned};
 
 use super::stage::StageEmitter;
 use super::{Emitter, key_wire, number, witness};
@@ -49,15 +49,25 @@ impl StageEmitter<'_, '_> {
         });
         // A transform's part runs in its caller's stage, which numbers the peers.
         let by_keys = pushed.joins.get(&root).filter(|_| !self.is_part).map(|keyed| {
-            let KeyedField { record, field, is_in_tuple, key, peer } = keyed;
+            let KeyedField { record, field, is_in_tuple, key, peer, confirmations } = keyed;
             push_new(&mut self.code.peers, *peer);
             let peer = self.code.peers.iter().position(|other| other == peer).map(number);
             let (record, key) = (witness(*record, span), key_wire(*key, span));
             let first = is_in_tuple.then(|| quote_spanned!(span=> .0));
             let field = operand_of(&quote_spanned!(span=> &__record.#field), span);
             let part = operand_of(&quote_spanned!(span=> &(*__key) #first), span);
+            let confirmations = confirmations.iter().map(|(code, result)| {
+                let (code, unknown) = (self.emitter.paste(code), quote_spanned!(span=> __flume::Witness::NEW));
+                let result = result.map_or(unknown, |ty| witness(ty, span).into_token_stream());
+                quote_spanned! {span=>
+                    .only_if(
+                        #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery)]
+                        { let (__records, __results) = (#record, #result); #code }
+                    )
+                }
+            });
             quote_spanned! {span=>
-                .keep_matching(__flume::JoinKeys::new(__w, #record, &|__record| #field, #peer, #key, |__key| #part))
+                .keep_matching(__flume::JoinKeys::new(__w, #record, &|__record| #field, #peer, #key, |__key| #part) #(#confirmations)*)
             }
         });
         quote_spanned!(span=> #by_filters #by_keys)

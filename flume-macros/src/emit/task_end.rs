@@ -47,9 +47,12 @@ impl StageEmitter<'_, '_> {
             return self.part_task_end(node, &state);
         };
         let template = apply.at_task_end.clone().unwrap_or_default();
+        let enter = self.tracks_provenance().then(|| {
+            quote_spanned!(span=> let __chunk = __flume::Chunk::enter(&mut #state, __provenance);)
+        });
         let rest = self.emitter.filled(op, apply, &template, TokenStream::new(), state);
         let record = Record::owned(quote_spanned!(span=> __record));
         let body = self.with_segments(|this| this.send(Port { node, output: 0 }, record));
-        quote_spanned!(span=> let __rest = #rest; if let __flume::Some(__record) = __rest { #body })
+        quote_spanned!(span=> { #enter let __rest = #rest; if let __flume::Some(__record) = __rest { #body } })
     }
 }

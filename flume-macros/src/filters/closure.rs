@@ -5,6 +5,7 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::{BinOp, Expr, ExprClosure, ExprMethodCall, Ident, Stmt, UnOp};
 
 use super::condition::{Condition, Operand, Relation, Test, constant_name};
+use super::probes::{Probes, make_unreachable};
 use super::scope::{Bound, Scope, binding};
 use super::{patterns, purity};
 
@@ -16,8 +17,10 @@ pub struct Reading {
     /// The parts that `condition` comes from, as the user wrote them.
     pub text: String,
     constants: Vec<Expr>,
-    /// The closure with each constant's name in its place, and `true` for what was not understood.
+    /// The closure with its probes, each constant's name in its place, and `true` for what does not
+    /// matter.
     skeleton: ExprClosure,
+    probes: Probes,
     with_file: bool,
 }
 
@@ -25,6 +28,9 @@ struct ClosureReader<'a> {
     scope: Scope,
     is_available: &'a dyn Fn(&Ident) -> bool,
     constants: Vec<Expr>,
+    probes: Probes,
+    /// Whether it is inside the closure of a call, which is probed as a whole.
+    is_nested: bool,
     /// Whether all that has been read so far is harmless. Skipping by a later test would hide a
     /// panic or an effect in what comes before it.
     is_harmless: bool,
@@ -41,8 +47,15 @@ impl Reading {
         span: Span,
     ) -> Self {
         let scope = Scope::of(closure, with_file);
-        let mut reader =
-            ClosureReader { scope, is_available, constants: Vec::new(), is_harmless: true, span };
+        let mut reader = ClosureReader {
+            scope,
+            is_available,
+            constants: Vec::new(),
+            probes: Probes::new(span),
+            is_nested: false,
+            is_harmless: true,
+            span,
+        };
         let mut skeleton = closure.clone();
         let (mut parts, mut texts) = (Vec::new(), Vec::new());
         for conjunct in conjuncts(&mut skeleton.body) {
@@ -51,7 +64,8 @@ impl Reading {
             texts.extend((!part.is_always()).then_some(text));
             parts.push(part);
         }
-        let ClosureReader { constants, is_harmless, .. } = reader;
+        let ClosureReader { constants, is_harmless, probes, .. } = reader;
+        make_unreachable(&mut skeleton, span);
         let condition = Condition::joined(true, parts);
         Self {
             condition,
@@ -59,32 +73,56 @@ impl Reading {
             text: super::text::joined(true, &texts),
             constants,
             skeleton,
+            probes,
             with_file,
         }
     }
 
-    /// An expression for the runtime's `Predicate`, where `__fields` is in scope.
-    pub fn predicate(&self, span: Span) -> TokenStream {
-        let Self { constants, skeleton, .. } = self;
-        let names = (0..constants.len()).map(|index| constant_name(index, span));
-        let predicate = self.condition.predicate(span);
-        let mut element = quote_spanned!(span=> __fields.witness().conjure());
-        if self.with_file {
-            element = quote_spanned!(span=> ("", #element));
-        }
-        // The skeleton never runs. It gives each literal the type that it has in the real closure.
-        quote_spanned! {span=>
-            match (#(&(#constants),)*) {
-                (#(#names,)*) => {
-                    if false {
-                        __flume::never();
-                        __flume::test(0, &#element, #skeleton);
-                    }
-                    #predicate
-                }
-            }
-        }
+    /// Whether `is_harmless` holds only once rustc has confirmed some calls.
+    pub fn has_probes(&self) -> bool {
+        self.probes.count > 0 || self.constants.iter().any(Probes::are_needed)
     }
+
+    /// An expression for the runtime's `Predicate`, where `__fields` is in scope.
+    pub fn predicate(self, span: Span) -> TokenStream {
+        let Self { condition, constants, skeleton, mut probes, with_file, .. } = self;
+        let names: Vec<_> = (0..constants.len()).map(|index| constant_name(index, span)).collect();
+        let (first_of_constants, mut probed) = (probes.count, Vec::new());
+        for (name, constant) in names.iter().zip(&constants).filter(|it| Probes::are_needed(it.1)) {
+            let mut copy = constant.clone();
+            probes.insert(&mut copy);
+            probed.push(quote_spanned!(span=> let _ = [#name, &(#copy)];));
+        }
+        let (declarations, predicate) = (probes.declarations(), condition.predicate(span));
+        let [all, of_constants] =
+            [0, first_of_constants].map(|n| probes.confirmed(n..probes.count));
+        let element = element(&quote_spanned!(span=> __fields.witness()), with_file, span);
+        // The skeleton never runs. It gives each literal the type that it has in the real closure.
+        quote_spanned! {span=> {
+            #declarations
+            let __predicate = if #of_constants {
+                match (#(&(#constants),)*) {
+                    (#(#names,)*) => {
+                        if false {
+                            __flume::never();
+                            __flume::test(0, &#element, #skeleton);
+                            #(#probed)*
+                        }
+                        #predicate
+                    }
+                }
+            } else {
+                __flume::Predicate::default()
+            };
+            __fields.of_closure(#all, __predicate)
+        }}
+    }
+}
+
+/// A source's element in code that never runs, given the witness of its `record`.
+pub fn element(record: &TokenStream, with_file: bool, span: Span) -> TokenStream {
+    let record = quote_spanned!(span=> #record.conjure());
+    if with_file { quote_spanned!(span=> ("", #record)) } else { record }
 }
 
 /// Looks through parentheses, and braces around one expression.
@@ -118,13 +156,35 @@ impl ClosureReader<'_> {
     /// A condition that holds whenever `expr` gives `wanted`. It turns `expr` into its skeleton.
     fn read(&mut self, expr: &mut Expr, wanted: bool) -> Condition {
         let expr = inside(expr);
-        if self.is_harmless {
-            if let Some(condition) = self.understand(expr, wanted) {
-                return condition;
-            }
-            self.is_harmless = purity::is_harmless(expr);
+        let is_made_of_tests = match expr {
+            Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)),
+            Expr::Binary(binary) => matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
+            _ => false,
+        };
+        let understood = if self.is_harmless { self.understand(expr, wanted) } else { None };
+        let condition = understood.unwrap_or_else(|| self.pass_over(expr));
+        if is_made_of_tests || self.is_nested {
+            return condition;
         }
-        *expr = syn::parse_quote_spanned!(self.span=> true);
+        self.probes.insert(expr);
+        if self.probes.count == 0 || condition.is_always() {
+            return condition;
+        }
+        let is_standard = self.probes.confirmed(0..self.probes.count);
+        Condition::Confirmed { is_standard, inner: condition.into() }
+    }
+
+    /// What is not understood stays in the skeleton only if rustc has to confirm that it is harmless.
+    fn pass_over(&mut self, expr: &mut Expr) -> Condition {
+        let is_needed =
+            self.is_harmless && purity::is_harmless(expr, &|_| true) && Probes::are_needed(expr);
+        let may_use = |name: &Ident| {
+            !is_needed || self.scope.bound(name).is_some() || (self.is_available)(name)
+        };
+        self.is_harmless &= purity::is_harmless(expr, &may_use);
+        if !(is_needed && self.is_harmless) {
+            *expr = syn::parse_quote_spanned!(self.span=> true);
+        }
         Condition::ALWAYS
     }
 
@@ -210,7 +270,9 @@ impl ClosureReader<'_> {
         wanted: bool,
     ) -> Option<Condition> {
         self.scope.0.push((binding(test.inputs.first()?)?, Bound::Field(field.clone())));
+        let was_nested = std::mem::replace(&mut self.is_nested, true);
         let inner = self.read(&mut test.body, wanted);
+        self.is_nested = was_nested;
         self.scope.0.pop();
         let wants_none = default == wanted;
         let is_none = compare(field, Relation::Eq, Operand::None, wants_none);

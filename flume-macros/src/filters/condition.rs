@@ -12,6 +12,8 @@ pub enum Condition {
     Field { field: Ident, test: Test, wanted: bool },
     /// The constant of this number is `wanted`.
     Flag { constant: usize, wanted: bool },
+    /// `inner`, if the `bool` says that rustc has confirmed the calls up to its end.
+    Confirmed { is_standard: TokenStream, inner: Box<Self> },
 }
 
 pub enum Test {
@@ -62,6 +64,7 @@ impl Condition {
             Self::Joined { parts, .. } => parts.iter().flat_map(Self::fields).collect(),
             Self::Field { field, .. } => vec![field],
             Self::Flag { .. } => Vec::new(),
+            Self::Confirmed { inner, .. } => inner.fields(),
         };
         fields.sort();
         fields.dedup();
@@ -89,6 +92,10 @@ impl Condition {
             Self::Joined { needs_all, parts } => {
                 let parts = parts.iter().map(|part| part.tests(fields, span));
                 quote_spanned!(span=> __flume::Predicate::joined(#needs_all, [#(#parts),*].into()))
+            }
+            Self::Confirmed { is_standard, inner } => {
+                let inner = inner.tests(fields, span);
+                quote_spanned!(span=> #inner.only_if(#is_standard))
             }
             Self::Flag { constant, wanted } => {
                 let flag = value_of(*constant);

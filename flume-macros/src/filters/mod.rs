@@ -1,13 +1,15 @@
 //! The `push_filters` pass: tells a file source what the filters after it will drop.
 //!
 //! It changes no graph, and each closure still runs on all that its source gives. So whatever is
-//! not understood costs only speed. The runtime decides what the types allow.
+//! not understood costs only speed. The runtime decides what the types allow, and whether
+//! each method that was taken by its name is the standard one.
 
 mod closure;
 mod condition;
 mod join_keys;
 mod listing;
 mod patterns;
+mod probes;
 mod purity;
 mod scan;
 mod scope;

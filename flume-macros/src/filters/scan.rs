@@ -13,6 +13,7 @@ pub struct Scan {
     pub source: VarId,
     pub record: Ty,
     pub with_file: bool,
+    pub with_rejects: bool,
     pub skips: Skips,
 }
 
@@ -27,12 +28,11 @@ pub fn scans(program: &Program) -> Vec<Scan> {
     for region in (0..program.regions.len()).map(RegionId) {
         for (node, planned) in program.plan(region).graph.live() {
             let op = &program.ops[planned.op];
-            // A reject is made of a whole row, whatever a filter would have said of it.
             if let Work::Root(Root::Source {
                 source,
                 record: Some(record),
                 with_file,
-                with_rejects: false,
+                with_rejects,
                 skips,
             }) = &op.work
                 && *skips != Skips::Nothing
@@ -44,7 +44,9 @@ pub fn scans(program: &Program) -> Vec<Scan> {
                     source: source.captures[0].variable,
                     record: *record,
                     with_file: *with_file,
-                    skips: *skips,
+                    with_rejects: *with_rejects,
+                    // A reject is made of a whole row, whatever a filter would have said of it.
+                    skips: if *with_rejects { Skips::Partitions } else { *skips },
                 });
             }
         }

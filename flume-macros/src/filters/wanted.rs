@@ -1,5 +1,6 @@
 //! Which of a source's records any operator after it wants.
 
+use proc_macro2::TokenStream;
 use syn::{Expr, Ident};
 
 use super::closure::Reading;
@@ -25,7 +26,8 @@ impl Wanted {
         match self {
             Self::Passing { text, .. } => text.clone(),
             Self::Joined { needs_all, parts } => {
-                text::joined(*needs_all, &parts.iter().map(Self::text).collect::<Vec<_>>())
+                let texts = parts.iter().map(Self::text).filter(|text| !text.is_empty());
+                text::joined(*needs_all, &texts.collect::<Vec<_>>())
             }
         }
     }
@@ -57,12 +59,21 @@ impl<'a> Search<'a> {
     }
 
     pub fn wanted(mut self) -> Option<Wanted> {
-        self.after(self.scan.node)
+        if !self.scan.with_rejects {
+            return self.after(self.scan.node);
+        }
+        // The rejects, its second output, are wanted only of the partitions whose rows are.
+        let plan = self.program.plan(self.scan.region);
+        let [(split, _)] = plan.consumers[self.scan.node][..] else { return None };
+        let work = &self.program.ops[plan.graph.nodes[split].op].work;
+        matches!(work, Work::Element(Element::SplitResults)).then(|| self.after(split))?
     }
 
+    /// What the consumers of the first output of `node` want.
     fn after(&mut self, node: NodeId) -> Option<Wanted> {
         let consumers = &self.program.plan(self.scan.region).consumers[node];
-        let parts = consumers.iter().map(|&(next, _)| self.by(next));
+        let parts =
+            consumers.iter().filter(|(_, output)| *output == 0).map(|&(next, _)| self.by(next));
         Wanted::joined(false, parts.collect::<Option<_>>()?)
     }
 
@@ -81,16 +92,14 @@ impl<'a> Search<'a> {
             Work::Element(Element::Filter(code))
                 if plan.consumers[node].iter().all(|&(_, output)| output == 0) =>
             {
-                let (passing, is_harmless) = self.read(id, code)?;
-                let later = if is_harmless { self.after(node) } else { None };
-                Wanted::joined(true, passing.into_iter().chain(later).collect())
+                self.by_filter(node, id, code)
             }
             _ => None,
         }
     }
 
-    /// What passes a filter, and whether its closure is harmless.
-    fn read(&self, filter: OpId, code: &Code) -> Option<(Option<Wanted>, bool)> {
+    /// What passes a filter, and if its closure is harmless, those after it.
+    fn by_filter(&mut self, node: NodeId, filter: OpId, code: &Code) -> Option<Wanted> {
         let Expr::Closure(closure) = &code.expr else { return None };
         let span = generated(self.program.ops[self.scan.op].span);
         let is_available = |name: &Ident| {
@@ -98,17 +107,21 @@ impl<'a> Search<'a> {
             capture.is_none_or(|capture| (self.is_available)(filter, capture.variable))
         };
         let reading = Reading::of(closure, self.scan.with_file, &is_available, span);
-        let is_harmless = reading.is_harmless;
-        let passing = (!reading.condition.fields().is_empty()).then(|| {
-            let expr = expression(reading.predicate(span));
-            let mut captures = code.captures.clone();
-            let mentioned = mentions(&expr);
-            captures.retain(|capture| mentioned.iter().any(|mention| mention.name == capture.name));
-            Wanted::Passing {
-                predicate: Code { expr, captures, through_macros: Vec::new(), at: code.at },
-                text: reading.text,
-            }
+        let later = if reading.is_harmless { self.after(node) } else { None };
+        let is_needed =
+            !reading.condition.fields().is_empty() || later.is_some() && reading.has_probes();
+        let passing = is_needed.then(|| {
+            let text = reading.text.clone();
+            Wanted::Passing { predicate: part_of(code, reading.predicate(span)), text }
         });
-        Some((passing, is_harmless))
+        Wanted::joined(true, passing.into_iter().chain(later).collect())
     }
+}
+
+/// `tokens`, which were made from `code` and use some of its variables.
+pub(super) fn part_of(code: &Code, tokens: TokenStream) -> Code {
+    let (expr, mut captures) = (expression(tokens), code.captures.clone());
+    let mentioned = mentions(&expr);
+    captures.retain(|capture| mentioned.iter().any(|mention| mention.name == capture.name));
+    Code { expr, captures, through_macros: Vec::new(), at: code.at }
 }

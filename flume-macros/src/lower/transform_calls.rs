@@ -113,6 +113,10 @@ impl Lowering<'_> {
             return Passed::Inline(self.function(argument, None));
         }
         let (span, argument) = (generated(argument.span()), self.plain(argument));
+        let argument = match parameter {
+            Parameter::Borrowed => self.named_if_owned(argument),
+            _ => argument,
+        };
         let is_pasted = (is_cheap(&argument) || self.is_view(&argument))
             && !(keeps_type && self.is_pasted_closure(&argument));
         let code = match (parameter, bare(&argument)) {

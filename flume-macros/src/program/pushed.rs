@@ -41,4 +41,7 @@ pub struct KeyedField {
     pub is_in_tuple: bool,
     pub key: Crossing,
     pub peer: Dataset,
+    /// For the closures on the way, a `bool` that must hold, and the type of the closure's result if
+    /// that may be inferred from elsewhere. Each needs the witnesses `__records` and `__results`.
+    pub confirmations: Vec<(Code, Option<Ty>)>,
 }

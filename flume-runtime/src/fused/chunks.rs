@@ -1,8 +1,11 @@
 //! `chunks`: gathers a task's records into vectors.
 
 use flume_core::stage::Worker;
+use flume_core::transform::{InChunk, Provenance};
 use flume_io::generated::draw_items_in_multiples_of;
 use serde::{Deserialize, Serialize};
+
+use super::sample::Draw;
 
 /// A chunk that is larger grows as records come, since its task may not have that many.
 const MAX_RESERVED: usize = 1024;
@@ -26,6 +29,9 @@ impl ChunkSize {
 pub struct Chunk<T> {
     size: usize,
     records: Vec<T>,
+    /// Theirs in the input, if a `sample` may ask.
+    positions: Vec<u64>,
+    draw: Draw,
 }
 
 impl<T> Chunk<T> {
@@ -34,7 +40,23 @@ impl<T> Chunk<T> {
     pub fn new(w: &Worker<'_>, size: &ChunkSize) -> Self {
         // A chunk ends with its task, and `from_iter` makes tasks small when the work is slow.
         draw_items_in_multiples_of(w, size.0);
-        Self { size: size.0, records: Vec::new() }
+        Self { size: size.0, records: Vec::new(), positions: Vec::new(), draw: Draw::default() }
+    }
+
+    /// Notes the position of the record that is pushed next. If that fills the chunk, enters it.
+    #[inline]
+    pub fn note_position<'p>(
+        &mut self,
+        w: &Worker<'_>,
+        provenance: &'p Provenance,
+    ) -> Option<InChunk<'p>> {
+        self.positions.extend(self.draw.position(w, provenance));
+        (self.records.len() + 1 == self.size).then(|| self.enter(provenance))
+    }
+
+    /// Tells `provenance` the positions of the records that are about to be passed on.
+    pub fn enter<'p>(&mut self, provenance: &'p Provenance) -> InChunk<'p> {
+        provenance.enter_chunk(std::mem::take(&mut self.positions))
     }
 
     /// Adds a record, and gives the chunk if that has filled it.

@@ -22,10 +22,26 @@ pub struct Draw {
 impl Draw {
     #[inline]
     fn next(&mut self, w: &Worker<'_>, provenance: &Provenance) -> (Identity, u64) {
-        let identity = provenance.identity(w);
-        self.ordinal =
-            if self.last.replace(identity) == Some(identity) { self.ordinal + 1 } else { 0 };
-        (identity, self.ordinal)
+        provenance.with_chunk(|positions| {
+            let last = positions.last().map(|&position| Identity::Position(position));
+            let identity = last.unwrap_or_else(|| provenance.identity(w));
+            self.ordinal =
+                if self.last.replace(identity) == Some(identity) { self.ordinal + 1 } else { 0 };
+            // Where a chunk ends depends on the splits, so its results stand for its records in turn.
+            let in_chunk = positions.get(self.ordinal as usize);
+            in_chunk.map_or((identity, self.ordinal), |&position| (Identity::Position(position), 0))
+        })
+    }
+
+    /// A position for the next record, unless a shuffle has lost it. Records that came of one get
+    /// positions of their own.
+    #[inline]
+    pub(super) fn position(&mut self, w: &Worker<'_>, provenance: &Provenance) -> Option<u64> {
+        match self.next(w, provenance) {
+            (Identity::Position(position), 0) => Some(position),
+            (Identity::Position(position), ordinal) => Some(mix(mix(position) ^ ordinal)),
+            (Identity::Shuffled { .. }, _) => None,
+        }
     }
 }
 
@@ -47,13 +63,7 @@ impl PositionedStore {
         record: &(impl Serialize + Deserialize<'de>),
         provenance: &Provenance,
     ) {
-        // Records that came of one get positions of their own, since two tasks may read them.
-        let position = match self.1.next(w, provenance) {
-            (Identity::Position(position), 0) => Some(position),
-            (Identity::Position(position), ordinal) => Some(mix(mix(position) ^ ordinal)),
-            (Identity::Shuffled { .. }, _) => None,
-        };
-        self.0.add_positioned(w, position, record);
+        self.0.add_positioned(w, self.1.position(w, provenance), record);
     }
 }
 

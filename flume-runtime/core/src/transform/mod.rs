@@ -3,6 +3,7 @@
 mod datasets;
 mod erased;
 mod provenance;
+mod views;
 
 use std::any::Any;
 
@@ -13,7 +14,8 @@ use erased::Shared;
 
 pub use datasets::Datasets;
 pub use erased::Erased;
-pub use provenance::{Identity, Provenance};
+pub use provenance::{Identity, InChunk, Provenance};
+pub use views::{KeptView, Made, Viewed};
 
 /// Where a transform's own numbers start within the job.
 #[derive(Clone, Copy)]

@@ -1,6 +1,6 @@
 //! Where a stage's current record came from, which is what `sample` chooses by.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use crate::stage::Worker;
 
@@ -24,6 +24,17 @@ pub struct Provenance {
     /// `None` in a stage that reads a source, where the worker has the position.
     identity: Cell<Option<Identity>>,
     records: Cell<u64>,
+    /// The positions of the records in each chunk that is being passed on, the innermost last.
+    chunks: RefCell<Vec<Vec<u64>>>,
+}
+
+/// Lasts while the operators after `chunks` work on one chunk.
+pub struct InChunk<'p>(&'p Provenance);
+
+impl Drop for InChunk<'_> {
+    fn drop(&mut self) {
+        self.0.chunks.borrow_mut().pop();
+    }
 }
 
 impl Provenance {
@@ -31,7 +42,12 @@ impl Provenance {
     #[inline(always)]
     #[must_use]
     pub fn new(is_sampled: bool) -> Self {
-        Self { is_sampled, identity: Cell::new(None), records: Cell::new(0) }
+        Self {
+            is_sampled,
+            identity: Cell::new(None),
+            records: Cell::new(0),
+            chunks: RefCell::default(),
+        }
     }
 
     /// Notes a record from a dataset, which may have kept its position.
@@ -45,6 +61,18 @@ impl Provenance {
             },
             None => Identity::Shuffled { digest: 0, serial: 0 },
         }));
+    }
+
+    /// Says that what follows comes of a chunk of the records at `positions`.
+    pub fn enter_chunk(&self, positions: Vec<u64>) -> InChunk<'_> {
+        self.chunks.borrow_mut().push(positions);
+        InChunk(self)
+    }
+
+    /// Gives `look` the positions in the current chunk, or none outside one.
+    #[inline(always)]
+    pub fn with_chunk<R>(&self, look: impl FnOnce(&[u64]) -> R) -> R {
+        look(self.chunks.borrow().last().map_or(&[], Vec::as_slice))
     }
 
     /// The current record's.

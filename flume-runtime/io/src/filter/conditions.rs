@@ -1,6 +1,6 @@
 //! How generated code turns the comparisons that the macro read into a [`Predicate`].
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::mem::discriminant;
 use std::ops::Bound;
 
@@ -44,6 +44,10 @@ pub fn row_filter<'de, T: Deserialize<'de>>(
         let reason = "it is not plainly read from one column, or its type's order is not known";
         w.decide(operator, &format!("skipped nothing by `{name}`: {reason}"));
     }
+    if fields.has_own_call.get() {
+        let reason = "a method or an operator that is not known to be the standard one";
+        w.decide(operator, &format!("skipped nothing by the tests that have or follow {reason}"));
+    }
     predicate
 }
 
@@ -51,6 +55,8 @@ pub fn row_filter<'de, T: Deserialize<'de>>(
 pub struct RecordFields<T> {
     prover: Prover<T>,
     unproved: RefCell<Vec<&'static str>>,
+    /// Whether a closure so far may call code of the user's, whose effects a skip would hide.
+    has_own_call: Cell<bool>,
 }
 
 impl<T> RecordFields<T> {
@@ -58,13 +64,24 @@ impl<T> RecordFields<T> {
     where
         T: Deserialize<'de>,
     {
-        Self { prover: Prover::new(may_parse), unproved: RefCell::default() }
+        Self {
+            prover: Prover::new(may_parse),
+            unproved: RefCell::default(),
+            has_own_call: Cell::new(false),
+        }
     }
 
     /// Stands for the record's type.
     #[must_use]
     pub fn witness(&self) -> Witness<T> {
         Witness::NEW
+    }
+
+    /// The `predicate` of the next closure, which counts only if those before it were `is_standard`.
+    pub fn of_closure(&self, is_standard: bool, predicate: Predicate) -> Predicate {
+        let follows_own_call = self.has_own_call.get();
+        self.has_own_call.set(follows_own_call || !is_standard);
+        if follows_own_call { Predicate::default() } else { predicate }
     }
 
     /// The field that `read` reads. `name` is only for the report.
@@ -163,6 +180,12 @@ impl Predicate {
     pub fn joined(needs_all: bool, parts: Vec<Self>) -> Self {
         let parts = parts.into_iter().map(|part| part.0);
         Self(if needs_all { Tree::all(parts) } else { Tree::any(parts) })
+    }
+
+    /// Keeps everything unless what it was read from `is_standard`.
+    #[must_use]
+    pub fn only_if(self, is_standard: bool) -> Self {
+        if is_standard { self } else { Self::default() }
     }
 
     /// Whether a condition that is the same for every record is as `wanted`.

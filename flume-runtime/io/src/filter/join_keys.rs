@@ -68,6 +68,12 @@ impl JoinKeys {
         Self(is_allowed.then(awaited).flatten())
     }
 
+    /// Skips nothing unless the closures on the way to the join call only standard methods.
+    #[must_use]
+    pub fn only_if(self, is_standard: bool) -> Self {
+        Self(self.0.filter(|_| is_standard))
+    }
+
     /// Once the other side is finished, adds its keys to `predicate`, and says so that one time.
     /// `rows` is the size of the source.
     pub(crate) fn narrow(&mut self, w: &Worker<'_>, rows: u64, predicate: &mut Predicate) -> bool {

@@ -16,6 +16,7 @@ mod predicate;
 mod proof;
 mod ranges;
 mod sample;
+mod standard;
 mod stored;
 
 #[cfg(feature = "parquet")]
@@ -31,5 +32,6 @@ pub use predicate::Predicate;
 pub(crate) mod generated {
     pub use super::conditions::{RecordFields, Relation, listing_filter, row_filter};
     pub use super::operand::{Examined, Operand};
+    pub use super::standard::{Probed, Receiver, is_standard, stand_ins, standard_matches};
     pub use super::{JoinKeys, Predicate};
 }

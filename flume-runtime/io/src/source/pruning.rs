@@ -138,21 +138,22 @@ struct Survey<'a> {
 
 impl Survey<'_> {
     /// Whether the files seem to have their own column for the folder `name`. Only if none of those
-    /// that are `kept` can say is another opened.
+    /// that are `kept` can say are two others opened.
     fn is_own(&mut self, name: &str, kept: &[InputFile], list: List<'_>) -> Result<bool> {
         let Some(wanted) = self.records.wanted(name) else { return Ok(false) };
         if let Some(is_own) = self.all_have(&wanted, kept) {
             return Ok(is_own);
         }
-        for enough in [1, FILES_TRIED, usize::MAX] {
+        for enough in [FILES_TRIED, usize::MAX] {
             let Ok(any) = list(&|_| true, enough) else { break };
+            any.files.iter().try_for_each(|file| self.records.refuse_repeated(file))?;
             let below = any.files.iter().filter(|file| file.len > 0 && wanted.is_above(file));
-            for (tried, file) in below.enumerate() {
-                self.records.refuse_repeated(file)?;
-                match self.all_have(&wanted, std::slice::from_ref(file)) {
-                    None if tried + 1 < FILES_TRIED => {}
-                    is_own => return Ok(is_own.unwrap_or(false)),
-                }
+            let mut has_own = |file| self.all_have(&wanted, std::slice::from_ref(file));
+            // A table's writer may have changed, and then a whole read shows if its files disagree.
+            let first = below.clone().take(FILES_TRIED).find_map(&mut has_own);
+            let last = below.clone().rev().take(FILES_TRIED).find_map(&mut has_own);
+            if below.count() > 0 {
+                return Ok([first, last].contains(&Some(true)));
             }
         }
         Ok(false)

@@ -8,13 +8,18 @@ use super::rows;
 use crate::source::names::same_name;
 use crate::store::partition::PartitionColumn;
 
+/// Whether `column` is the file's own, and is checked against `folder`.
+pub(super) fn must_agree(column: &Column, folder: &PartitionColumn) -> bool {
+    folder.agreement.is_some()
+        && matches!(column.shape, Shape::Leaf(_))
+        && same_name(&column.name, &folder.name)
+}
+
 /// Fails if the batch has a value in one of `slots` that contradicts one of `folders`.
 pub(super) fn check(columns: &[Column], folders: &[PartitionColumn], slots: &[u32]) -> Result<()> {
-    for folder in folders.iter().filter(|folder| folder.agreement.is_some()) {
-        let is_own = |column: &&Column| {
-            matches!(column.shape, Shape::Leaf(_)) && same_name(&column.name, &folder.name)
-        };
-        let Some(own) = columns.iter().find(is_own).map(std::slice::from_ref) else { continue };
+    for folder in folders {
+        let own = columns.iter().find(|column| must_agree(column, folder));
+        let Some(own) = own.map(std::slice::from_ref) else { continue };
         let mut builder = rows::builder(own);
         for &slot in slots {
             let row = rows::build(&mut builder, own, slot as usize);
