@@ -208,6 +208,9 @@ impl StageEmitter<'_, '_> {
                 code.extend(quote_spanned!(span=> let __scratch = __flume::taken_mut(__scratch);));
             }
         }
+        if apply.at_task_end.is_some() && self.tracks_provenance() {
+            code.extend(quote_spanned!(span=> let __chunk = __flume::Chunk::note_position(&mut *__scratch, __w, __provenance);));
+        }
         let (argument, state) =
             (record.taken(apply.takes, span), quote_spanned!(span=> *__scratch));
         (apply.gives, self.emitter.filled(op, apply, &apply.template, argument, state))

@@ -166,7 +166,9 @@ impl<'s> ParquetReader<'s> {
             .map_err(|why| self.wrong_columns(&why, &names))?;
         let filter = self.predicate.bind(|field| {
             let at = wanted.column_of(field, &columns)?;
-            Some((at, filter_type(&columns[at])?))
+            // Skipping by such a column would hide the rows that contradict their folder.
+            let is_checked = input.partition.iter().any(|it| folders::must_agree(&columns[at], it));
+            Some((at, filter_type(&columns[at]).filter(|_| !is_checked)?))
         });
         let is_remote = matches!(Location::of(&input.path), Ok(Location::S3 { .. }));
         Ok(OpenFile { handle, len: input.len, is_remote, footer, columns, is_in_order, filter })
