@@ -2,25 +2,31 @@
 
 use super::coverage::{self, Coverage, Entries, Span};
 use super::doubt::{Doubt, Reason};
-use super::inspector::{Form, Inspector, Question};
-use crate::record::{
-    Declaration, Declarations, Description, Footprint, Scalar, Structure, Variant, short_name,
-};
+use super::findings::{Findings, Form, Question, Verdict};
+use crate::record::{Declaration, Description, Footprint, Scalar, Structure, Variant, short_name};
 
 /// A type that is not from a library that we know.
 #[derive(Clone, Copy)]
 pub(super) struct UserType {
     name: &'static str,
+    number: usize,
     declaration: Option<&'static Declaration>,
     size: Option<usize>,
     is_only_a_tag: bool,
 }
 
 impl UserType {
-    pub(super) fn new(name: &'static str, declarations: &'static Declarations) -> Self {
+    pub(super) fn new(name: &'static str, findings: &mut Findings) -> Self {
+        let (declarations, number) = (findings.declarations, findings.number_of(name));
         let declaration = declarations.get(name);
         let size = declaration.and_then(|it| it.footprint).map(|footprint| footprint.size);
-        Self { name, declaration, size, is_only_a_tag: coverage::is_only_a_tag(name, declarations) }
+        Self {
+            name,
+            number,
+            declaration,
+            size,
+            is_only_a_tag: coverage::is_only_a_tag(name, declarations),
+        }
     }
 
     /// Takes the size of a value of the type `name`, unless that only points to this type.
@@ -48,8 +54,8 @@ pub(super) struct Fields {
     /// `None` until the value starts as a derive would start it.
     style: Option<Style>,
     variant: Option<(u32, &'static str)>,
-    /// What was decided of its form before. Only without that are `spans` gathered.
-    verdict: Option<Option<Reason>>,
+    /// That of its form. `spans` are gathered only until there is one.
+    verdict: Verdict,
     spans: Vec<Span>,
     count: usize,
     omitted: usize,
@@ -63,7 +69,7 @@ impl Fields {
             user,
             style: None,
             variant: None,
-            verdict: None,
+            verdict: Verdict::Undecided,
             spans: Vec::new(),
             count: 0,
             omitted: 0,
@@ -75,7 +81,7 @@ impl Fields {
     /// Says whether a derive would start the type in this way. `name` is what serde calls it.
     pub(super) fn open(
         &mut self,
-        inspector: &Inspector,
+        findings: &Findings,
         style: Style,
         name: &str,
         variant: Option<(u32, &'static str)>,
@@ -94,18 +100,18 @@ impl Fields {
             (None, _) => name == short_name(self.user.name),
         };
         (self.style, self.variant) = (is_own.then_some(style), variant);
-        self.verdict = inspector.verdicts.get(&self.form()).copied();
+        self.verdict = findings.verdict(self.form());
         is_own
     }
 
     fn form(&self) -> Form {
         let variant = self.variant.filter(|_| !self.user.is_only_a_tag);
-        (self.user.name, variant.map_or(0, |(index, _)| index))
+        Form { number: self.user.number, variant: variant.map_or(0, |(index, _)| index as usize) }
     }
 
     pub(super) fn add(&mut self, span: Span) {
         self.count += 1;
-        if self.verdict.is_none() {
+        if self.verdict == Verdict::Undecided {
             self.spans.push(span);
         }
     }
@@ -115,14 +121,13 @@ impl Fields {
     }
 
     /// Raises a doubt that is this value's own, and not that of its whole form.
-    pub(super) fn doubt(&mut self, inspector: &mut Inspector, reason: Reason, field: &'static str) {
+    pub(super) fn doubt(&mut self, findings: &mut Findings, reason: Reason, field: &'static str) {
         self.is_converted |= reason == Reason::Converts;
-        inspector.never_finish();
-        inspector.raise(Doubt { reason, type_name: self.user.name, field });
+        findings.raise_for_good(Doubt { reason, type_name: self.user.name, field });
     }
 
     /// Notes a field that `skip_serializing_if` leaves out.
-    pub(super) fn omit(&mut self, inspector: &mut Inspector, name: &'static str) {
+    pub(super) fn omit(&mut self, findings: &mut Findings, name: &'static str) {
         self.omitted += 1;
         let fields = match self.user.derived() {
             Some(Structure::Struct(fields)) => Some(&fields[..]),
@@ -136,7 +141,7 @@ impl Fields {
             matches!(structure, Option(_) | List(_) | Map(..) | One(Scalar::Text | Scalar::Bool))
         });
         let reason = if can_be_empty { Reason::OmitsEmptyField } else { Reason::OmitsField };
-        inspector.raise(Doubt { reason, type_name: self.user.name, field: name });
+        findings.raise(Doubt { reason, type_name: self.user.name, field: name });
     }
 
     fn declared_variant(&self) -> Option<&'static Variant> {
@@ -155,27 +160,28 @@ impl Fields {
         }
     }
 
-    pub(super) fn judge(mut self, inspector: &mut Inspector) {
+    pub(super) fn judge(mut self, findings: &mut Findings) {
         let form = self.form();
         match self.style {
             _ if self.is_converted => {}
-            None => self.doubt(inspector, Reason::Converts, ""),
+            None => self.doubt(findings, Reason::Converts, ""),
             Some(Style::Flattened) => {
                 let is_filled = self.user.size.is_some_and(|size| {
                     coverage::is_filled_around_a_map(&self.spans, size, self.entries)
                 });
                 let reason = if is_filled { Reason::Flattened } else { Reason::SkipsField };
-                self.doubt(inspector, reason, "");
+                self.doubt(findings, reason, "");
             }
             // A tuple struct does not say what `skip_serializing_if` leaves out.
             Some(Style::Tuple) if self.count < self.declared_count() => {
-                self.doubt(inspector, Reason::OmitsField, "");
+                self.doubt(findings, Reason::OmitsField, "");
             }
             Some(style) => match self.verdict {
-                Some(None) => {}
-                Some(verdict) => inspector.decide(form, verdict),
-                None if inspector.questions.iter().any(|question| question.form == form) => {}
-                None => self.judge_form(inspector, style),
+                Verdict::Whole => {}
+                Verdict::Doubtful(_) => findings.decide(form, self.verdict),
+                Verdict::Undecided
+                    if findings.questions.iter().any(|question| question.form == form) => {}
+                Verdict::Undecided => self.judge_form(findings, style),
             },
         }
     }
@@ -185,14 +191,14 @@ impl Fields {
     }
 
     /// Decides, from its first value, what to think of a struct or a variant.
-    fn judge_form(&mut self, inspector: &mut Inspector, style: Style) {
-        let (form, known) = (self.form(), inspector.declarations);
+    fn judge_form(&mut self, findings: &mut Findings, style: Style) {
+        let (form, known) = (self.form(), findings.declarations);
         let is_variant = self.variant.is_some();
         if self.user.is_only_a_tag || is_variant && style == Style::Newtype {
-            return inspector.decide(form, None);
+            return findings.decide(form, Verdict::Whole);
         }
         let Some(size) = self.user.size else {
-            return inspector.decide(form, Some(Reason::Unseen));
+            return findings.decide(form, Verdict::Doubtful(Reason::Unseen));
         };
         let footprints = self.declared().and_then(|fields| coverage::footprints(&fields, known));
         let field_count = self.count + self.omitted;
@@ -203,20 +209,24 @@ impl Fields {
             _ => Coverage::Padding,
         };
         let (if_same, if_unknown) = match coverage {
-            Coverage::Whole => return inspector.decide(form, None),
-            Coverage::Scattered => return inspector.decide(form, Some(Reason::Converts)),
+            Coverage::Whole => return findings.decide(form, Verdict::Whole),
+            Coverage::Scattered => {
+                return findings.decide(form, Verdict::Doubtful(Reason::Converts));
+            }
             Coverage::Padding if is_variant => {
                 let is_too_large = coverage::is_too_large(self.user.name, known) == Some(true);
-                (None, if is_too_large { Reason::SkipsField } else { Reason::Padding })
+                (Verdict::Whole, if is_too_large { Reason::SkipsField } else { Reason::Padding })
             }
-            Coverage::Padding if !self.has_unexplained_niche(footprints) => (None, Reason::Padding),
+            Coverage::Padding if !self.has_unexplained_niche(footprints) => {
+                (Verdict::Whole, Reason::Padding)
+            }
             Coverage::Padding | Coverage::Gap => {
-                (Some(Reason::SkipsUnprintedField), Reason::SkipsUnprintedField)
+                (Verdict::Doubtful(Reason::SkipsUnprintedField), Reason::SkipsUnprintedField)
             }
         };
         let name = self.variant.map_or_else(|| short_name(self.user.name), |(_, name)| name);
         let heading = (name, if style == Style::Named { b'{' } else { b'(' });
-        inspector.questions.push(Question { form, heading, field_count, if_same, if_unknown });
+        findings.questions.push(Question { form, heading, field_count, if_same, if_unknown });
     }
 
     /// Padding has no forbidden values, so a struct has them only from a field, such as a `bool`.

@@ -12,6 +12,7 @@ mod coverage;
 mod debug_text;
 mod doubt;
 mod fields;
+mod findings;
 mod inspector;
 mod visit;
 

@@ -9,13 +9,20 @@ use serde::ser::{self, Serialize};
 use super::coverage::{Entries, Span};
 use super::doubt::Reason;
 use super::fields::{Fields, Style, UserType};
-use super::inspector::Inspector;
+use super::findings::Findings;
 use crate::record::{Cell, same_type};
 
 type Done = Result<(), fmt::Error>;
 
-pub(super) struct Visit<'a> {
-    inspector: &'a mut Inspector,
+/// Whoever is shown each part of the value.
+pub(super) trait Inspect {
+    fn look_at<T: Serialize + ?Sized>(&mut self, part: &T);
+
+    fn findings(&mut self) -> &mut Findings;
+}
+
+pub(super) struct Visit<'a, I> {
+    inspector: &'a mut I,
     /// `None` for a library's container, which is trusted to hand over all that it holds.
     fields: Option<Fields>,
     /// An address on the stack, between the value and whatever its `Serialize` makes.
@@ -24,10 +31,10 @@ pub(super) struct Visit<'a> {
 
 /// Has `serialize` show a value of the type `user`, or a container.
 #[inline(never)]
-pub(super) fn enter(
-    inspector: &mut Inspector,
+pub(super) fn enter<I: Inspect>(
+    inspector: &mut I,
     user: Option<UserType>,
-    serialize: &mut dyn FnMut(&mut Visit),
+    serialize: &mut dyn FnMut(&mut Visit<I>),
 ) {
     let marker = 0_u8;
     let frame = from_ref(black_box(&marker)).addr();
@@ -35,7 +42,7 @@ pub(super) fn enter(
     // Inlined, it would have its temporaries in this frame.
     black_box(serialize)(&mut visit);
     if let Some(fields) = visit.fields {
-        fields.judge(inspector);
+        fields.judge(inspector.findings());
     }
 }
 
@@ -47,7 +54,7 @@ fn is_temporary(address: usize, frame: usize) -> bool {
     (here.min(frame)..here.max(frame)).contains(&address)
 }
 
-impl Visit<'_> {
+impl<I: Inspect> Visit<'_, I> {
     fn open(&mut self, style: Style, name: &'static str) -> Result<&mut Self, fmt::Error> {
         self.open_variant(style, name, None)
     }
@@ -60,7 +67,7 @@ impl Visit<'_> {
         variant: Option<(u32, &'static str)>,
     ) -> Result<&mut Self, fmt::Error> {
         let goes_on = (self.fields.as_mut())
-            .is_none_or(|fields| fields.open(self.inspector, style, name, variant));
+            .is_none_or(|fields| fields.open(self.inspector.findings(), style, name, variant));
         if goes_on { Ok(self) } else { Err(fmt::Error) }
     }
 
@@ -74,7 +81,7 @@ impl Visit<'_> {
             let span = Span::of(value);
             let is_sized = size_of::<&T>() == size_of::<usize>();
             if !is_sized || span.size > 0 && is_temporary(span.address, self.frame) {
-                fields.doubt(self.inspector, Reason::Converts, name);
+                fields.doubt(self.inspector.findings(), Reason::Converts, name);
                 return Ok(());
             }
             fields.add(span);
@@ -123,7 +130,7 @@ macro_rules! openers {
     )*};
 }
 
-impl ser::Serializer for &mut Visit<'_> {
+impl<I: Inspect> ser::Serializer for &mut Visit<'_, I> {
     type Ok = ();
     type Error = fmt::Error;
     type SerializeSeq = Self;
@@ -195,7 +202,7 @@ impl ser::Serializer for &mut Visit<'_> {
 
 macro_rules! sequences {
     ($($trait:ident $method:ident,)*) => {$(
-        impl ser::$trait for &mut Visit<'_> {
+        impl<I: Inspect> ser::$trait for &mut Visit<'_, I> {
             type Ok = ();
             type Error = fmt::Error;
 
@@ -217,7 +224,7 @@ sequences! {
 
 macro_rules! structs {
     ($($trait:ident)*) => {$(
-        impl ser::$trait for &mut Visit<'_> {
+        impl<I: Inspect> ser::$trait for &mut Visit<'_, I> {
             type Ok = ();
             type Error = fmt::Error;
 
@@ -226,7 +233,7 @@ macro_rules! structs {
             }
 
             fn skip_field(&mut self, name: &'static str) -> Done {
-                self.fields.iter_mut().for_each(|fields| fields.omit(self.inspector, name));
+                self.fields.iter_mut().for_each(|fields| fields.omit(self.inspector.findings(), name));
                 Ok(())
             }
 
@@ -239,7 +246,7 @@ macro_rules! structs {
 
 structs!(SerializeStruct SerializeStructVariant);
 
-impl ser::SerializeMap for &mut Visit<'_> {
+impl<I: Inspect> ser::SerializeMap for &mut Visit<'_, I> {
     type Ok = ();
     type Error = fmt::Error;
 
