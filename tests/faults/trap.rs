@@ -7,6 +7,9 @@ use std::sync::{Arc, Mutex};
 pub enum Fault {
     Error(c_int),
     Kill,
+    /// Runs first, and the call then goes ahead.
+    #[allow(dead_code, reason = "only the table histories use it")]
+    Call(fn()),
 }
 
 struct State {
@@ -49,6 +52,10 @@ fn fails(call: &'static str, path: &str) -> bool {
         match state.fault.filter(|&(index, _)| index + 1 == calls.len()) {
             None => return false,
             Some((_, Fault::Error(code))) => code,
+            Some((_, Fault::Call(action))) => {
+                action();
+                return false;
+            }
             // SAFETY: the call takes no pointer.
             Some((_, Fault::Kill)) => unsafe { libc::raise(libc::SIGKILL) },
         }

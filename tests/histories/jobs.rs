@@ -1,0 +1,122 @@
+//! The model's reads and writes, as jobs.
+
+use std::path::PathBuf;
+
+use flume_runtime::{Options, Result, pipeline};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Change, Mode, Rows, Scope, Visit, Write};
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Format {
+    Csv,
+    JsonLines,
+    #[cfg(feature = "parquet")]
+    Parquet,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    /// The folder that holds it, and nothing else.
+    pub parent: PathBuf,
+    pub format: Format,
+    /// How many of `day` and `shop` are partition columns.
+    pub levels: usize,
+    /// Whether the file system can swap two names in one step.
+    pub can_exchange: bool,
+}
+
+/// Is called when all is read and written, and only the commit is left.
+pub type BeforeCommit<'a> = &'a (dyn Fn() -> std::io::Result<()> + Sync);
+
+macro_rules! jobs {
+    ($module:ident, $read:ident, $write:ident) => {
+        mod $module {
+            use super::*;
+
+            pipeline! {
+                fn rows_in(table: &str, scope: Scope) -> PCollection<Visit> {
+                    match scope {
+                        Scope::Nothing => from_iter(Rows::new()),
+                        Scope::All => $read::<Visit>(table).allow_empty(),
+                        Scope::DayByFilter(day) => {
+                            $read::<Visit>(table).allow_empty().filter(|row| row.day == day)
+                        }
+                        Scope::DayByPath(day) => {
+                            $read::<Visit>(format!("{table}day={day}/*")).allow_empty()
+                        }
+                    }
+                }
+
+                pub fn read(table: &str, scope: Scope) -> Rows {
+                    rows_in(table, scope).collect()
+                }
+
+                pub fn write(table: &str, columns: &[&str], run: &Write, pause: BeforeCommit<'_>) {
+                    let (old, change) = (rows_in(table, run.scope), run.change);
+                    let known = old.filter(|_| change == Change::SkipKnownUsers).map(|row| row.user);
+                    let new = from_iter(run.new_rows.clone()).key_by(|row| row.user).anti_join(known);
+                    let rows = flatten([old.filter_map(|row| change.apply(row)), new.values()]);
+                    match &run.mode {
+                        Mode::Plain => {
+                            rows.$write(table).partition_by_columns(columns);
+                        }
+                        Mode::Append => {
+                            rows.$write(table).partition_by_columns(columns).append();
+                        }
+                        Mode::ReplacePartitions => {
+                            rows.$write(table).partition_by_columns(columns).replace_partitions();
+                        }
+                        Mode::ReplaceDays(days) => {
+                            rows.$write(table).partition_by_columns(columns).replace_where("day", days);
+                        }
+                        Mode::Overwrite => {
+                            rows.$write(table).partition_by_columns(columns).overwrite();
+                        }
+                    }
+                    // Using a value makes this statement wait for the stage that writes.
+                    Some(rows.len()).map_or(Ok(()), |_| pause())?;
+                }
+            }
+        }
+    };
+}
+
+jobs!(csv, read_csv, write_csv);
+jobs!(json_lines, read_jsonl, write_jsonl);
+#[cfg(feature = "parquet")]
+jobs!(parquet, read_parquet, write_parquet);
+
+impl Table {
+    fn path(&self) -> String {
+        format!("{}/visits/", self.parent.display())
+    }
+
+    pub fn read(&self, scope: Scope) -> Result<Rows> {
+        let (path, options) = (self.path(), options());
+        let mut rows = match self.format {
+            Format::Csv => csv::read(&path, scope).run_with(&options),
+            Format::JsonLines => json_lines::read(&path, scope).run_with(&options),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => parquet::read(&path, scope).run_with(&options),
+        }?
+        .value;
+        rows.sort();
+        Ok(rows)
+    }
+
+    pub fn write(&self, run: &Write, pause: BeforeCommit<'_>) -> Result<()> {
+        let (path, options, columns) = (self.path(), options(), &["day", "shop"][..self.levels]);
+        match self.format {
+            Format::Csv => csv::write(&path, columns, run, pause).run_with(&options),
+            Format::JsonLines => json_lines::write(&path, columns, run, pause).run_with(&options),
+            #[cfg(feature = "parquet")]
+            Format::Parquet => parquet::write(&path, columns, run, pause).run_with(&options),
+        }
+        .map(drop)
+    }
+}
+
+fn options() -> Options {
+    Options::new().threads(1).memory("64MB")
+}

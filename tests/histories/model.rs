@@ -1,0 +1,140 @@
+//! What a run does to a table when nothing else is going on. It shares no code with Flume.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Visit {
+    pub day: u32,
+    pub shop: u32,
+    pub user: u32,
+    /// Tells apart the rows of different runs, and the order in which they were changed.
+    pub stamp: u32,
+}
+
+impl fmt::Debug for Visit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "d{}s{}u{}#{}", self.day, self.shop, self.user, self.stamp)
+    }
+}
+
+/// A table's rows, sorted.
+pub type Rows = Vec<Visit>;
+
+/// What a run reads of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Scope {
+    Nothing,
+    All,
+    DayByFilter(u32),
+    DayByPath(u32),
+}
+
+/// What a run makes of the rows that it reads.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Change {
+    Keep,
+    Stamp(u32),
+    Forget(u32),
+    MoveTo(u32),
+    /// Writes none of them, and leaves out the new rows of their users.
+    SkipKnownUsers,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Mode {
+    Plain,
+    Append,
+    ReplacePartitions,
+    ReplaceDays(Vec<u32>),
+    Overwrite,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Write {
+    pub scope: Scope,
+    pub change: Change,
+    pub new_rows: Rows,
+    pub mode: Mode,
+}
+
+impl Scope {
+    pub fn select(self, rows: &[Visit]) -> Rows {
+        let is_read = |row: &&Visit| match self {
+            Self::Nothing => false,
+            Self::All => true,
+            Self::DayByFilter(day) | Self::DayByPath(day) => row.day == day,
+        };
+        rows.iter().filter(is_read).copied().collect()
+    }
+}
+
+impl Change {
+    pub fn apply(self, row: Visit) -> Option<Visit> {
+        match self {
+            Self::Keep => Some(row),
+            Self::Stamp(by) => Some(Visit { stamp: (row.stamp * 31 + by) % 100_003, ..row }),
+            Self::Forget(user) => (row.user != user).then_some(row),
+            Self::MoveTo(day) => Some(Visit { day, ..row }),
+            Self::SkipKnownUsers => None,
+        }
+    }
+}
+
+impl Write {
+    /// The table afterwards, or `None` if the run must be refused. `levels` of `day` and `shop`
+    /// are partition columns.
+    pub fn apply(&self, table: &[Visit], levels: usize) -> Option<Rows> {
+        let read = self.scope.select(table);
+        let is_known = |row: &Visit| read.iter().any(|old| old.user == row.user);
+        let mut rows = self.new_rows.clone();
+        rows.retain(|row| self.change != Change::SkipKnownUsers || !is_known(row));
+        rows.extend(read.iter().filter_map(|&row| self.change.apply(row)));
+
+        let partition = |row: &Visit| [row.day, row.shop][..levels].to_vec();
+        let written: BTreeSet<_> = rows.iter().map(partition).collect();
+        let is_written = |row: &Visit| written.contains(&partition(row));
+        let is_refused = match &self.mode {
+            Mode::Plain => {
+                self.scope != Scope::Nothing || levels > 0 && !table.iter().all(is_written)
+            }
+            Mode::ReplacePartitions => !read.iter().all(is_written),
+            Mode::ReplaceDays(days) => !rows.iter().all(|row| days.contains(&row.day)),
+            Mode::Append | Mode::Overwrite => false,
+        };
+        rows.extend(table.iter().filter(|row| match &self.mode {
+            Mode::Plain | Mode::Overwrite => false,
+            Mode::Append => true,
+            Mode::ReplacePartitions => !is_written(row),
+            Mode::ReplaceDays(days) => !days.contains(&row.day),
+        }));
+        rows.sort();
+        (!is_refused).then_some(rows)
+    }
+}
+
+/// A run that has to have its place in the order.
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    Committed(&'a Write),
+    /// It counts wholly or not at all.
+    Killed(&'a Write),
+    Saw(Scope, &'a Rows),
+}
+
+/// Whether `events`, in some order, lead from `table` to `end`.
+pub fn has_order(table: &[Visit], events: &[Event<'_>], end: &[Visit], levels: usize) -> bool {
+    if events.iter().all(|event| matches!(event, Event::Killed(_))) && table == end {
+        return true;
+    }
+    (0..events.len()).any(|index| {
+        let mut rest = events.to_vec();
+        let next = match rest.remove(index) {
+            Event::Committed(write) | Event::Killed(write) => write.apply(table, levels),
+            Event::Saw(scope, rows) => (scope.select(table) == *rows).then(|| table.to_vec()),
+        };
+        next.is_some_and(|table| has_order(&table, &rest, end, levels))
+    })
+}
