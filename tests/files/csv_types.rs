@@ -129,3 +129,27 @@ fn a_missing_tuple_that_holds_a_struct_shifts_no_column() {
     let rows = csv::<(Option<(Town, u8)>, Option<u8>)>("a,b,c,d\n,,,5\n");
     assert_eq!(rows, Ok(vec![(None, Some(5))]));
 }
+
+#[test]
+fn a_flattened_decimal_keeps_the_digits_that_a_float_beside_it_drops() {
+    #[derive(Debug, Deserialize, PartialEq, Serialize)]
+    struct Amounts {
+        rough: f64,
+        exact: Option<Decimal>,
+    }
+    #[derive(Debug, Deserialize, PartialEq, Serialize)]
+    struct Entry {
+        id: u8,
+        #[serde(flatten)]
+        amounts: Amounts,
+    }
+    let long = "0.1000000000000000000001";
+    let text = format!("unread,rough,exact,id\n{long},{long},{long},x\n{long},{long},{long},1\n");
+    let (rows, rejects) = read!("in.csv", text, |path| {
+        let (rows, rejects) = read_csv::<Entry>(path).with_rejects();
+        let rows = rows.map(|row| (row.id, row.amounts.rough, row.amounts.exact));
+        (rows.collect(), rejects.map(|reject| reject.line).collect())
+    })
+    .unwrap();
+    assert_eq!((rows, rejects), (vec![(1, 0.1, long.parse().ok())], vec![2]));
+}

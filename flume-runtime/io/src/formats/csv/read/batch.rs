@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::columns::Columns;
 use super::dialect::{Dialect, Quoting};
 use super::index::{Index, Instructions};
+use super::long_numbers::LongNumbers;
 use crate::source::text::{Blocks, Syntax};
 
 pub(super) struct Batch<'s> {
@@ -40,6 +41,7 @@ pub(super) struct Batch<'s> {
     pub(super) not_text: RefCell<Vec<usize>>,
     /// Whether a cell that is not empty might be `None` all the same.
     pub(super) has_other_nulls: Cell<bool>,
+    pub(super) long_numbers: LongNumbers,
     /// How many cells some types fill, by their names.
     widths: RefCell<Vec<(&'static str, usize)>>,
 }
@@ -62,6 +64,7 @@ impl<'s> Batch<'s> {
             decoded: Bump::new(),
             not_text: RefCell::default(),
             has_other_nulls: Cell::new(false),
+            long_numbers: LongNumbers::default(),
             widths: RefCell::default(),
         }
     }
@@ -94,7 +97,10 @@ impl<'s> Batch<'s> {
             return false;
         }
         self.next_batch = self.blocks.block.records().start;
-        self.columns = self.blocks.preamble().header();
+        let columns = self.blocks.preamble().header();
+        if !Arc::ptr_eq(&columns, &self.columns) {
+            (self.columns, self.long_numbers) = (columns, LongNumbers::default());
+        }
         self.folder_starts.clear();
         let folders = &self.blocks.input().partition;
         if !folders.is_empty() {
@@ -153,6 +159,12 @@ impl<'s> Batch<'s> {
     #[inline(always)]
     pub(super) fn row_bytes(&self) -> Range<usize> {
         self.index.starts[self.current.get()] as usize..self.index.starts[self.next.get()] as usize
+    }
+
+    /// Where the current row is in the input.
+    #[inline(always)]
+    pub(super) fn position(&self) -> u64 {
+        self.blocks.position(self.row_bytes().start)
     }
 
     /// Lends `text` for as long as the batch.

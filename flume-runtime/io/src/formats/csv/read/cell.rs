@@ -10,6 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Visitor};
 
 use super::batch::Batch;
 use super::dialect::Quoting;
+use super::long_numbers::{Give, SHORT_NUMBER};
 use super::quotes::unquote;
 use crate::source::fault::Fault;
 use crate::source::number::{self, Float};
@@ -166,6 +167,23 @@ impl<'r> Cell<'r> {
             || batch.dialect.spells_null(text.trim()) && batch.not_text.borrow().iter().any(is_this)
     }
 
+    /// What to give for long text to a type that asks for any value.
+    #[inline(never)]
+    fn give_long(self, text: &str) -> Give {
+        let batch = self.batch;
+        let float = batch.dialect.spelling.float::<f64>(text);
+        if self.is_null() || float.is_none_or(|float| zmij::Buffer::new().format(float) == text) {
+            return Give::Float;
+        }
+        let column = match self.is_from_folder() {
+            true => {
+                batch.columns.width + batch.folder_starts.partition_point(|&at| at < self.start)
+            }
+            false => batch.row_starts().partition_point(|&at| at < self.start),
+        };
+        batch.long_numbers.give(column, batch.position())
+    }
+
     /// For all that is not worth a quick path of its own.
     #[inline(always)]
     fn as_text(self) -> TextCell<'r, Fault> {
@@ -279,7 +297,13 @@ impl<'r> Deserializer<'r> for Cell<'r> {
         if is_decimal::<V::Value>() {
             return self.deserialize_str(visitor);
         }
-        let spelling = &self.batch.dialect.spelling;
-        TextCell::spelled(self.text(), self.is_null(), spelling).deserialize_any(visitor)
+        let (text, spelling) = (self.text(), &self.batch.dialect.spelling);
+        match if text.len() > SHORT_NUMBER { self.give_long(text) } else { Give::Float } {
+            Give::Text => visitor.visit_string(text.trim().replace(',', ".")),
+            Give::Bool => visitor.visit_bool(true),
+            Give::Float => {
+                TextCell::spelled(text, self.is_null(), spelling).deserialize_any(visitor)
+            }
+        }
     }
 }

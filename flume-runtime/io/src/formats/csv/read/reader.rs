@@ -68,7 +68,7 @@ impl<'s> CsvReader<'s> {
             let verdict = if let Some(verdict) = looked {
                 verdict
             } else {
-                worker.set_position(batch.blocks.position(batch.row_bytes().start));
+                worker.set_position(batch.position());
                 if is::<T, Row>() {
                     return Some(Ok(make(self.read_row())));
                 }
