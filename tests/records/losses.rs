@@ -354,6 +354,8 @@ fn faithful_types_need_no_derive() {
 
 #[test]
 fn a_variable_whose_type_is_inferred_later_needs_no_derive() {
+    // Whether it can be shipped is decided before its type is known.
+    #[cfg_attr(feature = "spark", derive(Deserialize))]
     #[derive(Clone, Serialize)]
     struct Best(u64);
     pipeline! {

@@ -195,3 +195,81 @@ fn another_process_reads_rows_from_a_checkpoint() {
         assert_eq!(printed.contains("was read"), !is_resumed, "{printed}");
     }
 }
+
+/// The lines that a job writes for the rows of `text`, each changed by `change`.
+fn changed(name: &str, text: &str, change: fn(&mut Row)) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    let (input, output) = (folder.path().join(name), folder.path().join("output"));
+    std::fs::write(&input, text).unwrap();
+    let change = |mut row| {
+        change(&mut row);
+        row
+    };
+    if name.ends_with("csv") {
+        pipeline! { read_csv::<Row>(&input).map(&change).write_csv(&output); }.run().unwrap();
+    } else {
+        pipeline! { read_jsonl::<Row>(&input).map(&change).write_jsonl(&output); }.run().unwrap();
+    }
+    std::fs::read_to_string(output).unwrap()
+}
+
+#[test]
+fn set_remove_and_contains_find_what_get_finds_and_leave_no_copy() {
+    let mask = |row: &mut Row| {
+        assert!(row.contains("email"));
+        row.set("email", vec![1]).unwrap();
+        row.set("email", "***").unwrap();
+        assert_eq!(row.get::<&str>("email").unwrap(), "***");
+    };
+    let remove = |row: &mut Row| {
+        assert!(row.remove("email") && !row.contains("email"));
+        assert_eq!(row.get::<Option<&str>>("email").unwrap(), None);
+    };
+    assert_eq!(changed("a.csv", "id,Email\n1,a@b\n", mask), "id,Email\n1,***\n");
+    assert_eq!(
+        changed("a.csv", "EMAIL,id,Email\na@b,1,a@b\n", mask),
+        "EMAIL,id,Email\n***,1,***\n"
+    );
+    assert_eq!(changed("a.csv", "id, Email\n1, a@b\n", remove), "id\n1\n");
+    assert_eq!(changed("a.csv", "Email,id,email\na@b,1,a@b\n", remove), "id\n1\n");
+
+    let twice = "{\"email\":\"a@b\",\"id\":1,\"email\":\"c@d\"}\n";
+    assert_eq!(changed("a.jsonl", twice, remove), "{\"id\":1}\n");
+    assert!(!changed("a.jsonl", twice, mask).contains('@'));
+
+    // Each of these has a name of its own, and the keys of JSON match exactly.
+    assert_eq!(changed("a.csv", "t,T\n1,2\n", |row| row.set("T", 3).unwrap()), "t,T\n1,3\n");
+    let other_case = "{\"Email\":1}\n";
+    assert_eq!(changed("a.jsonl", other_case, |row| assert!(!row.remove("email"))), other_case);
+}
+
+#[test]
+fn a_wide_row_that_is_changed_often_agrees_with_a_list_of_pairs() {
+    let mut random = fastrand::Rng::with_seed(14);
+    let (mut row, mut model) = (Row::new(), Vec::<(String, String)>::new());
+    for step in 0..20_000 {
+        let name = format!("{}{}", ["c", "C"][random.usize(..2)], random.u8(..90));
+        let at = model.iter().position(|(other, _)| other.eq_ignore_ascii_case(&name));
+        assert_eq!(row.get::<Option<String>>(&name).unwrap(), at.map(|at| model[at].1.clone()));
+        let value = "x".repeat(random.usize(..30));
+        match (random.u8(..4), at) {
+            (0, _) => assert_eq!(row.remove(&name), at.map(|at| model.remove(at)).is_some()),
+            (_, Some(at)) => {
+                row.set(&name, &value).unwrap();
+                model[at].1 = value;
+            }
+            (_, None) => {
+                row.set(&name, &value).unwrap();
+                model.push((name, value));
+            }
+        }
+        assert_eq!(row.len(), model.len());
+        if step % 700 == 0 {
+            let pairs: Vec<_> =
+                model.iter().map(|(name, value)| format!("{name:?}:{value:?}")).collect();
+            assert_eq!(serde_json::to_string(&row).unwrap(), format!("{{{}}}", pairs.join(",")));
+        }
+    }
+    let rows = [row.clone(), row.clone()];
+    assert_eq!(pipeline! { from_iter(rows).distinct().collect() }.run().unwrap(), [row]);
+}

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::cell::{self, Cell, tag};
+use super::Row;
+use super::cell::{self, Cell, OFFSET, offset, tag};
 use super::columns::Columns;
-use super::{OFFSET, Row, offset};
 
 /// Room for a job to add a short column or two without moving the row.
 pub(super) const SLACK: usize = 24;
@@ -67,7 +67,7 @@ impl RowBuilder {
         bytes.extend_from_slice(&self.cells);
         bytes.extend_from_slice(offsets);
         self.clear();
-        Row { columns, bytes }
+        Row::of(columns, bytes)
     }
 
     pub(super) fn pushed(&self) -> &[u8] {

@@ -83,7 +83,7 @@ fn put_sized(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {
         out.extend_from_slice(&[tag, bytes.len() as u8]);
     } else {
         out.extend_from_slice(&[tag, LONG]);
-        out.extend_from_slice(&super::offset(bytes.len()));
+        out.extend_from_slice(&offset(bytes.len()));
     }
     out.extend_from_slice(bytes);
 }
@@ -104,7 +104,7 @@ pub(super) fn open(out: &mut Vec<u8>, tag: u8) -> usize {
 }
 
 pub(super) fn close(out: &mut [u8], start: usize) {
-    let length = super::offset(out.len() - start);
+    let length = offset(out.len() - start);
     out[start - length.len()..start].copy_from_slice(&length);
 }
 
@@ -319,4 +319,12 @@ impl<'a> Iterator for Cells<'a> {
         // SAFETY: each text in a run of cells was written from a `str`, or passed `check_next`.
         self.read(|text| Some(unsafe { str::from_utf8_unchecked(text) }))
     }
+}
+
+/// The width of a cell's offset.
+pub(super) const OFFSET: usize = size_of::<u32>();
+
+#[inline]
+pub(super) fn offset(at: usize) -> [u8; OFFSET] {
+    u32::try_from(at).expect("a row holds less than 4 GiB").to_le_bytes()
 }

@@ -1,14 +1,16 @@
 //! The names and types that many rows share.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::cell::Cell;
+use super::name_index::NameIndex;
+use crate::lock;
 use crate::record::scalar::Scalar;
 use crate::record::spelling::Spelling;
 
@@ -16,6 +18,10 @@ use crate::record::spelling::Spelling;
 const MAX_SEARCHED: usize = 24;
 /// A thread forgets the lists that it has made once they have this many columns in all.
 const MAX_REMEMBERED: usize = 16 << 10;
+
+/// Threads share a list of more columns than this. A copy for each would take much memory, and such
+/// rows come too seldom for threads to contend for its reference count.
+const MAX_UNSHARED: usize = 256;
 
 /// One column of a row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,8 +52,16 @@ pub enum ColumnType {
 }
 
 impl ColumnType {
-    /// Whether a column keeps this type when it is set to `cell`, whose own type is `new`.
-    pub(super) fn admits(&self, new: &Self, cell: Cell<'_>) -> bool {
+    /// What a column's type turns into, if anything, when it is set to `cell` of the type `new`.
+    pub(super) fn changed_by(&self, new: &Self, cell: Cell<'_>) -> Option<Self> {
+        // This says as little as `Inferred`, but a name in another case still finds the column.
+        let unknown =
+            Self::Stored { scalar: None, scale: 0, is_nullable: true, schema: Vec::new() };
+        let new = if *new == Self::Inferred && self != new { &unknown } else { new };
+        (!self.admits(new, cell)).then(|| new.clone())
+    }
+
+    fn admits(&self, new: &Self, cell: Cell<'_>) -> bool {
         let (&Self::Stored { scalar: Some(old), scale, is_nullable, .. }, &Self::Scalar(new)) =
             (self, new)
         else {
@@ -80,7 +94,7 @@ fn fits(value: i64, bits: u8, is_signed: bool) -> bool {
 pub struct Columns {
     list: Vec<Column>,
     fingerprint: u64,
-    positions: OnceLock<HashMap<String, usize>>,
+    index: OnceLock<NameIndex>,
     /// Whether an encoded row may give the fingerprint in place of the list.
     pub(super) is_registered: OnceLock<bool>,
 }
@@ -88,13 +102,27 @@ pub struct Columns {
 impl Columns {
     #[must_use]
     pub fn new(list: Vec<Column>) -> Arc<Self> {
+        static SHARED: Mutex<Vec<(u64, Weak<Columns>)>> = Mutex::new(Vec::new());
+        const MAX_SHARED_LISTS: usize = 64;
         let fingerprint = xxh3_64(&to_bytes(&list));
-        Arc::new(Self {
-            list,
-            fingerprint,
-            positions: OnceLock::new(),
-            is_registered: OnceLock::new(),
-        })
+        let (index, is_registered) = Default::default();
+        let columns = Arc::new(Self { list, fingerprint, index, is_registered });
+        if columns.len() <= MAX_UNSHARED {
+            return columns;
+        }
+        let mut shared = lock(&SHARED);
+        if let Some(same) = shared
+            .iter()
+            .filter(|(known, _)| *known == fingerprint)
+            .find_map(|(_, list)| list.upgrade())
+        {
+            return same;
+        }
+        if shared.len() == MAX_SHARED_LISTS {
+            shared.remove(0);
+        }
+        shared.push((fingerprint, Arc::downgrade(&columns)));
+        columns
     }
 
     /// A hash of the names and types, which is the same in every process.
@@ -104,22 +132,34 @@ impl Columns {
         self.fingerprint
     }
 
-    /// The first column of this name.
+    /// The first column of exactly this name.
     #[inline(always)]
     #[must_use]
     pub fn position(&self, name: &str) -> Option<usize> {
         if self.len() <= MAX_SEARCHED {
             return self.iter().position(|column| column.name == name);
         }
-        let index = || self.iter().map(|column| column.name.clone()).zip(0..self.len()).rev();
-        self.positions.get_or_init(|| index().collect()).get(name).copied()
+        self.candidates(name).iter().copied().find(|&at| self[at].name == name)
     }
 
-    /// A column whose name differs only in case and surrounding space, as a field may from a header.
-    /// The keys of a JSON object have to match exactly.
-    pub(super) fn like(&self, name: &str) -> Option<usize> {
-        self.iter().position(|column| {
-            column.kind != ColumnType::Inferred && column.name.trim().eq_ignore_ascii_case(name)
+    /// The places of the columns that may answer to `name`, in order.
+    #[inline]
+    pub(super) fn candidates(&self, name: &str) -> &[usize] {
+        static EVERY_PLACE: [usize; MAX_SEARCHED] = {
+            let (mut places, mut at) = ([0; MAX_SEARCHED], 0);
+            while at < MAX_SEARCHED {
+                places[at] = at;
+                at += 1;
+            }
+            places
+        };
+        EVERY_PLACE.get(..self.len()).unwrap_or_else(|| {
+            let index = self.index.get_or_init(|| {
+                let mut index = NameIndex::default();
+                self.iter().enumerate().for_each(|(at, column)| index.add(&column.name, at));
+                index
+            });
+            index.candidates(name)
         })
     }
 
@@ -132,20 +172,17 @@ impl Columns {
         headed.map(|column| column.name.as_str()).find(|other| letters(other).eq(letters(name)))
     }
 
-    /// These columns, with one retyped or added last. `kind` is never `Stored`, and has no options.
+    /// These columns, and one more.
     pub(super) fn with(&self, name: &str, kind: ColumnType) -> Arc<Self> {
-        let code = match kind {
-            ColumnType::Scalar(scalar) => 2 + scalar as u64,
-            ColumnType::Untyped(_) => 1,
-            ColumnType::Inferred | ColumnType::Stored { .. } => 0,
-        };
-        let key = xxh3_64_with_seed(name.as_bytes(), self.fingerprint);
-        remembered(xxh3_64_with_seed(&code.to_le_bytes(), key), || {
+        remembered(changed_key(self.fingerprint, name.as_bytes(), &kind), || {
+            [&self[..], &[Column { name: name.to_owned(), kind }]].concat()
+        })
+    }
+
+    pub(super) fn retyped(&self, index: usize, kind: ColumnType) -> Arc<Self> {
+        remembered(changed_key(!self.fingerprint, &index.to_le_bytes(), &kind), || {
             let mut list = self.list.clone();
-            match self.position(name) {
-                Some(index) => list[index].kind = kind,
-                None => list.push(Column { name: name.to_owned(), kind }),
-            }
+            list[index].kind = kind;
             list
         })
     }
@@ -155,6 +192,18 @@ impl Columns {
             [&self[..index], &self[index + 1..]].concat()
         })
     }
+}
+
+/// What to remember a list by, if the one remembered by `key` gave a column the type `kind`. That
+/// is a type which a `Row` sets itself, so it has no options.
+pub(super) fn changed_key(key: u64, column: &[u8], kind: &ColumnType) -> u64 {
+    let code = match kind {
+        ColumnType::Inferred => 0,
+        ColumnType::Untyped(_) => 1,
+        ColumnType::Stored { .. } => 2,
+        ColumnType::Scalar(scalar) => 3 + *scalar as u64,
+    };
+    xxh3_64_with_seed(&code.to_le_bytes(), xxh3_64_with_seed(column, key))
 }
 
 impl Deref for Columns {
@@ -176,6 +225,7 @@ pub(super) fn to_bytes(list: &[Column]) -> Vec<u8> {
 struct Remembered {
     lists: BTreeMap<u64, Arc<Columns>>,
     columns: usize,
+    widest: usize,
 }
 
 thread_local!(static REMEMBERED: RefCell<Remembered> = RefCell::default());
@@ -195,7 +245,8 @@ pub(super) fn remember(key: u64, list: Vec<Column>) -> Arc<Columns> {
     let columns = Columns::new(list);
     REMEMBERED.with_borrow_mut(|remembered| {
         // The widest rows still get a few lists.
-        if remembered.columns > MAX_REMEMBERED.max(16 * columns.len()) {
+        remembered.widest = remembered.widest.max(columns.len());
+        if remembered.columns > MAX_REMEMBERED.max(16 * remembered.widest) {
             *remembered = Remembered::default();
         }
         remembered.columns += columns.len();

@@ -90,7 +90,7 @@ impl<'de> Visitor<'de> for RowVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Row, A::Error> {
         thread_local!(static SPARE: std::cell::Cell<Option<[RowBuilder; 2]>> = const { std::cell::Cell::new(None) });
-        let fresh = || std::array::from_fn(|_| RowBuilder::new(Row::new().columns));
+        let fresh = || std::array::from_fn(|_| RowBuilder::new(Row::new().columns().clone()));
         let [mut names, mut values] = SPARE.take().unwrap_or_else(fresh);
         while map.next_key_seed(Push(&mut names))?.is_some() {
             map.next_value_seed(Push(&mut values))?;
@@ -166,7 +166,8 @@ impl<'de> Visitor<'de> for Push<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         // Only the first key tells a map from the one that `serde_json` may show a number as.
-        let mut ahead = JSON_NUMBERS_ARE_TEXT.then(|| RowBuilder::new(Row::new().columns));
+        let mut ahead =
+            JSON_NUMBERS_ARE_TEXT.then(|| RowBuilder::new(Row::new().columns().clone()));
         let mut first = None;
         if let Some(ahead) = &mut ahead {
             map.next_key_seed(Push(ahead))?;

@@ -5,7 +5,11 @@ mod capture;
 mod cell;
 mod columns;
 mod convert;
+mod draft;
 mod entries;
+mod lookup;
+mod name_index;
+mod packed;
 mod packing;
 
 use std::fmt;
@@ -20,20 +24,27 @@ pub use columns::{Column, ColumnType, Columns};
 pub(crate) use entries::Entries;
 pub(crate) use packing::{columns_used_by, learn_columns};
 
+use self::draft::Draft;
+use self::lookup::Match;
+use self::packed::Packed;
 use super::cast::Exact;
 use super::names::name_of;
 use super::scalar::Scalar;
 use super::spelling::{Spelling, TextCell};
 use crate::{Error, ErrorKind, Result};
 
-/// The width of a cell's offset.
-const OFFSET: usize = size_of::<u32>();
+/// A row of more columns than this becomes a [`Draft`] once it has been changed so many times.
+const MOST_COLUMNS_CHANGED_IN_PLACE: usize = 32;
+const MOST_CHANGES_IN_PLACE: u8 = 8;
 
 /// A record whose columns are known only at run time.
 ///
 /// Every reader gives it and every writer takes it, and it crosses shuffles. It keeps the order and
 /// the types of its columns, and a CSV cell keeps its text. Two rows are equal if they have the same
 /// names and values in the same order; floats are compared by their bits, so NaN equals itself.
+///
+/// A name finds the column of that name. Failing that, it finds one that differs only in case and
+/// surrounding space, unless that is a key of a JSON object.
 ///
 /// ```
 /// use flume_runtime::Row;
@@ -48,10 +59,12 @@ const OFFSET: usize = size_of::<u32>();
 /// # Ok::<(), flume_runtime::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Row {
-    columns: Arc<Columns>,
-    /// The cells, and then the offset of each.
-    bytes: Vec<u8>,
+pub struct Row(Form);
+
+#[derive(Clone)]
+enum Form {
+    Packed { packed: Packed, changes: u8 },
+    Draft(Box<Draft>),
 }
 
 // SAFETY: it has no lifetime.
@@ -61,7 +74,12 @@ impl Row {
     /// A row with no columns.
     #[must_use]
     pub fn new() -> Self {
-        Self { columns: columns::remembered(0, Vec::new), bytes: Vec::new() }
+        Self::of(columns::remembered(0, Vec::new), Vec::new())
+    }
+
+    #[inline]
+    fn of(columns: Arc<Columns>, bytes: Vec<u8>) -> Self {
+        Self(Form::Packed { packed: Packed { columns, bytes }, changes: 0 })
     }
 
     /// The value in a column, converted as a struct's field of type `T` would be.
@@ -71,11 +89,14 @@ impl Row {
     /// If the value is not a `T`, or there is no such column and `T` is not an `Option`.
     #[inline(always)]
     pub fn get<'a, T: Deserialize<'a>>(&'a self, name: &str) -> Result<T> {
-        let Some(index) = self.columns.position(name).or_else(|| self.columns.like(name)) else {
-            return self.get_missing(name);
+        let found = match &self.0 {
+            Form::Packed { packed, .. } if let Some(at) = packed.columns.position(name) => {
+                Some((packed.cell(at), &packed.columns[at].kind))
+            }
+            _ => self.cell_named(name),
         };
-        let cell = self.cell(index);
-        let value = match (cell, &self.columns[index].kind) {
+        let Some((cell, kind)) = found else { return self.get_missing(name) };
+        let value = match (cell, kind) {
             (Cell::Untyped { text, is_null }, ColumnType::Untyped(spelling)) => {
                 T::deserialize(TextCell::spelled(text, is_null, spelling))
             }
@@ -89,8 +110,18 @@ impl Row {
         })
     }
 
+    #[inline(never)]
+    fn cell_named(&self, name: &str) -> Option<(Cell<'_>, &ColumnType)> {
+        let (_, at) = self.find(name, 0)?;
+        let cell = match &self.0 {
+            Form::Packed { packed, .. } => packed.cell(at),
+            Form::Draft(draft) => draft.cell(at),
+        };
+        Some((cell, &self.column(at).kind))
+    }
+
     fn get_missing<'a, T: Deserialize<'a>>(&self, name: &str) -> Result<T> {
-        let near = self.columns.near_miss(name);
+        let near = self.named_columns().near_miss(name);
         let missing = near.is_none().then(|| convert::missing().ok()).flatten();
         missing.ok_or_else(|| self.no_column(name, near))
     }
@@ -105,7 +136,8 @@ impl Row {
         Error::new(ErrorKind::Data, format_args!("the row has no column `{name}`; {advice}"))
     }
 
-    /// Replaces the value in a column, or adds the column last.
+    /// Replaces the value that [`Self::get`] finds, or adds the column last. If several columns
+    /// answer to the name equally well, each gets the value.
     ///
     /// # Errors
     ///
@@ -114,147 +146,209 @@ impl Row {
         fn scalar_of<T>(_: &T) -> Option<Scalar> {
             Scalar::of::<T>().or(Scalar::of_option::<T>())
         }
-        let end = self.body().len();
-        let start = self.bytes.len();
-        // Taken out, so that a `Serialize` that panics cannot leave half a cell in the row.
-        let mut bytes = std::mem::take(&mut self.bytes);
-        let outcome = capture::put(&mut bytes, &value);
-        self.bytes = bytes;
-        if let Err(cause) = outcome {
-            self.bytes.truncate(start);
-            let message = format!("cannot set the column `{name}`: {cause}");
-            return Err(Error::new(ErrorKind::Data, message));
-        }
         let kind = scalar_of(&value).map_or(ColumnType::Inferred, ColumnType::Scalar);
-        self.place_last_cell(name, kind, end, start);
+        // Taken out, so that a `Serialize` that panics cannot leave half a cell in the row.
+        let mut bytes = std::mem::take(self.bytes_to_change());
+        let start = bytes.len();
+        let outcome = capture::put(&mut bytes, &value);
+        if outcome.is_err() {
+            bytes.truncate(start);
+        }
+        *self.bytes_mut() = bytes;
+        outcome.map_err(|cause| {
+            Error::new(ErrorKind::Data, format!("cannot set the column `{name}`: {cause}"))
+        })?;
+        self.place_last_cell(name, kind, start);
         Ok(())
     }
 
-    /// Adds a column that `get` parses as it does a CSV cell, unless there is one of that name.
+    /// Adds a column that `get` parses as it does a CSV cell, unless one has exactly that name.
     #[doc(hidden)]
     pub fn push_untyped(&mut self, name: &str, text: &str, is_null: bool) {
-        if !self.contains(name) {
-            let (end, start) = (self.body().len(), self.bytes.len());
-            Cell::Untyped { text, is_null }.put(&mut self.bytes);
-            self.place_last_cell(name, ColumnType::Untyped(Spelling::default()), end, start);
+        if !matches!(self.find(name, 0), Some((Match::Exact, _))) {
+            let bytes = self.bytes_to_change();
+            let start = bytes.len();
+            Cell::Untyped { text, is_null }.put(bytes);
+            self.push(name, ColumnType::Untyped(Spelling::default()), start);
         }
     }
 
-    /// Moves the cell that was appended at `start` to its column. The other cells stop at `end`.
-    fn place_last_cell(&mut self, name: &str, kind: ColumnType, end: usize, start: usize) {
-        let size = self.bytes.len() - start;
-        let Some(index) = self.columns.position(name) else {
-            self.bytes[end..].rotate_right(size);
-            self.bytes.extend_from_slice(&offset(end));
-            self.columns = self.columns.with(name, kind);
-            return;
+    /// Moves the cell that was appended at `start` to the columns that `name` finds.
+    fn place_last_cell(&mut self, name: &str, kind: ColumnType, mut start: usize) {
+        let Some((best, mut at)) = self.find(name, 0) else { return self.push(name, kind, start) };
+        while let Some((_, next)) = self.find(name, at + 1).filter(|&(way, _)| way == best) {
+            let cell = self.bytes_mut()[start..].to_vec();
+            self.replace(at, &kind, start);
+            (start, at) = (self.bytes_mut().len(), next);
+            self.bytes_mut().extend(cell);
+        }
+        self.replace(at, &kind, start);
+    }
+
+    fn replace(&mut self, at: usize, kind: &ColumnType, start: usize) {
+        let bytes = match &self.0 {
+            Form::Packed { packed, .. } => &packed.bytes,
+            Form::Draft(draft) => draft.bytes(),
         };
-        let cell = Cells::trusted(&self.bytes[start..]).next().expect("a cell was just written");
-        let columns =
-            (!self.columns[index].kind.admits(&kind, cell)).then(|| self.columns.with(name, kind));
-        let old = self.range(index, end);
-        self.bytes[old.start..].rotate_right(size);
-        self.bytes.drain(old.start + size..old.end + size);
-        self.shift(self.len() - index - 1, size, old.len());
-        if let Some(columns) = columns {
-            self.columns = columns;
+        let cell = Cells::trusted(&bytes[start..]).next().expect("a cell was just written");
+        let kind = self.column(at).kind.changed_by(kind, cell);
+        match &mut self.0 {
+            Form::Packed { packed, .. } => packed.replace(at, kind, start),
+            Form::Draft(draft) => draft.replace(at, kind, start),
         }
     }
 
-    /// Drops a column, and says whether there was one.
+    fn push(&mut self, name: &str, kind: ColumnType, start: usize) {
+        match &mut self.0 {
+            Form::Packed { packed, .. } => packed.push(name, kind, start),
+            Form::Draft(draft) => draft.push(name, kind, start),
+        }
+    }
+
+    /// Drops every column that [`Self::get`] could find by this name, and says whether there was one.
     pub fn remove(&mut self, name: &str) -> bool {
-        let Some(index) = self.columns.position(name) else { return false };
-        let end = self.body().len();
-        let old = self.range(index, end);
-        self.bytes.drain(end + index * OFFSET..end + (index + 1) * OFFSET);
-        self.shift(self.len() - index - 1, 0, old.len());
-        self.bytes.drain(old);
-        self.columns = self.columns.without(index);
-        true
+        self.remove_matches(name, Match::Loose)
+    }
+
+    /// Drops the columns of exactly this name.
+    #[doc(hidden)]
+    pub fn remove_exact(&mut self, name: &str) {
+        self.remove_matches(name, Match::Exact);
+    }
+
+    fn remove_matches(&mut self, name: &str, loosest: Match) -> bool {
+        self.choose_form();
+        let before = self.len();
+        while let Some((_, at)) = self.find(name, 0).filter(|&(way, _)| way <= loosest) {
+            match &mut self.0 {
+                Form::Packed { packed, .. } => packed.remove(at),
+                Form::Draft(draft) => draft.remove(at),
+            }
+        }
+        self.len() < before
     }
 
     /// The names of the columns, in order.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + DoubleEndedIterator + Clone {
-        self.columns.iter().map(|column| column.name.as_str())
+        self.named_columns().iter().map(|column| column.name.as_str())
     }
 
-    /// Whether there is a column of exactly this name.
+    /// Whether [`Self::get`] finds a column by this name.
     #[must_use]
     pub fn contains(&self, name: &str) -> bool {
-        self.columns.position(name).is_some()
+        self.find(name, 0).is_some()
     }
 
     /// The number of columns.
     #[inline]
     #[must_use]
     pub fn len(&self) -> usize {
-        self.columns.len()
+        match &self.0 {
+            Form::Packed { packed, .. } => packed.columns.len(),
+            Form::Draft(draft) => draft.len(),
+        }
     }
 
     /// Whether there are no columns.
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.columns.is_empty()
+        self.len() == 0
     }
 
     #[doc(hidden)]
     #[inline]
     #[must_use]
     pub fn columns(&self) -> &Arc<Columns> {
-        &self.columns
+        &self.packed().columns
     }
 
     #[doc(hidden)]
     #[inline]
     #[must_use]
     pub fn cells(&self) -> Cells<'_> {
-        Cells::trusted(self.body())
+        Cells::trusted(self.packed().body())
     }
 
     #[doc(hidden)]
     #[inline(always)]
     #[must_use]
     pub fn cell(&self, index: usize) -> Cell<'_> {
-        let body = self.body();
-        let mut rest = Cells::trusted(&body[self.start(index, body.len())..]);
-        rest.next().expect("each column has a cell")
+        self.packed().cell(index)
     }
 
-    #[inline]
-    fn body(&self) -> &[u8] {
-        &self.bytes[..self.bytes.len() - OFFSET * self.len()]
+    #[inline(always)]
+    fn packed(&self) -> &Packed {
+        match &self.0 {
+            Form::Packed { packed, .. } => packed,
+            Form::Draft(draft) => draft.packed(),
+        }
     }
 
-    /// Where a cell starts, given that the last one stops at `end`.
-    #[inline]
-    fn start(&self, index: usize, end: usize) -> usize {
-        let offsets = self.bytes[end..][..OFFSET * self.len()].as_chunks().0;
-        offsets.get(index).map_or(end, |&offset| u32::from_le_bytes(offset) as usize)
+    /// A list that has its names, though perhaps not their types.
+    fn named_columns(&self) -> &Columns {
+        match &self.0 {
+            Form::Draft(draft) if let Some(columns) = draft.same_names() => columns,
+            _ => self.columns(),
+        }
     }
 
-    fn range(&self, index: usize, end: usize) -> std::ops::Range<usize> {
-        self.start(index, end)..self.start(index + 1, end)
+    /// The first of the columns that answer to `name` best, from the place `from` on.
+    fn find(&self, name: &str, from: usize) -> Option<(Match, usize)> {
+        match &self.0 {
+            Form::Packed { packed: Packed { columns, .. }, .. } => {
+                let places = columns.candidates(name).iter().copied().filter(|&at| at >= from);
+                Match::best(places.map(|at| (at, &columns[at])), name)
+            }
+            Form::Draft(draft) => {
+                let places = draft.candidates(name).filter(|&at| at >= from);
+                Match::best(places.map(|at| (at, draft.column(at))), name)
+            }
+        }
     }
 
-    /// Corrects the last `count` offsets for a cell before them that changed its size.
-    fn shift(&mut self, count: usize, added: usize, removed: usize) {
-        for start in self.bytes.as_rchunks_mut().1.iter_mut().rev().take(count) {
-            *start = offset(u32::from_le_bytes(*start) as usize + added - removed);
+    /// The column at a place that [`Self::find`] gave.
+    fn column(&self, at: usize) -> &Column {
+        match &self.0 {
+            Form::Packed { packed, .. } => &packed.columns[at],
+            Form::Draft(draft) => draft.column(at),
+        }
+    }
+
+    /// Takes the form that suits one more change. Places from before no longer hold.
+    fn choose_form(&mut self) {
+        match &mut self.0 {
+            Form::Packed { changes, .. } if *changes < MOST_CHANGES_IN_PLACE => *changes += 1,
+            Form::Packed { packed, .. } if packed.columns.len() > MOST_COLUMNS_CHANGED_IN_PLACE => {
+                self.0 = Form::Draft(Box::new(Draft::of(packed)));
+            }
+            Form::Draft(draft) if draft.is_mostly_garbage() => {
+                **draft = Draft::of(&mut draft.pack());
+            }
+            _ => {}
+        }
+    }
+
+    /// Begins a change that appends a cell to these bytes.
+    fn bytes_to_change(&mut self) -> &mut Vec<u8> {
+        self.choose_form();
+        self.bytes_mut()
+    }
+
+    fn bytes_mut(&mut self) -> &mut Vec<u8> {
+        match &mut self.0 {
+            Form::Packed { packed, .. } => &mut packed.bytes,
+            Form::Draft(draft) => draft.bytes_mut(),
         }
     }
 
     /// Each name, with its cell in a form that is equal exactly when the values are.
     fn comparable(&self) -> impl Iterator<Item = (&str, (u8, &[u8]))> {
-        let end = self.body().len();
+        let packed = self.packed();
+        let end = packed.body().len();
         let cells =
-            (0..self.len()).map(move |at| cell::comparable(&self.bytes[self.range(at, end)]));
+            (0..self.len()).map(move |at| cell::comparable(&packed.bytes[packed.range(at, end)]));
         self.names().zip(cells)
     }
-}
-
-#[inline]
-fn offset(at: usize) -> [u8; OFFSET] {
-    u32::try_from(at).expect("a row holds less than 4 GiB").to_le_bytes()
 }
 
 #[cold]

@@ -8,10 +8,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::Row;
 use super::builder::SLACK;
-use super::cell::{Cell, Cells};
+use super::cell::{Cell, Cells, OFFSET, offset};
 use super::columns::{Columns, recall, remember, to_bytes};
-use super::{OFFSET, Row, offset};
 
 /// Data whose every row has other keys would fill memory, so past this a row carries its own list.
 const MAX_REGISTERED_BYTES: usize = 4 << 20;
@@ -66,11 +66,11 @@ impl Row {
     /// The fingerprint of its columns, the list itself unless that is registered, and its cells.
     #[inline]
     pub(crate) fn pack(&self, may_register: bool) -> (u64, Vec<u8>, &[u8]) {
-        let columns = &self.columns;
+        let (packed, columns) = (self.packed(), self.columns());
         let is_registered =
             may_register && *columns.is_registered.get_or_init(|| register(columns));
         let list = if is_registered { Vec::new() } else { to_bytes(columns) };
-        (columns.fingerprint(), list, self.body())
+        (columns.fingerprint(), list, packed.body())
     }
 
     /// The row that [`Self::pack`] gave these parts of, unless they are damaged.
@@ -83,7 +83,7 @@ impl Row {
             bytes.extend_from_slice(&offset(cells.len() - rest.len()));
             Cells::check_next(&mut rest)?;
         }
-        rest.is_empty().then_some(Self { columns, bytes })
+        rest.is_empty().then(|| Self::of(columns, bytes))
     }
 
     /// The same row as names and cells, for a type that buffers its input, as untagged enums do.
