@@ -9,6 +9,7 @@ const IS_ALONE: &str = "FLUME_TEST_IS_ALONE";
 static HELD: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 static ALLOCATIONS: AtomicUsize = AtomicUsize::new(0);
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 
 struct Counting;
 
@@ -19,6 +20,7 @@ static ALLOCATOR: Counting = Counting;
 unsafe impl GlobalAlloc for Counting {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATIONS.fetch_add(1, Relaxed);
+        ALLOCATED.fetch_add(layout.size(), Relaxed);
         PEAK.fetch_max(HELD.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
         // SAFETY: the caller keeps the same contract.
         unsafe { System.alloc(layout) }
@@ -35,15 +37,19 @@ pub struct Usage {
     /// The most bytes that were held at once, beyond those held before.
     pub peak: usize,
     pub allocations: usize,
+    /// The size of all allocations together.
+    pub allocated: usize,
 }
 
 pub fn measure<R>(work: impl FnOnce() -> R) -> (R, Usage) {
     assert!(std::env::var_os(IS_ALONE).is_some(), "other tests would be counted too");
     let (held, allocations) = (HELD.load(Relaxed), ALLOCATIONS.load(Relaxed));
+    let allocated = ALLOCATED.load(Relaxed);
     PEAK.store(held, Relaxed);
     let result = work();
     let allocations = ALLOCATIONS.load(Relaxed) - allocations;
-    (result, Usage { peak: PEAK.load(Relaxed) - held, allocations })
+    let allocated = ALLOCATED.load(Relaxed) - allocated;
+    (result, Usage { peak: PEAK.load(Relaxed) - held, allocations, allocated })
 }
 
 /// Runs the body of the calling test in a process of its own.

@@ -5,6 +5,7 @@ mod codec;
 mod combine;
 mod faults;
 mod groups;
+mod growth;
 mod heap;
 mod joins;
 mod large_records;

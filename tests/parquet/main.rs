@@ -42,7 +42,7 @@ macro_rules! file_of {
 }
 
 // These come after the macro, which they use.
-mod floats;
+mod footers;
 mod foreign;
 mod inputs;
 mod layouts;

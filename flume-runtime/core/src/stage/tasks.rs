@@ -69,10 +69,10 @@ impl TaskQueue {
         self.lock().running.first() == Some(&task)
     }
 
-    /// Blocks until no earlier task is running, or `give_up` says so.
-    pub fn wait_until_first(&self, task: u64, give_up: &dyn Fn() -> bool) {
+    /// Blocks until fewer than `count` earlier tasks are running, or `give_up` says so.
+    pub fn wait_until_among_first(&self, count: usize, task: u64, give_up: &dyn Fn() -> bool) {
         let mut state = self.lock();
-        while state.running.first() != Some(&task) && !give_up() {
+        while state.running.range(..task).nth(count - 1).is_some() && !give_up() {
             state =
                 self.finished.wait_timeout(state, POLL).unwrap_or_else(PoisonError::into_inner).0;
         }

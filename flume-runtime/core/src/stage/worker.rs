@@ -126,10 +126,15 @@ impl<'a> Worker<'a> {
 
     /// Blocks until every earlier task has finished, or the run has stopped.
     pub fn wait_for_turn(&self) {
+        self.wait_until_among_first(1);
+    }
+
+    /// Blocks until fewer than `count` earlier tasks are running, or the run has stopped.
+    pub fn wait_until_among_first(&self, count: usize) {
         if let Some(task) = self.task.get()
             && !self.has_turn()
         {
-            self.queue.wait_until_first(task, &|| self.stopped());
+            self.queue.wait_until_among_first(count, task, &|| self.stopped());
         }
     }
 

@@ -3,8 +3,9 @@
 use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::mem::take;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use flume_core::lock;
 use flume_core::stage::{Failure, Worker};
 
 use super::delivery::Delivery;
@@ -22,6 +23,11 @@ const FOLDER_COST: usize = 256;
 /// A part is at least this many chunks long, so that it ends near its greatest size.
 const CHUNKS_IN_A_PART: u64 = 4;
 
+/// A batch has room for at least this many times its first record. In a format that keeps columns
+/// apart, that record brings the cost of all the columns, which may be more than a thread's share.
+/// Then fewer workers write at once, and each has more.
+const FIRST_RECORDS_IN_A_BATCH: usize = 2;
+
 pub(crate) struct Batches<B: Batch> {
     /// Set if columns name the folders.
     pub(crate) splitter: Option<Box<Splitter>>,
@@ -32,6 +38,10 @@ pub(crate) struct Batches<B: Batch> {
     largest: usize,
     /// The most bytes that the batches of all folders may hold.
     allowance: usize,
+    /// How many tasks may write at once, if not all may.
+    most_writers: Option<usize>,
+    /// Whether this worker knows that its task is one of those.
+    may_write: bool,
     folders: Vec<Filled<B>>,
     by_name: HashMap<String, usize>,
     folders_size: usize,
@@ -57,6 +67,8 @@ impl<B: Batch> Batches<B> {
             full: largest.min(allowance),
             largest,
             allowance,
+            most_writers: None,
+            may_write: false,
             folders: Vec::new(),
             by_name: HashMap::new(),
             folders_size: 0,
@@ -83,6 +95,12 @@ impl<B: Batch> Batches<B> {
         name: Option<&dyn Display>,
         format: impl FnOnce(&mut B) -> Result<(), E>,
     ) {
+        let pieces;
+        let mut unmeasured = None;
+        if B::GATHERS && !self.may_write {
+            pieces = Arc::clone(self.pieces());
+            unmeasured = self.wait_to_write(w, pieces.first_record(Mutex::default));
+        }
         let folder = match name.map(|name| self.find_folder(w, name)).transpose() {
             Ok(folder) => folder,
             Err(reason) => return self.reject(w, &reason),
@@ -94,11 +112,45 @@ impl<B: Batch> Batches<B> {
         }
         filled.rows += 1;
         let size = filled.batch.size();
-        let is_full = size >= self.full || filled.rows >= filled.most_rows;
+        let (rows, most_rows) = (filled.rows, filled.most_rows);
+        if let Some(mut first_size) = unmeasured {
+            *first_size = Some(size);
+            self.make_room_for(w, size);
+        }
+        let is_full = size >= self.full || rows >= most_rows;
         match folder {
             None if is_full => self.send_plain(w),
             None => {}
             Some(index) => self.folder_grew(w, index, size - before, is_full),
+        }
+    }
+
+    /// If no worker has written yet, gives the place for the first record's size. The others wait
+    /// until that is filled in.
+    #[cold]
+    fn wait_to_write<'p>(
+        &mut self,
+        w: &Worker<'_>,
+        first_size: &'p Mutex<Option<usize>>,
+    ) -> Option<MutexGuard<'p, Option<usize>>> {
+        let first_size = lock(first_size);
+        let Some(size) = *first_size else { return Some(first_size) };
+        drop(first_size);
+        self.make_room_for(w, size);
+        self.most_writers.inspect(|&count| w.wait_until_among_first(count));
+        self.may_write = true;
+        None
+    }
+
+    #[cold]
+    fn make_room_for(&mut self, w: &Worker<'_>, first_size: usize) {
+        let (options, needed) = (&w.context().options, FIRST_RECORDS_IN_A_BATCH * first_size);
+        if needed > self.allowance {
+            let whole = usize::try_from(options.memory / B::BUDGET_SHARE).unwrap_or(usize::MAX);
+            let count = (whole / needed).max(1);
+            self.allowance = (whole / count).max(needed);
+            self.full = self.largest.min(self.allowance);
+            self.most_writers = (count < options.threads).then_some(count);
         }
     }
 
@@ -172,10 +224,13 @@ impl<B: Batch> Batches<B> {
     }
 
     pub(crate) fn end_task(&mut self, w: &Worker<'_>) {
-        if self.delivery.is_ordered() {
+        if self.delivery.is_ordered() || self.most_writers.is_some() {
             self.send_all(w);
+        }
+        if self.delivery.is_ordered() {
             self.delivery.end_task(w);
         }
+        self.may_write &= self.most_writers.is_none();
     }
 
     pub(crate) fn finish(&mut self, w: &Worker<'_>) {

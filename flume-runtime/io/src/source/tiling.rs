@@ -15,13 +15,20 @@ const DEFAULT_SPLIT: u64 = 512 << 10;
 const REMOTE_SPLIT: u64 = 8 << 20;
 /// A split is read into memory whole, so a larger setting is cut down to this.
 const MAX_SPLIT: u64 = 16 << 20;
+/// The threads' splits together take at most one part in this many of the memory budget.
+const BUDGET_SHARE: u64 = 4;
 const MAX_FILES_PER_TASK: u64 = 128;
 
 /// The split size to use for `files`: the option, or one that gives every thread several.
 pub(crate) fn split_size(options: &RunOptions, files: &[InputFile], least: u64) -> u64 {
     let total: u64 = files.iter().map(|file| file.len).sum();
     let is_remote = files.iter().any(|file| Location::is_remote(&file.path));
-    let most = if is_remote { REMOTE_SPLIT } else { DEFAULT_SPLIT };
+    let most = if is_remote {
+        REMOTE_SPLIT
+    } else {
+        (options.memory / BUDGET_SHARE / options.threads as u64)
+            .clamp(DEFAULT_SPLIT / 8, DEFAULT_SPLIT)
+    };
     let fair = (total / 8 / options.threads as u64).clamp(least, most);
     options.split_size.unwrap_or(fair).min(MAX_SPLIT)
 }

@@ -168,14 +168,14 @@ pub(in crate::formats::parquet) fn encode_repeated(
     width: usize,
     to: &mut Vec<u8>,
 ) {
-    write_varint(count << 1, to);
+    write_varint((count << 1) as u64, to);
     to.extend_from_slice(&value.to_le_bytes()[..width.div_ceil(8)]);
 }
 
 fn encode_packed(values: &[u32], width: usize, to: &mut Vec<u8>) {
     // Some readers unpack a whole run at once.
     for run in values.chunks(63 * GROUP) {
-        write_varint(run.len().div_ceil(GROUP) << 1 | 1, to);
+        write_varint((run.len().div_ceil(GROUP) << 1 | 1) as u64, to);
         let (groups, rest) = run.as_chunks();
         let () = for_width!(width, pack_groups(groups, to));
         if !rest.is_empty() {
@@ -197,7 +197,7 @@ fn pack_groups<const WIDTH: usize>(groups: &[[u32; GROUP]], to: &mut Vec<u8>) {
     }
 }
 
-fn write_varint(mut value: usize, to: &mut Vec<u8>) {
+pub(in crate::formats::parquet) fn write_varint(mut value: u64, to: &mut Vec<u8>) {
     while value >= 0x80 {
         to.push(value as u8 | 0x80);
         value >>= 7;

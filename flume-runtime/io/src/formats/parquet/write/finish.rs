@@ -3,21 +3,18 @@
 //! Usually all have the same types, and a hidden file only needs a footer. A row group that needs
 //! wider types, and a run of small ones, is read and encoded again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
-};
-use parquet::file::properties::DEFAULT_CREATED_BY;
-use parquet::file::writer::SerializedFileWriter;
+use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
-use super::column_order::use_type_order;
+use super::footer::Footer;
 use super::leaf::{Misfit, Origin};
-use super::row_group::{self, EachGroup, each_finished, each_unfinished};
+use super::places::Places;
+use super::row_group::{self, EachGroup, FileWriter, each_finished, each_unfinished};
 use super::schema::UNKNOWN;
 use super::settings::Settings;
 use super::shred;
@@ -98,15 +95,15 @@ impl Settings {
         let has_rows = common != UNKNOWN;
         self.complete(&mut common);
         self.table_columns.complete(&mut common).map_err(ParquetError::General)?;
-        let mut unused: Vec<_> = self
+        let mut unused: BTreeSet<_> = self
             .fixed
             .iter()
             .filter(|(_, (_, origin))| *origin == Origin::Declared)
-            .map(|(path, _)| path)
+            .map(|(path, _)| path.as_str())
             .collect();
         let mut names = Vec::new();
         common.each_leaf("", &mut |path, _| {
-            unused.retain(|declared| *declared != path);
+            unused.remove(path);
             names.push(path.to_owned());
         });
         match unused.first() {
@@ -116,8 +113,9 @@ impl Settings {
             ))),
             // Other engines refuse a file with no columns.
             _ if common == UNKNOWN => {
-                let declared =
-                    unused.iter().map(|&name| (name.clone(), DataType::Leaf(self.fixed[name].0)));
+                let declared = unused
+                    .iter()
+                    .map(|&name| (name.to_owned(), DataType::Leaf(self.fixed[name].0)));
                 Ok(DataType::Struct(
                     declared
                         .chain(unused.is_empty().then(|| ("value".to_owned(), UNKNOWN)))
@@ -132,44 +130,50 @@ impl Settings {
     fn learned_type(&self, group: &RowGroupMetaData) -> Result<DataType> {
         let mut row = type_of(group)?;
         if let (DataType::Struct(fields), DataType::Struct(expected)) = (&mut row, &self.expected) {
-            let nulls = |chunk: &&parquet::file::metadata::ColumnChunkMetaData| {
-                chunk.statistics().and_then(|own| own.null_count_opt())
+            let is_all_null = |chunk: &&ColumnChunkMetaData| {
+                let nulls = chunk.statistics().and_then(|own| own.null_count_opt());
+                nulls == Some(group.num_rows() as u64) && chunk.column_path().parts().len() == 1
             };
-            let is_all_null = |chunk: &_| {
-                nulls(chunk) == Some(group.num_rows() as u64)
-                    && chunk.column_path().parts().len() == 1
-            };
-            for chunk in group.columns().iter().filter(is_all_null) {
-                let field = fields.iter_mut().find(|(name, _)| name == chunk.column_descr().name());
-                field
-                    .filter(|field| expected.contains(field))
-                    .into_iter()
-                    .for_each(|field| field.1 = UNKNOWN);
+            let all_null = group.columns().iter().filter(is_all_null);
+            let all_null: HashSet<_> = all_null.map(|chunk| chunk.column_descr().name()).collect();
+            let mut places = Places::default();
+            for (likely, (name, own)) in fields.iter_mut().enumerate() {
+                if all_null.contains(name.as_str())
+                    && let Some(at) = places.find(expected, |field| &field.0, name, likely)
+                    && expected[at].1 == *own
+                {
+                    *own = UNKNOWN;
+                }
             }
         }
         Ok(row)
     }
 
     fn finish_piece(&self, piece: &mut Piece, row: &DataType) -> Result<()> {
-        let (mut groups, mut is_right) = (Vec::new(), true);
+        let (mut footer, mut groups, mut is_right, mut follows_small) = (None, 0, true, false);
         each_unfinished(&File::open(&piece.path)?, piece.len, &mut |group| {
-            let follows_small = groups.last().is_some_and(is_small);
             is_right = is_right && !(follows_small && is_small(&group)) && type_of(&group)? == *row;
-            groups.extend(is_right.then_some(group));
+            (groups, follows_small) = (groups + 1, is_small(&group));
+            if is_right {
+                let begin = || Footer::new(group.schema_descr_ptr(), Some(&piece.path));
+                let begun = footer.take().map_or_else(begin, Ok)?;
+                footer.insert(begun).add(group)?;
+            }
             Ok(())
         })?;
-        if groups.is_empty() || !is_right {
-            drop(groups);
+        let footer = footer.filter(|_| is_right);
+        if footer.is_none() {
             let finished = piece.path.with_extension("parquet");
             self.write_file(std::slice::from_ref(piece), each_unfinished, row, &finished)?;
             fs::remove_file(std::mem::replace(&mut piece.path, finished))?;
-        } else if groups.len() == 1 {
+        } else if let Some(footer) = footer.filter(|_| groups > 1) {
+            // The footers of the row groups stay where they are, unused. The format allows such gaps.
+            footer.write(&mut OpenOptions::new().append(true).open(&piece.path)?)?;
+        } else {
             OpenOptions::new()
                 .write(true)
                 .open(&piece.path)?
                 .set_len(piece.len - size_of::<u64>() as u64)?;
-        } else {
-            add_footer(&piece.path, groups)?;
         }
         piece.len = fs::metadata(&piece.path)?.len();
         Ok(())
@@ -182,10 +186,8 @@ impl Settings {
         row: &DataType,
         path: &Path,
     ) -> Result<()> {
-        let file = row_group::file_writer(
-            BufWriter::with_capacity(1 << 20, File::create_new(path)?),
-            row,
-        )?;
+        let file = BufWriter::with_capacity(1 << 20, File::create_new(path)?);
+        let file = FileWriter::new(file, Some(path), row)?;
         let settings = &Self { header: None, ..self.clone() };
         let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
         for piece in pieces {
@@ -199,32 +201,13 @@ impl Settings {
             })?;
         }
         rewriter.flush()?;
-        let leaves = rewriter.file.schema_descr().num_columns();
-        let file = rewriter.file.into_inner()?.into_inner().map_err(io::Error::from)?;
-        use_type_order(file, leaves)
+        Ok(rewriter.file.finish()?.flush()?)
     }
-}
-
-/// The footers of the row groups stay where they are, unused. The format allows such gaps.
-fn add_footer(path: &Path, groups: Vec<RowGroupMetaData>) -> Result<()> {
-    let (rows, schema) =
-        (groups.iter().map(RowGroupMetaData::num_rows).sum(), groups[0].schema_descr_ptr());
-    let leaves = schema.num_columns();
-    let numbered = groups
-        .into_iter()
-        .zip(0..)
-        .map(|(group, number)| group.into_builder().set_ordinal(number).build());
-    let about = FileMetaData::new(1, rows, Some(DEFAULT_CREATED_BY.to_owned()), None, schema, None);
-    let (footer, mut bytes) =
-        (ParquetMetaData::new(about, numbered.collect::<Result<_>>()?), Vec::new());
-    ParquetMetaDataWriter::new(&mut bytes, &footer).finish()?;
-    use_type_order(io::Cursor::new(&mut bytes), leaves)?;
-    Ok(OpenOptions::new().append(true).open(path)?.write_all(&bytes)?)
 }
 
 /// Writes rows again, under the common type.
 struct Rewriter<'a> {
-    file: SerializedFileWriter<BufWriter<File>>,
+    file: FileWriter<BufWriter<File>>,
     row: &'a DataType,
     settings: &'a Settings,
     waiting: Columns,

@@ -22,9 +22,9 @@ pub(super) fn place_of(
     let Some(header) = &growth.settings.header else {
         return root.find_or_add(name, position, growth);
     };
-    let by_name = header.get(position).is_some_and(|own| own == name).then_some(position);
+    // The root has a field for each name of the header, in order.
     let by_position =
         (names == Names::MayBeReplaced && position < header.len()).then_some(position);
-    let found = by_name.or_else(|| header.iter().position(|own| own == name)).or(by_position);
+    let found = root.find(name, position).or(by_position);
     found.ok_or_else(|| format!("a record has `{name}`, which `.header(..)` does not name"))
 }

@@ -6,15 +6,16 @@
 //! | step | modules |
 //! |---|---|
 //! | decide what is known of the types beforehand | [`sink`], [`settings`], [`schema`] |
-//! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`] |
+//! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`], [`places`] |
 //! | encode them as a row group | [`row_group`], [`chunk`], [`values`] |
-//! | make files with one schema | [`finish`], [`column_order`] |
+//! | make files with one schema | [`finish`], [`footer`] |
 
 mod chunk;
-mod column_order;
 mod finish;
+mod footer;
 mod header;
 mod leaf;
+mod places;
 mod row_group;
 mod rows;
 mod schema;

@@ -5,30 +5,55 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
-use parquet::file::properties::WriterProperties;
+use parquet::file::properties::WriterPropertiesPtr;
 use parquet::file::reader::ChunkReader;
-use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
+use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
+use parquet::schema::types::SchemaDescriptor;
 
 use super::chunk::take_chunks;
-use super::column_order::use_type_order;
+use super::footer::{Footer, MAGIC, TAIL};
 use super::settings::Settings;
 use super::tree::Columns;
 use crate::formats::parquet::types::DataType;
 
-/// A file ends with the length of its footer and four magic bytes.
-const TAIL: u64 = 8;
+/// A Parquet file that is being written.
+pub(super) struct FileWriter<W: Write> {
+    to: TrackedWrite<W>,
+    footer: Footer,
+}
 
-pub(super) fn file_writer<W: Write + Send>(
-    to: W,
-    row: &DataType,
-) -> Result<SerializedFileWriter<W>> {
-    SerializedFileWriter::new(to, row.to_schema()?, Arc::new(WriterProperties::default()))
+impl<W: Write + Send> FileWriter<W> {
+    /// `path` is where `to` writes, unless that is in memory.
+    pub(super) fn new(to: W, path: Option<&Path>, row: &DataType) -> Result<Self> {
+        let footer = Footer::new(Arc::new(SchemaDescriptor::new(row.to_schema()?)), path)?;
+        let mut to = TrackedWrite::new(to);
+        to.write_all(MAGIC)?;
+        Ok(Self { to, footer })
+    }
+
+    fn add_group(
+        &mut self,
+        fill: impl FnOnce(&mut SerializedRowGroupWriter<'_, W>, &SchemaDescriptor) -> Result<()>,
+    ) -> Result<()> {
+        let (schema, properties) = (self.footer.schema(), WriterPropertiesPtr::default());
+        let mut group =
+            SerializedRowGroupWriter::new(Arc::clone(schema), properties, &mut self.to, 0, None);
+        fill(&mut group, schema)?;
+        let metadata = Arc::unwrap_or_clone(group.close()?);
+        self.footer.add(metadata)
+    }
+
+    pub(super) fn finish(mut self) -> Result<W> {
+        self.footer.write(&mut self.to)?;
+        self.to.into_inner()
+    }
 }
 
 pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8>> {
@@ -37,58 +62,56 @@ pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8
     }
     let mut row = columns.root.data_type();
     settings.complete(&mut row);
-    let mut file = file_writer(Vec::with_capacity(columns.size / 2), &row)?;
+    let mut file = FileWriter::new(Vec::with_capacity(columns.size / 2), None, &row)?;
     write(&mut file, &mut columns, &row, settings)?;
-    let leaves = file.schema_descr().num_columns();
-    let mut bytes = file.into_inner()?;
-    use_type_order(io::Cursor::new(&mut bytes), leaves)?;
+    let mut bytes = file.finish()?;
     bytes.extend((bytes.len() as u64).to_le_bytes());
     Ok(bytes)
 }
 
 /// Adds `columns` as a row group to a file whose rows have the type `row`.
 pub(super) fn write<W: Write + Send>(
-    file: &mut SerializedFileWriter<W>,
+    file: &mut FileWriter<W>,
     columns: &mut Columns,
     row: &DataType,
     settings: &Settings,
 ) -> Result<()> {
-    let (leaves, rows, mut chunks) =
-        (file.schema_descr().columns().to_vec(), columns.rows(), Vec::new());
+    let (rows, mut chunks) = (columns.rows(), Vec::new());
     take_chunks(&mut columns.root, row, &mut chunks);
-    let mut group = file.next_row_group()?;
-    for (chunk, leaf) in chunks.into_iter().zip(leaves) {
-        let encoded = chunk.encode(leaf, settings.compression)?;
-        append(&mut group, &encoded.bytes, encoded.metadata, rows as u64)?;
-    }
-    group.close().map(drop)
+    file.add_group(|group, schema| {
+        for (chunk, leaf) in chunks.into_iter().zip(schema.columns()) {
+            let encoded = chunk.encode(Arc::clone(leaf), settings.compression)?;
+            append(group, &encoded.bytes, encoded.metadata, rows as u64)?;
+        }
+        Ok(())
+    })
 }
 
 /// Adds a row group as it is, from a file that has the same schema.
 pub(super) fn copy<W: Write + Send>(
-    file: &mut SerializedFileWriter<W>,
+    file: &mut FileWriter<W>,
     from: &File,
     stored: &RowGroupMetaData,
 ) -> Result<()> {
-    let leaves = file.schema_descr().columns().to_vec();
-    let mut group = file.next_row_group()?;
-    for (chunk, leaf) in stored.columns().iter().zip(leaves) {
-        // A type that was read from a footer need not compare equal to the one that was written.
-        let metadata = ColumnChunkMetaData::builder(leaf)
-            .set_compression_codec(chunk.compression_codec())
-            .set_encodings_mask(*chunk.encodings_mask())
-            .set_num_values(chunk.num_values())
-            .set_total_compressed_size(chunk.compressed_size())
-            .set_total_uncompressed_size(chunk.uncompressed_size())
-            .set_dictionary_page_offset(chunk.dictionary_page_offset())
-            .set_data_page_offset(chunk.data_page_offset());
-        let metadata = chunk
-            .statistics()
-            .into_iter()
-            .fold(metadata, |metadata, own| metadata.set_statistics(own.clone()));
-        append(&mut group, from, metadata.build()?, stored.num_rows() as u64)?;
-    }
-    group.close().map(drop)
+    file.add_group(|group, schema| {
+        for (chunk, leaf) in stored.columns().iter().zip(schema.columns()) {
+            // A type that was read from a footer need not compare equal to the one that was written.
+            let metadata = ColumnChunkMetaData::builder(Arc::clone(leaf))
+                .set_compression_codec(chunk.compression_codec())
+                .set_encodings_mask(*chunk.encodings_mask())
+                .set_num_values(chunk.num_values())
+                .set_total_compressed_size(chunk.compressed_size())
+                .set_total_uncompressed_size(chunk.uncompressed_size())
+                .set_dictionary_page_offset(chunk.dictionary_page_offset())
+                .set_data_page_offset(chunk.data_page_offset());
+            let metadata = chunk
+                .statistics()
+                .into_iter()
+                .fold(metadata, |metadata, own| metadata.set_statistics(own.clone()));
+            append(group, from, metadata.build()?, stored.num_rows() as u64)?;
+        }
+        Ok(())
+    })
 }
 
 fn append<W: Write + Send>(
@@ -139,7 +162,7 @@ pub(super) fn each_finished(
     end: u64,
     visit: &mut dyn FnMut(RowGroupMetaData) -> Result<()>,
 ) -> Result<()> {
-    let tail = before(end, TAIL)?;
+    let tail = before(end, TAIL as u64)?;
     let len = u32::from_le_bytes(read_array(file, tail)?);
     let footer = file.get_bytes(before(tail, len.into())?, len as usize)?;
     ParquetMetaDataReader::decode_metadata(&footer)?

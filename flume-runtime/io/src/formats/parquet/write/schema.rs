@@ -9,6 +9,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as P
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{Type, TypePtr};
 
+use super::places::Places;
 use crate::formats::parquet::types::{DataType, LeafType, Unit, Zone};
 
 pub(super) const DECIMAL_DIGITS: u8 = 38;
@@ -233,8 +234,9 @@ impl DataType {
                 value.merge(other_value, name)?;
             }
             (Self::Struct(fields), Self::Struct(others)) => {
+                let mut places = Places::default();
                 for (at, (name, other)) in others.iter().enumerate() {
-                    match position(fields, name, at) {
+                    match places.find(fields, |field| &field.0, name, at) {
                         Some(at) => fields[at].1.merge(other, name)?,
                         None => fields.push((name.clone(), other.clone())),
                     }
@@ -255,8 +257,11 @@ impl DataType {
                 value.beside(other_value, change);
             }
             (Self::Struct(fields), Self::Struct(others)) => {
+                let mut places = Places::default();
                 for (at, (name, own)) in fields.iter_mut().enumerate() {
-                    position(others, name, at).inspect(|&at| own.beside(&others[at].1, change));
+                    places
+                        .find(others, |field| &field.0, name, at)
+                        .inspect(|&at| own.beside(&others[at].1, change));
                 }
             }
             _ => {}
@@ -321,12 +326,6 @@ fn optional_fields(fields: &[(String, DataType)], owner: &str) -> Result<Vec<Typ
         )));
     }
     fields.iter().map(|(name, field)| field.to_parquet(name, Repetition::OPTIONAL)).collect()
-}
-
-/// Where the field `name` is. It is usually at `likely`, which keeps wide rows from taking long.
-fn position(fields: &Fields, name: &str, likely: usize) -> Option<usize> {
-    let is_it = |&at: &usize| fields.get(at).is_some_and(|(own, _)| own == name);
-    std::iter::once(likely).chain(0..fields.len()).find(is_it)
 }
 
 /// The name of a tuple's column.

@@ -6,6 +6,7 @@
 use flume_core::record::Cell;
 
 use super::leaf::{Leaf, Misfit};
+use super::places::Places;
 use super::schema::{UNKNOWN, column_name_at, entry_path, field_path};
 use super::settings::Settings;
 use crate::formats::parquet::types::{DataType, LeafType};
@@ -56,6 +57,7 @@ pub(super) struct Node {
     pub(super) kind: Kind,
     pub(super) leaf: Leaf,
     pub(super) children: Vec<Node>,
+    places: Places,
     /// Of the struct being written: the field that should come next, and, if any has come out of
     /// order, which have come.
     pub(super) next: usize,
@@ -215,6 +217,10 @@ impl Node {
     }
 
     /// The place of the field `name`, which is usually `likely`.
+    pub(super) fn find(&mut self, name: &str, likely: usize) -> Option<usize> {
+        self.places.find(&self.children, |child| &child.name, name, likely)
+    }
+
     pub(super) fn find_or_add(
         &mut self,
         name: &str,
@@ -222,9 +228,7 @@ impl Node {
         growth: &mut Growth<'_>,
     ) -> Result<usize> {
         let count = self.children.len();
-        let found = (likely.min(count)..count)
-            .chain(0..likely.min(count))
-            .find(|&at| self.children[at].name == name);
+        let found = self.find(name, likely);
         found.map_or_else(
             || self.add_child(name, field_path(&self.path, name), 1, 0, growth).map(|()| count),
             Ok,

@@ -1,4 +1,4 @@
-//! The statistics of floats are in an order that every reader knows, and skipping by them is right.
+//! Footers: statistics are in an order that every reader knows, and skipping by them is right.
 
 use flume_runtime::{Options, pipeline};
 use parquet::basic::ColumnOrder;
@@ -50,6 +50,20 @@ fn every_column_is_in_type_order_however_its_file_is_finished() {
             );
         }
     }
+}
+
+#[test]
+fn a_footer_lists_any_number_of_row_groups() {
+    let folder = Folder::new();
+    let path = folder.path("a.parquet");
+    let rows = || (0..300).map(|n| format!("{n:20000}"));
+    let job = pipeline! { from_iter(rows()).write_parquet(&path); };
+    job.run_with(&Options::new().threads(1).memory("1MB")).unwrap();
+    let footer = foreign::footer(&path);
+    assert!(footer.num_row_groups() > 15 && footer.file_metadata().num_rows() == 300);
+    assert!(
+        pipeline! { read_parquet::<String>(&path).collect() }.run().unwrap().into_iter().eq(rows())
+    );
 }
 
 #[test]
