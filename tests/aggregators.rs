@@ -1,6 +1,7 @@
 //! Every aggregator, over whole collections and over groups.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::iter::repeat_n;
 use std::time::Duration;
 
 use flume_runtime::agg::*;
@@ -196,6 +197,36 @@ fn variance_is_the_samples_and_survives_a_large_offset() {
     for count in 0..2 {
         assert!(pipeline! { from_iter(0..count).aggregate(Variance) }.run().unwrap().is_nan());
     }
+}
+
+#[test]
+fn a_sum_of_decimals_is_exact_or_refused() {
+    let decimal = |text: &str| Decimal::from_str_exact(text).unwrap();
+    let [a, b] = ["50000000000.000000000000000001", "50000000000.000000000000000002"].map(decimal);
+    for options in settings() {
+        let whole = pipeline! { from_iter([a, b]).sum() }.run_with(&options).unwrap_err();
+        let keyed =
+            pipeline! { from_iter([(1, a), (1, b)]).group_by_key().aggregate_values(Sum).len() };
+        for error in [whole, keyed.run_with(&options).unwrap_err()] {
+            assert_eq!(error.kind(), ErrorKind::Data);
+            assert!(error.to_string().contains("round_dp"), "{error}");
+        }
+
+        // Only the total has to fit, and a mean needs not even that.
+        let rising_then_falling = || repeat_n(b, 3000).chain(repeat_n(-a, 3000));
+        let job = pipeline! {
+            let sums = from_iter(rising_then_falling()).map(|n| ((), n)).group_by_key().aggregate_values(Sum);
+            (from_iter(rising_then_falling()).sum(), sums.collect(), from_iter(repeat_n(a, 3000)).aggregate(Mean))
+        };
+        let total = decimal("0.000000000000003");
+        assert_eq!(job.run_with(&options).unwrap().value, (total, vec![((), total)], a));
+    }
+    let whole = decimal("50000000000.000000000000000000");
+    assert_eq!(
+        pipeline! { from_iter([whole, whole]).sum() }.run().unwrap(),
+        decimal("100000000000")
+    );
+    assert!(pipeline! { from_iter([Decimal::MAX, Decimal::ONE]).sum() }.run().is_err());
 }
 
 #[test]

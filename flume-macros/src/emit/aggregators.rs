@@ -10,7 +10,14 @@ use crate::program::{Aggregation, Aggregator, Argument, Inner, Order, OrderBy};
 impl Emitter<'_> {
     pub(super) fn order(&mut self, order: &Order, id: &TokenStream, span: Span) -> TokenStream {
         let (element, compare) = (witness(order.element, span), self.comparison(order, id, span));
-        quote_spanned!(span=> __flume::comparing(#element, #compare))
+        let compare = quote_spanned!(span=> __flume::comparing(#element, #compare));
+        let OrderBy::Key { key, shape, handling: Some(handling) } = &order.by else {
+            return compare;
+        };
+        let (handling, shape, key) =
+            (witness(*handling, span), witness(*shape, span), self.paste(key));
+        let kept = quote_spanned!(span=> |__a| __flume::kept_key(#handling, #shape, __flume::call(#id, __a, #key)));
+        quote_spanned!(span=> __flume::key_ranking(#handling, #element, #kept, #compare))
     }
 
     pub(super) fn comparison(
@@ -26,7 +33,7 @@ impl Emitter<'_> {
                 quote_spanned!(span=> |__a, __b| __flume::rank(#shape, __a, __b))
             }
             // Pasted for each side, so that a key may borrow from its element.
-            OrderBy::Key { key, shape } => {
+            OrderBy::Key { key, shape, .. } => {
                 let (shape, key) = (witness(*shape, span), self.paste(key));
                 quote_spanned!(span=> |__a, __b| __flume::rank(#shape, &__flume::call(#id, __a, #key), &__flume::call(#id, __b, #key)))
             }
@@ -47,6 +54,11 @@ impl Emitter<'_> {
     fn aggregator(&mut self, aggregator: &Aggregator, id: &TokenStream, span: Span) -> TokenStream {
         let (constructor, arguments) = match aggregator {
             Aggregator::Given(code) => return self.paste(code),
+            Aggregator::ByShape(inner, value, shape) => {
+                let (value, shape) = (witness(*value, span), witness(*shape, span));
+                let inner = self.aggregator(inner, id, span);
+                return quote_spanned!(span=> __flume::Probe((#inner, #value, #shape)).__flume_by_shape());
+            }
             Aggregator::Tuple(fields) => {
                 let fields: Vec<TokenStream> =
                     fields.iter().map(|field| self.inner(field, id)).collect();

@@ -8,6 +8,7 @@ use quote::quote_spanned;
 
 use super::{Emitter, local_witness, witness};
 use crate::program::{Crossing, Order, OrderBy};
+use crate::syntax::projections::is_projection;
 
 /// The wire of the owned type, with lifetimes of its own.
 pub(super) fn lent_wire(crossing: Crossing, span: Span) -> TokenStream {
@@ -34,10 +35,12 @@ impl Emitter<'_> {
         let (local, shape) =
             (local_witness(crossing.owned, span), witness(crossing.owned_shape, span));
         let (compare, key) = (self.comparison(order, id, span), self.sort_key(order, id, span));
+        let keys_may_vary =
+            matches!(&order.by, OrderBy::Key { key, .. } if !is_projection(&key.expr));
         quote_spanned! {span=>
             __flume::row_order(|__question| {
                 #local
-                __question.answer(__flume::lent_wire(#shape, __local), __flume::comparing(__local, #compare), #key)
+                __question.answer(__flume::lent_wire(#shape, __local), __flume::comparing(__local, #compare), #key, #keys_may_vary)
             })
         }
     }
@@ -47,7 +50,7 @@ impl Emitter<'_> {
         let (shape, value) = match &order.by {
             OrderBy::Comparison(_) => return quote_spanned!(span=> |_, __key| __key.stop()),
             OrderBy::Element { shape } => (shape, quote_spanned!(span=> __row)),
-            OrderBy::Key { key, shape } => {
+            OrderBy::Key { key, shape, .. } => {
                 let key = self.paste(key);
                 (shape, quote_spanned!(span=> &__flume::call(#id, __row, #key)))
             }

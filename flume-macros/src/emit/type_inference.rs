@@ -53,6 +53,10 @@ impl Emitter<'_> {
                 let (element, key, ty) = (of(element), self.paste(key), of(ty));
                 quote_spanned!(span=> #ty.tie(&__flume::call(0, &#element.conjure(), #key));)
             }
+            Fact::KeyHandling { key, shape, handling } => {
+                let (key, shape, handling) = (of(key), of(shape), of(handling));
+                quote_spanned!(span=> #handling.tie(&__flume::Probe((#key, #shape)).__flume_key_handling());)
+            }
             Fact::BorrowedKey { element, probe, key, shape } => {
                 let (element, probe, key, shape) =
                     (of(element), self.paste(probe), of(key), of(shape));

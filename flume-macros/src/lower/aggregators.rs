@@ -12,6 +12,7 @@ use crate::program::{
     Aggregation, Aggregator, Argument, Code, Driver, Fact, Inner, Order, OrderBy, Ty, VarId, Write,
 };
 use crate::syntax::operators::{ELEMENT, Parameter, TWO, Value};
+use crate::syntax::projections::is_projection;
 use crate::syntax::result::is_other_container;
 use crate::syntax::{bare, callee, expression, generated};
 
@@ -19,6 +20,8 @@ use crate::syntax::{bare, callee, expression, generated};
 pub enum Sorting {
     Elements,
     Key(Code),
+    /// A key that is kept with its element. A whole collection's sort keeps key bytes instead.
+    KeptKey(Code),
     Comparison(Code),
 }
 
@@ -36,16 +39,25 @@ impl Lowering<'_> {
         let by = match by {
             Sorting::Elements => OrderBy::Element { shape: self.shape(element, span) },
             Sorting::Comparison(comparison) => OrderBy::Comparison(comparison),
-            Sorting::Key(key) => OrderBy::Key { shape: self.key_shape(element, &key, span), key },
+            Sorting::KeptKey(key) if !is_projection(&key.expr) => {
+                let ((ty, shape), handling) =
+                    (self.key_type(element, &key, span), self.types.add());
+                let fact = Fact::KeyHandling { key: ty, shape, handling };
+                self.infer(fact, span, &[ty, shape], &[handling]);
+                OrderBy::Key { key, shape, handling: Some(handling) }
+            }
+            Sorting::Key(key) | Sorting::KeptKey(key) => {
+                OrderBy::Key { shape: self.key_type(element, &key, span).1, key, handling: None }
+            }
         };
         Order { element, by }
     }
 
-    /// The shape of what `key` gives for an `element`.
-    pub(super) fn key_shape(&mut self, element: Ty, key: &Code, span: Span) -> Ty {
+    /// The type and the shape of what `key` gives for an `element`.
+    fn key_type(&mut self, element: Ty, key: &Code, span: Span) -> (Ty, Ty) {
         let ty = self.types.add();
         self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
-        self.shape(ty, span)
+        (ty, self.shape(ty, span))
     }
 
     /// Takes an aggregator as the user wrote it. rustc does not carry the type of the values into a
@@ -71,7 +83,12 @@ impl Lowering<'_> {
                 )
             }
             Expr::Path(path) => {
-                Aggregator::Given(self.code(expression(quote_spanned!(generated(span)=> &#path))))
+                let code = self.code(expression(quote_spanned!(generated(span)=> &#path)));
+                let name = path.path.segments.last().map(|last| &last.ident);
+                match name.is_some_and(|name| name == "Min" || name == "Max") {
+                    true => self.by_value_shape(code, value, span),
+                    false => Aggregator::Given(code),
+                }
             }
             Expr::Call(call) => {
                 let name = callee(call)
@@ -80,9 +97,21 @@ impl Lowering<'_> {
                 let arguments: Vec<&Expr> = call.args.iter().collect();
                 let name = name.unwrap_or_default();
                 let arguments = match (name.as_str(), &arguments[..]) {
-                    ("MinBy" | "MaxBy", [key]) => vec![self.key(key, &name, value)],
-                    ("TopBy", [n, key]) => {
-                        vec![Argument::Cloned(self.argument(n)), self.key(key, &name, value)]
+                    ("MinBy" | "MaxBy", [key]) | ("TopBy", [_, key]) => {
+                        let n = (name == "TopBy")
+                            .then(|| Argument::Cloned(self.argument(arguments[0])));
+                        let key = self.function(key, Some((&name, ELEMENT)));
+                        let (_, shape) = self.key_type(value, &key, span);
+                        let key = Argument::Function("keying", value, key);
+                        let built = Aggregator::Constructed(
+                            (*call.func).clone(),
+                            n.into_iter().chain([key]).collect(),
+                        );
+                        return Aggregator::ByShape(built.into(), value, shape);
+                    }
+                    ("Top", [_]) => {
+                        let code = self.argument(written);
+                        return self.by_value_shape(code, value, span);
                     }
                     ("SkipNone", [inner]) => {
                         let present = self.types.add();
@@ -137,8 +166,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn key(&mut self, key: &Expr, name: &str, value: Ty) -> Argument {
-        Argument::Function("keying", value, self.function(key, Some((name, ELEMENT))))
+    fn by_value_shape(&mut self, aggregator: Code, value: Ty, span: Span) -> Aggregator {
+        Aggregator::ByShape(Aggregator::Given(aggregator).into(), value, self.shape(value, span))
     }
 
     /// With `is_keyed`, the accumulator may cross a shuffle.
@@ -182,7 +211,10 @@ impl Lowering<'_> {
         let top = |this: &mut Self, by: Option<fn(Code) -> Sorting>| {
             let n = Argument::Cloned(this.argument(written.arguments[0]));
             let by = by.map_or(Sorting::Elements, |by| by(this.closure(written, 1)));
-            Aggregator::Builtin("TopWith", vec![n, Argument::Order(this.order(value, by, span))])
+            let order = this.order(value, by, span);
+            let has_keys = matches!(order.by, OrderBy::Key { handling: Some(_), .. });
+            let name = if has_keys { "TopRanked" } else { "TopWith" };
+            Aggregator::Builtin(name, vec![n, Argument::Order(order)])
         };
         let aggregator = match kind {
             Value::Len => builtin("Count"),
@@ -199,7 +231,7 @@ impl Lowering<'_> {
             Value::Reduce => reducing("ReduceOption", value, self.closure(written, 0)),
             Value::Aggregate => self.aggregator(written.arguments[0], value),
             Value::Top => top(self, None),
-            Value::TopByKey => top(self, Some(Sorting::Key)),
+            Value::TopByKey => top(self, Some(Sorting::KeptKey)),
             Value::TopBy => top(self, Some(Sorting::Comparison)),
         };
         let aggregation = self.aggregation(aggregator, value, false, span);

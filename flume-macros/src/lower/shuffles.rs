@@ -107,7 +107,7 @@ impl Lowering<'_> {
             PerGroup::Sort => self.sort_values(written, input, value, Sorting::Elements),
             PerGroup::SortByKey => {
                 let key = self.closure(written, 0);
-                self.sort_values(written, input, value, Sorting::Key(key))
+                self.sort_values(written, input, value, Sorting::KeptKey(key))
             }
         };
         self.results(vec![output], written.span)

@@ -13,8 +13,15 @@ pub struct Order {
 
 #[derive(Clone)]
 pub enum OrderBy {
-    Element { shape: Ty },
-    Key { key: Code, shape: Ty },
+    Element {
+        shape: Ty,
+    },
+    Key {
+        key: Code,
+        shape: Ty,
+        /// Whether each key is kept with its element, if the key is not simply computed again.
+        handling: Option<Ty>,
+    },
     Comparison(Code),
 }
 
@@ -38,6 +45,8 @@ pub enum Aggregator {
     /// A reference to a finished one.
     Given(Code),
     Tuple(Vec<Inner>),
+    /// One that ranks, with the type of the values and the shape of what it compares.
+    ByShape(Box<Aggregator>, Ty, Ty),
 }
 
 /// An aggregator inside another, which is checked by itself so that an error says which.
@@ -73,7 +82,10 @@ impl Order {
     /// What has to be inferred before it can be pasted.
     pub fn types(&self) -> Vec<Ty> {
         match self.by {
-            OrderBy::Element { shape } | OrderBy::Key { shape, .. } => vec![self.element, shape],
+            OrderBy::Element { shape } => vec![self.element, shape],
+            OrderBy::Key { shape, handling, .. } => {
+                [self.element, shape].into_iter().chain(handling).collect()
+            }
             OrderBy::Comparison(_) => vec![self.element],
         }
     }
@@ -94,6 +106,7 @@ impl Aggregator {
                 arguments.iter().flat_map(types).collect()
             }
             Self::Given(_) => Vec::new(),
+            Self::ByShape(inner, value, shape) => [inner.types(), vec![*value, *shape]].concat(),
             Self::Tuple(fields) => fields.iter().flat_map(Inner::types).collect(),
         }
     }

@@ -115,6 +115,12 @@ pub enum Fact {
         key: Code,
         ty: Ty,
     },
+    /// Whether a ranking key can be kept with its element.
+    KeyHandling {
+        key: Ty,
+        shape: Ty,
+        handling: Ty,
+    },
     /// The shape of a `key` if it borrows from the element itself, and otherwise the opaque one.
     BorrowedKey {
         element: Ty,

@@ -24,6 +24,7 @@ impl Aggregator {
             | Self::Constructed(_, arguments)
             | Self::Fold(_, arguments) => arguments.iter().flat_map(Argument::code).collect(),
             Self::Given(code) => vec![code],
+            Self::ByShape(inner, ..) => inner.code(),
             Self::Tuple(fields) => {
                 fields.iter().flat_map(|field| field.aggregator.code()).collect()
             }
@@ -146,6 +147,7 @@ impl Program {
             | Fact::Fields { .. }
             | Fact::Crossing(..)
             | Fact::KeyCrossing(..)
+            | Fact::KeyHandling { .. }
             | Fact::Shape(..)
             | Fact::Flatten { .. }
             | Fact::Same(..) => Vec::new(),

@@ -16,6 +16,7 @@ pub mod names;
 pub mod operators;
 pub mod options;
 pub mod patterns;
+pub mod projections;
 pub mod result;
 pub mod signature;
 pub mod usage;

@@ -3,8 +3,9 @@
 use std::cmp::Ordering;
 
 use crate::{Error, ErrorKind, Values};
-use flume_core::agg::generated::fold_with;
+use flume_core::agg::generated::{Ranking, fold_with};
 use flume_core::agg::{Aggregator, Fold};
+use flume_core::codec::Portable;
 use flume_core::stage::{Blame, Worker};
 use flume_core::types::Witness;
 use flume_shuffle::generated::sort_values;
@@ -32,10 +33,10 @@ pub fn sort_group<K, V>(
     w: &Worker<'_>,
     operator: u32,
     (key, values): (K, Values<V>),
-    compare: &impl Fn(&V, &V) -> Ordering,
+    ranking: &impl Ranking<V, Key: Portable>,
 ) -> (K, Values<V>) {
     let blame = Blame(operator);
-    let values = sort_values(w, operator, values, compare);
+    let values = sort_values(w, operator, values, ranking);
     blame.clear();
     (key, values)
 }

@@ -8,6 +8,7 @@ mod inference;
 mod paths;
 mod probe;
 mod rank;
+mod ranking;
 mod text_arrays;
 mod walk;
 
@@ -17,6 +18,7 @@ pub use gates::*;
 pub use inference::*;
 pub use probe::Probe;
 pub use rank::rank;
+pub use ranking::{kept_key, key_ranking};
 pub use walk::{alike, walk};
 
 /// Traits whose methods apply where an inherent method of the same name does not. Method lookup is
@@ -26,6 +28,7 @@ pub mod fallbacks {
     pub use super::groups::MistakenForVec as _;
     pub use super::paths::{AnyPath as _, AnyPaths as _, NoPaths as _};
     pub use super::probe::{AnySegment as _, NoCodec as _, NotSerializable as _};
+    pub use super::ranking::{AnyAggregator as _, AnyKey as _};
     pub use super::text_arrays::{ArrayKey as _, OtherKey as _};
     pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
     pub use flume_core::stage::{Collector as _, Reader as _};

@@ -13,18 +13,23 @@
 //! ```
 
 mod builtin;
+mod by_key;
+mod cached_key;
+mod decimal;
 mod fold;
 mod numeric;
 mod partial;
 mod rank;
+mod ranking;
 mod sketch;
 mod skip_none;
 mod tuple;
 mod variance;
 
+pub use by_key::{MaxBy, MinBy, TopBy};
 pub use fold::{Fold, fold};
 pub use numeric::{Count, Mean, Number, Sum};
-pub use rank::{Max, MaxBy, Min, MinBy, Top, TopBy};
+pub use rank::{Max, Min, Top};
 pub use sketch::{ApproxDistinct, ApproxQuantiles};
 pub use skip_none::SkipNone;
 pub use variance::{StdDev, Variance};
@@ -34,9 +39,11 @@ use crate::BoxError;
 #[doc(hidden)]
 pub mod generated {
     pub use super::builtin::*;
+    pub use super::by_key::{MaxRanked, MinRanked, TopRanked};
     pub use super::fold::fold_with;
     pub use super::partial::{Partial, value};
-    pub use super::rank::{Greatest, Least, TopWith, total_order};
+    pub use super::rank::{Greatest, Least, MaxWith, MinWith, TopWith, total_order};
+    pub use super::ranking::{Ranking, RecomputedKeys, VARYING_KEY};
 }
 
 /// Summarizes values of type `T` in any order and grouping.

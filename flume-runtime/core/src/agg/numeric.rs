@@ -6,7 +6,7 @@ use std::ops::Add;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Aggregator, or_panic};
+use super::{Aggregator, decimal, or_panic};
 use crate::{BoxError, record};
 
 /// The number of values, of any type, as a `u64`.
@@ -40,14 +40,15 @@ impl<V> Aggregator<V> for Count {
 
 /// The total, in the values' own type, whose `Default` must be its zero.
 ///
-/// An integer total that does not fit its type fails the job. A partial sum that does not fit is
-/// carried, so the order of the values never matters. `f32` values are added up as `f64`.
+/// An integer or `Decimal` total that its type cannot hold exactly fails the job. A partial sum that
+/// does not fit is carried, so the order of the values does not matter. `f32` values are added up as `f64`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sum;
 
 impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
     /// The wrapped sum, and the times it wrapped upwards less the times it wrapped downwards.
-    /// For `f32`, the second field holds the bits of the sum as an `f64`.
+    /// For `f32`, the second field holds the bits of the sum as an `f64`, and for `Decimal` its
+    /// high digits.
     type Accumulator = (V, i64);
     type Output = V;
 
@@ -63,7 +64,7 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
         } else if let Some(total) = (sum as &mut dyn Any).downcast_mut()
             && let Some(value) = record::take::<V, Decimal>(&value)
         {
-            add_decimal(total, value);
+            decimal::add(total, wraps, value);
         } else if !add_integer(sum, wraps, &value) {
             *sum = std::mem::take(sum) + value;
         }
@@ -73,6 +74,10 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
     fn merge(&self, accumulator: &mut (V, i64), (sum, wraps): (V, i64)) {
         if record::is::<V, f32>() {
             return add_wide(&mut accumulator.1, f64::from_bits(wraps as u64));
+        } else if let Some(total) = (&mut accumulator.0 as &mut dyn Any).downcast_mut()
+            && let Some(&sum) = record::take::<V, Decimal>(&sum)
+        {
+            return decimal::merge(total, &mut accumulator.1, (sum, wraps));
         }
         self.add(accumulator, sum);
         accumulator.1 += wraps;
@@ -86,6 +91,8 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
     fn try_finish(&self, (sum, wraps): (V, i64)) -> Result<V, BoxError> {
         if record::is::<V, f32>() {
             return Ok(record::make(f64::from_bits(wraps as u64) as f32));
+        } else if let Some(&sum) = record::take::<V, Decimal>(&sum) {
+            return decimal::total((sum, wraps)).map(record::make);
         }
         if wraps == 0 { Ok(sum) } else { Err(overflow(type_name::<V>())) }
     }
@@ -94,29 +101,6 @@ impl<V: Add<Output = V> + Default + 'static> Aggregator<V> for Sum {
 #[inline(always)]
 fn add_wide(bits: &mut i64, value: f64) {
     *bits = (f64::from_bits(*bits as u64) + value).to_bits() as i64;
-}
-
-/// Amounts mostly have one sign and no more places than their sum, which makes adding them simple.
-#[inline(always)]
-fn add_decimal(sum: &mut Decimal, value: &Decimal) {
-    const POWERS_OF_TEN: [u64; 7] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000];
-    let (held, added) = (sum.unpack(), value.unpack());
-    let low = |lo: u32, mid: u32| u64::from(mid) << 32 | u64::from(lo);
-    if (held.negative, added.hi, sum.is_zero()) == (added.negative, 0, false)
-        && let Some(&unit) = POWERS_OF_TEN.get(held.scale.wrapping_sub(added.scale) as usize)
-        && let Some(digits) = low(added.lo, added.mid).checked_mul(unit)
-        && let Some(total) = low(held.lo, held.mid).checked_add(digits)
-    {
-        let (lo, mid) = (total as u32, (total >> 32) as u32);
-        *sum = Decimal::from_parts(lo, mid, held.hi, held.negative, held.scale);
-    } else {
-        add_any_decimal(sum, value);
-    }
-}
-
-#[inline(never)]
-fn add_any_decimal(sum: &mut Decimal, value: &Decimal) {
-    *sum += value;
 }
 
 /// Adds, if the type is an integer. One impl for each type would stop rustc from inferring through
@@ -200,53 +184,36 @@ impl<V: Number> Aggregator<V> for Mean {
 }
 
 impl Aggregator<Decimal> for Mean {
-    type Accumulator = (Decimal, u64);
+    /// That of [`Sum`], and the count.
+    type Accumulator = (Decimal, i64, u64);
     type Output = Decimal;
 
     #[inline]
-    fn create(&self) -> (Decimal, u64) {
-        (Decimal::ZERO, 0)
+    fn create(&self) -> Self::Accumulator {
+        (Decimal::ZERO, 0, 0)
     }
 
     #[inline]
-    fn add(&self, (sum, count): &mut (Decimal, u64), value: Decimal) {
-        add_decimal(sum, &value);
+    fn add(&self, (sum, high, count): &mut Self::Accumulator, value: Decimal) {
+        decimal::add(sum, high, &value);
         *count += 1;
     }
 
     #[inline]
-    fn merge(&self, (sum, count): &mut (Decimal, u64), other: (Decimal, u64)) {
-        *sum += other.0;
-        *count += other.1;
+    fn merge(&self, (sum, high, count): &mut Self::Accumulator, other: Self::Accumulator) {
+        decimal::merge(sum, high, (other.0, other.1));
+        *count += other.2;
     }
 
-    fn finish(&self, accumulator: (Decimal, u64)) -> Decimal {
+    fn finish(&self, accumulator: Self::Accumulator) -> Decimal {
         or_panic(Aggregator::<Decimal>::try_finish(self, accumulator))
     }
 
-    fn try_finish(&self, (sum, count): (Decimal, u64)) -> Result<Decimal, BoxError> {
-        let advice = "map the values to `Some` and use `SkipNone(Mean)` to get `None`";
-        sum.checked_div(count.into())
-            .ok_or_else(|| format!("there are no decimals to take the mean of; {advice}").into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn decimals_add_up_as_the_library_adds_them() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let mut decimal = || {
-            let digits = random.i128(-1 << 70..1 << 70) >> random.u32(..72);
-            Decimal::from_i128_with_scale(digits, random.u32(..9))
-        };
-        for _ in 0..10_000 {
-            let (mut sum, value) = (decimal(), decimal());
-            let expected = sum + value;
-            add_decimal(&mut sum, &value);
-            assert_eq!((sum, sum.scale()), (expected, expected.scale()));
+    fn try_finish(&self, (sum, high, count): Self::Accumulator) -> Result<Decimal, BoxError> {
+        if count == 0 {
+            let advice = "map the values to `Some` and use `SkipNone(Mean)` to get `None`";
+            return Err(format!("there are no decimals to take the mean of; {advice}").into());
         }
+        decimal::mean((sum, high), count)
     }
 }

@@ -8,18 +8,25 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregator, or_panic};
 use crate::BoxError;
 
-/// `partial_cmp`, with floats in total order and any other value that holds a NaN last.
+/// `partial_cmp`, with -0.0 below 0.0, and with NaN or any value that holds one last.
+///
+/// The sign of a computed NaN differs between processors, so it must not matter.
 #[inline]
 pub fn total_order<T: PartialOrd + 'static>(a: &T, b: &T) -> Ordering {
     let (any_a, any_b): (&dyn Any, &dyn Any) = (a, b);
-    if let (Some(a), Some(b)) = (any_a.downcast_ref(), any_b.downcast_ref()) {
-        return f64::total_cmp(a, b);
+    if let (Some(&a), Some(&b)) = (any_a.downcast_ref(), any_b.downcast_ref()) {
+        return float_order(a, b);
     }
-    if let (Some(a), Some(b)) = (any_a.downcast_ref(), any_b.downcast_ref()) {
-        return f32::total_cmp(a, b);
+    if let (Some(&a), Some(&b)) = (any_a.downcast_ref::<f32>(), any_b.downcast_ref::<f32>()) {
+        return float_order(a.into(), b.into());
     }
     let holds_nan = |value: &T| value.partial_cmp(value).is_none();
     a.partial_cmp(b).unwrap_or_else(|| holds_nan(a).cmp(&holds_nan(b)))
+}
+
+#[inline]
+fn float_order(a: f64, b: f64) -> Ordering {
+    if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { a.total_cmp(&b) }
 }
 
 /// The least value. Of an empty collection it is an error; `.min()` gives an `Option`.
@@ -30,13 +37,11 @@ pub struct Min;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Max;
 
-/// The value with the least key, by a function `Fn(&V) -> K`. Of nothing it is an error.
-#[derive(Clone, Copy, Debug)]
-pub struct MinBy<F>(pub F);
+/// [`Min`] by a comparison.
+pub struct MinWith<F>(pub F);
 
-/// The value with the greatest key, by a function `Fn(&V) -> K`. Of nothing it is an error.
-#[derive(Clone, Copy, Debug)]
-pub struct MaxBy<F>(pub F);
+/// [`Max`] by a comparison.
+pub struct MaxWith<F>(pub F);
 
 /// The least value by a comparison, if there is one.
 pub struct Least<F>(pub F);
@@ -87,12 +92,10 @@ extremes! {
         |_, new, held| total_order(new, held).is_lt() => V, required("Min", "min()");
     [V: PartialOrd + 'static] Max:
         |_, new, held| total_order(new, held).is_gt() => V, required("Max", "max()");
-    [V, K: PartialOrd + 'static, F: Fn(&V) -> K + Sync] MinBy<F>:
-        |Self(key), new, held| total_order(&key(new), &key(held)).is_lt()
-        => V, required("MinBy", "reduce(..)");
-    [V, K: PartialOrd + 'static, F: Fn(&V) -> K + Sync] MaxBy<F>:
-        |Self(key), new, held| total_order(&key(new), &key(held)).is_gt()
-        => V, required("MaxBy", "reduce(..)");
+    [V, F: Fn(&V, &V) -> Ordering + Sync] MinWith<F>:
+        |Self(compare), new, held| compare(new, held).is_lt() => V, required("Min", "min()");
+    [V, F: Fn(&V, &V) -> Ordering + Sync] MaxWith<F>:
+        |Self(compare), new, held| compare(new, held).is_gt() => V, required("Max", "max()");
     [V, F: Fn(&V, &V) -> Ordering + Sync] Least<F>:
         |Self(compare), new, held| compare(new, held).is_lt() => Option<V>, Ok;
     [V, F: Fn(&V, &V) -> Ordering + Sync] Greatest<F>:
@@ -100,7 +103,7 @@ extremes! {
 }
 
 #[inline]
-fn required<V>(
+pub(super) fn required<V>(
     name: &'static str,
     instead: &'static str,
 ) -> impl Fn(Option<V>) -> Result<V, BoxError> {
@@ -115,10 +118,6 @@ fn empty(name: &str, instead: &str) -> BoxError {
 /// The `n` greatest values, greatest first.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Top(pub usize);
-
-/// The `n` values with the greatest keys, greatest first, by a function `Fn(&V) -> K`.
-#[derive(Clone, Copy, Debug)]
-pub struct TopBy<F>(pub usize, pub F);
 
 /// The `n` greatest values by a comparison, greatest first.
 pub struct TopWith<F>(pub usize, pub F);
@@ -159,8 +158,6 @@ macro_rules! tops {
 
 tops! {
     [V: PartialOrd + 'static] Top: |_, a, b| total_order(a, b);
-    [V, K: PartialOrd + 'static, F: Fn(&V) -> K + Sync] TopBy<F>:
-        |Self(_, key), a, b| total_order(&key(a), &key(b));
     [V, F: Fn(&V, &V) -> Ordering + Sync] TopWith<F>: |Self(_, compare), a, b| compare(a, b);
 }
 

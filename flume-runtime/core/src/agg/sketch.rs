@@ -68,27 +68,51 @@ impl<'de> Deserialize<'de> for DistinctSketch {
 /// About the value at each of the given ranks, as a `Vec<f64>`: `ApproxQuantiles([0.5, 0.99])`.
 ///
 /// A t-digest, which is most exact near the ends; ranks 0 and 1 are the least and greatest values.
-/// It skips NaN and infinite values, and the quantiles of nothing are NaN.
+/// NaN ranks above every number, and the quantiles of nothing are NaN.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ApproxQuantiles<R>(pub R);
 
-pub struct QuantileSketch(TDigestMut);
+/// The digest takes only finite values. Beside it are the counts of -∞, ∞ and NaN.
+pub struct QuantileSketch(TDigestMut, [u64; 3]);
+
+impl QuantileSketch {
+    fn quantile(&mut self, rank: f64) -> Option<f64> {
+        let (finite, [below, above, nans]) = (self.0.total_weight(), self.1);
+        let mut among_finite = rank;
+        if self.1 != [0; 3] {
+            let place = (rank * (below + finite + above + nans - 1) as f64).round() as u64;
+            match place.checked_sub(below) {
+                None => return Some(f64::NEG_INFINITY),
+                Some(at) if at < finite => among_finite = at as f64 / (finite - 1).max(1) as f64,
+                Some(at) if at < finite + above => return Some(f64::INFINITY),
+                Some(_) => return None,
+            }
+        }
+        self.0.quantile(among_finite).ok()?
+    }
+}
 
 impl<V: Number, R: AsRef<[f64]> + Sync> Aggregator<V> for ApproxQuantiles<R> {
     type Accumulator = QuantileSketch;
     type Output = Vec<f64>;
 
     fn create(&self) -> QuantileSketch {
-        QuantileSketch(TDigestMut::default())
+        QuantileSketch(TDigestMut::default(), [0; 3])
     }
 
     #[inline]
     fn add(&self, sketch: &mut QuantileSketch, value: V) {
-        sketch.0.update(value.into_f64());
+        match value.into_f64() {
+            value if value.is_finite() => sketch.0.update(value),
+            f64::NEG_INFINITY => sketch.1[0] += 1,
+            f64::INFINITY => sketch.1[1] += 1,
+            _ => sketch.1[2] += 1,
+        }
     }
 
     fn merge(&self, sketch: &mut QuantileSketch, other: QuantileSketch) {
         sketch.0.merge(&other.0);
+        sketch.1.iter_mut().zip(other.1).for_each(|(own, other)| *own += other);
     }
 
     fn finish(&self, sketch: QuantileSketch) -> Vec<f64> {
@@ -97,24 +121,22 @@ impl<V: Number, R: AsRef<[f64]> + Sync> Aggregator<V> for ApproxQuantiles<R> {
 
     fn try_finish(&self, mut sketch: QuantileSketch) -> Result<Vec<f64>, BoxError> {
         let ranks = self.0.as_ref();
-        match sketch.0.quantiles(ranks) {
-            Ok(values) => Ok(values.unwrap_or_else(|| vec![f64::NAN; ranks.len()])),
-            Err(_) => {
-                Err(format!("`ApproxQuantiles` takes ranks from 0 to 1, not {ranks:?}").into())
-            }
+        if !ranks.iter().all(|rank| (0.0..=1.0).contains(rank)) {
+            return Err(format!("`ApproxQuantiles` takes ranks from 0 to 1, not {ranks:?}").into());
         }
+        Ok(ranks.iter().map(|&rank| sketch.quantile(rank).unwrap_or(f64::NAN)).collect())
     }
 }
 
 impl Serialize for QuantileSketch {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.clone().serialize().serialize(serializer)
+        (self.0.clone().serialize(), self.1).serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for QuantileSketch {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let bytes = Vec::<u8>::deserialize(deserializer)?;
-        TDigestMut::deserialize(&bytes).map(Self).map_err(D::Error::custom)
+        let (bytes, counts) = <(Vec<u8>, _)>::deserialize(deserializer)?;
+        Ok(Self(TDigestMut::deserialize(&bytes).map_err(D::Error::custom)?, counts))
     }
 }

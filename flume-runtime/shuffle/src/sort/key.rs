@@ -157,9 +157,9 @@ macro_rules! numbers {
         ordered! {
             // The least value of a signed type has only its sign bit set.
             $([] $integer: Leaf, |number, key| key.put((number ^ <$integer>::MIN).to_be_bytes());)*
-            // A negative float is the less, the greater its other bits.
+            // A negative float is the less, the greater its other bits. Every NaN is the greatest.
             $([] $float: Leaf, |number, key| {
-                let bits = number.to_bits().cast_signed();
+                let bits = if number.is_nan() { <$bits>::MAX } else { number.to_bits().cast_signed() };
                 key.put_leaf(&if bits < 0 { bits ^ <$bits>::MAX } else { bits })
             };)*
         }

@@ -22,7 +22,7 @@ struct Level {
 pub(super) struct Merger<'a, 'w, T> {
     w: &'a Worker<'w>,
     reporter: Arc<Reporter>,
-    decode: fn(&[u8]) -> Result<T>,
+    decode: &'a dyn Fn(&[u8]) -> Result<T>,
     compare: &'a dyn Fn(&T, &T) -> Ordering,
     /// How many runs fill a level. It falls when a larger value comes.
     ways: usize,
@@ -36,7 +36,7 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
     pub(super) fn new(
         w: &'a Worker<'w>,
         reporter: Arc<Reporter>,
-        decode: fn(&[u8]) -> Result<T>,
+        decode: &'a dyn Fn(&[u8]) -> Result<T>,
         compare: &'a dyn Fn(&T, &T) -> Ordering,
         memory: usize,
     ) -> Self {
@@ -56,13 +56,17 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
     }
 
     /// Adds a run of encoded values.
-    pub(super) fn add<'v>(&mut self, sorted: impl Iterator<Item = &'v [u8]>) -> Result<()> {
+    pub(super) fn add(
+        &mut self,
+        sorted: impl Iterator<Item = Result<impl AsRef<[u8]>>>,
+    ) -> Result<()> {
         let Level { spool, runs } = &mut self.levels[0];
         let mut writer = RunWriter::new(self.w, spool, self.block_limit);
         let mut largest = 1;
         for bytes in sorted {
-            largest = largest.max(bytes.len());
-            writer.add(bytes)?;
+            let bytes = bytes?;
+            largest = largest.max(bytes.as_ref().len());
+            writer.add(bytes.as_ref())?;
         }
         runs.push(writer.finish()?);
         // A merge holds each run's first value, both encoded and decoded.
@@ -126,6 +130,16 @@ impl<'a, 'w, T> Merger<'a, 'w, T> {
         }
         writer.finish()
     }
+}
+
+/// Writes the values again, each without the frame that it starts with.
+pub(super) fn without_first_frames(w: &Worker<'_>, mut values: Cursor) -> Result<Cursor> {
+    let spool = Spool::default();
+    let mut writer = RunWriter::new(w, &spool, w.context().storage.spilled_block_size());
+    while let Some(bytes) = values.next() {
+        writer.add(&bytes[frame::bounds(bytes, 0).1..])?;
+    }
+    Ok(Cursor::over(values.reporter(), writer.finish()?))
 }
 
 fn sift_down<T>(heap: &mut [(T, usize)], mut parent: usize, compare: &dyn Fn(&T, &T) -> Ordering) {

@@ -7,8 +7,9 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use flume_core::Result;
+use flume_core::agg::generated::VARYING_KEY;
 use flume_core::codec::wire::{Lend, Wire};
+use flume_core::{Error, ErrorKind, Result};
 
 use super::key::SortKey;
 
@@ -37,13 +38,15 @@ pub enum Question<'r> {
 }
 
 impl<'r> Question<'r> {
-    /// Decodes the rows as `T`, and fills in the answer.
+    /// Decodes the rows as `T`, and fills in the answer. If `keys_may_vary`, `compare` calls a key
+    /// function that is not known to give the same key each time.
     #[inline]
     pub fn answer<T: Lend<'r, S>, S>(
         self,
         _: Wire<T, S>,
         compare: impl Fn(&T, &T) -> Ordering,
         put_key: impl Fn(&T, &mut SortKey),
+        keys_may_vary: bool,
     ) -> Result<()> {
         match self {
             Self::Key(row, key) => put_key(&T::lent_from(row)?, key),
@@ -51,6 +54,12 @@ impl<'r> Question<'r> {
                 let mut decoded = Vec::with_capacity(rows.len());
                 for (position, row) in rows.iter().enumerate() {
                     decoded.push((T::lent_from(row)?, position));
+                }
+                if keys_may_vary
+                    && rows.len() > 1
+                    && decoded.iter().any(|(row, _)| compare(row, row).is_ne())
+                {
+                    return Err(Error::new(ErrorKind::Data, VARYING_KEY));
                 }
                 decoded.sort_unstable_by(|a, b| compare(&a.0, &b.0));
                 positions.extend(decoded.iter().map(|row| row.1));

@@ -80,8 +80,7 @@ impl Stash {
         put_key: impl Fn(&X, &mut SortKey),
     ) {
         if !X::PLAIN && std::mem::take(&mut self.untried) {
-            or_fail(w, self.operator, self.read_back(row, order));
-            self.row = Vec::new();
+            or_fail(w, self.operator, try_decoding(row, order));
         }
         self.key.clear();
         put_key(row, &mut self.key);
@@ -110,6 +109,13 @@ impl Stash {
             self.records.send_in_order(w);
         }
     }
+}
+
+/// Sorting one row decodes it, and computes no key.
+fn try_decoding<X: Encode<S>, S>(row: &X, order: &RowOrder<'_>) -> Result<()> {
+    let mut bytes = Vec::new();
+    row.encode(&mut bytes)?;
+    order(Question::Sort(&[&bytes], &mut Vec::new()))
 }
 
 impl Collector for Stash {
