@@ -58,7 +58,7 @@ pipeline! {
     fn by_random_hasher() -> u64 {
         let state = RandomState::new();
         let hash = |n: u64| state.hash_one(n % 6);
-        from_iter(0..60).map(|n| hash(n)).distinct().len()
+        from_iter(0..60).map(|n| hash(n + 1)).distinct().len()
     }
 
     pub fn count_to(limit: u64) -> u64 {

@@ -110,7 +110,9 @@ pub fn serve_parent() -> bool {
                     Some(Mishap::FailsBeforeCommit) => return Err(io::Error::other("it gave up")),
                     Some(Mishap::DiskFullAt(call)) => (call, Fault::Error(libc::ENOSPC)),
                     Some(Mishap::KilledAt(call)) => (call, Fault::Kill),
-                    Some(Mishap::PausesAt(call)) => (call, Fault::Call(|| pause(&Status::InCommit))),
+                    Some(Mishap::PausesAt(call)) => {
+                        (call, Fault::Call(|| pause(&Status::InCommit)))
+                    }
                 };
                 trap.lock().unwrap().replace(set_trap(Some(fault))).map(Trap::release);
                 Ok(())

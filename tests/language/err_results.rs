@@ -38,7 +38,8 @@ pipeline! {
 
 #[test]
 fn the_old_output_stays() {
-    let jobs: [&dyn Fn(u64, &Path) -> bool; 4] = [
+    type Succeeds<'a> = &'a dyn Fn(u64, &Path) -> bool;
+    let jobs: [Succeeds; 4] = [
         &|rows, output| returns_early(rows, output).run().unwrap().is_ok(),
         &|rows, output| ends_in_a_call(rows, output).run().unwrap().is_ok(),
         &|rows, output| generic(rows, output, at_most_one).run().unwrap().is_ok(),

@@ -37,11 +37,7 @@ fn skipped_passes(seed: u64) -> String {
 
 /// A module that holds the same functions as plain Rust over the model, and inside `pipeline!`.
 fn program(seed: u64) -> String {
-    let (mut functions, skipped) = (Generator::new(seed).functions(), skipped_passes(seed));
-    // A sample need not repeat after `chunks`, and a transform cannot tell what its input has been through.
-    if functions.iter().any(|text| text.contains(".chunks(")) {
-        functions.iter_mut().for_each(|text| *text = text.replace("repeatable(", "may_vary("));
-    }
+    let (functions, skipped) = (Generator::new(seed).functions(), skipped_passes(seed));
     let model = functions.concat().replace("/*", "").replace("*/", "");
     let attribute =
         if skipped.is_empty() { String::new() } else { format!("#[plan(skip({skipped}))]\n") };

@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 
 pub use crate::inputs::input;
 use crate::watch::step;
-pub use crate::watch::{count_call, may_vary, repeatable, trace};
+pub use crate::watch::{count_call, repeatable, trace};
 
 /// A small number that depends on both arguments and on their order.
 pub fn mix(a: u64, b: u64) -> u64 {

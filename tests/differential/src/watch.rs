@@ -48,9 +48,6 @@ pub fn repeatable(value: u64) {
     REPEATABLE.lock().unwrap().push(value);
 }
 
-/// Takes a value of which nothing is promised, so that it is still computed.
-pub fn may_vary(_: u64) {}
-
 /// Nearly every closure and statement comes through here, so any stage can be the one that stops.
 pub(crate) fn step() {
     if STEPS.fetch_add(1, Relaxed) == LAST_STEP.load(Relaxed) {
