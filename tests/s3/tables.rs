@@ -1,10 +1,10 @@
 //! Partitioned tables.
 
-use flume_runtime::{BoxError, Sink, pipeline};
+use flume_runtime::{BoxError, ErrorKind, Sink, pipeline};
 use serde::{Deserialize, Serialize};
 
 use crate::folder::assert_fails;
-use crate::{count, new_root, numbers, read};
+use crate::{by_rest, count, lines, new_root, numbers, read};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Entry {
@@ -109,12 +109,45 @@ fn of_runs_that_replace_a_partition_at_once_the_rows_of_one_stay() {
         for n in 0..4 {
             scope.spawn(move || {
                 let error = replace(n).err();
-                assert!(error.is_none_or(|it| it.kind() == flume_runtime::ErrorKind::Conflict));
+                assert!(error.is_none_or(|it| it.kind() == ErrorKind::Conflict));
             });
         }
     });
     let rows = read(&table);
     assert!(rows.len() == 3 && rows[..1] == rows[2..], "{rows}");
+}
+
+#[test]
+fn runs_that_replace_a_directory_at_once_never_leave_a_readable_mix() {
+    for _ in 0..8 {
+        let output = format!("{}/", new_root());
+        let replace = |n: usize| {
+            let job = pipeline! { from_iter(vec![n; n]).write_lines(&output).shards(n); };
+            job.run()
+                .map_err(|error| assert_eq!(error.kind(), ErrorKind::Conflict, "{error}"))
+                .is_ok()
+        };
+        replace(5);
+        let have_all_succeeded = std::thread::scope(|scope| {
+            [6, 7, 8].map(|n| scope.spawn(move || replace(n))).map(|run| run.join().unwrap())
+                == [true; 3]
+        });
+        match lines(&output).run() {
+            Ok(rows) => assert_eq!(rows, vec![rows.len().to_string(); rows.len().max(6)]),
+            Err(error) => assert!(!have_all_succeeded && error.to_string().contains("_INCOMPLETE")),
+        }
+        assert!(replace(2) && read(&output) == "2 2");
+    }
+}
+
+#[test]
+fn a_partition_of_an_unfinished_directory_is_not_read() {
+    let root = new_root();
+    by_rest(4, 2, &format!("{root}/")).run().unwrap();
+    numbers(0, &format!("{root}/_INCOMPLETE")).run().unwrap();
+    for path in ["rest=1", "rest=1/*.txt"] {
+        assert_fails(lines(&format!("{root}/{path}")).run(), "_INCOMPLETE");
+    }
 }
 
 #[test]

@@ -52,7 +52,7 @@ pub(super) fn hand_over(
     if !are_parts {
         try_each(&mut pieces, SMALL_UPLOADS, |(piece, key)| {
             piece.path = format!("s3://{}/{key}", place.bucket).into();
-            piece.upload.take().map_or(Ok(()), |upload| bucket.complete(&upload))
+            piece.upload.take().map_or(Ok(()), |upload| bucket.complete(&upload).map(drop))
         })?;
     }
     Ok(pieces.into_iter().map(|(piece, _)| piece).collect())

@@ -131,6 +131,7 @@ impl Search<'_> {
             }
         }
         table_roots.iter().try_for_each(|root| table_formats::refuse_around(root))?;
+        unfinished.extend(unfinished_above(base)?);
         unfinished.iter().try_for_each(|marker| refuse_unfinished(marker, &files))?;
         files.sort_by(|a, b| a.shown.cmp(&b.shown));
         files.dedup_by(|a, b| a.shown == b.shown);
@@ -204,6 +205,13 @@ fn split_glob(path: &Path) -> Result<Option<(&Path, &str)>> {
         }
     }
     Ok(None)
+}
+
+/// The marker of an unfinished output on S3 of which `folder` is a partition.
+fn unfinished_above(folder: &Path) -> Result<Option<PathBuf>> {
+    let root = table_formats::possible_root(folder).filter(|root| Location::is_remote(root));
+    let contents = root.map(|root| entries(root, Names::StartingWith("_I"))).transpose()?;
+    Ok(contents.into_iter().flatten().find(Entry::marks_unfinished_output).map(|entry| entry.path))
 }
 
 fn refuse_unfinished(marker: &Path, files: &[InputFile]) -> Result<()> {

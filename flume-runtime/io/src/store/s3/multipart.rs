@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::multipart::{MultipartStore, PartId};
 use object_store::path::Path as Key;
-use object_store::{Attribute, Attributes, GetOptions, ObjectStore, PutPayload};
+use object_store::{Attribute, Attributes, GetOptions, GetResult, ObjectStore, PutPayload};
 
 use super::bucket::{Bucket, Outcome, parse};
 use super::client::Clients;
@@ -67,20 +67,24 @@ impl Bucket {
         })
     }
 
-    pub(crate) fn complete(&self, upload: &Upload) -> io::Result<()> {
+    /// Gives the object's version, if the server says.
+    pub(crate) fn complete(&self, upload: &Upload) -> io::Result<Option<String>> {
         let (key, Upload { id, token, parts, .. }) = (parse(&upload.key)?, upload.clone());
         let parts: Vec<_> = parts.into_iter().map(|content_id| PartId { content_id }).collect();
         self.run(|clients| async move {
             let Clients { quick, patient, retries } = &*clients;
             let complete = || patient.complete_multipart(&key, &id, parts.clone());
-            let Err(cause) = retries.run(complete).await else { return Ok(()) };
+            let cause = match retries.run(complete).await {
+                Ok(completed) => return Ok(completed.e_tag),
+                Err(cause) => cause,
+            };
             // If only a reply was lost, the server knows the upload no more, but has the object.
             let found =
                 retries.run(|| quick.get_opts(&key, GetOptions::new().with_head(true))).await;
-            match found.as_ref().ok().and_then(|object| object.attributes.get(&TOKEN)) {
-                Some(theirs) if theirs.as_ref() == token => Ok(()),
-                _ => Err(cause),
-            }
+            let is_ours = |object: &GetResult| {
+                object.attributes.get(&TOKEN).is_some_and(|theirs| theirs.as_ref() == token)
+            };
+            found.ok().filter(is_ours).map(|object| object.meta.e_tag).ok_or(cause)
         })
     }
 

@@ -4,6 +4,8 @@
 use std::collections::BTreeSet;
 use std::io;
 
+use flume_core::{Error, ErrorKind};
+
 use super::{STAGING, Steps, Uploads};
 use crate::sink::names::{SUCCESS, within};
 use crate::store::s3::{INCOMPLETE, Object};
@@ -41,6 +43,25 @@ impl RemoteDirectory {
         uploads.bucket.put_empty(&self.incomplete)?;
         uploads.bucket.delete([&self.success])
     }
+
+    /// The keys in the directory that are not this run's. It fails if another run has replaced or
+    /// deleted any of this one's, and then leaves the directory marked.
+    fn others(&mut self, uploads: &Uploads) -> io::Result<Vec<String>> {
+        let objects = replaced(uploads)?;
+        if !uploads.are_all_among(&objects) {
+            self.copies = None;
+            self.mark_incomplete(uploads)?;
+            let reason = "another run is replacing it too, and it cannot be read until one of them \
+                          has been run again";
+            return Err(io::Error::other(Error::new(ErrorKind::Conflict, reason)));
+        }
+        let own: BTreeSet<_> = uploads.keys().chain([&*self.success, &*self.incomplete]).collect();
+        Ok(objects
+            .into_iter()
+            .map(|object| object.key)
+            .filter(|key| !own.contains(&**key))
+            .collect())
+    }
 }
 
 /// The objects that the output replaces.
@@ -77,10 +98,11 @@ impl Steps for RemoteDirectory {
         }
         self.has_touched_old = true;
         uploads.complete(|_| true)?;
-        let new: BTreeSet<_> = uploads.keys().collect();
-        uploads.bucket.delete(self.old.iter().filter(|key| !new.contains(key.as_str())))?;
+        uploads.bucket.delete(self.others(uploads)?)?;
         uploads.bucket.put_empty(&self.success)?;
-        uploads.bucket.delete([&self.incomplete]).map(|()| self.is_settled = true)
+        uploads.bucket.delete([&self.incomplete])?;
+        // Of two runs, the one that looks last sees all that both have done.
+        self.others(uploads).map(|_| self.is_settled = true)
     }
 
     fn roll_back(&mut self, uploads: &Uploads) -> io::Result<()> {

@@ -7,10 +7,13 @@ mod directory;
 mod file;
 mod table;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
+
+use flume_core::lock;
 
 use self::directory::RemoteDirectory;
 use self::file::RemoteFile;
@@ -50,7 +53,8 @@ pub(super) fn open(
     };
     sweep(&bucket, &stagings)?;
     let place = BucketPlace { bucket: bucket_name, key, staging: format!("{stagings}/{run:016x}") };
-    let uploads = Uploads { bucket, place: place.clone(), files: Vec::new() };
+    let uploads =
+        Uploads { bucket, place: place.clone(), files: Vec::new(), versions: Mutex::default() };
     let steps: Box<dyn Steps> = match (kind, mode) {
         (OutputKind::File, _) => Box::new(RemoteFile::default()),
         (_, Mode::Plain | Mode::Overwrite) => Box::new(RemoteDirectory::new(&uploads)),
@@ -86,7 +90,7 @@ impl Publisher for RemoteOutput {
     }
 
     fn prepare(&mut self, target: &Target, contents: Contents) -> io::Result<()> {
-        let Uploads { bucket, place, files } = &mut self.uploads;
+        let Uploads { bucket, place, files, .. } = &mut self.uploads;
         files.extend(contents.files.into_iter().map(|(piece, path)| {
             let key = match &piece.upload {
                 Some(upload) => upload.key.clone(),
@@ -126,6 +130,8 @@ struct Uploads {
     place: BucketPlace,
     /// Each with its final key.
     files: Vec<(Piece, String)>,
+    /// Those of the completed objects, by key.
+    versions: Mutex<BTreeMap<String, String>>,
 }
 
 impl Uploads {
@@ -135,11 +141,29 @@ impl Uploads {
 
     /// Shows the files that are still hidden and whose keys are chosen.
     fn complete(&mut self, is_chosen: impl Fn(&str) -> bool + Sync) -> io::Result<()> {
-        let bucket = &self.bucket;
-        try_each(self.files.iter_mut().filter(|(_, key)| is_chosen(key)), REQUESTS, |(piece, _)| {
-            piece.upload.as_ref().map_or(Ok(()), |upload| bucket.complete(upload))?;
-            piece.upload = None;
-            Ok(())
+        let (bucket, versions) = (&self.bucket, &self.versions);
+        try_each(
+            self.files.iter_mut().filter(|(_, key)| is_chosen(key)),
+            REQUESTS,
+            |(piece, key)| {
+                let version =
+                    piece.upload.as_ref().map_or(Ok(None), |upload| bucket.complete(upload))?;
+                lock(versions).extend(version.map(|version| (key.clone(), version)));
+                piece.upload = None;
+                Ok(())
+            },
+        )
+    }
+
+    /// Whether each file is among `objects`, as it was completed.
+    fn are_all_among(&self, objects: &[Object]) -> bool {
+        let found: BTreeMap<_, _> = objects.iter().map(|it| (&*it.key, &it.version)).collect();
+        let versions = lock(&self.versions);
+        let is_same = |(a, b): (&String, &String)| a.trim_matches('"') == b.trim_matches('"');
+        self.keys().all(|key| {
+            found
+                .get(key)
+                .is_some_and(|now| now.as_ref().zip(versions.get(key)).is_none_or(is_same))
         })
     }
 
