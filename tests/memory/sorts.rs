@@ -124,14 +124,16 @@ fn keys_as_bytes_order_every_kind_of_value_as_its_own_comparison_does() {
     let typed: Vec<_> = (0..2_000).map(|_| typed(random)).collect();
     let special = [0.0, -0.0, f64::NAN, -f64::NAN, f64::INFINITY, f64::MIN, f64::MIN_POSITIVE];
     let floats = Vec::from_iter((0..500).map(|_| f64::from_bits(random.u64(..))).chain(special));
-    let mut in_order = floats.clone();
+    // Every NaN is the greatest, and they tie.
+    let unsigned_nan = |float: f64| if float.is_nan() { f64::NAN } else { float };
+    let mut in_order = Vec::from_iter(floats.iter().copied().map(unsigned_nan));
     in_order.sort_by(f64::total_cmp);
     let in_order = in_order.into_iter().map(f64::to_bits).collect();
     let expected = (sorted(mixed.clone()), sorted(typed.clone()), in_order);
     for options in every_way() {
-        assert!(
-            by_themselves(&mixed, &typed, &floats).run_with(&options).unwrap().value == expected
-        );
+        let mut found = by_themselves(&mixed, &typed, &floats).run_with(&options).unwrap().value;
+        found.2.iter_mut().for_each(|bits| *bits = unsigned_nan(f64::from_bits(*bits)).to_bits());
+        assert!(found == expected);
     }
 }
 
