@@ -153,3 +153,27 @@ fn a_flattened_decimal_keeps_the_digits_that_a_float_beside_it_drops() {
     .unwrap();
     assert_eq!((rows, rejects), (vec![(1, 0.1, long.parse().ok())], vec![2]));
 }
+
+#[test]
+fn a_decimal_in_an_enum_keeps_its_digits_in_csv_and_json() {
+    #[derive(Debug, Deserialize, PartialEq, Serialize)]
+    #[serde(untagged)]
+    enum Either<T> {
+        Number(T),
+        Text(String),
+    }
+    #[derive(Debug, Deserialize, PartialEq, Serialize)]
+    struct Entry {
+        rough: Either<f64>,
+        exact: Either<Decimal>,
+    }
+    for long in ["12345678901234567.89", "-0.1000000000000000000001"] {
+        let (rough, exact) = (long.parse().unwrap(), long.parse().unwrap());
+        let expected = || Entry { rough: Either::Number(rough), exact: Either::Number(exact) };
+        let text = format!("rough,exact\n{long},{long}\n{long},{long}\n");
+        assert_eq!(csv::<Entry>(&text), Ok(vec![expected(), expected()]));
+        let text = format!("{{\"rough\":{long},\"exact\":{long}}}\n").repeat(2);
+        let rows = read!("in.jsonl", text, |path| { read_jsonl::<Entry>(path).collect() });
+        assert_eq!(rows.unwrap(), [expected(), expected()]);
+    }
+}

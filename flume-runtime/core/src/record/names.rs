@@ -31,6 +31,12 @@ pub fn is_decimal<T: ?Sized>() -> bool {
     type_name::<T>().ends_with("Decimal")
 }
 
+/// Whether `T` is what serde keeps a value in until it knows which field or variant takes it.
+#[must_use]
+pub fn is_buffered_value<T: ?Sized>() -> bool {
+    type_name::<T>().starts_with("serde") && type_name::<T>().contains("::content::Content")
+}
+
 /// Whether `T` is `serde_json`'s `RawValue` or a pointer to one, which only a feature of it defines.
 #[inline(always)]
 pub(super) fn is_raw_json<T: ?Sized>() -> bool {

@@ -72,6 +72,16 @@ impl serde::de::Error for Fault {
     }
 
     #[cold]
+    fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        if let Unexpected::Float(float) = found
+            && expected.to_string().contains("Decimal")
+        {
+            super::long_numbers::note_refusal(float);
+        }
+        Self::new(format_args!("invalid value: {found}, expected {expected}"))
+    }
+
+    #[cold]
     fn missing_field(field: &'static str) -> Self {
         let mut fault = Self::new(format_args!("the field `{field}` is missing"));
         fault.0.missing = Some(field);

@@ -6,6 +6,7 @@ pub(crate) mod fault;
 pub(crate) mod files;
 pub(crate) mod items;
 mod listing;
+pub(crate) mod long_numbers;
 pub(crate) mod names;
 pub(crate) mod number;
 pub(crate) mod partition;

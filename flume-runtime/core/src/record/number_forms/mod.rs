@@ -17,7 +17,7 @@ use serde::ser::{Error, Serialize, Serializer};
 use super::cast::same_type;
 use super::is_all_from_libraries;
 use super::names::{self, name_of};
-use super::spelling::significant_digits;
+use super::spelling::{Spelling, is_rounded_by_float};
 use form::Form;
 pub use form::RAW_JSON;
 
@@ -91,11 +91,12 @@ pub(crate) enum Usual {
 impl Usual {
     /// A number with more digits than a float keeps stays text.
     pub(crate) fn of_json_number(text: String) -> Self {
-        let digits = |text: &str| significant_digits(text.split(['e', 'E']).next().unwrap_or(text));
         match (text.parse(), text.parse(), text.parse::<f64>()) {
             (Ok(number), ..) => Self::Unsigned(number),
             (_, Ok(number @ ..0), _) => Self::Signed(number),
-            (.., Ok(float)) if float.is_finite() && digits(&float.to_string()) == digits(&text) => {
+            (.., Ok(float))
+                if float.is_finite() && !is_rounded_by_float(&text, Spelling::USUAL) =>
+            {
                 Self::Float(float)
             }
             _ => Self::Text(text),

@@ -142,7 +142,14 @@ const NOT_DECIMAL: &str = "it is not a valid decimal";
 /// Any number of this many digits fits a `Decimal`.
 const SURE_DIGITS: usize = 28;
 
-pub(super) fn significant_digits(number: &str) -> String {
+/// Whether `text` is a number with digits that the shortest spelling of its `f64` lacks.
+#[must_use]
+pub fn is_rounded_by_float(text: &str, spelling: &Spelling) -> bool {
+    let digits = |text: &str| significant_digits(text.split(['e', 'E']).next().unwrap_or(text));
+    spelling.float::<f64>(text).is_some_and(|float| digits(&format!("{float:e}")) != digits(text))
+}
+
+fn significant_digits(number: &str) -> String {
     number.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
 }
 

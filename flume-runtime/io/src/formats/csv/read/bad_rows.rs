@@ -146,10 +146,6 @@ impl Batch<'_> {
     /// Decides on a row whose record gave `fault` after it had taken `used` cells.
     #[cold]
     pub(super) fn judge(&self, fault: Fault, used: usize, worker: &Worker<'_>) -> Verdict {
-        if self.long_numbers.take_must_read_again() {
-            self.next.set(self.current.get());
-            return Verdict::ReadOn;
-        }
         let (row, columns, start) = (RowCells::new(self), &self.columns, self.row_bytes().start);
         if let (Some(field), None) = (fault.0.missing, fault.0.column) {
             let found = list(&columns.names);

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::columns::Columns;
 use super::dialect::{Dialect, Quoting};
 use super::index::{Index, Instructions};
-use super::long_numbers::LongNumbers;
+use crate::source::long_numbers::LongNumbers;
 use crate::source::text::{Blocks, Syntax};
 
 pub(super) struct Batch<'s> {
@@ -97,10 +97,7 @@ impl<'s> Batch<'s> {
             return false;
         }
         self.next_batch = self.blocks.block.records().start;
-        let columns = self.blocks.preamble().header();
-        if !Arc::ptr_eq(&columns, &self.columns) {
-            (self.columns, self.long_numbers) = (columns, LongNumbers::default());
-        }
+        self.columns = self.blocks.preamble().header();
         self.folder_starts.clear();
         let folders = &self.blocks.input().partition;
         if !folders.is_empty() {
@@ -159,12 +156,6 @@ impl<'s> Batch<'s> {
     #[inline(always)]
     pub(super) fn row_bytes(&self) -> Range<usize> {
         self.index.starts[self.current.get()] as usize..self.index.starts[self.next.get()] as usize
-    }
-
-    /// Where the current row is in the input.
-    #[inline(always)]
-    pub(super) fn position(&self) -> u64 {
-        self.blocks.position(self.row_bytes().start)
     }
 
     /// Lends `text` for as long as the batch.

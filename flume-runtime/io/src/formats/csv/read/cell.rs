@@ -10,9 +10,9 @@ use serde::de::{DeserializeSeed, Deserializer, Visitor};
 
 use super::batch::Batch;
 use super::dialect::Quoting;
-use super::long_numbers::{Give, SHORT_NUMBER};
 use super::quotes::unquote;
 use crate::source::fault::Fault;
+use crate::source::long_numbers::LongNumbers;
 use crate::source::number::{self, Float};
 
 /// A cell as the file spells it, with any quotes and carriage return.
@@ -167,23 +167,6 @@ impl<'r> Cell<'r> {
             || batch.dialect.spells_null(text.trim()) && batch.not_text.borrow().iter().any(is_this)
     }
 
-    /// What to give for long text to a type that asks for any value.
-    #[inline(never)]
-    fn give_long(self, text: &str) -> Give {
-        let batch = self.batch;
-        let float = batch.dialect.spelling.float::<f64>(text);
-        if self.is_null() || float.is_none_or(|float| zmij::Buffer::new().format(float) == text) {
-            return Give::Float;
-        }
-        let column = match self.is_from_folder() {
-            true => {
-                batch.columns.width + batch.folder_starts.partition_point(|&at| at < self.start)
-            }
-            false => batch.row_starts().partition_point(|&at| at < self.start),
-        };
-        batch.long_numbers.give(column, batch.position())
-    }
-
     /// For all that is not worth a quick path of its own.
     #[inline(always)]
     fn as_text(self) -> TextCell<'r, Fault> {
@@ -298,12 +281,11 @@ impl<'r> Deserializer<'r> for Cell<'r> {
             return self.deserialize_str(visitor);
         }
         let (text, spelling) = (self.text(), &self.batch.dialect.spelling);
-        match if text.len() > SHORT_NUMBER { self.give_long(text) } else { Give::Float } {
-            Give::Text => visitor.visit_string(text.trim().replace(',', ".")),
-            Give::Bool => visitor.visit_bool(true),
-            Give::Float => {
-                TextCell::spelled(text, self.is_null(), spelling).deserialize_any(visitor)
-            }
+        let cell = TextCell::spelled(text, self.is_null(), spelling);
+        // A whole number that is too long for an integer is text already.
+        if LongNumbers::is_one::<V>(text, spelling) && text.contains(['.', ',', 'e', 'E']) {
+            return self.batch.long_numbers.visit(text, visitor, |it| cell.deserialize_any(it));
         }
+        cell.deserialize_any(visitor)
     }
 }

@@ -14,7 +14,6 @@ mod first_rows;
 mod folders;
 mod header;
 mod index;
-mod long_numbers;
 mod quotes;
 mod reader;
 mod row;

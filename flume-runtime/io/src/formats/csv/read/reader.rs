@@ -68,12 +68,16 @@ impl<'s> CsvReader<'s> {
             let verdict = if let Some(verdict) = looked {
                 verdict
             } else {
-                worker.set_position(batch.position());
+                worker.set_position(batch.blocks.position(batch.row_bytes().start));
                 if is::<T, Row>() {
                     return Some(Ok(make(self.read_row())));
                 }
                 let mut row = RowCells::new(batch);
                 let record = T::deserialize(&mut row);
+                if batch.long_numbers.must_read_again() {
+                    batch.next.set(batch.current.get());
+                    continue;
+                }
                 match record {
                     Ok(record) if row.used == row.width() || self.may_skip_columns() => {
                         return Some(Ok(record));

@@ -184,8 +184,7 @@ impl<'de> Deserializer<'de> for &mut RowCells<'de> {
                 "a map or a flattened struct must be the record, with a header",
             ));
         }
-        let batch = self.batch;
-        batch.long_numbers.within_map(batch.position(), || visitor.visit_map(self.by_name()))
+        visitor.visit_map(self.by_name())
     }
 
     #[inline(always)]

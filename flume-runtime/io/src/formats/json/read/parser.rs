@@ -10,6 +10,7 @@ use bumpalo::Bump;
 use super::format::{FolderField, JsonFormat};
 use super::string::{escape, first_special};
 use crate::source::fault::{Fault, excerpt};
+use crate::source::long_numbers::LongNumbers;
 
 const KEYS_GUESSED: usize = 64;
 
@@ -19,6 +20,7 @@ pub(super) struct Surroundings<'s> {
     pub(super) folders: Vec<FolderField<'s>>,
     /// The strings that have escapes.
     pub(super) decoded: Bump,
+    pub(super) long_numbers: LongNumbers,
     /// The length of each key of the last record, which the next one is likely to repeat.
     key_lengths: [Cell<u8>; KEYS_GUESSED],
 }
@@ -26,7 +28,8 @@ pub(super) struct Surroundings<'s> {
 impl<'s> Surroundings<'s> {
     pub(super) fn new(format: &'s JsonFormat) -> Self {
         let key_lengths = [const { Cell::new(0) }; _];
-        Self { format, folders: Vec::new(), decoded: Bump::new(), key_lengths }
+        let (folders, decoded, long_numbers) = Default::default();
+        Self { format, folders, decoded, long_numbers, key_lengths }
     }
 }
 

@@ -98,6 +98,9 @@ impl<'s> JsonlReader<'s> {
                 true => self.read_row(&mut parser).map(make),
                 false => T::deserialize(&mut parser),
             };
+            if self.surroundings.long_numbers.must_read_again() {
+                continue;
+            }
             let fault = match record {
                 Ok(record) if parser.peek() == b'\n' => {
                     self.next.set(parser.offset + 1);

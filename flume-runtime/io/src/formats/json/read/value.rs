@@ -9,6 +9,7 @@ use super::folders::named_by;
 use super::key::Key;
 use super::parser::Parser;
 use crate::source::fault::Fault;
+use crate::source::long_numbers::LongNumbers;
 use crate::source::number::{self, Float};
 use crate::store::partition::PartitionColumn;
 
@@ -40,6 +41,8 @@ impl<'de> Parser<'de> {
             visitor.visit_u64(value)
         } else if let Ok(value @ ..0) = text.parse() {
             visitor.visit_i64(value)
+        } else if LongNumbers::is_one::<V>(text, Spelling::USUAL) {
+            self.surroundings.long_numbers.visit(text, visitor, |it| it.visit_f64(float(text)?))
         } else {
             visitor.visit_f64(float(text)?)
         }
