@@ -131,7 +131,9 @@ fn decimals_and_json_numbers_keep_their_digits_in_parquet() {
         )
     };
     let (orders, wrapped, rows) = back.run().unwrap();
-    assert_same(orders, vec![order()]);
+    // A column has one scale.
+    let moneys = vec![Money(decimal(NEXT)), Money(decimal("0.000"))];
+    assert_same(orders, vec![Order { moneys, ..order() }]);
     assert_same(wrapped, vec![Money(decimal(LONG))]);
     assert_eq!(format!("{rows:?}"), r#"[{"a": 1, "b": -2, "c": 0.25}]"#);
 }

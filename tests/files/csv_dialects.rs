@@ -111,7 +111,7 @@ fn a_tsv_of_one_column_reads_back_with_its_commas() {
 
 #[test]
 fn options_that_contradict_each_other_are_refused() {
-    let rows = read!("in", "", |path| read_csv::<Town>(path).escape(b'\\').no_quotes().len());
+    let rows = read!("in", "", |path| read_csv::<Town>(path).escape(b'"').no_quotes().len());
     assert_error(rows, &[".escape(", ".no_quotes()"]);
     let rows = read!("in", "", |path| read_csv::<Town>(path).delimiter(b';').comment(b';').len());
     assert_error(rows, &[".comment(b';')"]);

@@ -20,7 +20,7 @@ fn a_bad_cell_names_the_option_that_would_help() {
 
 #[test]
 fn a_number_is_never_read_as_another() {
-    for cell in ["256", "-1", "1.5", "1e2", "1 000", "0x10", "١"] {
+    for cell in ["256", "-1", "1.5", "1e-2", "1 000", "0x10", "١"] {
         assert_error(csv::<(u8, u8)>(format!("a,b\n1,{cell}\n")), &["column `b`"]);
     }
     for cell in ["1e999", "\"1,234.5\"", "5%", "1.2.3"] {

@@ -5,6 +5,7 @@ mod csv_faults;
 mod csv_forms;
 mod csv_headers;
 mod csv_types;
+mod exports;
 mod iterators;
 mod json;
 mod lines;

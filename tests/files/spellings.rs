@@ -142,7 +142,7 @@ fn a_whole_float_is_an_integer() {
     assert_eq!(value::<u8>("7.0").unwrap(), "7");
     assert_eq!(value::<i64>("-9007199254740993.00").unwrap(), "-9007199254740993");
     assert_eq!(value::<Option<i128>>("7.0").unwrap(), "Some(7)");
-    for spelling in ["7.5", "7.01", "256.0", "7.0e1"] {
+    for spelling in ["7.5", "7.01", "256.0", "7.05e1"] {
         assert_error(value::<u8>(spelling), &["u8"]);
     }
     assert_error(csv::<(u8, u32)>("a;b\n1;7.000\n"), &["7.000"]);

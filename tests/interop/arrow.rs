@@ -1,7 +1,6 @@
 //! Files that pass between Flume and pyarrow or pandas.
 
 use std::fs;
-use std::process::Command;
 
 use flume_runtime::{Options, Row, pipeline};
 use rust_decimal::Decimal;
@@ -11,10 +10,7 @@ use serde_json::{Value, json};
 use crate::folder::{Folder, assert_fails};
 
 fn arrow(command: &str, path: &str) -> Vec<u8> {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/arrow_files.py");
-    let output = Command::new("python3").args([script, command, path]).output().unwrap();
-    assert!(output.status.success(), "{path}: {}", String::from_utf8_lossy(&output.stderr));
-    output.stdout
+    crate::python("arrow_files.py", &[command, path])
 }
 
 #[test]

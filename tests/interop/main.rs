@@ -4,6 +4,7 @@ mod arrow;
 #[path = "../outputs/folder.rs"]
 #[allow(dead_code)]
 mod folder;
+mod lakes;
 #[path = "../parquet/records.rs"]
 mod records;
 
@@ -17,11 +18,16 @@ use serde_json::{Value, json};
 use crate::folder::Folder;
 use crate::records::{Order, order};
 
+/// What a script of this folder prints.
+fn python(script: &str, arguments: &[&str]) -> Vec<u8> {
+    let script = format!("{}/tests/interop/{script}", env!("CARGO_MANIFEST_DIR"));
+    let output = Command::new("python3").arg(script).args(arguments).output().unwrap();
+    assert!(output.status.success(), "{arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
+
 fn duckdb<T: DeserializeOwned>(statement: &str) -> Vec<T> {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/interop/duckdb_query.py");
-    let output = Command::new("python3").args([script, statement]).output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    serde_json::from_slice(&output.stdout).unwrap()
+    serde_json::from_slice(&python("duckdb_query.py", &[statement])).unwrap()
 }
 
 fn public(name: &str) -> String {

@@ -211,8 +211,12 @@ impl Emitter<'_> {
                 let filter = self.listing_filter(variable, span);
                 quote_spanned!(span=> #builder #filter.open(__run, #id #(, #record)*)?)
             }
-            Init::Sink(builder, kind, record) => {
-                let (builder, record) = (self.paste(builder), witness(*record, span));
+            Init::Sink(builder, kind, record, sources) => {
+                let (mut builder, record) = (self.paste(builder), witness(*record, span));
+                if matches!(kind, SinkKind::Csv(_) | SinkKind::Parquet) && !sources.is_empty() {
+                    let sources = sources.iter().map(|&source| self.label(Some(source)));
+                    builder.extend(quote_spanned!(span=> .records_from(&[#(#sources),*])));
+                }
                 let fields = quote_spanned!(span=> __flume::Probe(#record).__flume_fields());
                 match (kind, self.form) {
                     (SinkKind::Lines, _) => quote_spanned!(span=> #builder.open(__run, #id)?),

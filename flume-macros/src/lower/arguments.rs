@@ -146,10 +146,10 @@ impl Lowering<'_> {
         let init = init(self.code(expr));
         let mut needs = self.users_before(&mentions);
         match init {
-            Init::Sink(_, SinkKind::Csv(shape), ty) => {
+            Init::Sink(_, SinkKind::Csv(shape), ty, _) => {
                 needs.extend(self.types.inferred_by(&[ty, shape]))
             }
-            Init::Sink(_, _, ty) | Init::Source(_, Some(ty)) => {
+            Init::Sink(_, _, ty, _) | Init::Source(_, Some(ty)) => {
                 needs.extend(self.types.inferred_by(&[ty]))
             }
             _ => {}

@@ -210,7 +210,7 @@ impl Lowering<'_> {
             return self.abandon(call.args.iter());
         }
         let written = Written { operator, span: call.method.span(), arguments };
-        match operator.kind {
+        let mut meaning = match operator.kind {
             Kind::PerElement(kind) => self.per_element(kind, &written, input),
             Kind::Shuffle(kind) => self.shuffle(kind, &written, input),
             Kind::Joining(kind) => self.joining(kind, &written, input),
@@ -218,7 +218,9 @@ impl Lowering<'_> {
             Kind::Value(kind) => self.value(kind, &written, input, call.turbofish.as_ref()),
             Kind::Sink(kind) => self.sink(kind, &written, input, calls),
             Kind::Source(_) => unreachable!("a source is no method"),
-        }
+        };
+        meaning.keep_sources(if operator.kind.keeps_elements() { &input.sources } else { &[] });
+        meaning
     }
 
     pub(super) fn check_arguments(

@@ -1,5 +1,7 @@
 //! Merges collections, and turns their records owned where their types have to meet.
 
+use std::collections::BTreeSet;
+
 use flume_plan::description::Primitive;
 use flume_plan::graph::{Kind, Port};
 use proc_macro2::Span;
@@ -34,10 +36,13 @@ impl Lowering<'_> {
         };
         let site =
             self.site("flatten", Primitive::Flatten, span, &inputs.iter().collect::<Vec<_>>());
+        let are_unchanged = inputs.iter().all(|input| !input.sources.is_empty());
+        let sources = inputs.iter().filter(|_| are_unchanged).flat_map(|input| &input.sources);
+        let sources = Vec::from_iter(BTreeSet::from_iter(sources.copied()));
         let inputs: Vec<Collection> =
             inputs.iter().map(|input| self.bring_here(input, span)).collect();
-        let output = self.flatten(&inputs, site);
-        Meaning::Collection(self.outputs.watch(Collection { ordered: false, ..output }, span))
+        let output = Collection { ordered: false, sources, ..self.flatten(&inputs, site) };
+        Meaning::Collection(self.outputs.watch(output, span))
     }
 
     /// Merges collections of this region, whichever arms they come from.
@@ -105,6 +110,7 @@ impl Lowering<'_> {
             ordered,
             labels,
             ports,
+            sources: Vec::new(),
             watched: None,
             ..inputs[0].clone()
         };

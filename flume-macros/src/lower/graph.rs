@@ -219,6 +219,7 @@ impl Lowering<'_> {
                 ordered,
                 aligned: None,
                 holds_groups: false,
+                sources: Vec::new(),
                 labels,
                 ports,
                 watched: None,

@@ -38,11 +38,24 @@ pub struct Collection {
     pub aligned: Alignment,
     /// Whether its elements are known to hold `Values`.
     pub holds_groups: bool,
+    /// The sources whose records it holds as they were read. Empty if any may have been changed.
+    pub sources: Vec<Label>,
     /// The operators that made it, or else the transform's input that it is.
     pub labels: Vec<Label>,
     pub ports: Vec<usize>,
     /// Its number among the collections that have to reach an output.
     pub watched: Option<usize>,
+}
+
+impl Meaning {
+    /// Says that its collections hold some of the records of `sources`, unchanged.
+    pub fn keep_sources(&mut self, sources: &[Label]) {
+        match self {
+            Self::Collection(collection) => collection.sources = sources.to_vec(),
+            Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.keep_sources(sources)),
+            _ => {}
+        }
+    }
 }
 
 pub fn holds_collection(parts: &[Meaning]) -> bool {

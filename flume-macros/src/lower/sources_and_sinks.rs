@@ -76,11 +76,12 @@ impl Lowering<'_> {
         let output =
             Collection { ordered: true, ..self.step(root, site, None, ty, record.as_slice()) };
         self.regions.node(output.port.node).repeatable = is_file;
-        let outputs = if with_rejects {
+        let mut outputs = if with_rejects {
             self.apply(Element::SplitResults, Site::hidden(span), &output, 2)
         } else {
             vec![output]
         };
+        outputs[0].sources.extend(site.label.filter(|_| deserializes && !with_file));
         self.results(outputs, span)
     }
 
@@ -116,8 +117,9 @@ impl Lowering<'_> {
         let partition = builder.with(Effect::PartitionBy);
         let partition =
             partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
-        let sink =
-            self.evaluated_at(site, builder.expr, |builder| Init::Sink(builder, kind, input.ty));
+        let sink = self.evaluated_at(site, builder.expr, |builder| {
+            Init::Sink(builder, kind, input.ty, input.sources.clone())
+        });
         let op =
             self.write(Write::Sink { sink, partition, ordered: input.ordered }, site, input, &[]);
         self.regions.keep(op);

@@ -80,7 +80,8 @@ pub enum Init {
     Frame,
     /// A builder, and the record type if opening it needs that.
     Source(Code, Option<Ty>),
-    Sink(Code, SinkKind, Ty),
+    /// With the sources whose records it gets unchanged.
+    Sink(Code, SinkKind, Ty, Vec<Label>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -31,6 +31,21 @@ pub struct Operator {
     pub parameters: &'static [Parameter],
 }
 
+impl Kind {
+    /// Whether it gives some or all of its input's elements, as they are.
+    pub fn keeps_elements(self) -> bool {
+        use {PerElement as P, Shuffle as S};
+        matches!(
+            self,
+            Self::PerElement(
+                P::Filter | P::Inspect | P::Take | P::Sample | P::SizeRatio | P::Partition
+            ) | Self::Shuffle(
+                S::Distinct | S::DistinctByKey | S::Sort | S::SortByKey | S::SortBy | S::Reshuffle
+            )
+        )
+    }
+}
+
 macro_rules! operators {
     ($($(#[$doc:meta])* $family:ident { $($variant:ident: $name:ident($($parameter:expr),*),)* })*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,6 +4,7 @@
 mod compression;
 mod filter;
 mod formats;
+mod schema;
 mod sink;
 mod source;
 mod store;

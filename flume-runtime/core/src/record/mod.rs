@@ -10,6 +10,7 @@ mod description;
 mod discover;
 mod explorer;
 mod known;
+mod long_numbers;
 mod names;
 mod number_forms;
 mod paths;
@@ -25,8 +26,9 @@ pub use description::{Description, Field, Structure, Variant};
 pub(crate) use discover::declarations;
 pub use discover::describe;
 pub use known::{Known, MAX_SCALE, days_of, nanos_of, nanos_of_time};
+pub use long_numbers::LongNumbers;
 pub(crate) use names::{ROW_NAME, holds_sketch, is_trusted};
-pub use names::{is_buffered_value, is_decimal, is_option, is_unordered, name_of, tuple_width};
+pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
 pub use number_forms::{RAW_JSON, serialize_exactly, serialize_plainly};
 pub use paths::process_state_in;
 pub(crate) use paths::{
@@ -35,5 +37,5 @@ pub(crate) use paths::{
 pub use row::{Cell, Cells, Column, ColumnType, Columns, Row, RowBuilder};
 pub(crate) use row::{Entries, columns_used_by, learn_columns};
 pub use scalar::Scalar;
-pub use spelling::{Spelling, TextCell, is_rounded_by_float};
+pub use spelling::{Spelling, TextCell, exact_decimal, rescale};
 pub use {chrono, rust_decimal};

@@ -32,8 +32,7 @@ pub fn is_decimal<T: ?Sized>() -> bool {
 }
 
 /// Whether `T` is what serde keeps a value in until it knows which field or variant takes it.
-#[must_use]
-pub fn is_buffered_value<T: ?Sized>() -> bool {
+pub(super) fn is_buffered_value<T: ?Sized>() -> bool {
     type_name::<T>().starts_with("serde") && type_name::<T>().contains("::content::Content")
 }
 

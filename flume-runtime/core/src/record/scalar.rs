@@ -85,6 +85,14 @@ fn is_or_refers_to<T: ?Sized, U>() -> bool {
 }
 
 impl Scalar {
+    /// Whether it is a date, a time or both.
+    #[inline(always)]
+    #[must_use]
+    pub fn is_moment(self) -> bool {
+        use Scalar::{Date, DateTime, DateTimeOffset, DateTimeUtc, Time};
+        matches!(self, Date | Time | DateTime | DateTimeUtc | DateTimeOffset)
+    }
+
     /// The width in bits of an integer, and whether it has a sign.
     #[must_use]
     pub fn integer(self) -> Option<(u8, bool)> {

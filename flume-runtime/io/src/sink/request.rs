@@ -33,6 +33,8 @@ pub(crate) struct Request {
     pub(crate) allows_missing_columns: bool,
     pub(crate) allows_new_columns: bool,
     pub(crate) column_check: Option<ColumnCheck>,
+    /// The sources whose records the sink gets unchanged.
+    pub(crate) sources: Vec<u32>,
     pub(crate) shards: Option<usize>,
     pub(crate) max_file_size: Option<String>,
 }
@@ -174,6 +176,13 @@ impl Request {
 /// Adds the options of [`Request`] to a builder that has one in its field `request`.
 macro_rules! request_options {
     () => {
+        /// Says that the sink gets the records of these sources, unchanged.
+        #[must_use]
+        pub fn records_from(mut self, sources: &[u32]) -> Self {
+            self.request.sources = sources.to_vec();
+            self
+        }
+
         /// Writes one folder for each name that is given to `write_to`.
         #[must_use]
         pub fn partitioned(mut self) -> Self {

@@ -76,7 +76,7 @@ impl serde::de::Error for Fault {
         if let Unexpected::Float(float) = found
             && expected.to_string().contains("Decimal")
         {
-            super::long_numbers::note_refusal(float);
+            flume_core::record::LongNumbers::note_refusal(float);
         }
         Self::new(format_args!("invalid value: {found}, expected {expected}"))
     }

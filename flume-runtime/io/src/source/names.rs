@@ -13,12 +13,19 @@ pub(crate) fn same_name(a: &str, b: &str) -> bool {
     a.to_lowercase() == b.to_lowercase()
 }
 
+/// Whether the names differ only in case, spaces, `_` and `-`. A column such as `_id` is its own.
+pub(crate) fn is_alike(field: &str, column: &str) -> bool {
+    fn letters(name: &str) -> impl Iterator<Item = char> {
+        name.trim().chars().filter(|c| !matches!(c, ' ' | '_' | '-')).flat_map(char::to_lowercase)
+    }
+    !column.starts_with('_') && letters(column).eq(letters(field))
+}
+
 /// The error for a `field` that has no column, if the unused `column` was probably meant for it.
 /// An optional `first_name` would otherwise be `None` in every row of a file that has `First Name`.
 pub(crate) fn near_miss(field: &str, column: &str) -> Option<String> {
-    let letters = |name: &str| name.trim().replace([' ', '_', '-'], "").to_lowercase();
     let name = column.trim();
-    (!column.starts_with('_') && letters(name) == letters(field)).then(|| {
+    is_alike(field, column).then(|| {
         format!(
             "there is no column `{field}`, but there is `{name}`; add \
              `#[serde(alias = {name:?})]` to the field"

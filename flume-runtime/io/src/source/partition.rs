@@ -5,12 +5,13 @@ use flume_core::record::Field;
 use super::names::same_name;
 use crate::filter::{PartitionValue, Predicate};
 use crate::store::access::InputFile;
-use crate::store::partition::PartitionColumn;
+use crate::store::partition::{DUCKDB_NULL, PartitionColumn};
 
 /// Whether `predicate` may keep a row that lies under `folders`.
 pub(crate) fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> bool {
     predicate.may_match_partition(|field| match column_for(field, folders) {
         None => PartitionValue::Unknown,
+        Some(at) if folders[at].value.as_deref() == Some(DUCKDB_NULL) => PartitionValue::Unknown,
         Some(at) => folders[at].value.as_deref().map_or(PartitionValue::Null, PartitionValue::Text),
     })
 }

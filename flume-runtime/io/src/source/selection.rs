@@ -50,9 +50,10 @@ impl Selection {
         may_match: PartitionTest<'_>,
         records: Records<'_>,
     ) -> Result<Vec<InputFile>> {
-        let listing = self.declare(run, &|path| {
+        let mut listing = self.declare(run, &|path| {
             prune(&|test, enough| self.search(test, enough).list(path), may_match, records)
         })?;
+        super::folder_types::settle(&mut listing.files, records.record);
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
         Ok(listing.files)
     }

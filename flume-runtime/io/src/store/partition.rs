@@ -5,17 +5,21 @@ use std::path::{Component, Path};
 
 #[cfg(feature = "parquet")]
 use flume_core::record::TextCell;
-use flume_core::record::{Cell, Scalar, Spelling};
+use flume_core::record::{Cell, ColumnType, Scalar, Spelling};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 const NULL: &str = "__HIVE_DEFAULT_PARTITION__";
+/// What DuckDB up to 1.4 calls the folder of nulls. To a column of text it is text.
+pub(crate) const DUCKDB_NULL: &str = "NULL";
 
 /// A column whose value, in every row of a file, is in the name of a folder above that file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PartitionColumn {
     pub(crate) name: String,
     pub(crate) value: Option<String>,
+    /// For a `Row`, the type that all folders of this name spell, unless that is text.
+    pub(crate) scalar: Option<Scalar>,
     /// How a file's own column must match it. With `None` the file's column simply wins.
     pub(crate) agreement: Option<Agreement>,
 }
@@ -32,7 +36,16 @@ impl PartitionColumn {
     pub(crate) fn of_folder(name: &str) -> Option<Self> {
         let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
         let is_null = value.is_empty() || value == NULL;
-        Some(Self { name: decode(key), value: (!is_null).then(|| decode(value)), agreement: None })
+        let value = (!is_null).then(|| decode(value));
+        Some(Self { name: decode(key), value, scalar: None, agreement: None })
+    }
+
+    /// Its type in a `Row`, whose other text is read with `spelling`.
+    pub(crate) fn column_type(&self, spelling: &Spelling) -> ColumnType {
+        match self.scalar.filter(|_| spelling.date_formats.is_empty()) {
+            Some(scalar) => ColumnType::Folder(scalar),
+            None => ColumnType::Untyped(spelling.clone()),
+        }
     }
 
     /// The columns that `folders` name, outermost first.

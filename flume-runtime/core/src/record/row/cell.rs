@@ -21,6 +21,8 @@ pub enum Cell<'a> {
         text: &'a str,
         is_null: bool,
     },
+    /// A value as its JSON text: a number that no other cell holds exactly, or what a JSON column has.
+    Json(&'a str),
     Decimal {
         digits: i128,
         scale: u8,
@@ -64,6 +66,7 @@ pub(super) mod tag {
     pub const UNTYPED_NULL: u8 = 15;
     pub const LIST: u8 = 16;
     pub const MAP: u8 = 17;
+    pub const JSON: u8 = 18;
     /// Added to `DECIMAL` or `TIMESTAMP` if the number needs more than 64 bits.
     pub const WIDE: u8 = 32;
 }
@@ -108,10 +111,10 @@ pub(super) fn close(out: &mut [u8], start: usize) {
     out[start - length.len()..start].copy_from_slice(&length);
 }
 
-/// An encoded cell's tag and the rest, alike for text of either kind and for nulls of either kind.
+/// An encoded cell's tag and the rest, alike for text of any kind and for nulls of either kind.
 pub(super) fn comparable(cell: &[u8]) -> (u8, &[u8]) {
     match cell[0] {
-        tag::UNTYPED => (tag::TEXT, &cell[1..]),
+        tag::UNTYPED | tag::JSON => (tag::TEXT, &cell[1..]),
         tag::UNTYPED_NULL => (tag::NULL, &[]),
         tag => (tag, &cell[1..]),
     }
@@ -138,6 +141,7 @@ impl Cell<'_> {
             Self::Decimal { digits, scale } => put_wide(out, tag::DECIMAL, digits, scale),
             Self::Timestamp { nanos, utc } => put_wide(out, tag::TIMESTAMP, nanos, utc.into()),
             Self::Text(text) => put_sized(out, tag::TEXT, text.as_bytes()),
+            Self::Json(text) => put_sized(out, tag::JSON, text.as_bytes()),
             Self::Bytes(bytes) => put_sized(out, tag::BYTES, bytes),
             Self::Untyped { text, is_null } => {
                 put_sized(out, tag::UNTYPED + u8::from(is_null), text.as_bytes());
@@ -155,6 +159,18 @@ impl Cell<'_> {
     #[must_use]
     pub fn is_null(self) -> bool {
         matches!(self, Self::Null | Self::Untyped { is_null: true, .. })
+    }
+
+    /// The text of a JSON number.
+    #[inline]
+    #[must_use]
+    pub fn json_number(&self) -> Option<&str> {
+        match self {
+            Self::Json(text) if text.starts_with(|c: char| c == '-' || c.is_ascii_digit()) => {
+                Some(text)
+            }
+            _ => None,
+        }
     }
 
     /// The date, time or decimal, if it is one and its Rust type can hold it.
@@ -199,6 +215,7 @@ impl Display for Cell<'_> {
             Self::F32(value) => write!(f, "{value:?}"),
             Self::F64(value) => write!(f, "{value:?}"),
             Self::Text(text) | Self::Untyped { text, .. } => write!(f, "{text:?}"),
+            Self::Json(text) => f.write_str(text),
             Self::Bytes(bytes) => write!(f, "b\"{}\"", bytes.escape_ascii()),
             Self::Decimal { digits, scale } => {
                 let scale = usize::from(scale);
@@ -300,6 +317,7 @@ impl<'a> Cells<'a> {
                 self.wide(tag).map(|(nanos, utc)| Cell::Timestamp { nanos, utc: utc != 0 })?
             }
             tag::TEXT => Cell::Text(text(self.sized()?)?),
+            tag::JSON => Cell::Json(text(self.sized()?)?),
             tag::BYTES => Cell::Bytes(self.sized()?),
             tag::UNTYPED | tag::UNTYPED_NULL => {
                 Cell::Untyped { text: text(self.sized()?)?, is_null: tag == tag::UNTYPED_NULL }

@@ -39,6 +39,8 @@ pub enum ColumnType {
     Scalar(Scalar),
     /// It holds text, which is parsed when it is asked for.
     Untyped(Spelling),
+    /// It holds the text of a table's folders, which all spell a value of this type.
+    Folder(Scalar),
     /// It came from a file that has a schema.
     Stored {
         /// The Rust type that holds its values exactly, if there is one.
@@ -52,12 +54,20 @@ pub enum ColumnType {
 }
 
 impl ColumnType {
+    /// `cell` as the value that it stands for in a column of this type.
+    #[inline]
+    #[must_use]
+    pub fn typed<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
+        match (self, cell) {
+            (Self::Folder(Scalar::I64), Cell::Untyped { text, is_null: false }) => {
+                text.parse().map_or(cell, Cell::Int)
+            }
+            _ => cell,
+        }
+    }
+
     /// What a column's type turns into, if anything, when it is set to `cell` of the type `new`.
     pub(super) fn changed_by(&self, new: &Self, cell: Cell<'_>) -> Option<Self> {
-        // This says as little as `Inferred`, but a name in another case still finds the column.
-        let unknown =
-            Self::Stored { scalar: None, scale: 0, is_nullable: true, schema: Vec::new() };
-        let new = if *new == Self::Inferred && self != new { &unknown } else { new };
         (!self.admits(new, cell)).then(|| new.clone())
     }
 
@@ -163,13 +173,15 @@ impl Columns {
         })
     }
 
-    /// A column of a header that was probably meant, as `First Name` by `first_name`.
+    /// A column that was probably meant, as `First Name` by `first_name`.
     pub(super) fn near_miss(&self, name: &str) -> Option<&str> {
         fn letters(name: &str) -> impl Iterator<Item = char> {
             name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
         }
-        let headed = self.iter().filter(|column| column.kind != ColumnType::Inferred);
-        headed.map(|column| column.name.as_str()).find(|other| letters(other).eq(letters(name)))
+        let names = self.iter().map(|column| column.name.as_str());
+        // JSON has keys such as `_id` and `@type` beside `id` and `type`.
+        let mut names = names.filter(|other| !other.starts_with(['_', '@', '$']));
+        names.find(|other| letters(other).eq(letters(name)))
     }
 
     /// These columns, and one more.
@@ -202,6 +214,7 @@ pub(super) fn changed_key(key: u64, column: &[u8], kind: &ColumnType) -> u64 {
         ColumnType::Untyped(_) => 1,
         ColumnType::Stored { .. } => 2,
         ColumnType::Scalar(scalar) => 3 + *scalar as u64,
+        ColumnType::Folder(scalar) => !(*scalar as u64),
     };
     xxh3_64_with_seed(&code.to_le_bytes(), xxh3_64_with_seed(column, key))
 }

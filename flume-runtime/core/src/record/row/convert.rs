@@ -3,12 +3,14 @@
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer};
 use serde::de::value::{MapDeserializer, SeqDeserializer};
 use serde::de::{Deserialize, Deserializer, Error as _, IntoDeserializer, Visitor};
+use serde_json::de::StrRead;
 
 use super::cell::Cell;
+use crate::record::cast::same_type;
 use crate::record::known::Known;
 use crate::record::names::is_decimal;
 use crate::record::scalar::Scalar;
-use crate::record::spelling::{Spelling, TextCell};
+use crate::record::spelling::{Spelling, TextCell, rescale};
 
 pub(super) type Mismatch = serde::de::value::Error;
 type Result<T> = std::result::Result<T, Mismatch>;
@@ -44,10 +46,7 @@ impl<'a> Cell<'a> {
             Self::Int(value) => return visitor.visit_i64(value),
             Self::F32(value) => whole_float(value.into()),
             Self::F64(value) => whole_float(value),
-            Self::Decimal { digits, scale } => {
-                let unit = 10_i128.checked_pow(scale.into());
-                unit.filter(|unit| digits % unit == 0).map(|unit| digits / unit)
-            }
+            Self::Decimal { digits, scale } => rescale(digits, scale.into(), 0),
             _ => None,
         };
         match whole.map(|whole| (whole, i64::try_from(whole), u64::try_from(whole))) {
@@ -80,7 +79,7 @@ impl<'a> Cell<'a> {
     #[inline]
     fn visit_bytes<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self {
-            Self::Text(text) => visitor.visit_borrowed_bytes(text.as_bytes()),
+            Self::Text(text) | Self::Json(text) => visitor.visit_borrowed_bytes(text.as_bytes()),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -88,7 +87,7 @@ impl<'a> Cell<'a> {
     #[inline]
     fn visit_text<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self {
-            Self::Text(text) => Spelling::USUAL.visit(text, visitor),
+            Self::Text(text) | Self::Json(text) => Spelling::USUAL.visit(text, visitor),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -103,6 +102,10 @@ impl<'a> Cell<'a> {
             (Some(Known::DateTimeUtc(at)), Some(Scalar::DateTime)) => {
                 Known::DateTime(at.naive_utc()).visit(visitor)
             }
+            (Some(known @ Known::Date(_)), Some(Scalar::DateTime))
+            | (Some(known @ (Known::DateTime(_) | Known::DateTimeUtc(_))), Some(Scalar::Date)) => {
+                Spelling::USUAL.visit_transient(&known.to_string(), visitor)
+            }
             (Some(known), _) => known.visit(visitor),
             (None, wanted) if matches!(self, Self::Decimal { .. }) => match wanted {
                 Some(Scalar::Decimal) => Err(Mismatch::custom(
@@ -113,6 +116,45 @@ impl<'a> Cell<'a> {
             (None, _) => Err(Mismatch::custom("the date or time is out of range")),
         }
     }
+}
+
+/// A JSON number that a date format such as `%s` can read.
+#[derive(Clone, Copy)]
+pub(super) struct NumberOrMoment<'a> {
+    pub(super) number: i64,
+    pub(super) spelling: &'a Spelling,
+}
+
+impl<'a> Deserializer<'a> for NumberOrMoment<'_> {
+    type Error = Mismatch;
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match Scalar::of::<V::Value>().is_some_and(Scalar::is_moment) {
+            true => self.spelling.visit_transient(&self.number.to_string(), visitor),
+            false => visitor.visit_i64(self.number),
+        }
+    }
+
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_some(self)
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'a>>(self, _: &str, visitor: V) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self)
+    }
+
+    serde::forward_to_deserialize_any! {
+        <V: Visitor<'a>> bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes
+        byte_buf unit unit_struct seq tuple tuple_struct map struct enum identifier ignored_any
+    }
+}
+
+fn parse_json<'a, T>(
+    text: &'a str,
+    read: impl FnOnce(&mut serde_json::Deserializer<StrRead<'a>>) -> serde_json::Result<T>,
+) -> Result<T> {
+    let mut json = serde_json::Deserializer::from_str(text);
+    read(&mut json).and_then(|value| json.end().map(|()| value)).map_err(Mismatch::custom)
 }
 
 /// Past 2^53 a float no longer says which integer it was.
@@ -127,6 +169,9 @@ macro_rules! forward {
             match self {
                 Self::Untyped { text, is_null } => {
                     TextCell::spelled(text, is_null, Spelling::USUAL).$method(visitor)
+                }
+                Self::Json(text) if self.json_number().is_some() => {
+                    TextCell::new(Some(text)).$method(visitor)
                 }
                 _ => self.$target(visitor),
             }
@@ -143,11 +188,20 @@ impl<'a> Deserializer<'a> for Cell<'a> {
             Self::Bool(value) => visitor.visit_bool(value),
             Self::Int(value) => visitor.visit_i64(value),
             Self::UInt(value) => visitor.visit_u64(value),
+            // A `Decimal` would round a float that is too small for it.
+            Self::F32(_) | Self::F64(_) if is_decimal::<V::Value>() => {
+                Spelling::USUAL.visit_transient(&self.to_string(), visitor)
+            }
             Self::F32(value) => visitor.visit_f32(value),
             Self::F64(value) => visitor.visit_f64(value),
             Self::Text(text) if is_decimal::<V::Value>() => Spelling::USUAL.visit(text, visitor),
             Self::Text(text) => visitor.visit_borrowed_str(text),
-            Self::Bytes(bytes) => visitor.visit_borrowed_bytes(bytes),
+            Self::Json(text) if is_decimal::<V::Value>() => Spelling::USUAL.visit(text, visitor),
+            Self::Json(text) => parse_json(text, |json| json.deserialize_any(visitor)),
+            Self::Bytes(bytes) => match str::from_utf8(bytes) {
+                Ok(text) if same_type::<V::Value, serde_json::Value>() => visitor.visit_str(text),
+                _ => visitor.visit_borrowed_bytes(bytes),
+            },
             Self::Untyped { text, is_null } => {
                 TextCell::spelled(text, is_null, Spelling::USUAL).deserialize_any(visitor)
             }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::ser::{Error as _, SerializeMap};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
@@ -12,8 +12,10 @@ use super::builder::RowBuilder;
 use super::cell::{Cell, Cells};
 use super::columns::{Column, ColumnType, remembered};
 use crate::record::cast::same_type;
+use crate::record::long_numbers::{Kept, LongNumbers};
 use crate::record::names::ROW_NAME;
 use crate::record::number_forms::{JSON_NUMBER, JSON_NUMBERS_ARE_TEXT, Usual};
+use crate::record::spelling::{Spelling, is_rounded_by_float};
 
 /// A row is a newtype of this, so that the codec can tell it from any other map.
 pub(crate) struct Entries<'a>(&'a Row);
@@ -28,6 +30,15 @@ impl Entries<'_> {
     }
 }
 
+impl Cell<'_> {
+    /// The cell, if `value` is one.
+    #[inline(always)]
+    pub fn of_serialized<T: ?Sized>(value: &T) -> Option<Cell<'_>> {
+        // SAFETY: `T` is a `Cell`, which is covariant, so its lifetime may shrink to `value`'s.
+        same_type::<T, Cell<'_>>().then(|| unsafe { *std::ptr::from_ref(value).cast::<Cell<'_>>() })
+    }
+}
+
 impl Serialize for Row {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -38,8 +49,8 @@ impl Serialize for Row {
 impl Serialize for Entries<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut map = serializer.serialize_map(Some(self.0.len()))?;
-        for (name, cell) in self.0.names().zip(self.0.cells()) {
-            map.serialize_entry(name, &cell)?;
+        for (column, cell) in self.0.columns().iter().zip(self.0.cells()) {
+            map.serialize_entry(&column.name, &column.kind.typed(cell))?;
         }
         map.end()
     }
@@ -55,7 +66,9 @@ impl Serialize for Cell<'_> {
             Self::UInt(value) => serializer.serialize_u64(value),
             Self::F32(value) => serializer.serialize_f32(value),
             Self::F64(value) => serializer.serialize_f64(value),
-            Self::Text(text) | Self::Untyped { text, .. } => serializer.serialize_str(text),
+            Self::Text(text) | Self::Untyped { text, .. } | Self::Json(text) => {
+                serializer.serialize_str(text)
+            }
             Self::Bytes(bytes) => serializer.serialize_bytes(bytes),
             Self::Decimal { .. } | Self::Uuid(_) => serializer.collect_str(self),
             Self::Date(_) | Self::Time(_) | Self::Timestamp { .. } => match self.known() {
@@ -111,10 +124,10 @@ impl<'de> Visitor<'de> for RowVisitor {
 struct Push<'a>(&'a mut RowBuilder);
 
 impl<'de> DeserializeSeed<'de> for Push<'_> {
-    type Value = ();
+    type Value = Kept;
 
     #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Kept, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
@@ -122,15 +135,15 @@ impl<'de> DeserializeSeed<'de> for Push<'_> {
 macro_rules! visits {
     ($($method:ident($($argument:ident: $type:ty)?) => $cell:expr;)*) => {$(
         #[inline]
-        fn $method<E: de::Error>(self, $($argument: $type)?) -> Result<(), E> {
+        fn $method<E: de::Error>(self, $($argument: $type)?) -> Result<Kept, E> {
             self.0.push($cell);
-            Ok(())
+            Ok(Kept)
         }
     )*};
 }
 
 impl<'de> Visitor<'de> for Push<'_> {
-    type Value = ();
+    type Value = Kept;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("any value")
@@ -144,27 +157,42 @@ impl<'de> Visitor<'de> for Push<'_> {
         visit_u64(value: u64) => Cell::UInt(value);
         visit_i128(digits: i128) => Cell::Decimal { digits, scale: 0 };
         visit_f32(value: f32) => Cell::F32(value);
-        visit_f64(value: f64) => Cell::F64(value);
         visit_str(text: &str) => Cell::Text(text);
         visit_bytes(bytes: &[u8]) => Cell::Bytes(bytes);
     }
 
-    fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<(), D::Error> {
+    #[inline]
+    fn visit_f64<E: de::Error>(self, value: f64) -> Result<Kept, E> {
+        LongNumbers::note_kept(value);
+        self.0.push(Cell::F64(value));
+        Ok(Kept)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, inner: D) -> Result<Kept, D::Error> {
         self.deserialize(inner)
     }
 
-    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<(), D::Error> {
-        self.deserialize(inner)
+    /// This is how [`LongNumbers`] gives the text of one.
+    fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Kept, D::Error> {
+        let mut builder = RowBuilder::new(Row::new().columns().clone());
+        Push(&mut builder).deserialize(inner)?;
+        Cells::trusted(builder.pushed()).for_each(|cell| match cell {
+            Cell::Text(text) if is_rounded_by_float(text, Spelling::USUAL) => {
+                self.0.push(Cell::Json(text));
+            }
+            _ => self.0.push(cell),
+        });
+        Ok(Kept)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Kept, A::Error> {
         self.0.push_list(|builder| {
             while items.next_element_seed(Push(builder))?.is_some() {}
-            Ok(())
+            Ok(Kept)
         })
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Kept, A::Error> {
         // Only the first key tells a map from the one that `serde_json` may show a number as.
         let mut ahead =
             JSON_NUMBERS_ARE_TEXT.then(|| RowBuilder::new(Row::new().columns().clone()));
@@ -178,7 +206,7 @@ impl<'de> Visitor<'de> for Push<'_> {
                 Usual::Unsigned(number) => self.visit_u64(number),
                 Usual::Signed(number) => self.visit_i64(number),
                 Usual::Float(number) => self.visit_f64(number),
-                Usual::Text(text) => self.visit_str(&text),
+                Usual::Text(text) => self.visit_newtype_struct(text.into_deserializer()),
             };
         }
         self.0.push_map(|builder| {
@@ -187,13 +215,13 @@ impl<'de> Visitor<'de> for Push<'_> {
                     builder.push(key);
                     map.next_value_seed(Push(builder))?;
                 }
-                None if JSON_NUMBERS_ARE_TEXT => return Ok(()),
+                None if JSON_NUMBERS_ARE_TEXT => return Ok(Kept),
                 None => {}
             }
             while map.next_key_seed(Push(builder))?.is_some() {
                 map.next_value_seed(Push(builder))?;
             }
-            Ok(())
+            Ok(Kept)
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the columns that a name stands for.
 
-use super::columns::{Column, ColumnType};
+use super::columns::Column;
 
 /// How a column answers to a name. The better way is the lesser.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,15 +27,13 @@ impl Match {
         loose
     }
 
-    /// The keys of a JSON object have to match exactly.
     #[inline]
     fn of(column: &Column, name: &str) -> Option<Self> {
         if column.name == name {
             return Some(Self::Exact);
         }
-        let is_like = column.name.len() >= name.len()
-            && column.name.trim().eq_ignore_ascii_case(name)
-            && !matches!(column.kind, ColumnType::Inferred);
+        let is_like =
+            column.name.len() >= name.len() && column.name.trim().eq_ignore_ascii_case(name);
         is_like.then_some(Self::Loose)
     }
 }

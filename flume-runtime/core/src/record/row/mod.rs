@@ -17,6 +17,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub use builder::RowBuilder;
 pub use cell::{Cell, Cells};
@@ -30,7 +31,7 @@ use self::packed::Packed;
 use super::cast::Exact;
 use super::names::name_of;
 use super::scalar::Scalar;
-use super::spelling::{Spelling, TextCell};
+use super::spelling::TextCell;
 use crate::{Error, ErrorKind, Result};
 
 /// A row of more columns than this becomes a [`Draft`] once it has been changed so many times.
@@ -41,10 +42,10 @@ const MOST_CHANGES_IN_PLACE: u8 = 8;
 ///
 /// Every reader gives it and every writer takes it, and it crosses shuffles. It keeps the order and
 /// the types of its columns, and a CSV cell keeps its text. Two rows are equal if they have the same
-/// names and values in the same order; floats are compared by their bits, so NaN equals itself.
+/// names and values, in any order; floats are compared by their bits, so NaN equals itself.
 ///
 /// A name finds the column of that name. Failing that, it finds one that differs only in case and
-/// surrounding space, unless that is a key of a JSON object.
+/// surrounding space.
 ///
 /// ```
 /// use flume_runtime::Row;
@@ -99,6 +100,9 @@ impl Row {
         let value = match (cell, kind) {
             (Cell::Untyped { text, is_null }, ColumnType::Untyped(spelling)) => {
                 T::deserialize(TextCell::spelled(text, is_null, spelling))
+            }
+            (Cell::Int(number), ColumnType::Untyped(spelling)) => {
+                T::deserialize(convert::NumberOrMoment { number, spelling })
             }
             _ => T::deserialize(cell),
         };
@@ -164,12 +168,12 @@ impl Row {
 
     /// Adds a column that `get` parses as it does a CSV cell, unless one has exactly that name.
     #[doc(hidden)]
-    pub fn push_untyped(&mut self, name: &str, text: &str, is_null: bool) {
+    pub fn push_untyped(&mut self, name: &str, kind: ColumnType, text: &str, is_null: bool) {
         if !matches!(self.find(name, 0), Some((Match::Exact, _))) {
             let bytes = self.bytes_to_change();
             let start = bytes.len();
             Cell::Untyped { text, is_null }.put(bytes);
-            self.push(name, ColumnType::Untyped(Spelling::default()), start);
+            self.push(name, kind, start);
         }
     }
 
@@ -206,8 +210,12 @@ impl Row {
     }
 
     /// Drops every column that [`Self::get`] could find by this name, and says whether there was one.
+    /// Of JSON keys that differ only in case, such as `t` and `T`, it drops the one named.
     pub fn remove(&mut self, name: &str) -> bool {
-        self.remove_matches(name, Match::Loose)
+        let is_key =
+            |(way, at)| way == Match::Exact && self.column(at).kind == ColumnType::Inferred;
+        let is_json_key = self.find(name, 0).is_some_and(is_key);
+        self.remove_matches(name, if is_json_key { Match::Exact } else { Match::Loose })
     }
 
     /// Drops the columns of exactly this name.
@@ -366,7 +374,15 @@ impl Default for Row {
 
 impl PartialEq for Row {
     fn eq(&self, other: &Self) -> bool {
+        fn by_name(row: &Row) -> Vec<(&str, (u8, &[u8]))> {
+            let mut columns = Vec::from_iter(row.comparable());
+            columns.sort_by_key(|&(name, _)| name);
+            columns
+        }
         self.comparable().eq(other.comparable())
+            || self.len() == other.len()
+                && !self.names().eq(other.names())
+                && by_name(self) == by_name(other)
     }
 }
 
@@ -374,7 +390,10 @@ impl Eq for Row {}
 
 impl Hash for Row {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        self.comparable().for_each(|(_, cell)| cell.hash(state));
+        let column = |(name, (tag, cell)): (&str, (u8, _))| {
+            xxh3_64_with_seed(cell, xxh3_64(name.as_bytes()) ^ u64::from(tag))
+        };
+        state.write_u64(self.comparable().map(column).fold(0, u64::wrapping_add));
     }
 }
 

@@ -93,6 +93,16 @@ impl Spelling {
             [] => "it is not a date that can be read in only one way; give its spelling, as in \
                    `.date_format(\"%d/%m/%Y\")` or `.date_format(\"%m/%d/%Y %H:%M\")`"
                 .to_owned(),
+            formats
+                if formats.iter().any(|it| {
+                    ignoring_zone_name(text.trim(), it).is_some()
+                        && in_format(text.trim(), it).is_none()
+                }) =>
+            {
+                "`%Z` takes only UTC, since another zone's offset needs a database of zones; read \
+                 it as text, and parse it with the `chrono-tz` or `jiff` crate"
+                    .to_owned()
+            }
             formats => format!("it is not a date in any `.date_format(..)` given: {formats:?}"),
         })
     }
@@ -118,6 +128,17 @@ fn date_in(parsed: &Parsed, text: &str) -> Option<NaiveDate> {
 }
 
 fn in_format(text: &str, format: &str) -> Option<Moment> {
+    let moment = ignoring_zone_name(text, format)?;
+    if moment.offset.is_some() || !format.contains("%Z") {
+        return Some(moment);
+    }
+    let is_named = |name| ignoring_zone_name(text, &format.replace("%Z", name)).is_some();
+    let utc = Moment { offset: FixedOffset::east_opt(0), ..moment };
+    ["UTC", "Etc/UTC", "GMT", "Z"].into_iter().any(is_named).then_some(utc)
+}
+
+/// chrono skips whatever `%Z` matches.
+fn ignoring_zone_name(text: &str, format: &str) -> Option<Moment> {
     let (mut parsed, _) = parse_start(text, format).filter(|(_, rest)| rest.is_empty())?;
     let offset = parsed.to_fixed_offset().ok();
     if parsed.timestamp().is_some() {

@@ -3,6 +3,7 @@
 
 mod cell;
 mod dates;
+mod digits;
 
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use super::names::is_library_visitor;
 use super::{Known, Scalar, is, is_decimal, make};
 pub use cell::TextCell;
+pub use digits::{exact_decimal, rescale};
 
 /// The options that change how text is read as a value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,14 +37,17 @@ impl Spelling {
         (is_true || is_any(["false", "0", "f", "no", "n"])).then_some(is_true)
     }
 
-    /// Also takes `7.0`, as pandas writes a column that has gaps.
+    /// Also takes `7.0`, as pandas writes a column that has gaps, and `1e+05`, as R does.
     #[inline]
     pub fn integer<T: FromStr>(&self, text: &str) -> Option<T> {
         text.parse().ok().or_else(|| self.padded_integer(text))
     }
 
-    /// An integer with space around it or a fraction of zeros.
+    /// An integer with space around it, a fraction of zeros or an exponent.
     fn padded_integer<T: FromStr>(&self, text: &str) -> Option<T> {
+        if text.contains(['e', 'E']) {
+            return scientific_integer(&self.with_point(text)?)?.to_string().parse().ok();
+        }
         let point = if self.decimal_comma { ',' } else { '.' };
         let Some((whole, fraction)) = text.trim().split_once(point) else {
             return text.trim().parse().ok();
@@ -95,6 +100,18 @@ impl Spelling {
         .map_err(E::custom)
     }
 
+    /// [`Self::visit`] for text that the value may not borrow.
+    pub fn visit_transient<'a, V: Visitor<'a>, E: de::Error>(
+        &self,
+        text: &str,
+        visitor: V,
+    ) -> Result<V::Value, E> {
+        match Scalar::of::<V::Value>().filter(|_| is_library_visitor::<V>()) {
+            Some(scalar) => self.known(scalar, text).map_err(E::custom)?.visit(visitor),
+            None => visitor.visit_str(text),
+        }
+    }
+
     /// Whether these options make `text` mean something that it does not without them.
     pub fn may_change(&self, text: &str) -> bool {
         self.decimal_comma && text.contains([',', '.']) || self.has_format_for(text)
@@ -122,8 +139,8 @@ impl Spelling {
         let value = text.parse().or_else(|_| Decimal::from_scientific(&text));
         // The library rounds away the digits that it has no room for, so count them.
         let is_exact = |value: &Decimal| {
-            let given = || significant_digits(text.split(['e', 'E']).next().unwrap_or_default());
-            text.len() <= SURE_DIGITS || given() == significant_digits(&value.to_string())
+            text.len() <= SURE_DIGITS && !text.contains(['e', 'E'])
+                || significant_digits(&text) == significant_digits(&value.to_string())
         };
         match value {
             Ok(value) if is_exact(&value) => Ok(value),
@@ -143,14 +160,33 @@ const NOT_DECIMAL: &str = "it is not a valid decimal";
 const SURE_DIGITS: usize = 28;
 
 /// Whether `text` is a number with digits that the shortest spelling of its `f64` lacks.
-#[must_use]
-pub fn is_rounded_by_float(text: &str, spelling: &Spelling) -> bool {
-    let digits = |text: &str| significant_digits(text.split(['e', 'E']).next().unwrap_or(text));
-    spelling.float::<f64>(text).is_some_and(|float| digits(&format!("{float:e}")) != digits(text))
+pub(super) fn is_rounded_by_float(text: &str, spelling: &Spelling) -> bool {
+    let Some(float) = spelling.float::<f64>(text).filter(|float| float.is_finite()) else {
+        return false;
+    };
+    let mut buffer = zmij::Buffer::new();
+    let shortest = buffer.format_finite(float);
+    shortest != text && significant_digits(shortest) != significant_digits(text)
 }
 
 fn significant_digits(number: &str) -> String {
-    number.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
+    let before_exponent = number.split(['e', 'E']).next().unwrap_or_default();
+    before_exponent.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
+}
+
+/// A whole number such as `1.2e+07`, unless its zeros probably stand for digits that were lost:
+/// Excel saves a long id as `1.23E+11`, and C's `%g` as `1.23457e+11`.
+fn scientific_integer(text: &str) -> Option<i64> {
+    const DIGITS_OF_PERCENT_G: usize = 6;
+    let (digits, scale) = exact_decimal(text)?;
+    let whole = i64::try_from(rescale(digits, scale, 0)?).ok()?;
+    let has_one_digit_first =
+        matches!(text.trim_start_matches('-').as_bytes(), [b'0'..=b'9', b'.' | b'e' | b'E', ..]);
+    let shown = text.split(['e', 'E']).next()?.bytes().filter(u8::is_ascii_digit).count();
+    let is_padded = whole.unsigned_abs().to_string().len() > shown;
+    let may_be_cut = shown >= DIGITS_OF_PERCENT_G || shown > 1 && text.contains("E+");
+    let is_exact_float = whole.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS;
+    (has_one_digit_first && is_exact_float && !(is_padded && may_be_cut)).then_some(whole)
 }
 
 /// A number such as `-12.50` that fits in a word, other than a negative zero.

@@ -3,8 +3,9 @@
 
 use std::fmt::Display;
 
-use flume_core::record::serialize_exactly;
+use flume_core::record::{Cell, serialize_exactly};
 use serde::ser::{self, Error, Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::sink::fault::Fault;
 
@@ -19,8 +20,25 @@ pub(crate) struct Checked<T>(pub(crate) T);
 impl<T: Serialize + ?Sized> Serialize for Checked<&T> {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serialize_exactly(self.0, Checked(serializer))
+        match Cell::of_serialized(self.0) {
+            Some(Cell::Json(text)) => embed(text, serializer),
+            // Older writers of Parquet do not mark their text.
+            Some(Cell::Bytes(bytes)) if let Ok(text) = str::from_utf8(bytes) => {
+                serializer.serialize_str(text)
+            }
+            _ => serialize_exactly(self.0, Checked(serializer)),
+        }
     }
+}
+
+/// Writes JSON text as the value that it spells. A line break in it can only be space.
+fn embed<S: Serializer>(text: &str, serializer: S) -> Result<S::Ok, S::Error> {
+    let invalid = |why| S::Error::custom(format_args!("a JSON column holds invalid JSON: {why}"));
+    let value: &RawValue = serde_json::from_str(text).map_err(invalid)?;
+    if !text.contains(['\n', '\r']) {
+        return value.serialize(serializer);
+    }
+    RawValue::from_string(text.replace(['\n', '\r'], " ")).map_err(invalid)?.serialize(serializer)
 }
 
 #[cold]

@@ -1,8 +1,10 @@
 //! Parquet.
 
+mod annotations;
 mod encoding;
 pub(crate) mod read;
 mod spelling;
+mod stored_type;
 mod types;
 pub(crate) mod write;
 

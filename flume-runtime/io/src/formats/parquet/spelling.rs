@@ -2,18 +2,9 @@
 
 use std::fmt::Write;
 
-use flume_core::record::{Cell, Known};
+use flume_core::record::{Cell, Known, exact_decimal, rescale};
 
 use super::types::{LeafType, Zone};
-
-const POWERS_OF_TEN: [i128; 39] = {
-    let (mut powers, mut exponent) = ([1; 39], 1);
-    while exponent < powers.len() {
-        powers[exponent] = 10 * powers[exponent - 1];
-        exponent += 1;
-    }
-    powers
-};
 
 impl LeafType {
     /// What `number` stands for in a column of this type.
@@ -86,7 +77,7 @@ pub(super) fn parse_interval(text: &str) -> Option<i128> {
     let (mut counts, mut words) = ([0_u32; 4], text.split_whitespace());
     while let Some(word) = words.next() {
         if let [hours, minutes, seconds] = word.split(':').collect::<Vec<_>>()[..] {
-            let (digits, scale) = parse_decimal(seconds)?;
+            let (digits, scale) = exact_decimal(seconds)?;
             let minutes = i128::from(hours.parse::<u32>().ok()?) * 60
                 + i128::from(minutes.parse::<u32>().ok()?);
             counts[3] =
@@ -105,34 +96,4 @@ pub(super) fn parse_uuid(text: &str) -> Option<i128> {
     let hex = text.replace('-', "");
     let is_uuid = hex.len() == 32 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
     u128::from_str_radix(&hex, 16).ok().filter(|_| is_uuid).map(u128::cast_signed)
-}
-
-/// The digits of a number such as `-1.50` or `2e-3`, and how many of them follow the point.
-pub(super) fn parse_decimal(text: &str) -> Option<(i128, u32)> {
-    let (number, exponent) = text.trim().split_once(['e', 'E']).unwrap_or((text.trim(), "0"));
-    let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    if fraction.starts_with(['+', '-']) {
-        return None;
-    }
-    let fraction = fraction.trim_end_matches('0');
-    let digits = match [whole, fraction].concat().parse() {
-        Ok(digits) => digits,
-        Err(_) => number.parse::<f64>().is_ok_and(|value| value == 0.0).then_some(0)?,
-    };
-    let scale = fraction.len() as i64 - i64::from(exponent.parse::<i16>().ok()?);
-    Some((rescale(digits, 0, (-scale).max(0) as u32)?, scale.max(0) as u32))
-}
-
-/// The digits of the same number with `to` places instead of `from`, if they are exact.
-#[inline]
-pub(super) fn rescale(digits: i128, from: u32, to: u32) -> Option<i128> {
-    if from == to || digits == 0 {
-        return Some(digits);
-    }
-    let factor = *POWERS_OF_TEN.get(from.abs_diff(to) as usize)?;
-    if from < to {
-        digits.checked_mul(factor)
-    } else {
-        (digits % factor == 0).then(|| digits / factor)
-    }
 }

@@ -61,6 +61,36 @@ pub(super) enum Zone {
     Unstated,
 }
 
+impl DataType {
+    /// Calls `visit` with each leaf and its path, such as `lines[].price`.
+    pub(super) fn each_leaf(&mut self, path: &str, visit: &mut dyn FnMut(&str, &mut LeafType)) {
+        match self {
+            Self::Leaf(leaf) => visit(path, leaf),
+            Self::List(entry) => entry.each_leaf(&entry_path(path), visit),
+            Self::Map(key, value) => {
+                key.each_leaf(&field_path(path, "key"), visit);
+                value.each_leaf(&field_path(path, "value"), visit);
+            }
+            Self::Struct(fields) => fields
+                .iter_mut()
+                .for_each(|(name, field)| field.each_leaf(&field_path(path, name), visit)),
+        }
+    }
+
+    /// The fields of a struct, such as a whole row.
+    pub(super) fn fields(&self) -> &[(String, Self)] {
+        if let Self::Struct(fields) = self { fields } else { &[] }
+    }
+}
+
+pub(super) fn field_path(parent: &str, name: &str) -> String {
+    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
+}
+
+pub(super) fn entry_path(list: &str) -> String {
+    format!("{list}[]")
+}
+
 impl Unit {
     #[inline]
     pub(super) fn nanos(self) -> i64 {
@@ -144,12 +174,12 @@ impl LeafType {
             }
             Scalar::F32 => Self::Float,
             Scalar::F64 => Self::Double,
-            Scalar::Char | Scalar::Text | Scalar::DateTimeOffset => Self::Text,
+            Scalar::Char | Scalar::Text => Self::Text,
             Scalar::Bytes => Self::Binary,
             Scalar::Date => Self::Date,
             Scalar::Time => Self::Time(Unit::Micro),
             Scalar::DateTime => Self::Timestamp(Unit::Micro, Zone::Local),
-            Scalar::DateTimeUtc => Self::Timestamp(Unit::Micro, Zone::Utc),
+            Scalar::DateTimeUtc | Scalar::DateTimeOffset => Self::Timestamp(Unit::Micro, Zone::Utc),
         }
     }
 

@@ -119,7 +119,11 @@ pub(crate) struct FirstRecord {
 }
 
 impl FirstRecord {
-    fn read(file: &InputFile, settings: &Settings, format: &dyn TextFormat) -> Result<Self> {
+    pub(crate) fn read(
+        file: &InputFile,
+        settings: &Settings,
+        format: &dyn TextFormat,
+    ) -> Result<Self> {
         let mut stream = Stream::open(file, file.stream()?, settings, format)?;
         let mut block = Block::default();
         let read =

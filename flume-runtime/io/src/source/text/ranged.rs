@@ -115,7 +115,7 @@ impl Ranged {
         let split = &block.bytes()[gap..gap + size];
 
         let (mut state, mut end_state) = (State::RecordStart, State::RecordStart);
-        if syntax.has_quotes {
+        if syntax.may_span_lines() {
             let (transition, has_quote) = syntax.transition(split);
             let stretch = Stretch { start, transition, has_quote };
             landmarks.note(self.index, range.end, stretch);

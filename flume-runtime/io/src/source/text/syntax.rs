@@ -14,7 +14,7 @@ pub(crate) enum State {
     /// A quote would be an ordinary character, as in `5" nail`.
     Unquoted,
     Quoted,
-    /// In quotes, after the escape character.
+    /// After the escape character: in quotes, or anywhere if there are none.
     Escaped,
     Comment,
 }
@@ -79,25 +79,36 @@ impl Syntax {
         match state {
             Quoted if byte == b'"' => MayOpen,
             Quoted if Some(byte) == self.escape => Escaped,
+            Escaped if !self.has_quotes => Unquoted,
             Quoted | Escaped => Quoted,
             _ if byte == self.newline => RecordStart,
             Comment => Comment,
             RecordStart if Some(byte) == self.comment => Comment,
+            _ if Some(byte) == self.escape && !self.has_quotes => Escaped,
             RecordStart | MayOpen if byte == b'"' && self.has_quotes => Quoted,
             _ if Some(byte) == self.delimiter => MayOpen,
             _ => Unquoted,
         }
     }
 
+    /// Whether a line ending may be part of a cell.
+    #[inline]
+    pub(crate) fn may_span_lines(self) -> bool {
+        self.has_quotes || self.escape.is_some()
+    }
+
     /// The state after `text`, as far as it can move the end of a record.
     fn run(self, mut state: State, text: &[u8]) -> State {
-        if !self.has_quotes {
+        if !self.may_span_lines() {
             return state;
         }
         // Of bytes that cannot open or close anything, only the last matters.
         let after = |state, plain: &[u8]| match (state, plain.last()) {
             (_, None) => state,
             (Comment, Some(&last)) if plain.contains(&self.newline) => self.step(Unquoted, last),
+            (Escaped, Some(&last)) if plain.len() > 1 && !self.has_quotes => {
+                self.step(Unquoted, last)
+            }
             (_, Some(&last)) => self.step(state, last),
         };
         let [escape, comment] = [self.escape, self.comment].map(|byte| byte.unwrap_or(b'"'));
@@ -126,6 +137,13 @@ impl Syntax {
     /// What `text` does to the state, and whether it holds a quote.
     pub(super) fn transition(self, text: &[u8]) -> (Transition, bool) {
         let over = |text| self.run_from_each_state(text);
+        if !self.has_quotes && self.escape.is_some() {
+            let all = over(text);
+            // No text is ever in quotes, and that state would keep the others from settling.
+            let mut states = all.0;
+            states[Quoted as usize] = all.from(Unquoted);
+            return (Transition(states), true);
+        }
         // Where there are no quotes, what comes before this makes no difference.
         let tail_start = match self.escape.or(self.comment) {
             None => text.len().saturating_sub(1),
@@ -146,7 +164,7 @@ impl Syntax {
         while let Some(length) = memchr(self.newline, &text[done..]) {
             *state = self.run(*state, &text[done..=done + length]);
             done += length + 1;
-            if !state.is_in_quotes() {
+            if *state == RecordStart || !self.may_span_lines() {
                 return Some(done);
             }
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use flume_core::stage::Worker;
 
 use super::batch::{Batch, is_line_end};
-use super::dialect::{Quoting, is_placeholder};
+use super::dialect::is_placeholder;
 use super::quotes::{OPEN_QUOTE, split_quoted};
 use super::row::RowCells;
 use crate::source::Reject;
@@ -58,7 +58,7 @@ impl Batch<'_> {
 
     /// A quote that probably does not mean what RFC 4180 makes of it, and why.
     fn misplaced_quote(&self, row: &RowCells<'_>) -> Option<(usize, &'static str)> {
-        let is_assumed = self.dialect.quoting == Quoting::Assumed;
+        let is_assumed = self.dialect.assumes_quoting();
         let cells = (0..row.width()).map(|column| row.cell(column));
         for cell in cells.take_while(|_| self.index.has_trailing_text).filter(|c| c.is_quoted()) {
             let (inner, trailing) = split_quoted(cell.raw(), self.dialect.escape())?;
@@ -89,7 +89,12 @@ impl Batch<'_> {
     /// The option that would give the current row's quotes another meaning.
     fn quote_advice(&self) -> &'static str {
         let text = &self.text()[self.row_bytes()];
-        if self.dialect.quoting != Quoting::Assumed || !text.contains('"') {
+        let has_escaped_separator = |it: u8| text.contains(&format!("\\{}", char::from(it)));
+        if self.dialect.escape.is_none()
+            && self.syntax().delimiter.is_some_and(has_escaped_separator)
+        {
+            "; if a backslash escapes a separator, add `.escape(b'\\\\')`"
+        } else if !self.dialect.assumes_quoting() || !text.contains('"') {
             ""
         } else if text.contains("\\\"") {
             "; if a backslash escapes a quote, as Spark writes, add `.escape(b'\\\\')`"

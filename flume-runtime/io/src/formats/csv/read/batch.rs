@@ -5,14 +5,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bumpalo::Bump;
-use flume_core::record::{describe, name_of};
+use flume_core::record::{LongNumbers, describe, name_of};
 use flume_core::stage::Worker;
 use serde::Deserialize;
 
 use super::columns::Columns;
-use super::dialect::{Dialect, Quoting};
+use super::dialect::Dialect;
 use super::index::{Index, Instructions};
-use crate::source::long_numbers::LongNumbers;
 use crate::source::text::{Blocks, Syntax};
 
 pub(super) struct Batch<'s> {
@@ -77,6 +76,13 @@ impl<'s> Batch<'s> {
         let (syntax, block) = (self.syntax(), &self.blocks.block);
         let (text, end) = (block.text().as_bytes(), block.records().end);
         self.index.build(self.instructions, text, self.next_batch..end, syntax);
+        if let Some(escape) = syntax.escape.filter(|_| self.index.has_escapes && syntax.has_quotes)
+        {
+            let named = Some(self.columns.width).filter(|&width| width > 0);
+            let width = named.or(self.dialect.shape.width).unwrap_or(usize::MAX);
+            let spare = usize::from(self.columns.has_spare_cell);
+            self.index.join_escaped_cells(text, escape, width.saturating_add(spare));
+        }
         if self.index.rows == 0 {
             // The rest is one cell of a row that a closer look rejects.
             (self.index.starts[1], self.index.cells) = (end as u32, 1);
@@ -88,7 +94,7 @@ impl<'s> Batch<'s> {
         self.spare.set(usize::from(self.columns.has_spare_cell));
         self.decoded.reset();
         self.not_text.get_mut().clear();
-        self.has_other_nulls.set(!self.dialect.nulls.is_empty());
+        self.has_other_nulls.set(!self.dialect.nulls.is_empty() || self.index.has_escapes);
         true
     }
 
@@ -138,7 +144,7 @@ impl<'s> Batch<'s> {
 
     /// Whether quotes may be mere text, as they are in many tab-separated files.
     pub(super) fn doubts_quotes(&self) -> bool {
-        self.dialect.quoting == Quoting::Assumed && self.syntax().delimiter == Some(b'\t')
+        self.dialect.assumes_quoting() && self.syntax().delimiter == Some(b'\t')
     }
 
     #[inline(always)]

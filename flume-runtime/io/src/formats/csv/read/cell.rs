@@ -4,15 +4,15 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use flume_core::codec::out::owned_text;
-use flume_core::record::{TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type};
+use flume_core::record::{
+    LongNumbers, TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type,
+};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Visitor};
 
 use super::batch::Batch;
-use super::dialect::Quoting;
 use super::quotes::unquote;
 use crate::source::fault::Fault;
-use crate::source::long_numbers::LongNumbers;
 use crate::source::number::{self, Float};
 
 /// A cell as the file spells it, with any quotes and carriage return.
@@ -34,7 +34,7 @@ impl<'r> Cell<'r> {
     }
 
     fn may_be_quoted(self) -> bool {
-        self.batch.dialect.quoting != Quoting::None && !self.is_from_folder()
+        !self.batch.dialect.no_quotes && !self.is_from_folder()
     }
 
     fn is_from_folder(self) -> bool {
@@ -46,6 +46,7 @@ impl<'r> Cell<'r> {
         let raw = self.raw();
         match raw.as_bytes() {
             [b'"' | b' ', ..] | [.., b'\r'] => self.decoded(),
+            _ if self.batch.index.has_escapes => self.decoded(),
             _ => raw,
         }
     }
@@ -162,6 +163,13 @@ impl<'r> Cell<'r> {
 
     fn spells_null(self) -> bool {
         let (batch, text) = (self.batch, self.text());
+        // Databases write a null so, and the text `\N` with its escape doubled.
+        if let (true, Some(escape), [first, b'N']) =
+            (batch.dialect.no_quotes, batch.dialect.escape, text.as_bytes())
+            && *first == escape
+        {
+            return self.raw().as_bytes()[1] == b'N';
+        }
         let is_this = |&column: &usize| batch.row_starts().get(column) == Some(&self.start);
         !self.is_quoted() && batch.dialect.spells_null(text)
             || batch.dialect.spells_null(text.trim()) && batch.not_text.borrow().iter().any(is_this)

@@ -4,17 +4,22 @@ use flume_core::record::Spelling;
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
+use crate::schema::Schema;
 use crate::source::text::Syntax;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Dialect {
     pub(super) delimiter: Option<u8>,
     pub(super) header: Header,
-    pub(super) quoting: Quoting,
+    pub(super) no_quotes: bool,
+    /// What comes before a character that is text. In RFC 4180 that is a quote, before a quote.
+    pub(super) escape: Option<u8>,
     pub(super) comment: Option<u8>,
     pub(super) spelling: Spelling,
     pub(super) nulls: Vec<String>,
     pub(super) shape: Shape,
+    /// For a `Row`, the columns of the first file, whose names the other files' columns take.
+    pub(super) first_file: Schema,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -23,16 +28,6 @@ pub(super) enum Header {
     InFile,
     None,
     Given(Vec<String>),
-}
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(super) enum Quoting {
-    /// RFC 4180, but a row that looks like another dialect's is refused.
-    #[default]
-    Assumed,
-    /// In quotes, this comes before a quote that is text. In RFC 4180 it is a quote too.
-    Escaped(u8),
-    None,
 }
 
 /// Whether `byte` can be given a meaning of its own.
@@ -51,17 +46,20 @@ impl Dialect {
         Syntax {
             newline: b'\n',
             delimiter: Some(delimiter),
-            has_quotes: self.quoting != Quoting::None,
+            has_quotes: !self.no_quotes,
             escape: self.escape(),
             comment: self.comment,
         }
     }
 
     pub(super) fn escape(&self) -> Option<u8> {
-        match self.quoting {
-            Quoting::Escaped(escape) if escape != b'"' => Some(escape),
-            _ => None,
-        }
+        self.escape.filter(|&escape| escape != b'"')
+    }
+
+    /// Whether no option says how cells are quoted. They are then read by RFC 4180, but a row that
+    /// looks like another dialect's is refused.
+    pub(super) fn assumes_quoting(&self) -> bool {
+        !self.no_quotes && self.escape.is_none()
     }
 
     pub(super) fn spells_null(&self, text: &str) -> bool {

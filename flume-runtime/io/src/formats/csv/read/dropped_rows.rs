@@ -25,8 +25,23 @@ impl Dialect {
                 let above = rows(head, syntax, head.start).take_while(|it| it.start < header.start);
                 self.check_titles(head, &above.collect::<Vec<_>>(), header, &below())
             }
-            _ => Ok(()),
+            Kind::Map | Kind::AnyColumns => self.check_names(header),
+            Kind::Struct(_) => Ok(()),
         }
+    }
+
+    /// A record that takes every column has no names to know its header by either. But a header is
+    /// not all values, nor has it a value and none of the first file's names.
+    fn check_names(&self, header: &Reading) -> Result<(), Flaw> {
+        let cells = || header.cells.iter().map(|it| it.trim()).filter(|it| !it.is_empty());
+        // pandas numbers the columns that have no names.
+        let is_numbered =
+            cells().count() > 2 && cells().zip(0..).all(|(it, at)| it.parse() == Ok(at));
+        let is_foreign =
+            !self.first_file.columns.is_empty() && !cells().any(|it| self.first_file.has(it));
+        let is_value = |cell| self.is_value(cell);
+        let is_record = cells().any(is_value) && (is_foreign || cells().all(is_value));
+        if is_record && !is_numbered { Err(may_be_record(header)) } else { Ok(()) }
     }
 
     /// A record that binds by position has no names to know its header by.
@@ -69,13 +84,7 @@ impl Dialect {
         if !holds_value && columns().any(shows_header) {
             return Ok(());
         }
-        let names = first.cells.iter().take(NAMES_SHOWN).map(|it| format!("{:?}", excerpt(it, 60)));
-        let more = (first.cells.len() > NAMES_SHOWN).then(|| "..".to_owned());
-        Err(first.flaw(format!(
-            "the first row could be a record as well as a header; add `.no_header()` if it is a \
-             record, `.header([{}])` if it names the columns, or `.skip_rows(..)` if it is a title",
-            names.chain(more).collect::<Vec<_>>().join(", ")
-        )))
+        Err(may_be_record(first))
     }
 
     fn check_titles(
@@ -145,6 +154,16 @@ impl Dialect {
             || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(cell.trim()))
             || has_digit(cell) && moments.into_iter().any(|it| parses(it, cell, &self.spelling))
     }
+}
+
+fn may_be_record(first: &Reading) -> Flaw {
+    let names = first.cells.iter().take(NAMES_SHOWN).map(|it| format!("{:?}", excerpt(it, 60)));
+    let more = (first.cells.len() > NAMES_SHOWN).then(|| "..".to_owned());
+    first.flaw(format!(
+        "the first row could be a record as well as a header; add `.no_header()` if it is a \
+             record, `.header([{}])` if it names the columns, or `.skip_rows(..)` if it is a title",
+        names.chain(more).collect::<Vec<_>>().join(", ")
+    ))
 }
 
 fn has_digit(cell: &str) -> bool {

@@ -1,9 +1,11 @@
 //! Holds a file's own columns to the folders that give them to its table's other files.
 
-use flume_core::record::Cell;
+use std::collections::HashSet;
+
+use flume_core::record::{Cell, Column, ColumnType};
 
 use super::batch::Batch;
-use super::columns::Columns;
+use super::columns::{Binding, Columns};
 use super::dialect::{Dialect, Header};
 use super::row::RowCells;
 use super::shape::Kind;
@@ -12,6 +14,25 @@ use crate::source::partition::column_for_field;
 use crate::store::partition::PartitionColumn;
 
 impl Dialect {
+    /// The columns of the `Row`s of a file that lies under `folders`.
+    pub(super) fn row_columns(
+        &self,
+        columns: &Columns,
+        folders: &[PartitionColumn],
+    ) -> Vec<Column> {
+        let keys: HashSet<_> = columns.bound.iter().map(|it| it.key.as_str()).collect();
+        let column = |binding: &Binding| {
+            let kind = match binding.columns.start.checked_sub(columns.names.len()) {
+                Some(folder) => folders[folder].column_type(&self.spelling),
+                None => ColumnType::Untyped(self.spelling.clone()),
+            };
+            let usual =
+                Some(self.first_file.name_for(&binding.key)).filter(|it| !keys.contains(it));
+            Column { name: usual.unwrap_or(&binding.key).to_owned(), kind }
+        };
+        columns.bound.iter().map(column).collect()
+    }
+
     /// The names of a file's own `columns`, if it shows them.
     pub(super) fn own_names(&self, columns: &Columns) -> Option<Vec<String>> {
         match (&self.header, &self.shape.kind) {

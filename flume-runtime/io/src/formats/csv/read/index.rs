@@ -40,6 +40,7 @@ pub(super) struct Index {
     pub(super) has_quoted_newline: bool,
     /// Each comment is a row of one cell.
     pub(super) has_comments: bool,
+    pub(super) has_escapes: bool,
 }
 
 impl Index {
@@ -70,6 +71,24 @@ impl Index {
         }
     }
 
+    /// Spark writes `a\,b` for two cells, and MySQL for one. A row that has a cell too many for each
+    /// escaped separator is MySQL's.
+    pub(super) fn join_escaped_cells(&mut self, text: &[u8], escape: u8, width: usize) {
+        let ends_row = |&next: &u32| text[next as usize - 1] == b'\n';
+        let is_escaped = |next: &u32| {
+            let before = text[..*next as usize - 1].iter().rev();
+            !ends_row(next) && before.take_while(|&&byte| byte == escape).count() % 2 == 1
+        };
+        let mut kept = Vec::with_capacity(self.cells);
+        for row in self.starts[1..=self.cells].split_inclusive(ends_row) {
+            let joins =
+                row.len() > width && row.iter().filter(|it| !is_escaped(it)).count() == width;
+            kept.extend(row.iter().filter(|next| !joins || !is_escaped(next)));
+        }
+        self.cells = kept.len();
+        self.starts[1..=kept.len()].copy_from_slice(&kept);
+    }
+
     fn drop_unfinished_row(&mut self, text: &[u8]) {
         while self.cells > 0 && text[self.starts[self.cells] as usize - 1] != b'\n' {
             self.cells -= 1;
@@ -83,6 +102,7 @@ impl Index {
             state = syntax.step(state, byte);
             self.has_trailing_text |= was_closed && state == State::Unquoted && byte != b'\r';
             self.has_quoted_newline |= byte == b'\n' && state.is_in_quotes();
+            self.has_escapes |= Some(byte) == syntax.escape;
             self.has_comments |= state == State::Comment;
             was_closed = state == State::MayOpen && byte == b'"';
             if matches!(state, State::RecordStart | State::MayOpen) && !was_closed {
@@ -149,6 +169,7 @@ impl Index {
         }
         (self.cells, self.rows, self.has_trailing_text) = (count - 1, rows, trailing_text != 0);
         (self.has_quoted_newline, self.has_comments) = (quoted_newlines != 0, false);
+        self.has_escapes = false;
     }
 
     /// Whether every row has `width` cells.

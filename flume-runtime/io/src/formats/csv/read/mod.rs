@@ -21,17 +21,18 @@ mod shape;
 #[cfg(test)]
 mod tests;
 
-use flume_core::record::{Description, describe};
+use flume_core::record::{Description, Structure, describe};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::Schema;
 use crate::source::paths::Paths;
 use crate::source::settings::{Request, options};
 use crate::source::text::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
 use batch::Batch;
 use columns::Columns;
-use dialect::{Dialect, Header, Quoting, can_be_special};
+use dialect::{Dialect, Header, can_be_special};
 pub use reader::CsvReader;
 use shape::Shape;
 
@@ -56,25 +57,19 @@ impl Csv {
         self
     }
 
-    /// Sets what comes before a quote that is text, inside quotes. Spark writes a backslash.
+    /// Sets what comes before a character that is text. Spark, PostgreSQL and MySQL write a backslash.
     #[must_use]
-    pub fn escape(self, escape: u8) -> Self {
-        self.quoting(Quoting::Escaped(escape))
-    }
-
-    /// Reads a quote as any other character, so that each line is a row.
-    #[must_use]
-    pub fn no_quotes(self) -> Self {
-        self.quoting(Quoting::None)
-    }
-
-    fn quoting(mut self, quoting: Quoting) -> Self {
-        if ![Quoting::Assumed, quoting].contains(&self.format.quoting) {
-            let problem =
-                "`.escape(..)` acts inside quotes, so give only one, and no `.no_quotes()`";
-            self.request.refuse(problem.to_owned());
+    pub fn escape(mut self, escape: u8) -> Self {
+        if self.format.escape.replace(escape).is_some_and(|other| other != escape) {
+            self.request.refuse("give only one `.escape(..)`".to_owned());
         }
-        self.format.quoting = quoting;
+        self
+    }
+
+    /// Reads a quote as any other character.
+    #[must_use]
+    pub fn no_quotes(mut self) -> Self {
+        self.format.no_quotes = true;
         self
     }
 
@@ -130,6 +125,9 @@ impl Csv {
 
     fn check_characters(&mut self) {
         let Dialect { delimiter, comment, .. } = self.format;
+        if self.format.no_quotes && self.format.escape == Some(b'"') {
+            self.request.refuse("a quote cannot be the `.escape(..)` under `.no_quotes()`".into());
+        }
         let given =
             [("delimiter", delimiter), ("escape", self.format.escape()), ("comment", comment)];
         for (index, &(option, byte)) in given.iter().enumerate() {
@@ -150,7 +148,7 @@ impl Csv {
         run: &Run,
         operator: u32,
     ) -> Result<CsvSource, Failure> {
-        let Self { request, format } = self;
+        let Self { request, mut format } = self;
         let folders = Folders {
             record,
             is_respelled: &|text| format.spells_null(text) || format.spelling.may_change(text),
@@ -161,6 +159,16 @@ impl Csv {
             takes_outer_folders: !matches!(format.header, Header::None),
         };
         let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
+        if record.structure == Structure::Row {
+            let first = text.files.iter().filter(|file| file.len > 0 && file.pipe.is_none());
+            let start = |file| Some((FirstRecord::read(file, &text.settings, &format).ok()?, file));
+            // A file that cannot be read fails the job later, in its turn.
+            if let Some((start, file)) = first.take(1).find_map(start) {
+                let columns = format.row_columns(&start.preamble.header(), &file.partition);
+                format.first_file = Schema::of_file(columns, Default::default());
+                format.first_file.publish(run, operator);
+            }
+        }
         Ok(CsvSource { text, format })
     }
 }

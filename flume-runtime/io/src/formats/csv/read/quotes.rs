@@ -23,7 +23,17 @@ pub(super) fn split_quoted(cell: &str, escape: Option<u8>) -> Option<(&str, &str
 /// The text of a cell as the file spells it.
 pub(super) fn unquote(cell: &str, syntax: Syntax) -> Cow<'_, str> {
     let Some(rest) = cell.strip_prefix('"').filter(|_| syntax.has_quotes) else {
-        return Cow::Borrowed(cell);
+        return match syntax.escape.filter(|escape| cell.as_bytes().contains(escape)) {
+            Some(escape) if !syntax.has_quotes => unescape(cell, escape, database_escape).into(),
+            // Spark leaves an escape as it is in a cell that has no quotes, as in `C:\data`. But
+            // such a cell has no separator.
+            Some(escape) if syntax.delimiter.is_some_and(|it| cell.as_bytes().contains(&it)) => {
+                let is_special =
+                    |c| [syntax.delimiter, Some(escape)].contains(&u8::try_from(c).ok());
+                unescape(cell, escape, |c| is_special(c).then_some(c)).into()
+            }
+            _ => Cow::Borrowed(cell),
+        };
     };
     let escape = syntax.escape.unwrap_or(b'"');
     let is_special = |byte| (byte == b'"') | (byte == escape);
@@ -36,10 +46,42 @@ pub(super) fn unquote(cell: &str, syntax: Syntax) -> Cow<'_, str> {
     let mut text = String::with_capacity(cell.len());
     while let Some(at) = memchr2(b'"', escape, inner.as_bytes()) {
         // An escape before any other character is text, as in `C:\data`.
-        let is_pair = inner.as_bytes().get(at + 1).is_some_and(|&next| is_special(next));
+        let is_pair = inner
+            .as_bytes()
+            .get(at + 1)
+            .is_some_and(|&next| is_special(next) || next == b'\n' && inner.as_bytes()[at] != b'"');
         let kept = at + usize::from(is_pair);
         text.extend([&inner[..at], &inner[kept..=kept]]);
         inner = &inner[kept + 1..];
     }
     Cow::Owned(text + inner + trailing)
+}
+
+/// Replaces each escape and the character after it, unless that has no `meaning`.
+fn unescape(cell: &str, escape: u8, meaning: impl Fn(char) -> Option<char>) -> String {
+    let (mut text, mut rest) = (String::with_capacity(cell.len()), cell);
+    while let Some((before, after)) = rest.split_once(char::from(escape)) {
+        let mut characters = after.chars();
+        let meant = characters.next().and_then(&meaning);
+        text.push_str(before);
+        text.push(meant.unwrap_or(escape.into()));
+        rest = if meant.is_some() { characters.as_str() } else { after };
+    }
+    text + rest
+}
+
+/// What follows an escape in the text that PostgreSQL, MySQL and Hive export. `N` marks a null.
+fn database_escape(character: char) -> Option<char> {
+    Some(match character {
+        'N' => return None,
+        '0' => '\0',
+        'b' => '\u{8}',
+        'f' => '\u{c}',
+        'n' => '\n',
+        'r' => '\r',
+        't' => '\t',
+        'v' => '\u{b}',
+        _ if character.is_alphanumeric() => return None,
+        _ => character,
+    })
 }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use flume_core::record::{self, Column, ColumnType, Row, RowBuilder, is, make};
+use flume_core::record::{self, Row, RowBuilder, is, make};
 use flume_core::stage::{Reader, Worker};
 use serde::Deserialize;
 
@@ -97,10 +97,8 @@ impl<'s> CsvReader<'s> {
         let (batch, mut rows) = (&self.batch, self.rows.borrow_mut());
         rows.take_if(|(columns, _)| !Arc::ptr_eq(columns, &batch.columns));
         let (columns, builder) = rows.get_or_insert_with(|| {
-            let kind = || ColumnType::Untyped(batch.dialect.spelling.clone());
-            let list =
-                batch.columns.bound.iter().map(|at| Column { name: at.key.clone(), kind: kind() });
-            (Arc::clone(&batch.columns), RowBuilder::new(record::Columns::new(list.collect())))
+            let list = batch.dialect.row_columns(&batch.columns, &batch.blocks.input().partition);
+            (Arc::clone(&batch.columns), RowBuilder::new(record::Columns::new(list)))
         });
         let cells = RowCells::new(batch);
         for binding in &columns.bound {

@@ -88,6 +88,9 @@ impl<'a> Line<'a> {
             match cell {
                 Cell::Untyped { text, is_null } => self.text(|q, out| q.copied(out, text, is_null)),
                 Cell::Decimal { .. } => self.cell(|q, out| q.decimal(out, &cell.to_string())),
+                _ if let Some(number) = cell.json_number() => {
+                    self.cell(|q, out| q.decimal(out, number))
+                }
                 Cell::List(_) | Cell::Map(_) => self.serialize_str(&to_json_text(&cell)?),
                 _ => self.value(&cell),
             }?;

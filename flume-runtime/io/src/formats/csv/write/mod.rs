@@ -21,6 +21,7 @@ use self::columns::{Columns, Header, Order};
 use self::line::{Line, Signature};
 use self::table_header::TableHeader;
 use crate::formats::stored::CSV_EXTENSIONS;
+use crate::schema::Schema;
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::fault::Fault;
 use crate::sink::pieces::Pieces;
@@ -152,7 +153,10 @@ impl CsvSink {
             fields.unwrap_or_default().iter().map(|&field| vec![field.to_owned()]).collect()
         });
         let (columns, quoting) = (Columns::at(&paths), Quoting::new(dialect.clone()));
-        let line = quoting.header(columns.heading(&header));
+        let source = Schema::of_sources(run, &request.sources).columns;
+        let source = Vec::from_iter(source.into_iter().map(|column| vec![column.name]));
+        let of_rows = (!source.is_empty()).then(|| Columns::at(&source));
+        let line = quoting.header(of_rows.as_ref().unwrap_or(&columns).heading(&header));
         let line = line.map_err(|reason| request.refuse(reason))?;
         let table = TableHeader::open(&mut request, run, quoting.delimiter(), encoding.as_deref())?;
         let checked = table.check_declared(columns.heading(&header));

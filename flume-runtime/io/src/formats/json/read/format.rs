@@ -3,6 +3,7 @@
 use flume_core::record::{Description, Spelling, Structure};
 use serde::{Deserialize, Serialize};
 
+use super::field_names::FieldNames;
 use crate::source::partition::{column_for_field, names_of_fields};
 use crate::source::text::TextFormat;
 use crate::store::partition::PartitionColumn;
@@ -16,6 +17,7 @@ pub(super) struct JsonFormat {
     pub(super) spelling: Spelling,
     /// For each field of a struct, its name and its aliases.
     fields: Vec<Vec<String>>,
+    pub(super) names: FieldNames,
     /// A struct with a flattened field hides its names, so it is offered every folder's.
     is_flattened: bool,
 }
@@ -31,6 +33,7 @@ pub(super) struct FolderField<'s> {
 impl JsonFormat {
     pub(super) fn set_record(&mut self, record: &Description) {
         self.fields = names_of_fields(record.fields().unwrap_or_default());
+        self.names = FieldNames::of(record);
         self.is_flattened = record.structure == Structure::Flattened;
     }
 

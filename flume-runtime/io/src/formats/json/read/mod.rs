@@ -1,8 +1,10 @@
 //! `read_jsonl`.
 
+mod field_names;
 mod folders;
 mod format;
 mod key;
+mod members;
 mod parser;
 mod reader;
 mod string;

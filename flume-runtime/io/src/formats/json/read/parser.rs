@@ -6,11 +6,11 @@
 use std::cell::Cell;
 
 use bumpalo::Bump;
+use flume_core::record::{LongNumbers, Spelling};
 
 use super::format::{FolderField, JsonFormat};
 use super::string::{escape, first_special};
 use crate::source::fault::{Fault, excerpt};
-use crate::source::long_numbers::LongNumbers;
 
 const KEYS_GUESSED: usize = 64;
 
@@ -61,6 +61,16 @@ impl<'r> Parser<'r> {
             return 0;
         }
         u64::MAX >> (u64::BITS as usize - folders.len())
+    }
+
+    #[inline(always)]
+    pub(super) fn spelling(&self) -> &'r Spelling {
+        &self.surroundings.format.spelling
+    }
+
+    /// A parser of the same text at another place, as deep in it as this one.
+    pub(super) fn at(&self, offset: usize) -> Self {
+        Self { offset, ..*self }
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, is, make};
+use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, Spelling, is, make};
 use flume_core::stage::{Reader, Worker};
 use serde::Deserialize;
 
@@ -119,7 +119,8 @@ impl<'s> JsonlReader<'s> {
         for folder in &self.blocks.input().partition {
             check_row(&row, folder, &self.format.spelling)?;
             let text = folder.value.as_deref();
-            row.push_untyped(&folder.name, text.unwrap_or_default(), text.is_none());
+            let kind = folder.column_type(Spelling::USUAL);
+            row.push_untyped(&folder.name, kind, text.unwrap_or_default(), text.is_none());
         }
         Ok(if self.format.spelling.date_formats.is_empty() {
             row
@@ -133,7 +134,11 @@ impl<'s> JsonlReader<'s> {
         let spelling = &self.format.spelling;
         let (mut columns, mut cells) = (row.columns().to_vec(), Vec::from_iter(row.cells()));
         for (column, cell) in columns.iter_mut().zip(&mut cells) {
-            if let record::Cell::Text(text) | record::Cell::Untyped { text, .. } = *cell
+            if let record::Cell::Int(_) = cell
+                && spelling.may_change(&cell.to_string())
+            {
+                column.kind = ColumnType::Untyped(spelling.clone());
+            } else if let record::Cell::Text(text) | record::Cell::Untyped { text, .. } = *cell
                 && spelling.may_change(text)
             {
                 column.kind = ColumnType::Untyped(spelling.clone());

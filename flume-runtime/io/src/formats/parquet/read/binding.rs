@@ -14,6 +14,8 @@ pub(super) enum Wanted {
     Stored,
     /// That, and the columns that folders give.
     StoredAndFolders,
+    /// The same, with their types.
+    Row,
     Entries(Box<Wanted>),
     Struct {
         fields: Vec<WantedField>,
@@ -33,7 +35,8 @@ impl Wanted {
     pub(super) fn of_record(record: &Description) -> Self {
         match record.structure {
             Structure::Struct(_) => Self::of_value(record),
-            Structure::Flattened | Structure::Row => Self::StoredAndFolders,
+            Structure::Flattened => Self::StoredAndFolders,
+            Structure::Row => Self::Row,
             _ => Self::Stored,
         }
     }
@@ -64,14 +67,15 @@ impl Wanted {
     }
 
     /// Names `columns` as the record's fields, and says whether they are in the fields' order.
-    /// `stored` names all the columns of the file.
+    /// `stored` names all the columns of the file. It may lack every field if `others_have_some`.
     pub(super) fn bind(
         &self,
         columns: &mut Vec<Column>,
         stored: &[&str],
         folders: &[PartitionColumn],
+        others_have_some: bool,
     ) -> Result<bool, String> {
-        if matches!(self, Self::StoredAndFolders | Self::Struct { .. }) {
+        if matches!(self, Self::StoredAndFolders | Self::Row | Self::Struct { .. }) {
             let is_new = |name: &str| !stored.iter().any(|stored| same_name(stored, name));
             let folders =
                 folders.iter().filter(|folder| self.takes(&folder.name) && is_new(&folder.name));
@@ -84,7 +88,9 @@ impl Wanted {
             stored.iter().copied().chain(folders.iter().map(|folder| folder.name.as_str()));
         let others: Vec<_> = others.filter(|name| !self.takes(name)).collect();
         let places = places(fields, columns, &others)?;
-        if let ([first, ..], true) = (&fields[..], places.iter().all(Option::is_none)) {
+        if let ([first, ..], true) =
+            (&fields[..], !others_have_some && places.iter().all(Option::is_none))
+        {
             return Err(format!("there is no column `{}`", first.names[0]));
         }
         arrange(fields, columns, places).map(|is_complete| is_complete && *is_derived)

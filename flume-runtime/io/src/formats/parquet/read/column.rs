@@ -212,6 +212,9 @@ impl Column {
 
     /// The text of a value that is stored as a number, unless it is out of range.
     pub(super) fn spelling(&self, slot: usize) -> Option<&str> {
+        if let Some(long_decimal) = self.values.strings.checked_text(slot) {
+            return Some(long_decimal);
+        }
         let (text, starts) = self.spelled.get_or_init(|| {
             let (mut text, mut starts) = (String::new(), vec![0]);
             for number in (0..).map_while(|index| self.values.number(index)) {

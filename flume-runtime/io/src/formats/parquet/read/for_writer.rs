@@ -15,6 +15,7 @@ use super::chunk::ChunkDecoder;
 use super::footer::{decode, read_footer};
 use super::pages::Pages;
 use super::{rows, schema};
+use crate::formats::parquet::annotations::Annotations;
 use crate::formats::parquet::types::DataType;
 use crate::store::access::unreadable;
 use crate::store::folder::find;
@@ -28,10 +29,14 @@ pub(in crate::formats::parquet) fn row_type(root: &Type) -> Result<DataType> {
     ))
 }
 
-pub(in crate::formats::parquet) fn file_row_type(path: &Path) -> flume_core::Result<DataType> {
+pub(in crate::formats::parquet) fn file_type(
+    path: &Path,
+) -> flume_core::Result<(DataType, Annotations)> {
     let file = find(path)?.ok_or_else(|| unreadable(path, "no such file"))?.into_file()?;
     let footer = read_footer(&file)?;
-    decode(&file, || row_type(footer.file_metadata().schema()))
+    let row = decode(&file, || row_type(footer.file_metadata().schema()))?;
+    let annotations = Annotations::of(footer.file_metadata(), row.fields());
+    Ok((row, annotations))
 }
 
 /// Gives `visit` each row of `group`, with the columns whose names are wanted.

@@ -2,11 +2,11 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | find the files, and cut them into tasks | [`source`], [`footer`], [`private_fields`], [`tasks`] |
+//! | find the files, and cut them into tasks | [`source`], [`footer`], [`private_fields`], [`survey`], [`tasks`] |
 //! | match fields to columns, once for each file | [`schema`], [`binding`], [`folders`] |
 //! | rule out row groups and pages, then rows | [`statistics`], [`writers`], [`picker`] |
 //! | fetch and decompress pages | [`file`], [`ranges`], [`pages`], [`sharing`] |
-//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`decimals`], [`column`] |
+//! | decode a batch of each column | [`chunk`], [`values`], [`strings`], [`slots`], [`calendar`], [`decimals`], [`long_decimals`], [`column`] |
 //! | give its rows to serde | [`reader`], [`record`], [`value`], [`rows`], [`mismatch`] |
 
 mod binding;
@@ -18,6 +18,7 @@ mod file;
 mod folders;
 mod footer;
 mod for_writer;
+mod long_decimals;
 mod mismatch;
 mod pages;
 mod picker;
@@ -32,11 +33,12 @@ mod slots;
 mod source;
 mod statistics;
 mod strings;
+mod survey;
 mod tasks;
 mod value;
 mod values;
 mod writers;
 
-pub(super) use for_writer::{each_row, file_row_type, row_type};
+pub(super) use for_writer::{each_row, file_type, row_type};
 pub use reader::ParquetReader;
 pub use source::{Parquet, ParquetSource};

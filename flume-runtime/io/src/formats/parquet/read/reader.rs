@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use flume_core::monitor::Skipped;
-use flume_core::record::{Row, RowBuilder, is, make};
+use flume_core::record::{Columns, Row, RowBuilder, is, make};
 use flume_core::stage::{Reader, Worker};
 use flume_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
@@ -162,7 +162,7 @@ impl<'s> ParquetReader<'s> {
             schema::columns(about.schema(), Calendar::of(about), |name| wanted.takes(name))
         })?;
         let is_in_order = wanted
-            .bind(&mut columns, &names, &input.partition)
+            .bind(&mut columns, &names, &input.partition, self.source.is_any_wanted)
             .map_err(|why| self.wrong_columns(&why, &names))?;
         let filter = self.predicate.bind(|field| {
             let at = wanted.column_of(field, &columns)?;
@@ -238,12 +238,12 @@ impl<'s> ParquetReader<'s> {
     }
 
     fn row(&mut self, slot: usize) -> Option<Row> {
-        let columns = &self.open.as_ref()?.columns;
-        Some(rows::build(
-            self.row_builder.get_or_insert_with(|| rows::builder(columns)),
-            columns,
-            slot,
-        ))
+        let OpenFile { columns, footer, .. } = self.open.as_ref()?;
+        let builder = self.row_builder.get_or_insert_with(|| {
+            let file = Some(footer.file_metadata());
+            RowBuilder::new(Columns::new(rows::describe(columns, file, &self.source.schema)))
+        });
+        Some(rows::build(builder, columns, slot))
     }
 
     #[inline(always)]

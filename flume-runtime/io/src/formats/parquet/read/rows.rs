@@ -1,28 +1,36 @@
 //! Makes `Row`s, which keep each column's type and each value as the file has it.
 
-use flume_core::record::{self, Cell, ColumnType, Columns, Row, RowBuilder, Spelling};
+use flume_core::record::{self, Cell, Columns, Row, RowBuilder, Spelling, exact_decimal, rescale};
+use parquet::file::metadata::FileMetaData;
 
 use super::column::{Column, Shape};
+use crate::formats::parquet::annotations::Annotations;
+use crate::formats::parquet::stored_type::StoredType;
 use crate::formats::parquet::types::LeafType;
+use crate::schema::Schema;
 
-pub(super) fn builder(columns: &[Column]) -> RowBuilder {
-    let describe = |column: &Column| {
-        let kind = match column.shape {
-            Shape::Folder(_) => ColumnType::Untyped(Spelling::default()),
-            _ => ColumnType::Stored {
-                scalar: column.leaf_type.scalar(),
-                scale: if let LeafType::Decimal { scale, .. } = column.leaf_type {
-                    scale
-                } else {
-                    0
-                },
-                is_nullable: true,
-                schema: serde_json::to_vec(&column.data_type()).expect("a type is plain data"),
-            },
+/// The columns of the `Row`s that `columns` make, with the names that they have in `source`.
+pub(super) fn describe(
+    columns: &[Column],
+    file: Option<&FileMetaData>,
+    source: &Schema,
+) -> Vec<record::Column> {
+    let types = Vec::from_iter(columns.iter().map(|it| (it.name.clone(), it.data_type())));
+    let annotations = file.map(|file| Annotations::of(file, &types)).unwrap_or_default();
+    let describe = |(column, (name, data_type)): (&Column, (String, _))| {
+        let kind = match &column.shape {
+            Shape::Folder(folder) => folder.column_type(Spelling::USUAL),
+            _ => StoredType { data_type, annotation: annotations.get(&name).cloned() }
+                .to_column_type(),
         };
-        record::Column { name: column.name.clone(), kind }
+        record::Column { name: source.name_for(&name).to_owned(), kind }
     };
-    RowBuilder::new(Columns::new(columns.iter().map(describe).collect()))
+    columns.iter().zip(types).map(describe).collect()
+}
+
+/// For rows that need only their values and types.
+pub(super) fn builder(columns: &[Column]) -> RowBuilder {
+    RowBuilder::new(Columns::new(describe(columns, None, &Schema::default())))
 }
 
 pub(super) fn build(builder: &mut RowBuilder, columns: &[Column], slot: usize) -> Row {
@@ -44,11 +52,18 @@ fn push(builder: &mut RowBuilder, column: &Column, slot: usize) {
         LeafType::Float => builder.push(Cell::F32(values.floats[slot] as f32)),
         LeafType::Double => builder.push(Cell::F64(values.floats[slot])),
         LeafType::Date => builder.push(Cell::Date(values.signed[slot] as i32)),
-        LeafType::Text | LeafType::Json => match values.strings.checked_text(slot) {
+        LeafType::Text => match values.strings.checked_text(slot) {
             Some(text) => builder.push(Cell::Text(text)),
             None => push_other(builder, column, slot),
         },
-        LeafType::Binary | LeafType::Interval => push_other(builder, column, slot),
+        LeafType::Json
+        | LeafType::Binary
+        | LeafType::Interval
+        | LeafType::Decimal { precision: 39.., .. }
+            if values.number(slot).is_none() || column.leaf_type == LeafType::Interval =>
+        {
+            push_other(builder, column, slot)
+        }
         other => builder.push(values.number(slot).map_or(Cell::Null, |number| other.cell(number))),
     }
 }
@@ -61,6 +76,8 @@ fn push_other(builder: &mut RowBuilder, column: &Column, slot: usize) {
             LeafType::Unknown => Cell::Null,
             LeafType::Binary => Cell::Bytes(bytes),
             LeafType::Interval => column.spelling(slot).map_or(Cell::Null, Cell::Text),
+            LeafType::Json => str::from_utf8(bytes).map_or(Cell::Bytes(bytes), Cell::Json),
+            LeafType::Decimal { scale, .. } => long_decimal(column.spelling(slot), scale),
             _ => str::from_utf8(bytes).map_or(Cell::Bytes(bytes), Cell::Text),
         }),
         Shape::Folder(folder) => {
@@ -88,6 +105,15 @@ fn push_other(builder: &mut RowBuilder, column: &Column, slot: usize) {
             }
         }
     }
+}
+
+/// It keeps its column's `scale` if a `Decimal` can.
+fn long_decimal(text: Option<&str>, scale: u8) -> Cell<'_> {
+    let Some(text) = text else { return Cell::Null };
+    let Some((digits, places)) = exact_decimal(text) else { return Cell::Json(text) };
+    let whole = rescale(digits, places, scale.into()).filter(|it| it.unsigned_abs() < 1 << 96);
+    let (digits, scale) = whole.map_or((digits, places as u8), |digits| (digits, scale));
+    Cell::Decimal { digits, scale }
 }
 
 #[inline(never)]

@@ -117,6 +117,7 @@ fn plain(field: &Type, leaf_type: LeafType) -> Plain {
             Plain::Half
         }
         (_, LeafType::Decimal { precision: ..=18, .. }) => Plain::Short(width),
+        (_, LeafType::Decimal { precision: 39.., scale }) => Plain::Long(width, scale),
         (_, LeafType::Decimal { .. } | LeafType::Uuid | LeafType::Interval) => Plain::Wide(width),
         _ => Plain::Bytes(width),
     }

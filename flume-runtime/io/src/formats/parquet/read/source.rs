@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Wanted;
 use super::footer::{Footers, column_names, read_footer};
+use super::survey::Survey;
 use super::tasks::Tasks;
 use crate::filter::Predicate;
+use crate::schema::Schema;
 use crate::source::partition::may_match;
 use crate::source::paths::Paths;
 use crate::source::pruning::Records;
@@ -65,8 +67,12 @@ impl Parquet {
         )?;
         let wanted = Wanted::of_record(record);
         let footers = Footers::default();
-        let tasks = Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
-        Ok(ParquetSource { operator, files, tasks, wanted, footers })
+        let (tasks, Survey { is_any_wanted, schema, .. }) =
+            Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
+        if matches!(wanted, Wanted::Row) {
+            schema.publish(run, operator);
+        }
+        Ok(ParquetSource { operator, files, tasks, wanted, is_any_wanted, schema, footers })
     }
 }
 
@@ -77,6 +83,9 @@ pub struct ParquetSource {
     pub(super) files: Vec<InputFile>,
     pub(super) tasks: Tasks,
     pub(super) wanted: Wanted,
+    /// Whether any file has a column that the record takes.
+    pub(super) is_any_wanted: bool,
+    pub(super) schema: Schema,
     #[serde(skip)]
     pub(super) footers: Footers,
 }

@@ -17,7 +17,11 @@ use crate::formats::parquet::types::LeafType;
 /// The type that a filter sees a column as, if it can test it.
 pub(super) fn filter_type(column: &Column) -> Option<ColumnType> {
     match (&column.shape, column.leaf_type) {
-        (Shape::Leaf(leaf), _) if leaf.julian.is_some() => None,
+        (Shape::Leaf(leaf), _)
+            if leaf.julian.is_some() || matches!(leaf.plain, Plain::Long(..)) =>
+        {
+            None
+        }
         (_, LeafType::Bool) => Some(ColumnType::Bool),
         (_, LeafType::Int { .. }) => Some(ColumnType::Integer),
         (_, LeafType::Float | LeafType::Double) => Some(ColumnType::Float),

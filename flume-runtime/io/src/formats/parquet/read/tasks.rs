@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Wanted;
 use super::footer::{Footers, read_footer};
+use super::survey::Survey;
 use crate::store::access::InputFile;
 
 /// How many footers are fetched at once.
@@ -64,10 +65,10 @@ impl Tasks {
         wanted: &Wanted,
         footers: &Footers,
         options: &RunOptions,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Survey)> {
         let allowance = (options.memory / 16) as usize;
         let numbered: Vec<_> = files.iter().enumerate().collect();
-        let groups = std::thread::scope(|scope| {
+        let shares = std::thread::scope(|scope| {
             let mut shares = numbered.chunks(numbered.len().div_ceil(FOOTER_THREADS).max(1));
             let own = shares.next().unwrap_or_default();
             let threads: Vec<_> = shares
@@ -80,7 +81,11 @@ impl Tasks {
                 .chain(joined)
                 .collect::<Result<Vec<_>>>()
         })?;
-        let mut groups = groups.concat();
+        let (mut groups, mut survey) = (Vec::new(), Survey::default());
+        for (share, surveyed) in shares {
+            groups.extend(share);
+            survey.merge(surveyed);
+        }
         let total_rows = groups.iter().map(|group| group.rows).fold(0, u64::saturating_add);
         let task_rows =
             (total_rows / 2 / options.threads.max(1) as u64).clamp(LEAST_TASK_ROWS, MOST_TASK_ROWS);
@@ -96,7 +101,7 @@ impl Tasks {
             next_task += group.tasks;
         }
         let memory = groups.iter().map(|group| group.memory).max().unwrap_or(0);
-        Ok(Self { groups, rows: total_rows, memory })
+        Ok((Self { groups, rows: total_rows, memory }, survey))
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -120,8 +125,8 @@ fn row_groups(
     wanted: &Wanted,
     footers: &Footers,
     allowance: usize,
-) -> Result<Vec<RowGroup>> {
-    let mut groups = Vec::new();
+) -> Result<(Vec<RowGroup>, Survey)> {
+    let (mut groups, mut survey) = (Vec::new(), Survey::default());
     for &(file, input) in files {
         let (footer, mut first_row) = (read_footer(input)?, 0_u64);
         let leaves = footer.file_metadata().schema_descr().columns().iter();
@@ -155,7 +160,8 @@ fn row_groups(
             }
             first_row = first_row.saturating_add(rows);
         }
+        survey.add(input, &footer, wanted);
         footers.keep(file, footer, allowance);
     }
-    Ok(groups)
+    Ok((groups, survey))
 }

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use parquet::errors::{ParquetError, Result};
 
+use super::long_decimals;
 use super::slots::{gather, spread};
 use super::strings::{Strings, next_plain};
 use crate::formats::parquet::encoding::short_page;
@@ -25,6 +26,8 @@ pub(super) enum Plain {
     Short(Option<usize>),
     /// A big-endian number that fits in 128 bits.
     Wide(Option<usize>),
+    /// A longer one with so many decimal places, which becomes text.
+    Long(Option<usize>, u8),
     Bytes(Option<usize>),
 }
 
@@ -37,7 +40,9 @@ impl Plain {
             Self::Int32 | Self::Uint32 | Self::Float => Some(4),
             Self::Int64 | Self::Uint64 | Self::Double => Some(8),
             Self::Int96 => Some(12),
-            Self::Short(width) | Self::Wide(width) | Self::Bytes(width) => width,
+            Self::Short(width) | Self::Wide(width) | Self::Long(width, _) | Self::Bytes(width) => {
+                width
+            }
         }
     }
 
@@ -117,6 +122,10 @@ impl Values {
             })),
             Plain::Short(width) => add_big_endian(&mut self.signed, bytes, width, count)?,
             Plain::Wide(width) => add_big_endian(&mut self.wide, bytes, width, count)?,
+            Plain::Long(width, scale) => {
+                let page = long_decimals::to_text(bytes, width, scale, count)?;
+                self.strings.add_plain(&page, None, count)?;
+            }
             Plain::Bit | Plain::Bytes(_) => unreachable!("bits are read as codes"),
         }
         Ok(bytes.len())
@@ -147,11 +156,8 @@ fn add_big_endian<T: TryFrom<i128>>(
     width: Option<usize>,
     count: usize,
 ) -> Result<()> {
-    let too_long = || {
-        ParquetError::General(
-            "a decimal is empty, or has more digits than its type or than 38".into(),
-        )
-    };
+    let too_long =
+        || ParquetError::General("a decimal is empty, or has more digits than its type".into());
     for _ in 0..count {
         let value =
             big_endian(next_plain(&mut bytes, width)?).and_then(|value| value.try_into().ok());

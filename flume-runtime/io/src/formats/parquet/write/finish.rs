@@ -11,7 +11,7 @@ use std::path::Path;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
-use super::footer::Footer;
+use super::footer::{FileType, Footer};
 use super::leaf::{Misfit, Origin};
 use super::places::Places;
 use super::row_group::{self, EachGroup, FileWriter, each_finished, each_unfinished};
@@ -19,7 +19,9 @@ use super::schema::UNKNOWN;
 use super::settings::Settings;
 use super::shred;
 use super::tree::{Columns, Growth, ROW_GROUP_ROWS};
+use crate::formats::parquet::annotations::Annotations;
 use crate::formats::parquet::read::{each_row, row_type};
+use crate::formats::parquet::stored_type::StoredType;
 use crate::formats::parquet::types::{DataType, LeafType};
 use crate::sink::format::{FileFormat, Piece};
 
@@ -35,8 +37,8 @@ impl FileFormat for Settings {
 
     fn finish(&self, mut pieces: Vec<Piece>) -> io::Result<Vec<Piece>> {
         let finish = || {
-            let row = self.common_type(&pieces, each_unfinished)?;
-            pieces.iter_mut().try_for_each(|piece| self.finish_piece(piece, &row))?;
+            let common = self.common_type(&pieces, each_unfinished)?;
+            pieces.iter_mut().try_for_each(|piece| self.finish_piece(piece, &common))?;
             Ok(pieces)
         };
         finish().map_err(|cause| io::Error::other(reason(cause)))
@@ -84,17 +86,44 @@ fn is_small(group: &RowGroupMetaData) -> bool {
 }
 
 impl Settings {
-    fn common_type(&self, pieces: &[Piece], list: EachGroup) -> Result<DataType> {
-        let mut common = UNKNOWN;
+    fn common_type(&self, pieces: &[Piece], list: EachGroup) -> Result<FileType> {
+        let (mut common, mut annotations) = (UNKNOWN, Annotations::default());
         for piece in pieces {
-            list(&File::open(&piece.path)?, piece.len, &mut |group| {
-                let merged = common.merge(&self.learned_type(&group)?, "");
+            list(&File::open(&piece.path)?, piece.len, &mut |group, about| {
+                let own = self.learned_type(&group)?;
+                annotations
+                    .merge(&Annotations::of(about, own.fields()))
+                    .map_err(ParquetError::General)?;
+                let merged = common.merge(&own, "");
                 merged.map_err(|name| ParquetError::General(Misfit::Types.in_column(name)))
             })?;
         }
         let has_rows = common != UNKNOWN;
         self.complete(&mut common);
         self.table_columns.complete(&mut common).map_err(ParquetError::General)?;
+        if common == UNKNOWN && !self.source.columns.is_empty() {
+            common = self.source_type(&mut annotations).map_err(ParquetError::General)?;
+        }
+        self.table_columns.conform(&mut annotations).map_err(ParquetError::General)?;
+        let metadata = self.source.metadata.clone().unwrap_or_default();
+        Ok(FileType::new(self.with_declared(common, has_rows)?, &annotations, metadata))
+    }
+
+    /// The type of the rows that the sink would have got, had there been any.
+    fn source_type(&self, annotations: &mut Annotations) -> Result<DataType, String> {
+        let mut fields = Vec::new();
+        for column in &self.source.columns {
+            let StoredType { data_type, annotation } = StoredType::of(&column.kind, 0);
+            annotation.map_or(Ok(()), |annotation| annotations.add(&column.name, &annotation))?;
+            fields.push((column.name.clone(), data_type));
+        }
+        let mut row = DataType::Struct(fields);
+        self.complete(&mut row);
+        Ok(row)
+    }
+
+    /// Checks that each declared column is in `common`. If that has no columns, it gets those.
+    fn with_declared(&self, mut common: DataType, has_rows: bool) -> Result<DataType> {
         let mut unused: BTreeSet<_> = self
             .fixed
             .iter()
@@ -149,14 +178,18 @@ impl Settings {
         Ok(row)
     }
 
-    fn finish_piece(&self, piece: &mut Piece, row: &DataType) -> Result<()> {
-        let (mut footer, mut groups, mut is_right, mut follows_small) = (None, 0, true, false);
-        each_unfinished(&File::open(&piece.path)?, piece.len, &mut |group| {
-            is_right = is_right && !(follows_small && is_small(&group)) && type_of(&group)? == *row;
-            (groups, follows_small) = (groups + 1, is_small(&group));
+    fn finish_piece(&self, piece: &mut Piece, common: &FileType) -> Result<()> {
+        let (mut footer, mut is_right, mut follows_small) = (None, true, false);
+        let mut needs_footer = !common.is_plain();
+        each_unfinished(&File::open(&piece.path)?, piece.len, &mut |group, about| {
+            is_right =
+                is_right && !(follows_small && is_small(&group)) && type_of(&group)? == common.row;
+            follows_small = is_small(&group);
+            needs_footer |=
+                footer.is_some() || !Annotations::of(about, common.row.fields()).is_empty();
             if is_right {
-                let begin = || Footer::new(group.schema_descr_ptr(), Some(&piece.path));
-                let begun = footer.take().map_or_else(begin, Ok)?;
+                let begun =
+                    footer.take().map_or_else(|| Footer::new(common, Some(&piece.path)), Ok)?;
                 footer.insert(begun).add(group)?;
             }
             Ok(())
@@ -164,9 +197,9 @@ impl Settings {
         let footer = footer.filter(|_| is_right);
         if footer.is_none() {
             let finished = piece.path.with_extension("parquet");
-            self.write_file(std::slice::from_ref(piece), each_unfinished, row, &finished)?;
+            self.write_file(std::slice::from_ref(piece), each_unfinished, common, &finished)?;
             fs::remove_file(std::mem::replace(&mut piece.path, finished))?;
-        } else if let Some(footer) = footer.filter(|_| groups > 1) {
+        } else if let Some(footer) = footer.filter(|_| needs_footer) {
             // The footers of the row groups stay where they are, unused. The format allows such gaps.
             footer.write(&mut OpenOptions::new().append(true).open(&piece.path)?)?;
         } else {
@@ -183,16 +216,17 @@ impl Settings {
         &self,
         pieces: &[Piece],
         list: EachGroup,
-        row: &DataType,
+        common: &FileType,
         path: &Path,
     ) -> Result<()> {
+        let row = &common.row;
         let file = BufWriter::with_capacity(1 << 20, File::create_new(path)?);
-        let file = FileWriter::new(file, Some(path), row)?;
+        let file = FileWriter::new(file, Some(path), common)?;
         let settings = &Self { header: None, ..self.clone() };
         let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
         for piece in pieces {
             let file = File::open(&piece.path)?;
-            list(&file, piece.len, &mut |group| {
+            list(&file, piece.len, &mut |group, _| {
                 if is_small(&group) || type_of(&group)? != *row {
                     return rewriter.add(&file, group);
                 }

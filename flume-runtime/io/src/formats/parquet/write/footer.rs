@@ -6,18 +6,22 @@
 //! - It gives floats and INT96 newer orders than `TYPE_ORDER`. Readers from before those orders,
 //!   such as Polars 1.41 and DataFusion 47, refuse the whole file.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
-    FileMetaData, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
+    FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 use parquet::file::properties::DEFAULT_CREATED_BY;
-use parquet::schema::types::SchemaDescPtr;
+use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor};
 
+use crate::formats::parquet::annotations::Annotations;
 use crate::formats::parquet::encoding::hybrid::write_varint;
+use crate::formats::parquet::types::DataType;
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 /// A file ends with the length of its footer and the magic bytes.
@@ -32,11 +36,35 @@ const LONG_LIST: u8 = 0xfc;
 /// Row groups' metadata beyond this goes to disk.
 const MAX_HELD: usize = 256 << 10;
 
+/// All that a footer says besides where the rows are.
+pub(super) struct FileType {
+    pub(super) row: DataType,
+    annotations: Annotations,
+    metadata: BTreeMap<String, String>,
+}
+
+impl FileType {
+    pub(super) fn new(
+        row: DataType,
+        annotations: &Annotations,
+        metadata: BTreeMap<String, String>,
+    ) -> Self {
+        Self { annotations: annotations.holding_for(row.fields()), row, metadata }
+    }
+
+    /// Whether the type of its rows is all that it says.
+    pub(super) fn is_plain(&self) -> bool {
+        self.annotations.is_empty() && self.metadata.is_empty()
+    }
+}
+
 pub(super) struct Footer {
     schema: SchemaDescPtr,
     /// The footer of a file with no rows, and where the count of rows is in it.
     empty: Vec<u8>,
     rows_at: usize,
+    /// What follows the row groups in the finished footer.
+    end: Vec<u8>,
     rows: u64,
     groups: u64,
     held: Vec<u8>,
@@ -46,16 +74,25 @@ pub(super) struct Footer {
 
 impl Footer {
     /// The footer for a file at `path`, beside which it may spill, or else for one in memory.
-    pub(super) fn new(schema: SchemaDescPtr, path: Option<&Path>) -> Result<Self> {
-        let empty = encode(&schema, Vec::new())?;
+    pub(super) fn new(file: &FileType, path: Option<&Path>) -> Result<Self> {
+        let schema = Arc::new(SchemaDescriptor::new(file.row.to_schema(&file.annotations)?));
+        let empty = encode(&schema, Vec::new(), Vec::new())?;
+        let key_values = file.annotations.key_values(file.row.fields(), &file.metadata);
+        let end = if key_values.is_empty() {
+            empty.clone()
+        } else {
+            encode(&schema, Vec::new(), key_values)?
+        };
         let spill_folder = path.and_then(Path::parent).map(Path::to_owned);
         let (rows_at, rows, groups, held, spilled) = Default::default();
-        let mut footer = Self { schema, empty, rows_at, rows, groups, held, spilled, spill_folder };
+        let mut footer =
+            Self { schema, empty, rows_at, end, rows, groups, held, spilled, spill_folder };
         let created_by = DEFAULT_CREATED_BY.as_bytes();
         let created_at = footer.empty.windows(created_by.len()).rposition(|at| at == created_by);
         // Before that text come the count, an empty list's two bytes, and two of its own field.
         footer.rows_at = created_at.and_then(|at| at.checked_sub(5)).ok_or_else(unexpected)?;
         let is_expected = matches!(footer.empty[footer.rows_at..], [0, ROW_GROUPS_FIELD, ..]);
+        footer.end.drain(..footer.rows_at + 3);
         if is_expected { Ok(footer) } else { Err(unexpected()) }
     }
 
@@ -71,7 +108,7 @@ impl Footer {
             .set_num_rows(rows)
             .set_total_byte_size(size)
             .set_file_offset(offset.unwrap_or_default());
-        let alone = encode(&self.schema, vec![unnumbered.build()?])?;
+        let alone = encode(&self.schema, vec![unnumbered.build()?], Vec::new())?;
         let group = alone.strip_prefix(&self.before_groups(rows as u64, 1)[..]);
         let group = group.and_then(|rest| rest.strip_suffix(self.after_groups()));
         self.held.extend_from_slice(group.ok_or_else(unexpected)?);
@@ -91,7 +128,7 @@ impl Footer {
             spilled.rewind()?;
             spilled_len = io::copy(spilled, to)?;
         }
-        self.held.extend_from_slice(&self.empty[self.rows_at + 3..]);
+        self.held.append(&mut self.end);
         use_type_order(&mut self.held, self.schema.num_columns())?;
         let len =
             u32::try_from((before.len() + self.held.len()) as u64 + spilled_len).map_err(|_| {
@@ -119,10 +156,15 @@ impl Footer {
     }
 }
 
-fn encode(schema: &SchemaDescPtr, groups: Vec<RowGroupMetaData>) -> Result<Vec<u8>> {
+fn encode(
+    schema: &SchemaDescPtr,
+    groups: Vec<RowGroupMetaData>,
+    key_values: Vec<KeyValue>,
+) -> Result<Vec<u8>> {
+    let key_values = Some(key_values).filter(|pairs| !pairs.is_empty());
     let rows = groups.iter().map(RowGroupMetaData::num_rows).sum();
     let created_by = Some(DEFAULT_CREATED_BY.to_owned());
-    let about = FileMetaData::new(1, rows, created_by, None, schema.clone(), None);
+    let about = FileMetaData::new(1, rows, created_by, key_values, schema.clone(), None);
     let mut bytes = Vec::new();
     ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(about, groups)).finish()?;
     bytes.truncate(bytes.len() - TAIL);

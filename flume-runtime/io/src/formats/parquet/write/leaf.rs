@@ -3,10 +3,10 @@
 use std::fmt::Display;
 
 use flume_core::codec::out::append_short;
-use flume_core::record::{Cell, Scalar, Spelling};
+use flume_core::record::{Cell, Scalar, Spelling, exact_decimal, rescale};
 
 use super::schema::{DECIMAL_DIGITS, SHORT_DIGITS};
-use crate::formats::parquet::spelling::{parse_decimal, parse_interval, parse_uuid, rescale};
+use crate::formats::parquet::spelling::{parse_interval, parse_uuid};
 use crate::formats::parquet::types::{LeafType, Unit, Zone};
 
 /// Where a column's type comes from.
@@ -137,7 +137,7 @@ fn hold(cell: Cell<'_>, to: LeafType, origin: Origin) -> Option<Held<'_>> {
     };
     let known = |scalar, text| Spelling::USUAL.known(scalar, text).ok().map(Cell::from);
     match (to, cell) {
-        (_, Cell::Untyped { text, .. }) => hold(Cell::Text(text), to, origin),
+        (_, Cell::Untyped { text, .. } | Cell::Json(text)) => hold(Cell::Text(text), to, origin),
         (LeafType::Text | LeafType::Binary, Cell::Text(text)) => Some(Held::Bytes(text.as_bytes())),
         (LeafType::Json, Cell::Text(text)) => {
             let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
@@ -211,8 +211,8 @@ fn digits(cell: Cell<'_>, scale: u32) -> Option<i128> {
         Cell::Int(value) => (value.into(), 0),
         Cell::UInt(value) => (value.into(), 0),
         Cell::Decimal { digits, scale } => (digits, scale.into()),
-        Cell::Text(text) => parse_decimal(text)?,
-        Cell::F32(_) | Cell::F64(_) => parse_decimal(&cell.to_string())?,
+        Cell::Text(text) => exact_decimal(text)?,
+        Cell::F32(_) | Cell::F64(_) => exact_decimal(&cell.to_string())?,
         _ => return None,
     };
     rescale(digits, own_scale, scale)
@@ -261,7 +261,7 @@ impl Misfit {
     pub(super) fn in_column(self, name: impl Display) -> String {
         let Self::Value { value, leaf_type, origin, is_finer } = self else {
             return format!(
-                "`{name}` has values of different types; give it one type, declare it with `.column_type(\"{name}\", \"json\")`, or use `write_jsonl`"
+                "`{name}` has values of different types; give it one type, declare it with `.column_type(\"{name}\", \"json\")` or as a decimal, or use `write_jsonl`"
             );
         };
         let advice = match (origin, leaf_type) {

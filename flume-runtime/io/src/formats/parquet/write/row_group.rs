@@ -11,14 +11,16 @@ use std::sync::Arc;
 use bytes::Bytes;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{
+    ColumnChunkMetaData, FileMetaData, ParquetMetaDataReader, RowGroupMetaData,
+};
 use parquet::file::properties::WriterPropertiesPtr;
 use parquet::file::reader::ChunkReader;
 use parquet::file::writer::{SerializedRowGroupWriter, TrackedWrite};
 use parquet::schema::types::SchemaDescriptor;
 
 use super::chunk::take_chunks;
-use super::footer::{Footer, MAGIC, TAIL};
+use super::footer::{FileType, Footer, MAGIC, TAIL};
 use super::settings::Settings;
 use super::tree::Columns;
 use crate::formats::parquet::types::DataType;
@@ -31,8 +33,8 @@ pub(super) struct FileWriter<W: Write> {
 
 impl<W: Write + Send> FileWriter<W> {
     /// `path` is where `to` writes, unless that is in memory.
-    pub(super) fn new(to: W, path: Option<&Path>, row: &DataType) -> Result<Self> {
-        let footer = Footer::new(Arc::new(SchemaDescriptor::new(row.to_schema()?)), path)?;
+    pub(super) fn new(to: W, path: Option<&Path>, file: &FileType) -> Result<Self> {
+        let footer = Footer::new(file, path)?;
         let mut to = TrackedWrite::new(to);
         to.write_all(MAGIC)?;
         Ok(Self { to, footer })
@@ -62,8 +64,9 @@ pub(super) fn encode(mut columns: Columns, settings: &Settings) -> Result<Vec<u8
     }
     let mut row = columns.root.data_type();
     settings.complete(&mut row);
-    let mut file = FileWriter::new(Vec::with_capacity(columns.size / 2), None, &row)?;
-    write(&mut file, &mut columns, &row, settings)?;
+    let file_type = FileType::new(row, &columns.annotations, Default::default());
+    let mut file = FileWriter::new(Vec::with_capacity(columns.size / 2), None, &file_type)?;
+    write(&mut file, &mut columns, &file_type.row, settings)?;
     let mut bytes = file.finish()?;
     bytes.extend((bytes.len() as u64).to_le_bytes());
     Ok(bytes)
@@ -135,15 +138,16 @@ fn append<W: Write + Send>(
     )
 }
 
-/// Calls a function with each row group of a file that has so many bytes.
+/// Calls a function with each row group of a file that has so many bytes, and with the rest of the
+/// footer that it is in.
 pub(super) type EachGroup =
-    fn(&File, u64, &mut dyn FnMut(RowGroupMetaData) -> Result<()>) -> Result<()>;
+    fn(&File, u64, &mut dyn FnMut(RowGroupMetaData, &FileMetaData) -> Result<()>) -> Result<()>;
 
 /// Goes through a hidden file, and holds one footer at a time: those of wide rows are large.
 pub(super) fn each_unfinished(
     file: &File,
     len: u64,
-    visit: &mut dyn FnMut(RowGroupMetaData) -> Result<()>,
+    visit: &mut dyn FnMut(RowGroupMetaData, &FileMetaData) -> Result<()>,
 ) -> Result<()> {
     let (mut ranges, mut start) = (Vec::new(), len);
     while start > 0 {
@@ -152,7 +156,9 @@ pub(super) fn each_unfinished(
         ranges.push(start..end);
     }
     ranges.into_iter().rev().try_for_each(|range| {
-        each_finished(file, range.end, &mut |group| visit(moved(group, range.start as i64)?))
+        each_finished(file, range.end, &mut |group, about| {
+            visit(moved(group, range.start as i64)?, about)
+        })
     })
 }
 
@@ -160,16 +166,14 @@ pub(super) fn each_unfinished(
 pub(super) fn each_finished(
     file: &File,
     end: u64,
-    visit: &mut dyn FnMut(RowGroupMetaData) -> Result<()>,
+    visit: &mut dyn FnMut(RowGroupMetaData, &FileMetaData) -> Result<()>,
 ) -> Result<()> {
     let tail = before(end, TAIL as u64)?;
     let len = u32::from_le_bytes(read_array(file, tail)?);
     let footer = file.get_bytes(before(tail, len.into())?, len as usize)?;
-    ParquetMetaDataReader::decode_metadata(&footer)?
-        .into_builder()
-        .take_row_groups()
-        .into_iter()
-        .try_for_each(visit)
+    let footer = ParquetMetaDataReader::decode_metadata(&footer)?;
+    let about = footer.file_metadata().clone();
+    footer.into_builder().take_row_groups().into_iter().try_for_each(|group| visit(group, &about))
 }
 
 /// The bytes of a row group, and where its columns lie in them.

@@ -1,25 +1,28 @@
 //! Takes a `Row` apart into columns, keeping the types of the file that it came from.
 
-use flume_core::record::{Cell, ColumnType, Row, Scalar};
+use flume_core::record::{Cell, ColumnType, Row, Scalar, Spelling, exact_decimal};
 
 use super::header::{Names, place_of};
 use super::leaf::Origin;
 use super::schema::{DECIMAL_DIGITS, UNKNOWN};
 use super::tree::{Growth, Kind, Node, Result};
 use crate::formats::json::to_json_text;
+use crate::formats::parquet::annotations::Annotations;
+use crate::formats::parquet::stored_type::StoredType;
 use crate::formats::parquet::types::{DataType, LeafType, Unit, Zone};
 
 /// Adds the cells of `row` to the struct that `root` has begun. `places` is kept between calls.
 pub(super) fn add_row(
     root: &mut Node,
     places: &mut Option<(u64, Vec<(usize, DataType)>)>,
+    annotations: &mut Annotations,
     row: &Row,
     growth: &mut Growth<'_>,
 ) -> Result {
     let fingerprint = row.columns().fingerprint();
     let places = match places {
         Some((known, places)) if *known == fingerprint => places,
-        _ => &mut places.insert((fingerprint, bind(root, row, growth)?)).1,
+        _ => &mut places.insert((fingerprint, bind(root, annotations, row, growth)?)).1,
     };
     for ((at, stored), cell) in places.iter().zip(row.cells()) {
         add_cell(root.field(*at)?, cell, stored, 0, growth)?;
@@ -27,21 +30,22 @@ pub(super) fn add_row(
     Ok(())
 }
 
-fn bind(root: &mut Node, row: &Row, growth: &mut Growth<'_>) -> Result<Vec<(usize, DataType)>> {
+fn bind(
+    root: &mut Node,
+    annotations: &mut Annotations,
+    row: &Row,
+    growth: &mut Growth<'_>,
+) -> Result<Vec<(usize, DataType)>> {
     let mut places = Vec::new();
     for (index, column) in row.columns().iter().enumerate() {
-        let stored = match &column.kind {
-            ColumnType::Stored { schema, .. } => serde_json::from_slice(schema).unwrap_or(UNKNOWN),
-            ColumnType::Scalar(Scalar::Decimal) => DataType::Leaf(LeafType::Decimal {
-                precision: DECIMAL_DIGITS,
-                scale: growth.settings.decimal_scale,
-            }),
-            ColumnType::Scalar(scalar) => DataType::Leaf(LeafType::of_scalar(*scalar)),
-            ColumnType::Untyped(_) => DataType::Leaf(LeafType::Text),
-            ColumnType::Inferred => UNKNOWN,
-        };
+        let StoredType { data_type: mut stored, annotation } =
+            StoredType::of(&column.kind, growth.settings.decimal_scale);
+        if let (ColumnType::Untyped(_), Cell::Int(_)) = (&column.kind, row.cell(index)) {
+            stored = UNKNOWN;
+        }
         let at = place_of(root, &column.name, index, Names::MayBeReplaced, growth)?;
         root.children[at].widen(&stored, growth)?;
+        annotation.map_or(Ok(()), |it| annotations.add(&root.children[at].name, &it))?;
         // The scale or unit of a value that `Row::set` gave is the value's to say.
         let is_exact = matches!(column.kind, ColumnType::Stored { .. });
         let may_grow = matches!(
@@ -75,10 +79,21 @@ pub(super) fn add_cell(
             return node.push_null(rep, &mut growth.size);
         }
         (Cell::List(_) | Cell::Map(_), _) => return add_nested(node, cell, stored, rep, growth),
+        (_, LeafType::Json)
+            if is_bare_value(cell, stored) && node.leaf.origin != Origin::Records =>
+        {
+            return add_nested(node, cell, stored, rep, growth);
+        }
+        // `Row::set` keeps the text of a time that has an offset.
+        (Cell::Text(text), LeafType::Timestamp(_, Zone::Utc))
+            if let Ok(moment) = Spelling::USUAL.known(Scalar::DateTimeUtc, text) =>
+        {
+            return add_cell(node, moment.into(), stored, rep, growth);
+        }
         _ => None,
     };
     growth.size += size_of::<i128>()
-        + if let Cell::Text(text) | Cell::Untyped { text, .. } = cell {
+        + if let Cell::Text(text) | Cell::Untyped { text, .. } | Cell::Json(text) = cell {
             text.len()
         } else if let Cell::Bytes(bytes) = cell {
             bytes.len()
@@ -98,6 +113,18 @@ pub(super) fn add_cell(
     }
     node.push_level(node.def, rep);
     Ok(())
+}
+
+/// Whether `cell` is a value that a JSON column must spell, rather than text that is JSON already.
+fn is_bare_value(cell: Cell<'_>, stored: &DataType) -> bool {
+    let is_document = |text: &str| {
+        text.starts_with(['{', '[']) && serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
+    };
+    match cell {
+        Cell::Text(text) => *stored == UNKNOWN && !is_document(text),
+        Cell::Untyped { .. } | Cell::Json(_) | Cell::Bytes(_) => false,
+        _ => true,
+    }
 }
 
 fn add_nested(
@@ -158,6 +185,9 @@ pub(super) fn natural_type(cell: Cell<'_>, growth: &Growth<'_>) -> LeafType {
         Cell::F32(_) => LeafType::Float,
         Cell::F64(_) => LeafType::Double,
         Cell::Text(_) | Cell::Untyped { .. } => LeafType::Text,
+        Cell::Json(_) => {
+            cell.json_number().map_or(LeafType::Json, |text| type_of_long(text, growth))
+        }
         Cell::Bytes(_) => LeafType::Binary,
         Cell::Uuid(_) => LeafType::Uuid,
         Cell::Decimal { scale, .. } => LeafType::Decimal {
@@ -172,4 +202,22 @@ pub(super) fn natural_type(cell: Cell<'_>, growth: &Growth<'_>) -> LeafType {
             LeafType::Timestamp(unit(is_whole), if utc { Zone::Utc } else { Zone::Local })
         }
     }
+}
+
+/// The type for a number that is not the shortest spelling of a float. It is a float all the same if
+/// every digit is that float's, as when C's `%.17g` writes 0.1 as `0.10000000000000001`.
+#[cold]
+fn type_of_long(text: &str, growth: &Growth<'_>) -> LeafType {
+    let digits = |text: &str| {
+        let before_exponent = text.split(['e', 'E']).next().unwrap_or_default();
+        before_exponent.replace(['-', '.'], "").trim_matches('0').to_owned()
+    };
+    let (own, float) = (digits(text), text.parse().unwrap_or(f64::NAN));
+    if text.contains(['.', 'e', 'E'])
+        && digits(&format!("{float:.*e}", own.len().saturating_sub(1))) == own
+    {
+        return LeafType::Double;
+    }
+    let places = exact_decimal(text).map_or(0, |(_, places)| places.min(DECIMAL_DIGITS.into()));
+    natural_type(Cell::Decimal { digits: 0, scale: places as u8 }, growth)
 }

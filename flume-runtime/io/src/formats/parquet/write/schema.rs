@@ -1,8 +1,9 @@
 //! The types that a sink's columns get, and their form in a file.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use flume_core::record::chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
+use flume_core::record::chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use flume_core::record::rust_decimal::Decimal;
 use flume_core::record::{Description, Scalar, Structure, name_of};
 use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
@@ -10,6 +11,7 @@ use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{Type, TypePtr};
 
 use super::places::Places;
+use crate::formats::parquet::annotations::Annotations;
 use crate::formats::parquet::types::{DataType, LeafType, Unit, Zone};
 
 pub(super) const DECIMAL_DIGITS: u8 = 38;
@@ -179,6 +181,7 @@ impl DataType {
             NaiveTime,
             NaiveDateTime,
             DateTime<Utc>,
+            DateTime<FixedOffset>,
             Decimal
         ];
         let (name, inner) =
@@ -268,21 +271,6 @@ impl DataType {
         }
     }
 
-    /// Calls `visit` with each leaf and its path, such as `lines[].price`.
-    pub(super) fn each_leaf(&mut self, path: &str, visit: &mut dyn FnMut(&str, &mut LeafType)) {
-        match self {
-            Self::Leaf(leaf) => visit(path, leaf),
-            Self::List(entry) => entry.each_leaf(&entry_path(path), visit),
-            Self::Map(key, value) => {
-                key.each_leaf(&field_path(path, "key"), visit);
-                value.each_leaf(&field_path(path, "value"), visit);
-            }
-            Self::Struct(fields) => fields
-                .iter_mut()
-                .for_each(|(name, field)| field.each_leaf(&field_path(path, name), visit)),
-        }
-    }
-
     /// Every field but a map's key is optional, so levels follow from the nesting alone.
     pub(super) fn to_parquet(&self, name: &str, repetition: Repetition) -> Result<TypePtr> {
         let group = Type::group_type_builder(name).with_repetition(repetition);
@@ -312,9 +300,14 @@ impl DataType {
     }
 
     /// The schema of a file whose rows have this type.
-    pub(super) fn to_schema(&self) -> Result<TypePtr> {
-        let fields =
-            optional_fields(if let Self::Struct(fields) = self { fields } else { &[] }, "record")?;
+    pub(super) fn to_schema(&self, annotations: &Annotations) -> Result<TypePtr> {
+        let mut fields = optional_fields(self.fields(), "record")?;
+        for field in &mut fields {
+            if let Some(geometry) = annotations.geometry(field.name()) {
+                let shapes = Type::primitive_type_builder(field.name(), Physical::BYTE_ARRAY);
+                *field = Arc::new(shapes.with_logical_type(Some(geometry.logical_type())).build()?);
+            }
+        }
         Type::group_type_builder("schema").with_fields(fields).build().map(Arc::new)
     }
 }
@@ -328,6 +321,15 @@ fn optional_fields(fields: &[(String, DataType)], owner: &str) -> Result<Vec<Typ
     fields.iter().map(|(name, field)| field.to_parquet(name, Repetition::OPTIONAL)).collect()
 }
 
+/// The types in `record` that read a date, a time or a decimal as their own, by their names.
+pub(super) fn wrappers(record: &Description) -> BTreeMap<String, Scalar> {
+    let scalar = record
+        .scalar()
+        .filter(|it| !record.is_standard && (it.is_moment() || *it == Scalar::Decimal));
+    let own = scalar.map(|scalar| (record.type_name.to_owned(), scalar));
+    record.parts().into_iter().flat_map(wrappers).chain(own).collect()
+}
+
 /// The name of a tuple's column.
 pub(super) fn column_name_at(index: usize) -> String {
     format!("column{index}")
@@ -335,12 +337,4 @@ pub(super) fn column_name_at(index: usize) -> String {
 
 pub(super) fn numbered(types: impl Iterator<Item = DataType>) -> Fields {
     types.enumerate().map(|(index, own)| (column_name_at(index), own)).collect()
-}
-
-pub(super) fn field_path(parent: &str, name: &str) -> String {
-    if parent.is_empty() { name.to_owned() } else { format!("{parent}.{name}") }
-}
-
-pub(super) fn entry_path(list: &str) -> String {
-    format!("{list}[]")
 }

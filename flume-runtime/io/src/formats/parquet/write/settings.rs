@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use flume_core::record::Scalar;
 use serde::{Deserialize, Serialize};
 
 use super::leaf::Origin;
@@ -9,6 +10,7 @@ use super::schema::UNKNOWN;
 use super::table_columns::TableColumns;
 use crate::compression::Compression;
 use crate::formats::parquet::types::{DataType, LeafType};
+use crate::schema::Schema;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
@@ -19,6 +21,10 @@ pub(crate) struct Settings {
     /// What the record's type says of the columns. It comes from `Deserialize`, which may differ
     /// from `Serialize`, so it is used only where there are no values.
     pub(super) expected: DataType,
+    /// The record's types that stand for a date, a time or a decimal, by their names.
+    pub(super) wrappers: BTreeMap<String, Scalar>,
+    /// The columns and metadata of the `Row`s' source, if the sink gets those unchanged.
+    pub(super) source: Schema,
     pub(super) table_columns: TableColumns,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,

@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use super::finish::{EXTENSIONS, reason};
 use super::leaf::Origin;
-use super::schema::{UNKNOWN, entry_path, numbered};
+use super::schema::{UNKNOWN, numbered, wrappers};
 use super::settings::Settings;
 use super::table_columns::{TableColumns, table_type};
 use super::tree::{Columns, ROW_GROUP_ROWS};
 use super::{row_group, shred};
 use crate::compression::Compression;
-use crate::formats::parquet::types::{DataType, LeafType};
+use crate::formats::parquet::types::{DataType, LeafType, entry_path};
+use crate::schema::{PANDAS_KEY, Schema};
 use crate::sink::batches::{Batches, writer_calls};
 use crate::sink::format::Batch;
 use crate::sink::request::{Request, request_options};
@@ -83,10 +84,15 @@ impl ParquetSink {
         }
         let decimal_scale = if self.is_part_of_table() { TABLE_SCALE } else { 0 };
         let look = |files: &[PathBuf]| Ok((table_type(files)?, files.first().cloned()));
-        let (mut table, file) = self.request.look_at_table(EXTENSIONS, look)?;
+        let ((mut table, annotations), file) = self.request.look_at_table(EXTENSIONS, look)?;
         let described = self.described_type(decimal_scale);
-        let table_columns =
-            TableColumns::open(&mut self.request, run, &table, file.as_deref(), &described)?;
+        let table_columns = TableColumns::open(
+            &mut self.request,
+            run,
+            (&table, annotations),
+            file.as_deref(),
+            &described,
+        )?;
         let mut fixed = BTreeMap::new();
         table.each_leaf("", &mut |path, leaf| {
             fixed.extend(
@@ -99,6 +105,12 @@ impl ParquetSink {
             if !self.request.partition_columns().contains(column) {
                 fixed.insert(path, (leaf_type, Origin::Declared));
             }
+        }
+        let mut source = Schema::of_sources(run, &self.request.sources);
+        if let Some(metadata) = &mut source.metadata
+            && (self.header.is_some() || !self.column_types.is_empty())
+        {
+            metadata.remove(PANDAS_KEY);
         }
         let header = self.request.file_header(self.header)?;
         let mut expected = described;
@@ -117,6 +129,8 @@ impl ParquetSink {
             header,
             fixed,
             expected,
+            wrappers: self.record.map(wrappers).unwrap_or_default(),
+            source,
             table_columns,
             decimal_scale,
             memory: (run.context.options.memory / 4).min(Columns::FULL as u64) as usize,

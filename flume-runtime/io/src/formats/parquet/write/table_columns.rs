@@ -9,7 +9,8 @@ use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
 use super::schema::{Fields, UNKNOWN};
-use crate::formats::parquet::read::file_row_type;
+use crate::formats::parquet::annotations::Annotations;
+use crate::formats::parquet::read::file_type;
 use crate::formats::parquet::types::{DataType, LeafType};
 use crate::formats::stored::{Format, required_columns};
 use crate::sink::columns::{ColumnSet, Required, columns_changed, new_column, renamed_column};
@@ -27,20 +28,23 @@ pub(super) struct TableColumns {
     /// The columns of the record's type, which `skip_serializing_if` may leave out of every row.
     declared: Vec<String>,
     required: Required,
+    annotations: Annotations,
     allows_new: bool,
     allows_missing: bool,
 }
 
 /// The type of the rows that a table has already, by some of its `files`.
-pub(super) fn table_type(files: &[PathBuf]) -> Result<DataType> {
-    let mut row = UNKNOWN;
+pub(super) fn table_type(files: &[PathBuf]) -> Result<(DataType, Annotations)> {
+    let (mut row, mut first) = (UNKNOWN, None);
     for path in files {
-        let mut merged = row.clone();
-        if merged.merge(&file_row_type(path)?, "").is_ok() {
+        let (mut merged, (own, annotations)) = (row.clone(), file_type(path)?);
+        if merged.merge(&own, "").is_ok() {
             row = merged;
         }
+        // Other engines take a table's types from its first file.
+        first.get_or_insert(annotations);
     }
-    Ok(row)
+    Ok((row, first.unwrap_or_default()))
 }
 
 /// The type of each column, by its path.
@@ -65,11 +69,11 @@ impl TableColumns {
     pub(super) fn open(
         request: &mut Request,
         run: &Run,
-        table: &DataType,
+        (table, annotations): (&DataType, Annotations),
         file: Option<&Path>,
         record: &DataType,
     ) -> Result<Self> {
-        let columns = |path: &Path| Ok(typed_leaves(&file_row_type(path)?).into_keys().collect());
+        let columns = |path: &Path| Ok(typed_leaves(&file_type(path)?.0).into_keys().collect());
         let required = required_columns(request, run, Format::Parquet(&columns))?;
         let before = typed_leaves(table);
         let names = leaves(table).into_keys().chain(required.names.iter().cloned());
@@ -83,14 +87,15 @@ impl TableColumns {
             needed,
             declared: leaves(record).into_keys().collect(),
             required,
+            annotations,
             allows_new: request.allows_new_columns,
             allows_missing: request.allows_missing_columns,
         };
         columns.check(&columns.declared).map_err(|reason| request.refuse(reason))?;
         request.column_check = Some(Arc::new(move |table, new| {
-            let now = typed_leaves(&table_type(table)?);
+            let now = typed_leaves(&table_type(table)?.0);
             let fits =
-                now.is_empty() || now == before || now == typed_leaves(&table_type(&new[..1])?);
+                now.is_empty() || now == before || now == typed_leaves(&table_type(&new[..1])?.0);
             if fits { Ok(()) } else { Err(columns_changed()) }
         }));
         Ok(columns)
@@ -113,6 +118,11 @@ impl TableColumns {
             _ if self.allows_new => Ok(()),
             _ => Err(new_column(added)),
         }
+    }
+
+    /// Gives the table's columns the table's annotations, unless the new rows' contradict them.
+    pub(super) fn conform(&self, new: &mut Annotations) -> Result<(), String> {
+        new.conform(&self.annotations, |name| self.needed.iter().any(|(own, _)| own == name))
     }
 
     /// Checks the new `row`, and adds the columns that it lacks, to be all null.

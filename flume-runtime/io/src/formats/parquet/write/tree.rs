@@ -7,9 +7,10 @@ use flume_core::record::Cell;
 
 use super::leaf::{Leaf, Misfit};
 use super::places::Places;
-use super::schema::{UNKNOWN, column_name_at, entry_path, field_path};
+use super::schema::{UNKNOWN, column_name_at};
 use super::settings::Settings;
-use crate::formats::parquet::types::{DataType, LeafType};
+use crate::formats::parquet::annotations::Annotations;
+use crate::formats::parquet::types::{DataType, LeafType, entry_path, field_path};
 
 /// The rows of a full row group, as in DuckDB.
 pub(super) const ROW_GROUP_ROWS: u64 = 122_880;
@@ -353,6 +354,7 @@ impl Node {
 pub(crate) struct Columns {
     pub(super) root: Node,
     pub(super) size: usize,
+    pub(super) annotations: Annotations,
     /// Why records that were appended do not fit with the others.
     pub(super) fault: Option<String>,
     /// The fingerprint of the last `Row`'s columns, and for each its place and its type.
@@ -376,6 +378,8 @@ impl Columns {
         if self.fault.is_none() {
             self.fault =
                 other.fault.take().or_else(|| self.root.append(&mut other.root, &mut growth).err());
+            self.fault =
+                self.fault.take().or_else(|| self.annotations.merge(&other.annotations).err());
         }
         self.size += growth.size;
     }

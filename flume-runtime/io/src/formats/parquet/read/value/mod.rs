@@ -8,7 +8,7 @@ mod nested;
 
 use flume_core::codec::out::owned_text;
 use flume_core::record::chrono::NaiveDate;
-use flume_core::record::{self, Exact, Known, Scalar, Spelling};
+use flume_core::record::{self, Exact, Known, Scalar, Spelling, exact_decimal, rescale};
 use serde::de::value::{BorrowedStrDeserializer, SeqDeserializer};
 use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
 use serde_json::de::SliceRead;
@@ -17,7 +17,6 @@ use self::nested::Entries;
 pub(super) use self::nested::{ByName, InOrder};
 use super::column::{Column, Shape};
 use super::mismatch::{Mismatch, Result};
-use crate::formats::parquet::spelling::rescale;
 use crate::formats::parquet::types::{LeafType, Zone};
 use crate::source::fault::excerpt;
 
@@ -114,6 +113,13 @@ impl<'r> Value<'r> {
         Some((self.column.values.number(self.slot)?, scale))
     }
 
+    #[inline(never)]
+    fn long_decimal(self) -> Option<&'r str> {
+        let column =
+            self.present().filter(|it| matches!(it.leaf_type, LeafType::Decimal { .. }))?;
+        column.values.strings.checked_text(self.slot)
+    }
+
     fn fields(self) -> Option<&'r [Column]> {
         let Shape::Struct { fields, .. } = &self.present()?.shape else { return None };
         Some(fields)
@@ -137,7 +143,11 @@ impl<'r> Value<'r> {
         let is_whole = |float: &&f64| float.fract() == 0.0 && float.abs() <= EXACT_IN_FLOAT as f64;
         let whole = match self.present().and_then(|column| column.values.floats.get(self.slot)) {
             Some(float) => Some(float).filter(is_whole).map(|&float| float as i128),
-            None => self.decimal().and_then(|(digits, scale)| rescale(digits, scale.into(), 0)),
+            None => {
+                let decimal = self.decimal().map(|(digits, scale)| (digits, scale.into()));
+                let decimal = decimal.or_else(|| exact_decimal(self.long_decimal()?));
+                decimal.and_then(|(digits, scale)| rescale(digits, scale, 0))
+            }
         };
         match whole.map(|whole| (whole, i64::try_from(whole), u64::try_from(whole))) {
             None => self.deserialize_any(visitor),
@@ -152,7 +162,9 @@ impl<'r> Value<'r> {
         if let Some(&float) = self.present()?.values.floats.get(self.slot) {
             return Some(float);
         }
-        let (digits, scale) = self.decimal()?;
+        let Some((digits, scale)) = self.decimal() else {
+            return self.long_decimal()?.parse().ok();
+        };
         Some(match POWERS_OF_TEN.get(usize::from(scale)) {
             // With both operands exact, the one division rounds correctly.
             Some(unit) if digits.unsigned_abs() <= EXACT_IN_FLOAT.into() => {
@@ -217,7 +229,7 @@ fn nearest_float(mut digits: i128, mut scale: u8) -> f64 {
 /// `rust_decimal` would round text that has more digits than it holds.
 fn visit_text<'r, V: Visitor<'r>>(text: &'r str, visitor: V) -> Result<V::Value> {
     if Scalar::of::<V::Value>() == Some(Scalar::Decimal) && text.len() > 28 {
-        let digits = crate::formats::parquet::spelling::parse_decimal(text);
+        let digits = exact_decimal(text);
         if digits.and_then(|(digits, scale)| Known::decimal(digits, scale)).is_none() {
             let name = record::name_of::<V::Value>();
             return Err(de::Error::custom(format_args!(
@@ -230,10 +242,7 @@ fn visit_text<'r, V: Visitor<'r>>(text: &'r str, visitor: V) -> Result<V::Value>
 
 #[inline(always)]
 fn wants_moment<T>() -> bool {
-    matches!(
-        Scalar::of::<T>(),
-        Some(Scalar::Date | Scalar::Time | Scalar::DateTime | Scalar::DateTimeOffset)
-    )
+    Scalar::of::<T>().is_some_and(Scalar::is_moment)
 }
 
 /// Reads a date or a time as a CSV cell is read. chrono would take `05-03-24` for the year 5.
@@ -291,6 +300,9 @@ impl<'r> Deserializer<'r> for Value<'r> {
                     Some(text) => visit_text(text, visitor),
                     None => visitor.visit_borrowed_bytes(bytes),
                 }
+            }
+            (_, LeafType::Date | LeafType::Timestamp(..)) if wants_moment::<V::Value>() => {
+                visit_moment(self.spelling(Scalar::of::<V::Value>())?, visitor)
             }
             _ => visit_text(self.spelling(Scalar::of::<V::Value>())?, visitor),
         }

@@ -13,8 +13,8 @@ use serde_json::Value;
 
 use self::groups::{Entries, Fields, Map};
 use super::leaf::Origin;
-use super::rows::{add_row, natural_type};
-use super::schema::DECIMAL_DIGITS;
+use super::rows::{add_cell, add_row, natural_type};
+use super::schema::{DECIMAL_DIGITS, UNKNOWN};
 use super::settings::Settings;
 use super::tree::{Columns, Growth, Kind, Node};
 use crate::formats::json::to_json_text;
@@ -33,13 +33,13 @@ pub(super) fn record<T: Serialize + ?Sized>(
     settings: &Settings,
     record: &T,
 ) -> Result {
-    let Columns { root, size, row_places, .. } = columns;
+    let Columns { root, size, row_places, annotations, .. } = columns;
     let growth = &mut Growth { settings, size: *size };
     if root.kind != Kind::Struct {
         begin(root, growth)?;
     }
     match take::<T, Row>(record) {
-        Some(row) => add_row(root, row_places, row, growth)?,
+        Some(row) => add_row(root, row_places, annotations, row, growth)?,
         None => Slot::new(root, Place::Record, 0, growth).fill(record)?,
     }
     root.end_struct(0, &mut growth.size);
@@ -116,6 +116,10 @@ impl<'a, 's> Slot<'a, 's> {
     #[inline(always)]
     pub(super) fn fill<T: Serialize + ?Sized>(mut self, value: &T) -> Result {
         self.type_name = name_of::<T>();
+        if let Some(cell @ Cell::Json(_)) = Cell::of_serialized(value) {
+            let Self { node, rep, growth, .. } = self.own()?;
+            return Ok(add_cell(node, cell, &UNKNOWN, rep, growth)?);
+        }
         let is_json = matches!(self.node.leaf.leaf_type, LeafType::Json);
         if is_json || self.place != Place::Record && is_json_object(value) {
             return self.own()?.json(value);
@@ -386,16 +390,18 @@ impl<'a, 's> Serializer for Slot<'a, 's> {
 }
 
 impl Slot<'_, '_> {
-    /// A date or a decimal behind a pointer, such as a `Box`, is known only by its name and text.
+    /// A date or a decimal behind a pointer or in a `transparent` struct, and a time with an offset,
+    /// is known only by its type's name and its text.
     #[inline(never)]
     fn other_text(self, text: &str) -> Result {
-        let named = match self.node.leaf.origin {
-            Origin::Records => DataType::of_type_name(self.type_name, 0),
-            _ => super::schema::UNKNOWN,
+        let named = || match DataType::of_type_name(self.type_name, 0) {
+            DataType::Leaf(leaf_type) if leaf_type != LeafType::Text => leaf_type.scalar(),
+            _ => None,
         };
-        let scalar = match named {
-            DataType::Leaf(LeafType::Text) => None,
-            DataType::Leaf(leaf_type) => leaf_type.scalar(),
+        let scalar = match self.node.leaf.origin {
+            Origin::Records => {
+                self.growth.settings.wrappers.get(self.type_name).copied().or_else(named)
+            }
             _ => None,
         };
         match scalar.and_then(|scalar| flume_core::record::Spelling::USUAL.known(scalar, text).ok())
