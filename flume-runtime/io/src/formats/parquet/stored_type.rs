@@ -16,7 +16,7 @@ pub(super) struct StoredType {
 }
 
 impl StoredType {
-    pub(super) fn to_column_type(mut self) -> ColumnType {
+    pub(super) fn into_column_type(mut self) -> ColumnType {
         let leaf = if let DataType::Leaf(leaf) = self.data_type { leaf } else { LeafType::Unknown };
         self.data_type.each_leaf("", &mut |_, leaf| {
             if matches!(*leaf, LeafType::Decimal { precision: 39.., scale } if scale > MOST_KEPT_PLACES) {

@@ -21,7 +21,7 @@ pub(super) fn describe(
         let kind = match &column.shape {
             Shape::Folder(folder) => folder.column_type(Spelling::USUAL),
             _ => StoredType { data_type, annotation: annotations.get(&name).cloned() }
-                .to_column_type(),
+                .into_column_type(),
         };
         record::Column { name: source.name_for(&name).to_owned(), kind }
     };
