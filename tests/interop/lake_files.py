@@ -42,6 +42,9 @@ def write(folder: pathlib.Path) -> None:
         "dates": pa.table({"stamp": [MIDNIGHT], "day": [MIDNIGHT.date()]}),
         "noon": pa.table({"stamp": [MIDNIGHT.replace(hour=12)], "day": [MIDNIGHT.date()]}),
         "long": pa.table({"n": pa.array(long, pa.decimal256(76, 38))}),
+        "ranked": pa.table(
+            {"size": pa.DictionaryArray.from_arrays([1, 0], ["S", "L"], ordered=True)}
+        ),
         "binary": pa.table({"city": [b"Oslo"]}),
         "cases/a": pa.table({"id": [1], "n": [5]}),
         "cases/b": pa.table({"N": [5], "ID": [1]}),

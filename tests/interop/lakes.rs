@@ -51,6 +51,9 @@ fn a_copy_keeps_arrows_types_and_the_metadata_even_with_no_rows() {
         copy(&input, &output, false).run().unwrap();
         assert_eq!(parse(describe(&output)), expected);
     }
+    // The order of a copy's categories would be that of its rows.
+    copy(&folder.path("ranked.parquet"), &output, true).run().unwrap();
+    assert!(describe(&output)["types"]["size"].as_str().unwrap().ends_with("ordered=0>"));
     for keeps_rows in [true, false] {
         copy(&folder.path("years"), &output, keeps_rows).run().unwrap();
         assert_eq!(describe(&output)["types"], json!({"id": "int16", "year": "int64"}));

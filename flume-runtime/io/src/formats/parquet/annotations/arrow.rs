@@ -147,9 +147,13 @@ fn field_for(name: &str, data_type: &DataType, stored: Option<&Field>) -> Field 
     let mut dictionary = stored.and_then(|field| field.dictionary.clone()).filter(|_| is_text);
     if let Some(dictionary) = &mut dictionary {
         dictionary.id = 0;
-        // pandas picks the narrowest codes for one file's categories, and a copy may have more.
-        let codes = dictionary.index_type.iter_mut().filter(|_| custom_metadata.is_none());
-        codes.for_each(|codes| codes.bit_width = codes.bit_width.max(32));
+        // Polars lists an enum's variants in its metadata. pandas' categories are the values of one
+        // file's dictionary, and a copy may have more of them, in another order.
+        if custom_metadata.is_none() {
+            dictionary.is_ordered = false;
+            let codes = dictionary.index_type.iter_mut();
+            codes.for_each(|codes| codes.bit_width = codes.bit_width.max(32));
+        }
     }
     Field {
         name: Some(name.to_owned()),
