@@ -4,7 +4,6 @@
 use flume_core::record::Description;
 use serde::{Deserialize, Serialize};
 
-use super::parser::Parser;
 use crate::source::fault::Fault;
 use crate::source::names::{is_alike, near_miss, same_name};
 use crate::source::partition::names_of_fields;
@@ -55,18 +54,14 @@ impl FieldNames {
         self.ends[letter(first)] >> letter(last) & 1 == 1 && is_like_any(key, fields)
     }
 
-    /// Each of `fields` that the object at `start` has only in another case, and where its value is.
+    /// Each of `fields` that an object has only in another case, and where its value is. `keys` are
+    /// the object's, each with the offset of its value.
     #[cold]
     pub(super) fn in_other_case(
         &self,
         fields: &'static [&'static str],
-        start: &mut Parser<'_>,
+        keys: &[(&str, usize)],
     ) -> Result<Vec<(&'static str, usize)>, Fault> {
-        let (mut keys, mut is_first) = (Vec::new(), true);
-        while start.has_member(&mut is_first, b'}')? {
-            keys.push((start.key()?, start.offset));
-            start.skip_value()?;
-        }
         let (used, unused): (Vec<_>, Vec<_>) = keys.iter().partition(|it| fields.contains(&it.0));
         let mut taken: Vec<&str> = used.iter().map(|&&(key, _)| key).collect();
         let mut found = Vec::new();

@@ -65,7 +65,12 @@ fn recased_field(
     fields: &'static [&'static str],
     given: usize,
 ) -> Result<Option<(&'static str, usize)>, Fault> {
-    let found = start.surroundings.format.names.in_other_case(fields, &mut start)?;
+    let (mut keys, mut is_first) = (Vec::new(), true);
+    while start.has_member(&mut is_first, b'}')? {
+        keys.push((start.key()?, start.offset));
+        start.skip_value()?;
+    }
+    let found = start.surroundings.format.names.in_other_case(fields, &keys)?;
     Ok(found.get(given).copied())
 }
 
