@@ -104,7 +104,7 @@ macro_rules! rewrite_test {
         #[test]
         fn $name() {
             let (folder, table) = new_table();
-            let users = [json!({"day": 1, "email": null, "id": 1}), json!({"day": 1, "email": "a@b", "id": 2})];
+            let users = [json!({"day": "mon", "email": null, "id": 1}), json!({"day": "mon", "email": "a@b", "id": 2})];
             pipeline! { from_iter(users).$write(&table).partition_by_columns(["day"]); }.run().unwrap();
             let advice = ["`email`", ".allow_missing_columns()"];
             let narrow = pipeline! {

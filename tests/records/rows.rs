@@ -236,11 +236,10 @@ fn set_remove_and_contains_find_what_get_finds_and_leave_no_copy() {
     let twice = "{\"email\":\"a@b\",\"id\":1,\"email\":\"c@d\"}\n";
     assert_eq!(changed("a.jsonl", twice, remove), "{\"id\":1}\n");
     assert!(!changed("a.jsonl", twice, mask).contains('@'));
+    assert_eq!(changed("a.jsonl", "{\"Email\":1,\"id\":1}\n", remove), "{\"id\":1}\n");
 
-    // Each of these has a name of its own, and the keys of JSON match exactly.
+    // Each of these has a name of its own.
     assert_eq!(changed("a.csv", "t,T\n1,2\n", |row| row.set("T", 3).unwrap()), "t,T\n1,3\n");
-    let other_case = "{\"Email\":1}\n";
-    assert_eq!(changed("a.jsonl", other_case, |row| assert!(!row.remove("email"))), other_case);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Holds the reader equal to `serde_json`.
+//! Checks the reader against `serde_json`.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -10,7 +10,9 @@ use serde_json::Value;
 
 use super::Jsonl;
 use super::string::{first_special, portable_first_special};
+use crate::source::names::is_alike;
 use crate::source::testing::{Bench, for_each_seed, mutate, pick};
+use flume_core::record::{Spelling, describe};
 use flume_core::stage::{Reader, Splits};
 use flume_core::types::Witness;
 
@@ -93,14 +95,38 @@ fn agrees_on<T: DeserializeOwned + Debug>(bytes: &[u8], random: &mut Rng) {
     for (line, number) in bytes.split(|&byte| byte == b'\n').zip(1_u64..) {
         if !line.iter().all(|byte| b" \t\r".contains(byte)) {
             let text = str::from_utf8(line).ok();
-            let theirs = text
-                .and_then(|text| parse(text).or_else(|| parse(&without_zero_fractions(text))))
-                .ok_or(number);
+            if text.is_some_and(misspells_a_field::<T>) {
+                ours.next().unwrap().ok();
+                continue;
+            }
+            let plain = |text| without_exponents(&without_zero_fractions(text));
+            let theirs =
+                text.and_then(|text| parse(text).or_else(|| parse(&plain(text)))).ok_or(number);
             let shown = String::from_utf8_lossy(line);
             assert_eq!(format!("{:?}", ours.next().unwrap()), format!("{theirs:?}"), "{shown}");
         }
     }
     assert!(ours.next().is_none());
+}
+
+/// We take such a key for the field, or refuse it, and `serde_json` passes over it.
+fn misspells_a_field<T: DeserializeOwned>(text: &str) -> bool {
+    let record = describe::<T>();
+    let names = record.fields().unwrap_or_default().iter().map(|field| field.names[0]);
+    let keys: BTreeMap<String, IgnoredAny> = serde_json::from_str(text).unwrap_or_default();
+    let mut absent = names.filter(|&name| !keys.contains_key(name));
+    absent.any(|name| keys.keys().any(|key| is_alike(name, key)))
+}
+
+/// We take `1e5` for an integer, and `serde_json` does not.
+fn without_exponents(text: &str) -> String {
+    const ENDS: [char; 7] = [':', '[', ',', '}', ']', ' ', '\t'];
+    let plain = |part: &str| {
+        let word = part.trim_end_matches(ENDS);
+        let integer = Spelling::USUAL.integer::<i64>(word).filter(|_| word.contains(['e', 'E']));
+        integer.map_or(part.to_owned(), |integer| format!("{integer}{}", &part[word.len()..]))
+    };
+    text.split_inclusive(ENDS).map(plain).collect()
 }
 
 /// We take `7.0` for an integer, and `serde_json` does not.
