@@ -154,3 +154,28 @@ fn offsets_and_wrapped_decimals_are_written_as_what_they_are() {
     assert_eq!(describe(&path)["types"], types);
     assert_eq!(pipeline! { read_parquet::<Sale>(&path).collect() }.run().unwrap(), sales);
 }
+
+#[test]
+fn a_table_that_has_such_columns_as_text_is_appended_to_as_text() {
+    #[derive(Deserialize, Serialize)]
+    #[serde(transparent)]
+    struct Money(Decimal);
+    #[derive(Deserialize, Serialize)]
+    struct Sale<At, Price> {
+        at: At,
+        price: Price,
+    }
+    let (folder, at) = (inputs(), "2024-10-27T02:30:00+02:00");
+    let (sales, years) = (folder.path("sales/"), folder.path("text-years/"));
+    let old = pipeline! {
+        from_iter([Sale { at, price: "9.50" }]).write_parquet(&sales);
+        from_iter([(1_i16, "2024")]).write_parquet(&years).header(["id", "year"]);
+    };
+    old.run().unwrap();
+    let new =
+        Sale { at: DateTime::parse_from_rfc3339(at).unwrap(), price: Money(Decimal::new(950, 2)) };
+    pipeline! { from_iter([new]).write_parquet(&sales).append(); }.run().unwrap();
+    append(&folder.path("years"), &years).run().unwrap();
+    assert_eq!(describe(&sales)["rows"], json!(vec![json!({"at": at, "price": "9.50"}); 2]));
+    assert_eq!(describe(&years)["rows"], json!(vec![json!({"id": 1, "year": "2024"}); 2]));
+}
