@@ -14,7 +14,7 @@ impl<T: Lent> Lent for Option<T> {}
 impl<T: Lent, E> Lent for Result<T, E> {}
 impl<A: Lent, B: Lent> Lent for (A, B) {}
 
-/// The first value of such a `let`. Method lookup goes on to [`Made`] unless it is [`Lent`].
+/// The first value of such a `let`. Method lookup goes on to [`Made`] unless it is `Lent`.
 pub struct Viewed<'a, T>(pub Made<'a, T>);
 
 pub struct Made<'a, T>(pub &'a T);
