@@ -11,6 +11,7 @@ macro_rules! pages {
 pages! {
     architecture: "../docs/architecture.md",
     clusters: "../docs/clusters.md",
+    commit: "../docs/commit.md",
     formats: "../docs/formats.md",
     guide: "../docs/guide.md",
     migrating: "../docs/migrating.md",

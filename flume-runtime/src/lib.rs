@@ -54,6 +54,7 @@
 //! | [Recipes](manual::recipes) | clap, tokio, SQLite, batched calls, pivot and upsert |
 //! | [Migrating](manual::migrating) | the names in Beam, Spark and `Iterator` beside ours |
 //! | [Formats](manual::formats), [Parquet](manual::parquet), [Outputs](manual::outputs), [Tables](manual::tables) | reading and writing files, here and on S3 |
+//! | [Failures and the commit](manual::commit) | errors, and what an output holds after a failure |
 //! | [Running](manual::running), [Clusters](manual::clusters) | options, memory, resuming, and Spark |
 //!
 //! # Cargo features

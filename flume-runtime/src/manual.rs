@@ -16,9 +16,11 @@ pages!(
     parquet,
     outputs,
     tables,
+    commit,
     records,
     running,
     clusters,
     performance,
-    architecture
+    architecture,
+    contributing
 );
