@@ -123,7 +123,8 @@ fn without_exponents(text: &str) -> String {
     const ENDS: [char; 7] = [':', '[', ',', '}', ']', ' ', '\t'];
     let plain = |part: &str| {
         let word = part.trim_end_matches(ENDS);
-        let integer = Spelling::USUAL.integer::<i64>(word).filter(|_| word.contains(['e', 'E']));
+        let has_exponent = word.contains(['e', 'E']) && serde_json::from_str::<f64>(word).is_ok();
+        let integer = Spelling::USUAL.integer::<i64>(word).filter(|_| has_exponent);
         integer.map_or(part.to_owned(), |integer| format!("{integer}{}", &part[word.len()..]))
     };
     text.split_inclusive(ENDS).map(plain).collect()

@@ -122,7 +122,8 @@ macro_rules! wide_integers {
                 return self.deserialize_any(visitor);
             }
             let text = self.whole_number()?;
-            visitor.$visit(text.parse().map_err(|_| out_of_range::<$integer>(text))?)
+            let value = Spelling::USUAL.integer(text);
+            visitor.$visit(value.ok_or_else(|| out_of_range::<$integer>(text))?)
         }
     )*};
 }
