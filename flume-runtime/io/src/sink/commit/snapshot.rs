@@ -69,7 +69,13 @@ pub(crate) fn list_between_commits<L>(
     let mut guard = ReadGuard::take(&tables_at(patterns, places))?;
     let mut previous: Option<Result<L>> = None;
     for _ in 0..ATTEMPTS {
-        let listed = list();
+        let listed = match list() {
+            // Only a commit on a disk can make a listing fail for a moment.
+            Err(error) if patterns.iter().all(|path| Location::is_remote(path)) => {
+                return Err(error);
+            }
+            listed => listed,
+        };
         let mut others = tables_holding(listed.as_ref().map_or(&[], &files), places);
         others.retain(|table| !guard.stamps.contains_key(table));
         let is_repeated = match (&previous, &listed) {
@@ -85,6 +91,7 @@ pub(crate) fn list_between_commits<L>(
         }
         (previous, guard) = (Some(listed), guard.renew(&others)?);
     }
+    previous.transpose()?;
     Err(changed_under(&patterns[0], "each time that it is listed"))
 }
 

@@ -1,6 +1,7 @@
 //! What every process that writes a sink needs to know of its columns.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use flume_core::record::Scalar;
 use serde::{Deserialize, Serialize};
@@ -24,7 +25,7 @@ pub(crate) struct Settings {
     /// The record's types that stand for a date, a time or a decimal, by their names.
     pub(super) wrappers: BTreeMap<String, Scalar>,
     /// The columns and metadata of the `Row`s' source, if the sink gets those unchanged.
-    pub(super) source: Schema,
+    pub(super) source: Arc<Schema>,
     pub(super) table_columns: TableColumns,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use flume_core::Result;
 use flume_core::record::{Description, Structure};
@@ -130,7 +131,7 @@ impl ParquetSink {
             fixed,
             expected,
             wrappers: self.record.map(wrappers).unwrap_or_default(),
-            source,
+            source: Arc::new(source),
             table_columns,
             decimal_scale,
             memory: (run.context.options.memory / 4).min(Columns::FULL as u64) as usize,
