@@ -123,5 +123,18 @@ fn a_sample_after_chunks_does_not_depend_on_where_they_end() {
         };
         let found = job.run_with(&Options::new().threads(3).split_size(split)).unwrap().value;
         assert_eq!(found.each_ref(), [&expected; 3], "splits of {split}");
+
+        let is_wanted = |line: &String| !line.ends_with('3');
+        let job = pipeline! {
+            let chunks = read_lines(path).chunks(7);
+            let emitted = chunks.parallel_do(|chunk, emit| for line in chunk { emit(line) });
+            [
+                chunks.flat_map(|chunk| chunk).filter(is_wanted).sample(0.1, 1).collect(),
+                emitted.filter(is_wanted).sample(0.1, 1).collect(),
+            ]
+        };
+        let found = job.run_with(&Options::new().threads(3).split_size(split)).unwrap().value;
+        let wanted = Vec::from_iter(expected.iter().cloned().filter(is_wanted));
+        assert_eq!(found.each_ref(), [&wanted; 2], "splits of {split}");
     }
 }

@@ -1,7 +1,7 @@
 //! Each element-wise operator, pasted after its argument so that types flow forwards.
 
 use flume_plan::graph::{NodeId, Port};
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Lifetime};
@@ -96,8 +96,9 @@ impl StageEmitter<'_, '_> {
                     let body = self.send(port(0), next.clone());
                     let enough =
                         self.has_enough(port(0)).map(|test| quote_spanned!(span=> || (#test)));
+                    let [count, enter] = self.numbered_results(span);
                     Step::Whole(
-                        quote_spanned!(span=> for #name in #items { #body if __w.stopped() #enough { break; } }),
+                        quote_spanned!(span=> #count for #name in #items { #enter #body if __w.stopped() #enough { break; } }),
                     )
                 }
             },
@@ -151,13 +152,18 @@ impl StageEmitter<'_, '_> {
                 )
             }
             Element::ParallelDo { function, emitters } => {
+                let (counts, enters): (Vec<_>, Vec<_>) =
+                    emitters.iter().map(|_| self.numbered_results(span).into()).unzip();
                 let send = |this: &mut Self, output: usize, value: TokenStream| {
                     let local = local_witness(this.emitter.program.ops[op].outputs[output], span);
                     let body = this.send(port(output), next.clone());
-                    quote_spanned!(span=> { #local match __local.pass(#value) { #name => #body } })
+                    let enter = &enters[output];
+                    quote_spanned!(span=> { #local match __local.pass(#value) { #name => { #enter #body } } })
                 };
                 let closure = paste_emits(self, |this| this.emitter, function, emitters, send);
-                Step::Whole(quote_spanned!(span=> __flume::call_emitting(#id, #value, #closure);))
+                Step::Whole(
+                    quote_spanned!(span=> #(#counts)* __flume::call_emitting(#id, #value, #closure);),
+                )
             }
         };
         match step {
@@ -188,6 +194,19 @@ impl StageEmitter<'_, '_> {
                 None
             }
         }
+    }
+
+    /// The statements before an operator's results and before each of them, by which a later `sample`
+    /// learns which record of a chunk a result stands for.
+    fn numbered_results(&mut self, span: Span) -> [TokenStream; 2] {
+        if !self.tracks_provenance() {
+            return Default::default();
+        }
+        let results = self.emitter.fresh("results", span);
+        [
+            quote_spanned!(span=> let #results = &__provenance.results();),
+            quote_spanned!(span=> let __result = #results.enter();),
+        ]
     }
 
     fn applied(

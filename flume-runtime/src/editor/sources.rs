@@ -124,7 +124,7 @@ impl<T> FileSource<T, Csv> {
         /// Adds a spelling of `None`, such as `"NA"`.
         pub fn null(self, text: impl AsRef<str>) -> Self;
 
-        /// Sets what comes before a quote inside quotes, such as `b'\\'` in Spark's files.
+        /// Sets what comes before a character that is text. Spark, PostgreSQL and MySQL write a backslash.
         pub fn escape(self, escape: impl Into<char>) -> Self;
 
         /// Takes quotes for ordinary text.

@@ -22,15 +22,11 @@ pub struct Draw {
 impl Draw {
     #[inline]
     fn next(&mut self, w: &Worker<'_>, provenance: &Provenance) -> (Identity, u64) {
-        provenance.with_chunk(|positions| {
-            let last = positions.last().map(|&position| Identity::Position(position));
-            let identity = last.unwrap_or_else(|| provenance.identity(w));
-            self.ordinal =
-                if self.last.replace(identity) == Some(identity) { self.ordinal + 1 } else { 0 };
-            // Where a chunk ends depends on the splits, so its results stand for its records in turn.
-            let in_chunk = positions.get(self.ordinal as usize);
-            in_chunk.map_or((identity, self.ordinal), |&position| (Identity::Position(position), 0))
-        })
+        let first = provenance.with_chunk(|positions| positions.first().copied());
+        let identity = first.map_or_else(|| provenance.identity(w), Identity::Position);
+        self.ordinal =
+            if self.last.replace(identity) == Some(identity) { self.ordinal + 1 } else { 0 };
+        (identity, self.ordinal)
     }
 
     /// A position for the next record, unless a shuffle has lost it. Records that came of one get

@@ -14,7 +14,7 @@ use erased::Shared;
 
 pub use datasets::Datasets;
 pub use erased::Erased;
-pub use provenance::{Identity, InChunk, Provenance};
+pub use provenance::{Identity, InChunk, Provenance, Results};
 pub use views::{KeptView, Made, Viewed};
 
 /// Where a transform's own numbers start within the job.

@@ -37,6 +37,21 @@ impl Drop for InChunk<'_> {
     }
 }
 
+/// Numbers what one operator makes of its current record.
+pub struct Results<'p> {
+    /// `None` unless that record is a chunk of several.
+    provenance: Option<&'p Provenance>,
+    count: Cell<usize>,
+}
+
+impl<'p> Results<'p> {
+    /// Has the next result stand for the chunk's next record, whatever later operators do with it.
+    #[inline(always)]
+    pub fn enter(&self) -> Option<InChunk<'p>> {
+        self.provenance.map(|provenance| provenance.enter_result(&self.count))
+    }
+}
+
 impl Provenance {
     /// Digests are computed only if the stage `is_sampled`.
     #[inline(always)]
@@ -67,6 +82,20 @@ impl Provenance {
     pub fn enter_chunk(&self, positions: Vec<u64>) -> InChunk<'_> {
         self.chunks.borrow_mut().push(positions);
         InChunk(self)
+    }
+
+    /// Called by an operator that may give several results, before the first.
+    #[inline(always)]
+    pub fn results(&self) -> Results<'_> {
+        let is_chunk = self.with_chunk(|positions| positions.len() > 1);
+        Results { provenance: is_chunk.then_some(self), count: Cell::new(0) }
+    }
+
+    #[inline(never)]
+    fn enter_result(&self, count: &Cell<usize>) -> InChunk<'_> {
+        let index = count.replace(count.get() + 1);
+        // Results beyond the chunk's length count as more results of its last record.
+        self.enter_chunk(vec![self.with_chunk(|all| all[index.min(all.len() - 1)])])
     }
 
     /// Gives `look` the positions in the current chunk, or none outside one.
