@@ -134,7 +134,7 @@ fn a_sample_after_chunks_does_not_depend_on_where_they_end() {
             ]
         };
         let found = job.run_with(&Options::new().threads(3).split_size(split)).unwrap().value;
-        let wanted = Vec::from_iter(expected.iter().cloned().filter(is_wanted));
+        let wanted: Vec<_> = expected.iter().filter(|line| is_wanted(line)).cloned().collect();
         assert_eq!(found.each_ref(), [&wanted; 2], "splits of {split}");
     }
 }
