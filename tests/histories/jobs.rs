@@ -29,31 +29,40 @@ pub struct Table {
 /// Is called when all is read and written, and only the commit is left.
 pub type BeforeCommit<'a> = &'a (dyn Fn() -> std::io::Result<()> + Sync);
 
+impl Scope {
+    /// The paths to read, and the day to filter by.
+    fn in_table(self, table: &str) -> (Vec<String>, Option<u32>) {
+        match self {
+            Self::Nothing => (Vec::new(), None),
+            Self::All => (vec![table.to_owned()], None),
+            Self::DayByFilter(day) => (vec![table.to_owned()], Some(day)),
+            Self::DayByPath(day) => (vec![format!("{table}day={day}/*")], None),
+        }
+    }
+}
+
 macro_rules! jobs {
     ($module:ident, $read:ident, $write:ident) => {
         mod $module {
             use super::*;
 
             pipeline! {
-                fn rows_in(table: &str, scope: Scope) -> PCollection<Visit> {
-                    match scope {
-                        Scope::Nothing => from_iter(Rows::new()),
-                        Scope::All => $read::<Visit>(table).allow_empty(),
-                        Scope::DayByFilter(day) => {
-                            $read::<Visit>(table).allow_empty().filter(|row| row.day == day)
-                        }
-                        Scope::DayByPath(day) => {
-                            $read::<Visit>(format!("{table}day={day}/*")).allow_empty()
-                        }
-                    }
-                }
-
                 pub fn read(table: &str, scope: Scope) -> Rows {
-                    rows_in(table, scope).collect()
+                    let (path, day) = scope.in_table(table);
+                    let rows = match day {
+                        Some(day) => $read::<Visit>(&path).allow_empty().filter(|row| row.day == day),
+                        None => $read::<Visit>(&path).allow_empty(),
+                    };
+                    rows.collect()
                 }
 
                 pub fn write(table: &str, columns: &[&str], run: &Write, pause: BeforeCommit<'_>) {
-                    let (old, change) = (rows_in(table, run.scope), run.change);
+                    // In a transform, the filter would not keep the other days from being listed.
+                    let ((path, day), change) = (run.scope.in_table(table), run.change);
+                    let old = match day {
+                        Some(day) => $read::<Visit>(&path).allow_empty().filter(|row| row.day == day),
+                        None => $read::<Visit>(&path).allow_empty(),
+                    };
                     let known = old.filter(|_| change == Change::SkipKnownUsers).map(|row| row.user);
                     let new = from_iter(run.new_rows.clone()).key_by(|row| row.user).anti_join(known);
                     let rows = flatten([old.filter_map(|row| change.apply(row)), new.values()]);

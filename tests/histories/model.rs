@@ -124,9 +124,31 @@ pub enum Event<'a> {
     Saw(Scope, &'a Rows),
 }
 
-/// Whether `events`, in some order, lead from `table` to `end`.
-pub fn has_order(table: &[Visit], events: &[Event<'_>], end: &[Visit], levels: usize) -> bool {
-    if events.iter().all(|event| matches!(event, Event::Killed(_))) && table == end {
+/// Whether `events` can have led from `table` to `end`.
+///
+/// A run that read the table may count as having run before writes that were committed sooner. A
+/// reader between the two commits then saw a state that existed, though not one in that order.
+pub fn is_possible(table: &[Visit], events: &[Event<'_>], end: &[Visit], levels: usize) -> bool {
+    let (reads, writes): (Vec<_>, Vec<_>) =
+        events.iter().partition(|it| matches!(it, Event::Saw(..)));
+    let may_count_sooner = |event: &Event<'_>| matches!(event, Event::Committed(write) | Event::Killed(write) if write.scope != Scope::Nothing);
+    let has_existed = |read: &Event<'_>| {
+        let optional = writes.iter().map(|&event| match event {
+            Event::Committed(write) => Event::Killed(write),
+            other => other,
+        });
+        has_order(table, &Vec::from_iter(optional.chain([*read])), None, levels)
+    };
+    has_order(table, events, Some(end), levels)
+        || writes.iter().any(may_count_sooner)
+            && has_order(table, &writes, Some(end), levels)
+            && reads.iter().all(has_existed)
+}
+
+/// Whether `events`, in some order, lead from `table` to `end`, or to any table if that is `None`.
+fn has_order(table: &[Visit], events: &[Event<'_>], end: Option<&[Visit]>, levels: usize) -> bool {
+    let is_end = end.is_none_or(|end| table == end);
+    if is_end && events.iter().all(|event| matches!(event, Event::Killed(_))) {
         return true;
     }
     (0..events.len()).any(|index| {

@@ -7,7 +7,7 @@ use flume_runtime::ErrorKind;
 
 use crate::Tally;
 use crate::jobs::Table;
-use crate::model::{Event, Mode, Rows, Scope, has_order};
+use crate::model::{Event, Mode, Rows, Scope, is_possible};
 use crate::process::{Mishap, Process, Run, Status};
 
 /// A round takes a fraction of a second. One that takes this long has hung.
@@ -43,7 +43,7 @@ pub fn check(
             _ => {}
         }
     }
-    match has_order(before, &events, &after, table.levels) {
+    match is_possible(before, &events, &after, table.levels) {
         true => Ok(after),
         false => Err(story(format!("no order of its runs gives {after:?}"))),
     }
