@@ -9,6 +9,8 @@ const MANY_ROWS: usize = 4000;
 impl Generator {
     /// Returns the text, and the rows of all the collections that it mentions.
     pub fn fill(&mut self, template: &str, input: &Term) -> (String, usize) {
+        self.has_open_choice |=
+            [".enumerate().keys()", ".take($k).map(|_|"].iter().any(|step| template.contains(step));
         let (mut text, mut rows) = (String::new(), 0);
         let mut characters = template.chars();
         while let Some(character) = characters.next() {

@@ -40,7 +40,9 @@ impl Generator {
     fn check_a_promise_about(&mut self, term: Term) -> String {
         if self.chance(35) {
             let text = self.fill("@.sample(0.3, $s)", &term).0;
-            return format!("repeatable({});\n", self.digest(Term { text, ..term }));
+            // A sample goes by position, and after such a choice a position may hold another element.
+            let check = if self.has_open_choice { "std::hint::black_box" } else { "repeatable" };
+            return format!("{check}({});\n", self.digest(Term { text, ..term }));
         }
         let numbers = self.convert(term, Kind::Numbers);
         let is_fair = numbers.order == Order::Source && self.chance(60);

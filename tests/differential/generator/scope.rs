@@ -92,13 +92,24 @@ pub struct Generator {
     pub loops: usize,
     /// How many transforms are being written, each for a call in the one before.
     pub calls: usize,
+    /// Whether a step so far has numbered or taken elements that may be in any order.
+    pub has_open_choice: bool,
     names: usize,
 }
 
 impl Generator {
     pub fn new(seed: u64) -> Self {
         let (rng, scope, transforms) = (Rng::with_seed(seed), Vec::new(), Vec::new());
-        Self { rng, scope, transforms, depth: 0, loops: 0, calls: 0, names: 0 }
+        Self {
+            rng,
+            scope,
+            transforms,
+            depth: 0,
+            loops: 0,
+            calls: 0,
+            has_open_choice: false,
+            names: 0,
+        }
     }
 
     pub fn is_in_job(&self) -> bool {
