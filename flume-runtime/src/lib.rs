@@ -115,9 +115,12 @@ pub mod __private {
     pub use flume_core::types::*;
     pub use flume_io::generated::*;
     pub use flume_macros::plan;
+    #[cfg(feature = "parquet")]
+    pub use flume_parquet::*;
     pub use flume_shuffle::generated::*;
     #[cfg(feature = "spark")]
     pub use flume_spark::generated::*;
+    pub use flume_text::*;
 
     pub use crate::__flume_finish_walk as finish_walk;
     pub use crate::fused::*;

@@ -1,13 +1,13 @@
-//! Sources, sinks and file formats. Users depend on `flume-runtime`, and only what that crate
+//! Sources, sinks, stores and tables: what every file format stands on. Users depend on `flume-runtime`, and only what that crate
 //! re-exports is stable.
 
 mod compression;
-mod filter;
-mod formats;
-mod schema;
-mod sink;
-mod source;
-mod store;
+pub mod filter;
+pub mod json_text;
+pub mod schema;
+pub mod sink;
+pub mod source;
+pub mod store;
 
 pub use compression::Compression;
 pub use sink::{Outputs, Sink, Written};
@@ -16,7 +16,6 @@ pub use source::{ImportedItems, Reject, Source};
 /// What generated code calls.
 pub mod generated {
     pub use crate::filter::generated::*;
-    pub use crate::formats::generated::*;
     pub use crate::sink::generated::*;
     pub use crate::source::generated::*;
 }

@@ -9,11 +9,11 @@ use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Schema {
+pub struct Schema {
     /// Those of all its files, in the order in which they were met.
-    pub(crate) columns: Vec<Column>,
+    pub columns: Vec<Column>,
     /// What all its files say of themselves. `None` before the first file.
-    pub(crate) metadata: Option<BTreeMap<String, String>>,
+    pub metadata: Option<BTreeMap<String, String>>,
     /// Each column's place by its name in lower case, unless one file has two such names.
     places: BTreeMap<String, Option<usize>>,
 }
@@ -23,10 +23,10 @@ pub(crate) struct Schema {
 struct SourceSchemas(RefCell<BTreeMap<u32, Schema>>);
 
 /// pandas describes a file's index here too, so it differs among files that have the same columns.
-pub(crate) const PANDAS_KEY: &str = "pandas";
+pub const PANDAS_KEY: &str = "pandas";
 
 impl Schema {
-    pub(crate) fn of_file(columns: Vec<Column>, metadata: BTreeMap<String, String>) -> Self {
+    pub fn of_file(columns: Vec<Column>, metadata: BTreeMap<String, String>) -> Self {
         let mut places = BTreeMap::new();
         for (at, column) in columns.iter().enumerate() {
             places
@@ -38,7 +38,7 @@ impl Schema {
     }
 
     /// Adds the files that `other` describes.
-    pub(crate) fn merge(&mut self, other: Self) {
+    pub fn merge(&mut self, other: Self) {
         let Some(other_metadata) = other.metadata else { return };
         let metadata = self.metadata.get_or_insert_with(|| other_metadata.clone());
         metadata.retain(|key, own| {
@@ -59,24 +59,24 @@ impl Schema {
     }
 
     /// The name of the column that a file calls `name`, perhaps in another case.
-    pub(crate) fn name_for<'a>(&'a self, name: &'a str) -> &'a str {
+    pub fn name_for<'a>(&'a self, name: &'a str) -> &'a str {
         match self.places.get(&name.to_lowercase()) {
             Some(&Some(at)) => &self.columns[at].name,
             _ => name,
         }
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.places.contains_key(&name.to_lowercase())
     }
 
     /// Makes it known as the schema of the source `operator`.
-    pub(crate) fn publish(&self, run: &Run, operator: u32) {
+    pub fn publish(&self, run: &Run, operator: u32) {
         run.attached::<SourceSchemas>().0.borrow_mut().insert(operator, self.clone());
     }
 
     /// That of the rows of all `sources` together. It is empty unless each has published one.
-    pub(crate) fn of_sources(run: &Run, sources: &[u32]) -> Self {
+    pub fn of_sources(run: &Run, sources: &[u32]) -> Self {
         let (known, mut all) = (run.attached::<SourceSchemas>().0.borrow(), Self::default());
         let schemas: Option<Vec<_>> = sources.iter().map(|source| known.get(source)).collect();
         schemas.into_iter().flatten().for_each(|schema| all.merge(schema.clone()));

@@ -9,8 +9,9 @@ use flume_core::codec::{self, Codec, Portable};
 use flume_core::record::{Description, describe};
 use flume_core::stage::Captures;
 use flume_core::types::Witness;
-use flume_io::generated::{Absent, Columned, CustomSource, ItemsSource, OpenSink};
+use flume_io::generated::{CustomSource, ItemsSource, OpenSink};
 use flume_io::{Sink, Source};
+use flume_text::{Absent, Columned};
 
 /// A reference or a witness, to be asked what its type can do.
 #[derive(Clone, Copy)]

@@ -1,7 +1,7 @@
 //! Whose a type is and what it wraps, as far as its name tells.
 
 /// Crates whose own types hide nothing from serde, or only what they mean to.
-const LIBRARIES: [&str; 12] = [
+const LIBRARIES: [&str; 15] = [
     "core",
     "alloc",
     "std",
@@ -12,6 +12,9 @@ const LIBRARIES: [&str; 12] = [
     "uuid",
     "flume_core",
     "flume_io",
+    "flume_text",
+    "flume_parquet",
+    "flume_cloud",
     "flume_runtime",
     "flume_shuffle",
 ];
@@ -63,7 +66,7 @@ pub(crate) fn is_from_library(name: &str) -> bool {
 
 /// Whether this type holds one of our sources or sinks.
 pub(crate) fn holds_source_or_sink(name: &str) -> bool {
-    name.contains("flume_io::")
+    ["flume_io::", "flume_text::", "flume_parquet::"].iter().any(|path| name.contains(path))
 }
 
 /// The name of what is inside any references, and wrappers that serde does not show.

@@ -12,11 +12,11 @@ use super::stored::{Accepted, ColumnType, Stored, key};
 const FEW_RANGES: usize = 8;
 
 /// Tests of a file's columns. Those of one column under one `&&` or `||` are merged.
-pub(crate) type ColumnFilter = Tree<ColumnTest>;
+pub type ColumnFilter = Tree<ColumnTest>;
 
 /// The values of one column that may be wanted.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct ColumnTest {
+pub struct ColumnTest {
     /// The reader's own number for the column.
     pub column: usize,
     pub keeps_nulls: bool,
@@ -28,7 +28,7 @@ pub(crate) struct ColumnTest {
 
 /// What a file says of some of a column's rows.
 #[derive(Clone, Copy)]
-pub(crate) struct Statistics<'a> {
+pub struct Statistics<'a> {
     pub bounds: Bounds<'a>,
     /// False only if the file says that there is none, or the column cannot hold one.
     pub may_have_nulls: bool,
@@ -36,7 +36,7 @@ pub(crate) struct Statistics<'a> {
 
 /// Limits on the values that are neither null nor NaN.
 #[derive(Clone, Copy)]
-pub(crate) enum Bounds<'a> {
+pub enum Bounds<'a> {
     Unknown,
     /// Every row is null.
     Empty,
@@ -51,7 +51,7 @@ impl Predicate {
     /// `column_of` gives the number and type of the column that a field is read from, or `None`
     /// if there is no such column or its type has no [`ColumnType`]. The result is `None` if
     /// nothing can be skipped.
-    pub(crate) fn bind(
+    pub fn bind(
         &self,
         mut column_of: impl FnMut(&str) -> Option<(usize, ColumnType)>,
     ) -> Option<ColumnFilter> {
@@ -61,7 +61,7 @@ impl Predicate {
 
 impl ColumnFilter {
     /// The tests that are still open for rows of which each column's `statistics` are known.
-    pub(crate) fn given<'a>(&self, statistics: &impl Fn(usize) -> Statistics<'a>) -> Self {
+    pub fn given<'a>(&self, statistics: &impl Fn(usize) -> Statistics<'a>) -> Self {
         match self {
             Self::All(parts) => Self::all(parts.iter().map(|part| part.given(statistics))),
             Self::Any(parts) => Self::any(parts.iter().map(|part| part.given(statistics))),
@@ -115,7 +115,7 @@ fn merged(
 }
 
 impl ColumnTest {
-    pub(super) fn new(term: &Term, column: usize, ty: ColumnType) -> Option<Self> {
+    pub fn new(term: &Term, column: usize, ty: ColumnType) -> Option<Self> {
         let (values, is_float) = (Accepted::of(term, ty)?, ty == ColumnType::Float);
         let among = match &term.constant {
             Some(Constant::Among(keys)) if keys.has_bits() => Some(Arc::clone(keys)),
@@ -141,7 +141,7 @@ impl ColumnTest {
     }
 
     /// Whether any of the rows that `statistics` describe may pass.
-    pub(crate) fn may_match(&self, statistics: Statistics<'_>) -> bool {
+    pub fn may_match(&self, statistics: Statistics<'_>) -> bool {
         let is_for_null = self.keeps_nulls && statistics.may_have_nulls;
         // Bounds leave NaN out, so any rows may hold one.
         let is_for_nan = self.is_float && self.keeps_number(f64::NAN);
@@ -200,7 +200,7 @@ impl ColumnTest {
 
     /// Whether a value of a text column passes.
     #[inline]
-    pub(crate) fn keeps_text(&self, value: &[u8]) -> bool {
+    pub fn keeps_text(&self, value: &[u8]) -> bool {
         let Accepted::Text(ranges) = &self.values else { return true };
         ranges.is_inside(ranges.gap(|edge| edge.as_slice() <= value))
     }
@@ -217,7 +217,7 @@ impl ColumnTest {
     }
 
     /// Sets each of `passes` to [`Self::keeps_number`] of its value, in loops that vectorize.
-    pub(crate) fn mark<T: Stored>(&self, values: &[T], passes: &mut [bool]) {
+    pub fn mark<T: Stored>(&self, values: &[T], passes: &mut [bool]) {
         if let Some(keys) = self.among.as_deref() {
             let each = passes.iter_mut().zip(values);
             return each.for_each(|(pass, &value)| *pass = keys.contains(key(value)));

@@ -76,7 +76,7 @@ impl JoinKeys {
 
     /// Once the other side is finished, adds its keys to `predicate`, and says so that one time.
     /// `rows` is the size of the source.
-    pub(crate) fn narrow(&mut self, w: &Worker<'_>, rows: u64, predicate: &mut Predicate) -> bool {
+    pub fn narrow(&mut self, w: &Worker<'_>, rows: u64, predicate: &mut Predicate) -> bool {
         let finished = |awaited: &Awaited| w.peer(awaited.peer).filter(|peer| peer.is_sealed());
         let Some(peer) = self.0.as_ref().and_then(finished) else { return false };
         let Some(Awaited { read_key, field, misfits, .. }) = self.0.take() else { return false };

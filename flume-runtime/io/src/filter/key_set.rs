@@ -19,7 +19,7 @@ pub struct KeySet {
 
 impl KeySet {
     /// A set that holds nothing yet, for keys within `span`.
-    pub(super) fn new(span: RangeInclusive<i128>, storage: &Storage) -> Self {
+    pub fn new(span: RangeInclusive<i128>, storage: &Storage) -> Self {
         let last = span.end().checked_sub(*span.start()).and_then(|last| u64::try_from(last).ok());
         let count = last.filter(|&last| last < MAX_BITS).map(|last| last as usize / 64 + 1);
         let charge = count.and_then(|count| storage.reserve(count * size_of::<u64>()));

@@ -4,8 +4,6 @@
 //! columns, and asks the resulting [`ColumnFilter`] about statistics and values. Every answer errs
 //! towards keeping a row, since the user's closure still runs on all that is kept.
 
-#![cfg_attr(not(feature = "parquet"), allow(dead_code, reason = "only Parquet has statistics"))]
-
 mod column;
 mod conditions;
 mod join_keys;
@@ -19,8 +17,7 @@ mod sample;
 mod standard;
 mod stored;
 
-#[cfg(feature = "parquet")]
-pub(crate) use self::{
+pub use self::{
     column::{Bounds, ColumnFilter, ColumnTest, Statistics},
     predicate::Tree,
     stored::ColumnType,

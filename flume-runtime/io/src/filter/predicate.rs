@@ -6,7 +6,7 @@ use super::key_set::KeySet;
 
 /// Tests joined by `&&` and `||`.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Tree<T> {
+pub enum Tree<T> {
     /// With no parts, it keeps everything.
     All(Vec<Self>),
     /// With no parts, it keeps nothing.
@@ -46,7 +46,7 @@ impl<T> Tree<T> {
     }
 
     /// Whether the whole holds, given which of its tests do.
-    pub(crate) fn holds(&self, test: &mut impl FnMut(&T) -> bool) -> bool {
+    pub fn holds(&self, test: &mut impl FnMut(&T) -> bool) -> bool {
         match self {
             Self::All(parts) => parts.iter().all(|part| part.holds(test)),
             Self::Any(parts) => parts.iter().any(|part| part.holds(test)),
@@ -55,7 +55,7 @@ impl<T> Tree<T> {
     }
 
     /// Every test, from left to right.
-    pub(crate) fn tests(&self) -> Vec<&T> {
+    pub fn tests(&self) -> Vec<&T> {
         match self {
             Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::tests).collect(),
             Self::Test(only) => vec![only],
@@ -75,7 +75,7 @@ impl Default for Predicate {
 
 /// A test of one field.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Term {
+pub struct Term {
     /// The name that serde knows the field by.
     pub field: String,
     /// With none, every value counts as equal to it.
@@ -85,7 +85,7 @@ pub(super) struct Term {
 
 /// Which results of comparing the field with the constant pass.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Outcomes {
+pub struct Outcomes {
     pub less: bool,
     pub equal: bool,
     pub greater: bool,

@@ -42,7 +42,7 @@ pub(super) struct Prover<T> {
 impl<T> Prover<T> {
     /// Unless `may_parse`, the user's own parsers are never called, and a record that needs one
     /// proves nothing.
-    pub(super) fn new<'de>(may_parse: bool) -> Self
+    pub fn new<'de>(may_parse: bool) -> Self
     where
         T: Deserialize<'de>,
     {

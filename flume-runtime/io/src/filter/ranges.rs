@@ -11,7 +11,7 @@ pub(super) struct Ranges<K> {
 
 impl<K: Ord + Clone> Ranges<K> {
     /// `edges` ascend, and `inside` says for each of the gaps around them whether it is a member.
-    pub(super) fn new(edges: &[K], inside: &[bool]) -> Self {
+    pub fn new(edges: &[K], inside: &[bool]) -> Self {
         let changes = edges.iter().zip(inside.windows(2)).filter(|(_, pair)| pair[0] != pair[1]);
         let mut kept: Vec<K> = Vec::new();
         for (edge, _) in changes {

@@ -9,7 +9,7 @@ const EXACT_DECIMAL_SCALE: u32 = 28;
 
 /// What the values of a column stand for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum ColumnType {
+pub enum ColumnType {
     Bool,
     /// Signed or not. The Rust type that values are given in says which.
     Integer,
@@ -31,7 +31,7 @@ pub(crate) enum ColumnType {
 }
 
 /// A number as a column holds it.
-pub(crate) trait Stored: Copy {
+pub trait Stored: Copy {
     /// An integer that sorts as the value does.
     type Key: Copy + Ord + Into<i128> + TryFrom<i128>;
     const KEYS: [Self::Key; 2];
@@ -96,7 +96,7 @@ pub(super) enum Accepted {
 
 impl Accepted {
     /// `None` if the field's type is not read from such a column in a way that keeps order.
-    pub(super) fn of(term: &Term, column: ColumnType) -> Option<Self> {
+    pub fn of(term: &Term, column: ColumnType) -> Option<Self> {
         let Outcomes { less, equal, greater, nan, .. } = term.keeps;
         let Some(constant) = &term.constant else {
             return Some(match column {

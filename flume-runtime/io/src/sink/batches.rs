@@ -28,9 +28,9 @@ const CHUNKS_IN_A_PART: u64 = 4;
 /// Then fewer workers write at once, and each has more.
 const FIRST_RECORDS_IN_A_BATCH: usize = 2;
 
-pub(crate) struct Batches<B: Batch> {
+pub struct Batches<B: Batch> {
     /// Set if columns name the folders.
-    pub(crate) splitter: Option<Box<Splitter>>,
+    pub splitter: Option<Box<Splitter>>,
     plain: Filled<B>,
     /// The size at which a batch is sent.
     full: usize,
@@ -50,7 +50,7 @@ pub(crate) struct Batches<B: Batch> {
 }
 
 impl<B: Batch> Batches<B> {
-    pub(crate) fn new(w: &Worker<'_>, target: &Target, codec: B::Codec, ordered: bool) -> Self {
+    pub fn new(w: &Worker<'_>, target: &Target, codec: B::Codec, ordered: bool) -> Self {
         let (context, options) = (w.context(), &w.context().options);
         let share = options.memory / B::BUDGET_SHARE / options.threads.max(1) as u64;
         let allowance = share.clamp(64 << 10, B::FULL.max(32 << 20) as u64) as usize;
@@ -79,17 +79,17 @@ impl<B: Batch> Batches<B> {
         batches
     }
 
-    pub(crate) fn pieces(&self) -> &Arc<Pieces> {
+    pub fn pieces(&self) -> &Arc<Pieces> {
         &self.delivery.pieces
     }
 
-    pub(crate) fn codec(&self) -> &B::Codec {
+    pub fn codec(&self) -> &B::Codec {
         &self.delivery.codec
     }
 
     /// Lets `format` add one record, to the batch of the folder `name` if there is one.
     #[inline]
-    pub(crate) fn add<E: Display>(
+    pub fn add<E: Display>(
         &mut self,
         w: &Worker<'_>,
         name: Option<&dyn Display>,
@@ -155,7 +155,7 @@ impl<B: Batch> Batches<B> {
     }
 
     #[cold]
-    pub(crate) fn reject(&self, w: &Worker<'_>, reason: &dyn Display) {
+    pub fn reject(&self, w: &Worker<'_>, reason: &dyn Display) {
         let target = self.pieces().target();
         w.fail_record(target.operator, Failure::of(target.data_error(reason)));
     }
@@ -223,7 +223,7 @@ impl<B: Batch> Batches<B> {
         Filled { folder, most_rows, most_bytes: self.largest, ..Filled::default() }
     }
 
-    pub(crate) fn end_task(&mut self, w: &Worker<'_>) {
+    pub fn end_task(&mut self, w: &Worker<'_>) {
         if self.delivery.is_ordered() || self.most_writers.is_some() {
             self.send_all(w);
         }
@@ -233,17 +233,18 @@ impl<B: Batch> Batches<B> {
         self.may_write &= self.most_writers.is_none();
     }
 
-    pub(crate) fn finish(&mut self, w: &Worker<'_>) {
+    pub fn finish(&mut self, w: &Worker<'_>) {
         self.send_all(w);
         self.delivery.finish(w);
     }
 }
 
 /// Adds the calls of generated code to a writer that has `batches` and a method `add`.
+#[macro_export]
 macro_rules! writer_calls {
     ($writer:ty: $bound:ident) => {
         impl $writer {
-            writer_calls!(@write $bound);
+            $crate::writer_calls!(@write $bound);
         }
 
         impl flume_core::stage::Collector for $writer {
@@ -278,7 +279,7 @@ macro_rules! writer_calls {
             self.batches.splitter = Some(splitter);
         }
 
-        writer_calls!(@write_to Serialize);
+        $crate::writer_calls!(@write_to Serialize);
     };
     (@write Display) => {
         /// Writes one record.
@@ -287,7 +288,7 @@ macro_rules! writer_calls {
             self.add(w, None, record);
         }
 
-        writer_calls!(@write_to Display);
+        $crate::writer_calls!(@write_to Display);
     };
     (@write_to $bound:path) => {
         /// Writes one record into the folder `name`.
@@ -302,4 +303,3 @@ macro_rules! writer_calls {
         }
     };
 }
-pub(crate) use writer_calls;

@@ -56,7 +56,7 @@ pub(super) struct Delivery<B: Batch> {
 }
 
 impl<B: Batch> Delivery<B> {
-    pub(super) fn new(
+    pub fn new(
         w: &Worker<'_>,
         codec: B::Codec,
         pieces: Arc<Pieces>,
@@ -104,7 +104,7 @@ impl<B: Batch> Delivery<B> {
         spent
     }
 
-    pub(super) fn end_task(&mut self, w: &Worker<'_>) {
+    pub fn end_task(&mut self, w: &Worker<'_>) {
         if !self.try_to_park(w) {
             self.take_turn(w);
         }
@@ -123,7 +123,7 @@ impl<B: Batch> Delivery<B> {
     }
 
     /// The last writer to leave writes what is still parked, since no earlier task can be running.
-    pub(super) fn finish(&mut self, w: &Worker<'_>) {
+    pub fn finish(&mut self, w: &Worker<'_>) {
         let held = take(&mut self.held);
         let Some(queue) = &self.queue else { return };
         let mut parked = lock(&queue.parked);

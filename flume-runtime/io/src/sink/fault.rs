@@ -7,15 +7,15 @@ use serde::Serialize;
 /// Why a record does not fit a format. It is a thin pointer, so that results fit a register.
 #[derive(Debug)]
 #[allow(clippy::box_collection)]
-pub(crate) struct Fault(Box<String>);
+pub struct Fault(Box<String>);
 
 impl Fault {
     #[cold]
-    pub(crate) fn new(reason: impl Display) -> Self {
+    pub fn new(reason: impl Display) -> Self {
         Self(Box::new(reason.to_string()))
     }
 
-    pub(crate) fn variant_with_data(name: &str, variant: &str) -> Self {
+    pub fn variant_with_data(name: &str, variant: &str) -> Self {
         Self::new(format_args!(
             "`{name}::{variant}` holds data, which no column can show; map it to a tuple or use \
              `write_jsonl`"
@@ -45,8 +45,7 @@ impl serde::ser::Error for Fault {
 }
 
 /// The column that a map's key stands for.
-#[cfg_attr(not(feature = "parquet"), allow(dead_code))]
-pub(crate) fn column_name<T: Serialize + ?Sized>(key: &T) -> Result<String, Fault> {
+pub fn column_name<T: Serialize + ?Sized>(key: &T) -> Result<String, Fault> {
     Ok(match serde_json::to_value(key).map_err(Fault::new)? {
         serde_json::Value::String(text) => text,
         other => other.to_string(),

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 /// Records in a format's own form, on their way to becoming a chunk.
-pub(crate) trait Batch: Default + Send + 'static {
+pub trait Batch: Default + Send + 'static {
     type Codec: FileFormat + Clone + 'static;
     /// The size at which a batch becomes a chunk, if memory allows.
     const FULL: usize;
@@ -42,7 +42,7 @@ pub(crate) trait Batch: Default + Send + 'static {
 }
 
 /// Turns the chunks that a format's writers made into files.
-pub(crate) trait FileFormat: Send + Sync {
+pub trait FileFormat: Send + Sync {
     /// What the names of such files end in. The first is used for parts.
     fn extensions(&self) -> &'static [&'static str];
 
@@ -65,12 +65,12 @@ pub(crate) trait FileFormat: Send + Sync {
 /// A hidden file that will become a part, or a stretch of an output that is one file. Until it is
 /// finished it holds a header and then chunks, end to end.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Piece {
+pub struct Piece {
     /// Its folder within a partitioned output; otherwise empty.
     pub(crate) folder: String,
-    pub(crate) path: PathBuf,
+    pub path: PathBuf,
     pub(crate) header_len: u64,
-    pub(crate) len: u64,
+    pub len: u64,
     /// The bytes and rows of each chunk. Only `.shards(..)` needs them kept.
     pub(crate) chunks: Vec<(u64, u64)>,
     /// Set once a worker process has sent it to its final key.

@@ -60,7 +60,7 @@ pub(super) struct Gatherer<B> {
 
 impl<B: Batch> Gatherer<B> {
     /// `allowance` bounds the open groups of all folders together.
-    pub(super) fn add(&self, filled: Filled<B>, codec: &B::Codec, allowance: usize) {
+    pub fn add(&self, filled: Filled<B>, codec: &B::Codec, allowance: usize) {
         let Filled { folder, batch, rows, most_rows, most_bytes } = filled;
         let (groups, size) = (&mut *lock(&self.groups), batch.size());
         let overflows =

@@ -5,16 +5,16 @@
 //! has succeeded, the pieces become one file or the *parts* of a directory, and take the place of
 //! what an earlier run wrote ([`commit`]). A format plugs in through [`format::FileFormat`].
 
-pub(crate) mod batches;
-pub(crate) mod columns;
+pub mod batches;
+pub mod columns;
 mod commit;
 mod custom;
 mod delivery;
 mod disk;
 mod extent;
-pub(crate) mod fault;
+pub mod fault;
 mod field_names;
-pub(crate) mod format;
+pub mod format;
 mod gather;
 mod manifest;
 mod named_partitions;
@@ -22,17 +22,15 @@ mod names;
 mod open;
 mod parallel;
 mod partition;
-pub(crate) mod pieces;
+pub mod pieces;
 mod replaceable;
-pub(crate) mod request;
-pub(crate) mod scalar;
+pub mod request;
+pub mod scalar;
 mod shards;
 mod staging;
 mod table;
-pub(crate) mod target;
-#[cfg(test)]
-mod tests;
-pub(crate) mod text;
+pub mod target;
+pub mod text;
 #[cfg(feature = "s3")]
 mod upload;
 

@@ -15,7 +15,7 @@ use crate::store::partition::PartitionColumn;
 pub(super) struct NamedPartitions(BTreeMap<String, BTreeSet<String>>);
 
 impl NamedPartitions {
-    pub(super) fn add(
+    pub fn add(
         &mut self,
         column: &str,
         values: impl IntoIterator<Item: Serialize>,
@@ -43,7 +43,7 @@ impl NamedPartitions {
         !self.0.is_empty()
     }
 
-    pub(super) fn columns(&self) -> impl Iterator<Item = &String> {
+    pub fn columns(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
     }
 
@@ -103,7 +103,7 @@ impl NamedPartitions {
     }
 
     /// Refuses rows for a `folder` that is not among them.
-    pub(super) fn check(&self, folder: &str) -> Result<(), String> {
+    pub fn check(&self, folder: &str) -> Result<(), String> {
         if self.contains(folder) {
             return Ok(());
         }

@@ -17,7 +17,7 @@ use crate::store::location::Location;
 
 impl Request {
     /// Checks the path and the options, and prepares a place for the pieces.
-    pub(crate) fn open(
+    pub fn open(
         &self,
         run: &Run,
         operator: u32,
@@ -28,7 +28,7 @@ impl Request {
 
     /// Calls `look` with files that show the columns of the table that this sink adds to. There
     /// are none if it adds to no table.
-    pub(crate) fn look_at_table<T>(
+    pub fn look_at_table<T>(
         &self,
         extensions: &[&str],
         look: impl Fn(&[PathBuf]) -> Result<T>,
@@ -44,7 +44,7 @@ impl Request {
 
     /// The files that the job has read and this sink replaces, if the new rows must have all their
     /// columns. With them come the columns that only their folders hold.
-    pub(crate) fn rewritten(&self, run: &Run) -> Result<(Vec<InputFile>, BTreeSet<String>)> {
+    pub fn rewritten(&self, run: &Run) -> Result<(Vec<InputFile>, BTreeSet<String>)> {
         // On S3 such a job is refused for another reason.
         if self.allows_missing_columns || Location::is_remote(&self.path) {
             return Ok(Default::default());

@@ -26,14 +26,14 @@ pub(super) struct Chunk {
     pub(super) rows: u64,
 }
 
-pub(crate) struct Pieces {
+pub struct Pieces {
     target: Target,
     format: Box<dyn FileFormat>,
     /// Keeps the files of two attempts at one task apart.
     attempt: u64,
     temp_dir: PathBuf,
     /// What each piece starts with. It is set before the first chunk arrives.
-    pub(crate) header: OnceLock<Vec<u8>>,
+    pub header: OnceLock<Vec<u8>>,
     first_record: OnceLock<Box<dyn Any + Send + Sync>>,
     state: Mutex<State>,
 }
@@ -49,17 +49,17 @@ struct State {
 }
 
 impl Pieces {
-    pub(super) fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
+    pub fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
         let (header, first_record, state) = Default::default();
         Self { target, format, attempt: unique(), temp_dir, header, first_record, state }
     }
 
-    pub(crate) fn target(&self) -> &Target {
+    pub fn target(&self) -> &Target {
         &self.target
     }
 
     /// What a format noted about the first record that any worker wrote, to hold the rest to.
-    pub(crate) fn first_record<T: Any + Send + Sync>(&self, describe: impl FnOnce() -> T) -> &T {
+    pub fn first_record<T: Any + Send + Sync>(&self, describe: impl FnOnce() -> T) -> &T {
         let first = self.first_record.get_or_init(|| Box::new(describe()));
         first.downcast_ref().expect("a sink has one format")
     }

@@ -18,33 +18,33 @@ const DEFAULT_PART_SIZE: u64 = 256 << 20;
 
 /// A sink's path and options, as the user gave them.
 #[derive(Default)]
-pub(crate) struct Request {
-    pub(crate) path: PathBuf,
+pub struct Request {
+    pub path: PathBuf,
     /// Whether `.partition_by(..)` names the folders.
-    pub(crate) partitioned: bool,
-    pub(crate) columns: PartitionColumns,
-    pub(crate) compression: Option<String>,
-    pub(crate) appends: bool,
-    pub(crate) replaces_partitions: bool,
-    pub(crate) overwrites: bool,
+    pub partitioned: bool,
+    pub columns: PartitionColumns,
+    pub compression: Option<String>,
+    pub appends: bool,
+    pub replaces_partitions: bool,
+    pub overwrites: bool,
     pub(super) named: NamedPartitions,
     /// What is wrong with a call of `.replace_where(..)`.
     problem: Option<String>,
-    pub(crate) allows_missing_columns: bool,
-    pub(crate) allows_new_columns: bool,
-    pub(crate) column_check: Option<ColumnCheck>,
+    pub allows_missing_columns: bool,
+    pub allows_new_columns: bool,
+    pub column_check: Option<ColumnCheck>,
     /// The sources whose records the sink gets unchanged.
-    pub(crate) sources: Vec<u32>,
-    pub(crate) shards: Option<usize>,
-    pub(crate) max_file_size: Option<String>,
+    pub sources: Vec<u32>,
+    pub shards: Option<usize>,
+    pub max_file_size: Option<String>,
 }
 
 impl Request {
-    pub(crate) fn new(path: &Path) -> Self {
+    pub fn new(path: &Path) -> Self {
         Self { path: path.to_owned(), ..Self::default() }
     }
 
-    pub(crate) fn replace_where(
+    pub fn replace_where(
         &mut self,
         column: &str,
         values: impl IntoIterator<Item: serde::Serialize>,
@@ -139,31 +139,28 @@ impl Request {
     }
 
     /// Its path, unless that is a directory's.
-    pub(crate) fn file(&self) -> Result<Option<&Path>> {
+    pub fn file(&self) -> Result<Option<&Path>> {
         Ok((self.kind()? == OutputKind::File).then_some(&self.path))
     }
 
     /// What `.compress(..)` asks for, if it was called.
-    pub(crate) fn chosen_compression(&self) -> Result<Option<Compression>> {
+    pub fn chosen_compression(&self) -> Result<Option<Compression>> {
         let parse = |name| Compression::named(name).map_err(|reason| self.refuse(reason));
         self.compression.as_deref().map(parse).transpose()
     }
 
     /// The columns that name folders, and so are left out of the files.
-    pub(crate) fn partition_columns(&self) -> &[String] {
+    pub fn partition_columns(&self) -> &[String] {
         &self.columns.names
     }
 
     /// Takes the names of a record's columns, and gives those that stay in the files.
-    pub(crate) fn file_header(
-        &mut self,
-        names: Option<Vec<String>>,
-    ) -> Result<Option<Vec<String>>> {
+    pub fn file_header(&mut self, names: Option<Vec<String>>) -> Result<Option<Vec<String>>> {
         let rest = names.map(|names| self.columns.take_from(names)).transpose();
         rest.map_err(|reason| self.refuse(reason))
     }
 
-    pub(crate) fn refuse(&self, reason: impl std::fmt::Display) -> Error {
+    pub fn refuse(&self, reason: impl std::fmt::Display) -> Error {
         let path = self.path.display();
         Error::new(ErrorKind::Config, format_args!("cannot write {path}: {reason}"))
     }
@@ -174,7 +171,8 @@ impl Request {
 }
 
 /// Adds the options of [`Request`] to a builder that has one in its field `request`.
-macro_rules! request_options {
+#[macro_export]
+macro_rules! sink_options {
     () => {
         /// Says that the sink gets the records of these sources, unchanged.
         #[must_use]
@@ -266,4 +264,3 @@ macro_rules! request_options {
         }
     };
 }
-pub(crate) use request_options;

@@ -9,10 +9,7 @@ use super::fault::Fault;
 
 /// Replaces `text` by the value as a CSV cell would spell it. `None` is empty.
 #[inline]
-pub(crate) fn write_scalar<T: Serialize + ?Sized>(
-    value: &T,
-    text: &mut String,
-) -> Result<(), Fault> {
+pub fn write_scalar<T: Serialize + ?Sized>(value: &T, text: &mut String) -> Result<(), Fault> {
     text.clear();
     serialize_plainly(value, Scalar(text))
 }

@@ -23,7 +23,7 @@ pub(super) struct Table {
 
 impl Table {
     /// A table that does not exist has no files.
-    pub(super) fn list(place: &Path) -> io::Result<Self> {
+    pub fn list(place: &Path) -> io::Result<Self> {
         let mut table = Self::default();
         match Location::of(place).map_err(io::Error::other)? {
             #[cfg(feature = "s3")]
@@ -167,7 +167,7 @@ impl Table {
     }
 }
 
-pub(super) fn refuse(reason: String) -> io::Result<()> {
+pub fn refuse(reason: String) -> io::Result<()> {
     Err(io::Error::other(reason))
 }
 
@@ -183,7 +183,7 @@ pub(super) fn is_data(file: &str, extensions: &[&str]) -> bool {
         || !name.contains('.') && name.contains(|c: char| c.is_ascii_digit())
 }
 
-pub(super) fn columns(folder: &str) -> Vec<Option<String>> {
+pub fn columns(folder: &str) -> Vec<Option<String>> {
     folder.split_terminator('/').map(column_of).collect()
 }
 

@@ -63,7 +63,7 @@ pub(super) struct BucketPlace {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Target {
+pub struct Target {
     /// The index among the run's outputs.
     pub(super) id: usize,
     pub(crate) operator: u32,
@@ -96,7 +96,7 @@ impl Target {
         error.within(format_args!("cannot write {}", self.shown)).blaming(self.operator)
     }
 
-    pub(super) fn refuse(&self, reason: impl std::fmt::Display) -> Error {
+    pub fn refuse(&self, reason: impl std::fmt::Display) -> Error {
         let message = format_args!("cannot write {}: {reason}", self.shown);
         Error::new(ErrorKind::Config, message).blaming(self.operator)
     }

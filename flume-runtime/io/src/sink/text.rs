@@ -19,14 +19,14 @@ const CHUNK: usize = 512 << 10;
 
 /// An opened sink of any text format.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct TextFile {
+pub struct TextFile {
     target: Target,
     codec: TextCodec,
 }
 
 impl TextFile {
     /// `header` is what a file holds if it gets no record.
-    pub(crate) fn open(
+    pub fn open(
         run: &Run,
         operator: u32,
         request: &Request,
@@ -42,11 +42,11 @@ impl TextFile {
     }
 
     /// For a format that learns its header from the first record.
-    pub(crate) fn batches(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
+    pub fn batches(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
         Batches::new(w, &self.target, self.codec.clone(), ordered)
     }
 
-    pub(crate) fn batches_without_header(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
+    pub fn batches_without_header(&self, w: &Worker<'_>, ordered: bool) -> Batches<Vec<u8>> {
         let batches = self.batches(w, ordered);
         let mark = || if self.codec.byte_order_mark { self.codec.empty.clone() } else { vec![] };
         batches.pieces().header.get_or_init(mark);
@@ -55,7 +55,7 @@ impl TextFile {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct TextCodec {
+pub struct TextCodec {
     compression: Compression,
     /// The label of an encoding other than UTF-8.
     encoding: Option<String>,
@@ -86,7 +86,7 @@ impl TextCodec {
     }
 
     /// The bytes before a file's first chunk.
-    pub(crate) fn header(&self, line: &[u8]) -> Result<Vec<u8>, String> {
+    pub fn header(&self, line: &[u8]) -> Result<Vec<u8>, String> {
         let text = self.marked(line);
         if text.is_empty() { Ok(text) } else { self.encode(text) }
     }

@@ -11,9 +11,9 @@ const BUFFER_SIZE: usize = 16 << 10;
 /// file fills takes memory.
 const ZSTD_WINDOW_LOG: u32 = if usize::BITS < 64 { 30 } else { 31 };
 
-pub(crate) type Bytes = Box<dyn Read + Send>;
+pub type Bytes = Box<dyn Read + Send>;
 
-pub(crate) fn decompress(bytes: Bytes, compression: Compression) -> io::Result<Bytes> {
+pub fn decompress(bytes: Bytes, compression: Compression) -> io::Result<Bytes> {
     let buffered = |bytes| BufReader::with_capacity(BUFFER_SIZE, bytes);
     let contents: Bytes = match compression {
         Compression::None | Compression::Snappy => return Ok(bytes),

@@ -6,41 +6,41 @@ use serde::de::{Expected, Unexpected};
 
 /// One word wide, so that results stay in registers.
 #[derive(Debug)]
-pub(crate) struct Fault(pub(crate) Box<Details>);
+pub struct Fault(pub Box<Details>);
 
 #[derive(Debug)]
-pub(crate) struct Details {
-    pub(crate) message: String,
+pub struct Details {
+    pub message: String,
     /// The index of the CSV column at fault.
-    pub(crate) column: Option<usize>,
+    pub column: Option<usize>,
     /// The names of the JSON fields that lead to the fault, innermost first.
-    pub(crate) path: Vec<String>,
+    pub path: Vec<String>,
     /// The field that the record lacks, if that is the fault.
-    pub(crate) missing: Option<&'static str>,
+    pub missing: Option<&'static str>,
 }
 
 impl Fault {
     #[cold]
-    pub(crate) fn new(message: impl Display) -> Self {
+    pub fn new(message: impl Display) -> Self {
         let message = excerpt(&message.to_string(), 400);
         Self(Box::new(Details { message, column: None, path: Vec::new(), missing: None }))
     }
 
     #[cold]
-    pub(crate) fn in_column(mut self, column: usize) -> Self {
+    pub fn in_column(mut self, column: usize) -> Self {
         self.0.column.get_or_insert(column);
         self
     }
 
     #[cold]
-    pub(crate) fn in_field(mut self, name: &str) -> Self {
+    pub fn in_field(mut self, name: &str) -> Self {
         self.0.path.push(excerpt(name, 60));
         self
     }
 }
 
 /// At most `characters` of `text`, for a message.
-pub(crate) fn excerpt(text: &str, characters: usize) -> String {
+pub fn excerpt(text: &str, characters: usize) -> String {
     match text.char_indices().nth(characters) {
         Some((end, _)) => format!("{}...", &text[..end]),
         None => text.to_owned(),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::first_position;
 use super::paths::Paths;
 use super::selection::{fingerprint, open_once};
-use super::settings::{Request, Settings, options};
+use super::settings::{Request, Settings};
 use super::tiling::{Task, Tiling, split_size};
 use crate::Compression;
 use crate::store::access::InputFile;
@@ -30,7 +30,7 @@ impl Files {
         Self { request }
     }
 
-    options!(files, records up to 1 << 40);
+    crate::source_options!(files, records up to 1 << 40);
 
     /// Finds the files.
     pub fn open(self, run: &Run, operator: u32) -> Result<FilesSource, Failure> {

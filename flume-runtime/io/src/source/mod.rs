@@ -1,25 +1,21 @@
 //! Sources.
 
 mod custom;
-pub(crate) mod decompress;
-pub(crate) mod fault;
+pub mod decompress;
+pub mod fault;
 pub(crate) mod files;
 mod folder_types;
 pub(crate) mod items;
 mod listing;
-pub(crate) mod names;
-pub(crate) mod number;
-pub(crate) mod partition;
-pub(crate) mod paths;
-pub(crate) mod pruning;
+pub mod names;
+pub mod partition;
+pub mod paths;
+pub mod pruning;
 pub(crate) mod reject;
 mod relisting;
-pub(crate) mod selection;
-pub(crate) mod settings;
-#[cfg(test)]
-pub(crate) mod testing;
-pub(crate) mod text;
-pub(crate) mod tiling;
+pub mod selection;
+pub mod settings;
+pub mod tiling;
 
 pub use custom::Source;
 pub use items::shipped::ImportedItems;
@@ -33,6 +29,6 @@ pub(crate) mod generated {
 }
 
 /// The position of the first record of a file or split, far from that of any other.
-pub(crate) fn first_position(index: u64) -> u64 {
+pub fn first_position(index: u64) -> u64 {
     index.wrapping_mul(0x9E37_79B9_7F4A_7C15)
 }

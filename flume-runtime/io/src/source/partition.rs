@@ -8,7 +8,7 @@ use crate::store::access::InputFile;
 use crate::store::partition::{DUCKDB_NULL, PartitionColumn};
 
 /// Whether `predicate` may keep a row that lies under `folders`.
-pub(crate) fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> bool {
+pub fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> bool {
     predicate.may_match_partition(|field| match column_for(field, folders) {
         None => PartitionValue::Unknown,
         Some(at) if folders[at].value.as_deref() == Some(DUCKDB_NULL) => PartitionValue::Unknown,
@@ -17,23 +17,23 @@ pub(crate) fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> b
 }
 
 /// The index of the folder that has this name, or else has it in another case.
-pub(crate) fn column_for(name: &str, folders: &[PartitionColumn]) -> Option<usize> {
+pub fn column_for(name: &str, folders: &[PartitionColumn]) -> Option<usize> {
     let exact = folders.iter().position(|column| column.name == name);
     exact.or_else(|| folders.iter().position(|column| same_name(&column.name, name)))
 }
 
 /// The index of the folder that has one of a field's `names`.
-pub(crate) fn column_for_field(names: &[String], folders: &[PartitionColumn]) -> Option<usize> {
+pub fn column_for_field(names: &[String], folders: &[PartitionColumn]) -> Option<usize> {
     names.iter().find_map(|name| column_for(name, folders))
 }
 
 /// The name and aliases of each field, in a form that can be sent to workers.
-pub(crate) fn names_of_fields(fields: &[Field]) -> Vec<Vec<String>> {
+pub fn names_of_fields(fields: &[Field]) -> Vec<Vec<String>> {
     fields.iter().map(|field| field.names.iter().map(|&name| name.to_owned()).collect()).collect()
 }
 
 /// What to add to the error for a missing column, if a folder above what was read has its name.
-pub(crate) fn advice_on_missing(name: &str, file: &InputFile) -> &'static str {
+pub fn advice_on_missing(name: &str, file: &InputFile) -> &'static str {
     match column_for(name, &PartitionColumn::all_of(file.path.parent().unwrap_or(&file.path))) {
         Some(_) => {
             "; a folder is a column only below a directory that is read, or in a glob's match"

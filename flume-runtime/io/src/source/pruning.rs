@@ -29,11 +29,11 @@ type List<'a> = &'a dyn Fn(PartitionTest<'_>, usize) -> Result<Listing>;
 
 /// What a source reads its files as.
 #[derive(Clone, Copy)]
-pub(crate) struct Records<'a> {
-    pub(crate) record: &'a Description,
-    pub(crate) own_columns: OwnColumns<'a>,
+pub struct Records<'a> {
+    pub record: &'a Description,
+    pub own_columns: OwnColumns<'a>,
     /// Whether the folders in the path itself may fill a struct's fields.
-    pub(crate) takes_outer_folders: bool,
+    pub takes_outer_folders: bool,
 }
 
 pub(super) fn prune(

@@ -27,9 +27,15 @@ impl fmt::Display for Reject {
 }
 
 impl Reject {
+    #[doc(hidden)]
+    #[must_use]
+    pub fn new(file: String, line: u64, text: String, reason: String) -> Self {
+        Self { file, line, text, reason }
+    }
+
     /// The error of a job that does not take rejects.
     #[cold]
-    pub(crate) fn into_error(self) -> Error {
+    pub fn into_error(self) -> Error {
         let advice = "`.with_rejects()` sets bad records aside";
         Error::new(ErrorKind::Data, format_args!("{self} ({advice})"))
     }

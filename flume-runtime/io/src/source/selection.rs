@@ -21,17 +21,17 @@ use crate::store::access::{InputFile, unreadable};
 const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
 
 /// The paths that a source was given.
-pub(crate) struct Selection {
+pub struct Selection {
     patterns: Vec<PathBuf>,
-    pub(crate) allow_empty: bool,
+    pub allow_empty: bool,
     /// Whether files are read as rows, which a table's log may have deleted.
     pub(crate) refuses_tables: bool,
     /// The filter after the source. A commit asks it which partitions the job would read now.
-    pub(crate) predicate: Predicate,
+    pub predicate: Predicate,
 }
 
 impl Selection {
-    pub(crate) fn new(paths: &(impl Paths + ?Sized)) -> Self {
+    pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
         let mut patterns = Vec::new();
         paths.list(&mut patterns);
         Self { patterns, allow_empty: false, refuses_tables: true, predicate: Predicate::default() }
@@ -43,7 +43,7 @@ impl Selection {
     }
 
     /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
-    pub(crate) fn resolve_where(
+    pub fn resolve_where(
         &self,
         run: &Run,
         operator: u32,
@@ -100,7 +100,7 @@ impl Selection {
 struct ReadPipes(Mutex<BTreeSet<u64>>);
 
 /// Opens `file` to be read from its start. A pipe would be empty the second time, so that fails.
-pub(crate) fn open_once(file: &InputFile, context: &Context) -> Result<Box<dyn Read + Send>> {
+pub fn open_once(file: &InputFile, context: &Context) -> Result<Box<dyn Read + Send>> {
     if file.pipe.is_some_and(|pipe| !lock(&context.attached::<ReadPipes>().0).insert(pipe)) {
         return Err(file.unreadable("this job reads it twice, but it is a pipe; save it as a file"));
     }
@@ -108,10 +108,7 @@ pub(crate) fn open_once(file: &InputFile, context: &Context) -> Result<Box<dyn R
 }
 
 /// Bytes that change when `files` or the `settings` they are read with do. A pipe has none.
-pub(crate) fn fingerprint(
-    files: &[InputFile],
-    settings: &impl serde::Serialize,
-) -> Option<Vec<u8>> {
+pub fn fingerprint(files: &[InputFile], settings: &impl serde::Serialize) -> Option<Vec<u8>> {
     let versions = files.iter().map(|file| {
         Some((
             &file.shown,

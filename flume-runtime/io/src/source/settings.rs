@@ -14,16 +14,16 @@ use flume_core::stage::{Failure, Run};
 use flume_core::{Error, ErrorKind, Result};
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub(crate) compression: Option<Compression>,
     /// The name of an encoding other than UTF-8.
-    pub(crate) encoding: Option<String>,
-    pub(crate) skip_rows: usize,
-    pub(crate) max_record_size: usize,
+    pub encoding: Option<String>,
+    pub skip_rows: usize,
+    pub max_record_size: usize,
 }
 
 impl Settings {
-    pub(crate) fn compression_of(&self, file: &InputFile) -> Compression {
+    pub fn compression_of(&self, file: &InputFile) -> Compression {
         let is = |name| file.path.extension().is_some_and(|end| end.eq_ignore_ascii_case(name));
         match self.compression {
             Some(compression) => compression,
@@ -34,38 +34,38 @@ impl Settings {
     }
 
     /// The contents of `file`, given its bytes.
-    pub(crate) fn decompress(&self, file: &InputFile, bytes: Bytes) -> io::Result<Bytes> {
+    pub fn decompress(&self, file: &InputFile, bytes: Bytes) -> io::Result<Bytes> {
         decompress(bytes, self.compression_of(file))
     }
 
-    pub(crate) fn too_large(&self, what: &str) -> String {
+    pub fn too_large(&self, what: &str) -> String {
         let limit = bytesize::ByteSize(self.max_record_size as u64);
         format!("{what} is larger than {limit}, the limit that `.max_record_size(..)` sets")
     }
 }
 
 /// What a builder has been told.
-pub(crate) struct Request {
-    pub(crate) selection: Selection,
-    pub(crate) settings: Settings,
+pub struct Request {
+    pub selection: Selection,
+    pub settings: Settings,
     /// What the filter after the source keeps, if the planner has read it.
-    pub(crate) predicate: Option<Predicate>,
+    pub predicate: Option<Predicate>,
     problem: Option<String>,
 }
 
 impl Request {
-    pub(crate) fn new(paths: &(impl Paths + ?Sized), max_record_size: usize) -> Self {
+    pub fn new(paths: &(impl Paths + ?Sized), max_record_size: usize) -> Self {
         let settings =
             Settings { compression: None, encoding: None, skip_rows: 0, max_record_size };
         Self { selection: Selection::new(paths), settings, predicate: None, problem: None }
     }
 
     /// Makes `resolve` fail.
-    pub(crate) fn refuse(&mut self, problem: String) {
+    pub fn refuse(&mut self, problem: String) {
         self.problem.get_or_insert(problem);
     }
 
-    pub(crate) fn compress(&mut self, name: &str) {
+    pub fn compress(&mut self, name: &str) {
         match Compression::named(name) {
             Ok(Compression::Snappy) => self.refuse("only Parquet is compressed by Snappy".into()),
             Ok(compression) => self.settings.compression = Some(compression),
@@ -73,7 +73,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn encoding(&mut self, label: &str) {
+    pub fn encoding(&mut self, label: &str) {
         let known = if label.eq_ignore_ascii_case("utf-8-bom") { "utf-8" } else { label };
         match encoding_rs::Encoding::for_label_no_replacement(known.as_bytes()) {
             Some(encoding) if encoding == encoding_rs::UTF_8 => self.settings.encoding = None,
@@ -85,7 +85,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn max_record_size(&mut self, size: &str, most: u64) {
+    pub fn max_record_size(&mut self, size: &str, most: u64) {
         match size.trim().parse::<bytesize::ByteSize>() {
             Ok(size) if (1..=most).contains(&size.0) => {
                 self.settings.max_record_size = usize::try_from(size.0).unwrap_or(usize::MAX);
@@ -98,19 +98,20 @@ impl Request {
     }
 
     /// Fails if an option was wrong.
-    pub(crate) fn check(&self) -> Result<()> {
+    pub fn check(&self) -> Result<()> {
         self.problem.as_ref().map_or(Ok(()), |problem| Err(Error::new(ErrorKind::Config, problem)))
     }
 
     /// Finds all the files.
-    pub(crate) fn resolve(&self, run: &Run, operator: u32) -> Result<Vec<InputFile>, Failure> {
+    pub fn resolve(&self, run: &Run, operator: u32) -> Result<Vec<InputFile>, Failure> {
         let files = self.check().and_then(|()| self.selection.resolve(run));
         files.map_err(|error| Failure::of(error.blaming(operator)))
     }
 }
 
 /// The option methods of a builder with a field `request`, and for `records` a `format.spelling`.
-macro_rules! options {
+#[macro_export]
+macro_rules! source_options {
     (files, records up to $most:expr) => {
         /// Makes a path that matches no file an empty input, not an error.
         #[must_use]
@@ -135,7 +136,7 @@ macro_rules! options {
     };
     (text) => {
         // A block holds less than four times this, and offsets in it are 32 bits.
-        $crate::source::settings::options!(files, records up to 1 << 30);
+        $crate::source_options!(files, records up to 1 << 30);
 
         /// Names the encoding of files that have no byte order mark.
         #[must_use]
@@ -152,7 +153,7 @@ macro_rules! options {
         }
     };
     (records) => {
-        $crate::source::settings::options!(text);
+        $crate::source_options!(text);
 
         /// Adds a spelling of dates and times, as a `strftime` pattern such as `"%d/%m/%Y"`.
         #[must_use]
@@ -173,4 +174,3 @@ macro_rules! options {
         }
     };
 }
-pub(crate) use options;

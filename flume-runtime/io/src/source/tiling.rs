@@ -20,7 +20,7 @@ const BUDGET_SHARE: u64 = 4;
 const MAX_FILES_PER_TASK: u64 = 128;
 
 /// The split size to use for `files`: the option, or one that gives every thread several.
-pub(crate) fn split_size(options: &RunOptions, files: &[InputFile], least: u64) -> u64 {
+pub fn split_size(options: &RunOptions, files: &[InputFile], least: u64) -> u64 {
     let total: u64 = files.iter().map(|file| file.len).sum();
     let is_remote = files.iter().any(|file| Location::is_remote(&file.path));
     let most = if is_remote {
@@ -34,25 +34,25 @@ pub(crate) fn split_size(options: &RunOptions, files: &[InputFile], least: u64) 
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Tiling {
+pub struct Tiling {
     /// Where each file starts and ends on the axis.
     spans: Vec<(u64, u64)>,
-    pub(crate) split: u64,
+    pub split: u64,
 }
 
 /// The part of one file that falls to one task.
 #[derive(Clone, Copy)]
-pub(crate) struct FileRange {
-    pub(crate) file: usize,
-    pub(crate) start: u64,
-    pub(crate) end: u64,
-    pub(crate) is_first: bool,
-    pub(crate) is_last: bool,
+pub struct FileRange {
+    pub file: usize,
+    pub start: u64,
+    pub end: u64,
+    pub is_first: bool,
+    pub is_last: bool,
 }
 
 /// What is left of a task.
 #[derive(Default)]
-pub(crate) struct Task {
+pub struct Task {
     file: usize,
     start: u64,
     end: u64,
@@ -60,7 +60,7 @@ pub(crate) struct Task {
 
 impl Tiling {
     /// Each file takes as much of the axis as its weight.
-    pub(crate) fn new(weights: impl Iterator<Item = u64>, split: u64) -> Self {
+    pub fn new(weights: impl Iterator<Item = u64>, split: u64) -> Self {
         let mut next = 0;
         let spans = weights.map(|weight| {
             let span = (next, next + weight.max(1));
@@ -70,17 +70,17 @@ impl Tiling {
         Self { spans: spans.collect(), split }
     }
 
-    pub(crate) fn task_count(&self) -> u64 {
+    pub fn task_count(&self) -> u64 {
         self.spans.last().map_or(0, |(_, end)| end.div_ceil(self.split))
     }
 
-    pub(crate) fn task(&self, index: u64) -> Task {
+    pub fn task(&self, index: u64) -> Task {
         let start = index * self.split;
         let file = self.spans.partition_point(|&(_, end)| end <= start);
         Task { file, start, end: start + self.split }
     }
 
-    pub(crate) fn next_range(&self, task: &mut Task, files: &[InputFile]) -> Option<FileRange> {
+    pub fn next_range(&self, task: &mut Task, files: &[InputFile]) -> Option<FileRange> {
         let file = task.file;
         let &(start, end) = self.spans.get(file).filter(|(start, _)| *start < task.end)?;
         task.file += 1;

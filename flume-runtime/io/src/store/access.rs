@@ -16,23 +16,23 @@ use super::version::{LocalVersion, inode, read_exact_at};
 
 /// One file of a source, as it was when the source was opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct InputFile {
+pub struct InputFile {
     /// The path as the user would write it.
-    pub(crate) shown: PathBuf,
+    pub shown: PathBuf,
     /// The absolute path.
-    pub(crate) path: PathBuf,
-    pub(crate) len: u64,
+    pub path: PathBuf,
+    pub len: u64,
     /// Changes when the file does. A pipe has none, and can be read only once, from its start.
-    pub(crate) version: Option<String>,
+    pub version: Option<String>,
     /// The columns that the folders above it name.
-    pub(crate) partition: Vec<PartitionColumn>,
+    pub partition: Vec<PartitionColumn>,
     local: Option<LocalVersion>,
     /// Tells apart two files of one size that were written at one time.
     #[serde(skip)]
     inode: Option<u64>,
     /// What tells one pipe from another, whatever path leads to it.
     #[serde(skip)]
-    pub(crate) pipe: Option<u64>,
+    pub pipe: Option<u64>,
 }
 
 impl InputFile {
@@ -82,11 +82,11 @@ impl InputFile {
     }
 
     /// The name that `with_file` and a `Reject` give.
-    pub(crate) fn name(&self) -> Arc<str> {
+    pub fn name(&self) -> Arc<str> {
         self.shown.to_string_lossy().into()
     }
 
-    pub(crate) fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
+    pub fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
         if !self.is_replaced() {
             return unreadable(&self.shown, cause);
         }
@@ -124,7 +124,7 @@ impl InputFile {
     }
 
     /// Opens it to be read by range.
-    pub(crate) fn open(&self) -> Result<Handle> {
+    pub fn open(&self) -> Result<Handle> {
         let open = || {
             #[cfg(feature = "s3")]
             if Location::is_remote(&self.path) {
@@ -145,7 +145,7 @@ impl InputFile {
     }
 
     /// Opens it to be read from its start.
-    pub(crate) fn stream(&self) -> Result<Box<dyn Read + Send>> {
+    pub fn stream(&self) -> Result<Box<dyn Read + Send>> {
         if Location::of(&self.path) == Ok(Location::Standard) {
             return Ok(Box::new(io::stdin()));
         }
@@ -162,12 +162,12 @@ impl InputFile {
     }
 }
 
-pub(crate) fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::io(format_args!("read {}", path.display()), cause)
 }
 
 /// An open file.
-pub(crate) enum Handle {
+pub enum Handle {
     Local(LocalFile),
     #[cfg(feature = "s3")]
     S3(Box<OpenObject>),
@@ -175,7 +175,7 @@ pub(crate) enum Handle {
 
 impl Handle {
     /// Fills `buffer` from `offset`, within the listed length. It fails if the file has changed.
-    pub(crate) fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         match self {
             Self::Local(local) => {
                 let read = read_exact_at(&local.file, buffer, offset);
@@ -193,7 +193,7 @@ impl Handle {
 }
 
 /// A file that is compared with its listing after each read.
-pub(crate) struct LocalFile {
+pub struct LocalFile {
     file: File,
     version: Option<LocalVersion>,
     /// How far [`Read`] has got.

@@ -15,7 +15,7 @@ use super::{location::Location, s3};
 const MAX_ATTEMPTS: usize = 10;
 
 /// A file or a folder.
-pub(crate) struct Entry {
+pub struct Entry {
     pub(crate) path: PathBuf,
     kind: Kind,
 }
@@ -57,7 +57,7 @@ impl Entry {
         false
     }
 
-    pub(crate) fn into_file(self) -> Result<InputFile> {
+    pub fn into_file(self) -> Result<InputFile> {
         #[cfg(feature = "s3")]
         if let Kind::Object(object) = self.kind {
             let version = object.version.unwrap_or_else(|| object.modified.to_string());
@@ -69,7 +69,7 @@ impl Entry {
 }
 
 /// What is at `path`, if anything.
-pub(crate) fn find(path: &Path) -> Result<Option<Entry>> {
+pub fn find(path: &Path) -> Result<Option<Entry>> {
     #[cfg(feature = "s3")]
     if let Ok(Location::S3 { bucket, key }) = Location::of(path) {
         let kind = remote::find(bucket, key).map_err(|cause| unreadable(path, cause))?;

@@ -6,7 +6,7 @@ use std::path::Path;
 const S3_SCHEMES: [&str; 3] = ["s3", "s3a", "s3n"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Location<'a> {
+pub enum Location<'a> {
     Local(&'a Path),
     /// `"-"`: standard input to a source, and standard output to a sink.
     Standard,
@@ -18,7 +18,7 @@ pub(crate) enum Location<'a> {
 
 impl<'a> Location<'a> {
     /// The error says why nothing can be read or written at `path`.
-    pub(crate) fn of(path: &'a Path) -> Result<Self, String> {
+    pub fn of(path: &'a Path) -> Result<Self, String> {
         if path.as_os_str() == "-" {
             return Ok(Self::Standard);
         }

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::path::{Component, Path};
 
-#[cfg(feature = "parquet")]
 use flume_core::record::TextCell;
 use flume_core::record::{Cell, ColumnType, Scalar, Spelling};
 use percent_encoding::percent_decode_str;
@@ -15,18 +14,18 @@ pub(crate) const DUCKDB_NULL: &str = "NULL";
 
 /// A column whose value, in every row of a file, is in the name of a folder above that file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PartitionColumn {
-    pub(crate) name: String,
-    pub(crate) value: Option<String>,
+pub struct PartitionColumn {
+    pub name: String,
+    pub value: Option<String>,
     /// For a `Row`, the type that all folders of this name spell, unless that is text.
     pub(crate) scalar: Option<Scalar>,
     /// How a file's own column must match it. With `None` the file's column simply wins.
-    pub(crate) agreement: Option<Agreement>,
+    pub agreement: Option<Agreement>,
 }
 
 /// What it takes for two values to be the same.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Agreement {
+pub enum Agreement {
     Text,
     /// They may also spell one number, date or time in two ways.
     Value,
@@ -41,7 +40,7 @@ impl PartitionColumn {
     }
 
     /// Its type in a `Row`, whose other text is read with `spelling`.
-    pub(crate) fn column_type(&self, spelling: &Spelling) -> ColumnType {
+    pub fn column_type(&self, spelling: &Spelling) -> ColumnType {
         match self.scalar.filter(|_| spelling.date_formats.is_empty()) {
             Some(scalar) => ColumnType::Folder(scalar),
             None => ColumnType::Untyped(spelling.clone()),
@@ -61,7 +60,7 @@ impl PartitionColumn {
     }
 
     /// Like [`Self::each_of`], but of two with one name only the inner is kept.
-    pub(crate) fn all_of(folders: &Path) -> Vec<Self> {
+    pub fn all_of(folders: &Path) -> Vec<Self> {
         let mut columns: Vec<Self> = Vec::new();
         for column in Self::each_of(folders) {
             columns.retain(|outer| outer.name != column.name);
@@ -71,7 +70,7 @@ impl PartitionColumn {
     }
 
     /// Fails with the reason if `own`, a value in a file below the folder, contradicts it.
-    pub(crate) fn check(&self, own: Cell<'_>, spelling: &Spelling) -> Result<(), String> {
+    pub fn check(&self, own: Cell<'_>, spelling: &Spelling) -> Result<(), String> {
         let text = match own {
             Cell::Null => Cow::Borrowed(""),
             Cell::Text(text) | Cell::Untyped { text, .. } => text.into(),
@@ -99,8 +98,7 @@ impl PartitionColumn {
     }
 
     /// The value, for serde to read as it would a CSV cell.
-    #[cfg(feature = "parquet")]
-    pub(crate) fn cell<E>(&self) -> TextCell<'_, E> {
+    pub fn cell<E>(&self) -> TextCell<'_, E> {
         TextCell::new(self.value.as_deref())
     }
 }

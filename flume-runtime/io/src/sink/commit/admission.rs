@@ -29,7 +29,7 @@ pub(super) struct Write<'a> {
 
 impl Write<'_> {
     /// What is in the directory, if anything may be written there. A file holds nothing.
-    pub(super) fn list(&self) -> io::Result<Table> {
+    pub fn list(&self) -> io::Result<Table> {
         if !Location::is_remote(self.place) {
             local::check(self.place, self.kind, self.mode)?;
         }

@@ -21,7 +21,7 @@ pub(super) enum Destination {
 }
 
 impl Destination {
-    pub(super) fn of(path: &Path, kind: OutputKind) -> io::Result<Self> {
+    pub fn of(path: &Path, kind: OutputKind) -> io::Result<Self> {
         Ok(match Location::of(path).map_err(io::Error::other)? {
             Location::Standard => Self::Stream(StreamOutput::standard()),
             #[cfg(feature = "s3")]

@@ -115,7 +115,7 @@ impl Outputs {
             .collect())
     }
 
-    pub(super) fn add(
+    pub fn add(
         &self,
         context: &Arc<Context>,
         operator: u32,

@@ -44,7 +44,7 @@ pub(super) struct Output {
 }
 
 impl Output {
-    pub(super) fn open(
+    pub fn open(
         id: usize,
         operator: u32,
         request: &Request,
@@ -136,7 +136,7 @@ impl Output {
     }
 
     /// Repeats the checks that depend on what is there, which may have changed since it was opened.
-    pub(super) fn check(&mut self, reads: &mut Reads) -> Result<()> {
+    pub fn check(&mut self, reads: &mut Reads) -> Result<()> {
         let Self { place: Some(place), target, .. } = &*self else { return Ok(()) };
         let Target { kind, mode, ref named, .. } = *target;
         let write = Write { place, kind, mode, named, format: &*self.format };

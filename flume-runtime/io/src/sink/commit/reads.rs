@@ -195,7 +195,7 @@ impl Reads {
     }
 
     /// The reads that have or could have had files in `place`.
-    pub(super) fn of(&mut self, place: &Path) -> BTreeSet<usize> {
+    pub fn of(&mut self, place: &Path) -> BTreeSet<usize> {
         let starts = self.starts_around(place).into_iter().map(|(read, ..)| read);
         let files = under(&self.files, place).flat_map(|(_, entries)| entries);
         starts.chain(files.map(|&(read, _)| read)).collect()

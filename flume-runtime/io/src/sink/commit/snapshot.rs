@@ -132,7 +132,7 @@ pub(super) struct Snapshots(BTreeMap<PathBuf, Listings>);
 
 impl Snapshots {
     /// Takes the last of `reads`, and fails if an earlier one saw its tables in another state.
-    pub(super) fn add(&mut self, reads: &[Read], Seen(tables): Seen) -> Result<()> {
+    pub fn add(&mut self, reads: &[Read], Seen(tables): Seen) -> Result<()> {
         let (new, earlier) = reads.split_last().expect("a read has been added");
         let (key, mut checked) = (new.input.key(), BTreeSet::new());
         let has_table_files = |read: &Read| read.files.iter().any(|file| is_of_a_table(&file.path));

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use super::folder_name::join_levels;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct PartitionColumns {
-    pub(crate) names: Vec<String>,
+pub struct PartitionColumns {
+    pub names: Vec<String>,
     /// Where each is in `.header(..)`, if that was given.
     pub(super) positions: Vec<usize>,
     /// How many columns `.header(..)` names.
@@ -14,7 +14,7 @@ pub(crate) struct PartitionColumns {
 }
 
 impl PartitionColumns {
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), String> {
         let is_wrong =
             |&at: &usize| self.names[at].is_empty() || self.names[..at].contains(&self.names[at]);
         match (0..self.names.len()).find(is_wrong).map(|at| &self.names[at]) {

@@ -143,7 +143,7 @@ fn respell_values(folder: &str, change: impl Fn(String) -> String) -> String {
 pub(crate) struct Spellings(BTreeMap<String, String>);
 
 impl Spellings {
-    pub(crate) fn of<'f>(folders: impl IntoIterator<Item = &'f str>) -> Self {
+    pub fn of<'f>(folders: impl IntoIterator<Item = &'f str>) -> Self {
         let mut unusual = BTreeMap::new();
         for folder in folders.into_iter().filter(|folder| usual_spelling(folder) != *folder) {
             for end in folder.match_indices('/').map(|(end, _)| end).chain([folder.len()]) {

@@ -15,7 +15,7 @@ pub(super) enum Step {
     Enter,
 }
 
-pub(crate) struct Rest<'a, T: ?Sized> {
+pub struct Rest<'a, T: ?Sized> {
     pub(super) record: &'a T,
     pub(super) steps: &'a [Step],
 }

@@ -12,7 +12,7 @@ use super::rest::{Rest, Step};
 use crate::sink::fault::Fault;
 use crate::sink::scalar::{refuse, write_scalar};
 
-pub(crate) struct Splitter {
+pub struct Splitter {
     columns: PartitionColumns,
     /// The text of each partition column, and whether this record has it.
     values: Vec<(String, bool)>,
@@ -27,7 +27,7 @@ pub(crate) struct Splitter {
 }
 
 impl Splitter {
-    pub(crate) fn new(columns: &PartitionColumns) -> Option<Self> {
+    pub fn new(columns: &PartitionColumns) -> Option<Self> {
         (!columns.names.is_empty()).then(|| Self {
             columns: columns.clone(),
             values: vec![Default::default(); columns.names.len()],
@@ -39,7 +39,7 @@ impl Splitter {
         })
     }
 
-    pub(crate) fn split<'a, T: Serialize + ?Sized>(
+    pub fn split<'a, T: Serialize + ?Sized>(
         &'a mut self,
         record: &'a T,
     ) -> Result<(&'a str, Rest<'a, T>), Fault> {
@@ -57,7 +57,7 @@ impl Splitter {
         Ok((&self.folder, Rest { record, steps: &self.steps }))
     }
 
-    pub(crate) fn split_row(&mut self, row: &Row) -> Result<(&str, Row), Fault> {
+    pub fn split_row(&mut self, row: &Row) -> Result<(&str, Row), Fault> {
         let mut rest = row.clone();
         for (name, (text, _)) in self.columns.names.iter().zip(&mut self.values) {
             let cell = row.cell(row.columns().position(name).ok_or_else(|| no_column(name))?);
@@ -148,7 +148,7 @@ fn needs_names() -> Fault {
 }
 
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub enum Stop {
     /// The value has no columns within it.
     OneColumn,
     Fault(Fault),

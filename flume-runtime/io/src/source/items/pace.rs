@@ -34,7 +34,7 @@ pub(super) struct Pace {
 
 impl Pace {
     /// Every batch but the last has a `multiple` of items.
-    pub(super) fn new<T>(options: &RunOptions, multiple: usize) -> Self {
+    pub fn new<T>(options: &RunOptions, multiple: usize) -> Self {
         let share = options.memory / BUDGET_PARTS / options.threads as u64;
         Self {
             size: 1,

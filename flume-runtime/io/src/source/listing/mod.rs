@@ -41,7 +41,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn add(&mut self, other: Self) {
+    pub fn add(&mut self, other: Self) {
         self.files.extend(other.files);
         self.pruned += other.pruned;
         self.pruned_columns.extend(other.pruned_columns);
@@ -62,7 +62,7 @@ struct Findings<'s> {
 }
 
 impl Search<'_> {
-    pub(super) fn list(self, path: &Path) -> Result<Listing> {
+    pub fn list(self, path: &Path) -> Result<Listing> {
         let refuse = |reason| {
             Error::new(ErrorKind::Config, format_args!("cannot read {}: {reason}", path.display()))
         };

@@ -9,7 +9,7 @@ use crate::store::logged_table::LoggedTable;
 use crate::store::partition::PartitionColumn;
 
 /// Fails if `folder`, which holds `contents`, is such a table.
-pub(super) fn refuse(folder: &Path, contents: &[Entry]) -> Result<()> {
+pub fn refuse(folder: &Path, contents: &[Entry]) -> Result<()> {
     LoggedTable::among(folder, contents).map(refusal).map_or(Ok(()), Err)
 }
 

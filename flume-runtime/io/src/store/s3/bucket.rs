@@ -95,7 +95,7 @@ impl Bucket {
     }
 
     /// Every object below `folder`, by key.
-    pub(crate) fn list(&self, folder: &str) -> io::Result<Vec<Object>> {
+    pub fn list(&self, folder: &str) -> io::Result<Vec<Object>> {
         Ok(self.list_pages(folder, "", None)?.1)
     }
 

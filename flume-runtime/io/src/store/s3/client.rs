@@ -26,7 +26,7 @@ pub(super) struct Clients {
 
 impl Clients {
     /// Makes no request.
-    pub(super) fn new(settings: &StoreSettings, bucket: &str) -> io::Result<Self> {
+    pub fn new(settings: &StoreSettings, bucket: &str) -> io::Result<Self> {
         let build = |silence| {
             let builder = configure(settings, silence)?.with_http_connector(TidyListings);
             builder

@@ -15,7 +15,7 @@ const FIRST_FETCH: usize = 256 << 10;
 const LARGEST_FETCH: usize = 4 << 20;
 
 /// An object that is being read.
-pub(crate) struct OpenObject {
+pub struct OpenObject {
     bucket: Bucket,
     key: String,
     version: Option<String>,
@@ -27,7 +27,7 @@ pub(crate) struct OpenObject {
 }
 
 impl OpenObject {
-    pub(crate) fn new(path: &Path, len: u64, version: Option<String>) -> io::Result<Self> {
+    pub fn new(path: &Path, len: u64, version: Option<String>) -> io::Result<Self> {
         let Ok(Location::S3 { bucket, key }) = Location::of(path) else {
             return Err(io::ErrorKind::InvalidInput.into());
         };

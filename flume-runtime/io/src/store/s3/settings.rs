@@ -42,7 +42,7 @@ impl StoreSettings {
         Self::new(std::env::vars_os().filter_map(text))
     }
 
-    pub(super) fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
+    pub fn new(variables: impl Iterator<Item = (String, String)>) -> Self {
         let is_ours = |name: &str| name.starts_with("AWS_") || name == INSTANCE_CREDENTIALS;
         Self(variables.filter(|(name, value)| is_ours(name) && !value.is_empty()).collect())
     }

@@ -46,7 +46,7 @@ pub(super) struct LocalOutput {
 
 impl LocalOutput {
     /// `tables` are those that the place is or lies in, its own first.
-    pub(super) fn new(
+    pub fn new(
         stagings: &mut Stagings,
         place: PathBuf,
         tables: &[PathBuf],

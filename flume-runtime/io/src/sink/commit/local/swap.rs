@@ -27,7 +27,7 @@ pub(super) struct Swap {
 }
 
 impl Swap {
-    pub(super) fn new(new: PathBuf, place: PathBuf) -> Self {
+    pub fn new(new: PathBuf, place: PathBuf) -> Self {
         Self { new, place, progress: Progress::Hidden }
     }
 

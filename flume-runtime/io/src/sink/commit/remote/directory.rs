@@ -26,7 +26,7 @@ pub(super) struct RemoteDirectory {
 }
 
 impl RemoteDirectory {
-    pub(super) fn new(uploads: &Uploads) -> Self {
+    pub fn new(uploads: &Uploads) -> Self {
         Self {
             success: within(&uploads.place.key, SUCCESS),
             incomplete: within(&uploads.place.key, INCOMPLETE),

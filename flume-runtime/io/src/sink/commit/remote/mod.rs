@@ -39,7 +39,7 @@ const LARGEST_COPY: u64 = 5 << 30;
 const REQUESTS: usize = 32;
 
 /// Gives the output's publisher, where its pieces wait, and the run's number.
-pub(super) fn open(
+pub fn open(
     bucket_name: String,
     key: String,
     kind: OutputKind,

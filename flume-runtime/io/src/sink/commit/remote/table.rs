@@ -23,7 +23,7 @@ pub(super) struct RemoteTable {
 }
 
 impl RemoteTable {
-    pub(super) fn new(mode: Mode, run: u64) -> Self {
+    pub fn new(mode: Mode, run: u64) -> Self {
         let (folders, old, has_touched_old) = Default::default();
         Self { replaces: mode != Mode::Append, run, folders, old, has_touched_old }
     }

@@ -203,7 +203,7 @@ pub(in crate::sink::commit) fn remove_finished(table: &Path) {
 }
 
 /// Waits for a commit that is half done, or undoes it if its run was killed.
-pub(super) fn finish(table: &Path) -> io::Result<()> {
+pub fn finish(table: &Path) -> io::Result<()> {
     if !is_unfinished(table) {
         return Ok(());
     }

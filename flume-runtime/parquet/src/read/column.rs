@@ -1,0 +1,242 @@
+//! A batch of one column, with its structs, lists and maps rebuilt from the levels of its leaves.
+//!
+//! Each column of a batch has *slots*: one for each row, or for each entry of the list around it.
+//! Any value can then be reached by its slot, so skipping a field or a row costs nothing.
+
+use std::cell::OnceCell;
+
+use flume_core::record::chrono::NaiveDate;
+use parquet::errors::Result;
+
+use super::calendar::{Julian, rebase};
+use super::chunk::ChunkDecoder;
+use super::decimals::Decimals;
+use super::values::{Plain, Values};
+use crate::encoding::damaged;
+use crate::types::LeafType;
+use flume_io::store::partition::PartitionColumn;
+
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) shape: Shape,
+    pub(super) levels: Levels,
+    /// Which slots are null. Empty if none is.
+    pub(super) nulls: Vec<bool>,
+    /// A leaf's type and its value in each slot. They are kept here, one load from a record's field.
+    pub(super) leaf_type: LeafType,
+    pub(super) values: Values,
+    /// The usual dates, if it is a column of dates.
+    pub(super) dates: &'static [NaiveDate],
+    pub(super) decimals: Decimals,
+    /// Dates, decimals and the like as text, and where each starts. Records may borrow it.
+    spelled: OnceCell<(String, Vec<usize>)>,
+    /// For a top-level column, the row of the group that its decoders are at.
+    next_row: u64,
+}
+
+pub(super) enum Shape {
+    Leaf(Box<Leaf>),
+    /// The file's folder gives every row one value.
+    Folder(PartitionColumn),
+    Struct {
+        fields: Vec<Column>,
+        /// Whether these are exactly the fields of a derived struct, which can take them unnamed.
+        is_in_order: bool,
+    },
+    /// The entries of slot `n` are the slots `starts[n]..starts[n + 1]` of `entry`.
+    List {
+        entry: Box<Column>,
+        starts: Vec<usize>,
+        is_map: bool,
+    },
+}
+
+pub(super) struct Leaf {
+    /// Its place among the chunks of a row group.
+    pub(super) index: usize,
+    pub(super) plain: Plain,
+    pub(super) julian: Option<Julian>,
+    /// `None` until a row group is opened.
+    pub(super) decoder: Option<ChunkDecoder>,
+}
+
+impl Leaf {
+    pub(super) fn decoder(&mut self) -> &mut ChunkDecoder {
+        self.decoder.as_mut().expect("a row group is open")
+    }
+}
+
+/// The levels at which a column has a slot, and at which the slot is not null.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Levels {
+    pub(super) slot: u32,
+    pub(super) depth: u32,
+    pub(super) present: u32,
+}
+
+impl Levels {
+    pub(super) fn repeated(self) -> Self {
+        Self { slot: self.present + 1, depth: self.depth + 1, present: self.present + 1 }
+    }
+
+    fn has_slot(self, def: u32, rep: u32) -> bool {
+        def >= self.slot && rep <= self.depth
+    }
+}
+
+impl Column {
+    pub(super) fn new(name: &str, levels: Levels, shape: Shape) -> Self {
+        let (nulls, leaf_type, values, spelled) = Default::default();
+        Self {
+            name: name.to_owned(),
+            shape,
+            levels,
+            nulls,
+            leaf_type,
+            values,
+            dates: &[],
+            decimals: Decimals::default(),
+            spelled,
+            next_row: 0,
+        }
+    }
+
+    /// Calls `visit` with each leaf, its levels and its values.
+    pub(super) fn each_leaf(
+        &mut self,
+        visit: &mut dyn FnMut(&mut Leaf, Levels, &mut Values) -> Result<()>,
+    ) -> Result<()> {
+        match &mut self.shape {
+            Shape::Leaf(leaf) => visit(leaf, self.levels, &mut self.values),
+            Shape::Folder(_) => Ok(()),
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.each_leaf(visit))
+            }
+            Shape::List { entry, .. } => entry.each_leaf(visit),
+        }
+    }
+
+    /// Starts on a row group.
+    pub(super) fn open(
+        &mut self,
+        decoder: &mut dyn FnMut(&Leaf, Levels) -> Result<ChunkDecoder>,
+    ) -> Result<()> {
+        self.next_row = 0;
+        self.each_leaf(&mut |leaf, levels, values| {
+            values.clear();
+            decoder(leaf, levels).map(|decoder| leaf.decoder = Some(decoder))
+        })
+    }
+
+    /// Decodes `rows` rows from `start` on, unless it just has. [`Self::look_up`] completes them.
+    pub(super) fn read(&mut self, start: u64, rows: usize) -> Result<()> {
+        let Some(passed) = start.checked_sub(self.next_row) else { return Ok(()) };
+        self.next_row = start + rows as u64;
+        self.each_leaf(&mut |leaf, _, values| {
+            leaf.decoder().skip(passed as usize, values)?;
+            leaf.decoder().read(rows, values)
+        })?;
+        self.find_slots(rows)
+    }
+
+    fn find_slots(&mut self, slots: usize) -> Result<()> {
+        let (levels, (defs, reps)) = (self.levels, self.shape.levels());
+        self.nulls.clear();
+        if reps.is_empty() {
+            self.nulls.extend(defs.iter().map(|&def| def < levels.present));
+        } else {
+            let own = defs.iter().zip(reps).filter(|&(&def, &rep)| levels.has_slot(def, rep));
+            self.nulls.extend(own.map(|(&def, _)| def < levels.present));
+        }
+        if !defs.is_empty() && self.nulls.len() != slots {
+            return Err(damaged(&format!("the parts of `{}` differ in length", self.name)));
+        }
+        if !self.nulls.contains(&true) {
+            self.nulls.clear();
+        }
+        match &mut self.shape {
+            Shape::Folder(_) => {}
+            Shape::Leaf(leaf) => {
+                self.spelled.take();
+                if !self.nulls.is_empty() {
+                    leaf.decoder().spread(&mut self.values, &self.nulls);
+                }
+                if let Some(julian) = leaf.julian {
+                    leaf.decoder().look_up(&mut self.values, None);
+                    rebase(&mut self.values, self.leaf_type, julian)?;
+                }
+            }
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.find_slots(slots))?
+            }
+            Shape::List { entry, starts, .. } => {
+                let (mut entries, (defs, reps)) = (0, entry.shape.levels());
+                starts.clear();
+                for (&def, &rep) in defs.iter().zip(reps) {
+                    starts.extend(levels.has_slot(def, rep).then_some(entries));
+                    entries += usize::from(entry.levels.has_slot(def, rep));
+                }
+                starts.push(entries);
+                entry.find_slots(entries)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks the batch's dictionary codes up: all of them, or at least those of the rows `wanted`.
+    pub(super) fn look_up(&mut self, wanted: Option<&[u32]>) -> Result<()> {
+        match &mut self.shape {
+            Shape::Leaf(leaf) => {
+                leaf.decoder().look_up(&mut self.values, wanted);
+                self.decimals.refill(self.leaf_type, &self.values, wanted);
+                Ok(())
+            }
+            Shape::Folder(_) => Ok(()),
+            Shape::Struct { fields, .. } => {
+                fields.iter_mut().try_for_each(|field| field.look_up(wanted))
+            }
+            Shape::List { entry, .. } => entry.look_up(None),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_null(&self, slot: usize) -> bool {
+        self.nulls.get(slot).is_some_and(|&is_null| is_null)
+    }
+
+    pub(super) fn keys_and_values(&self) -> Option<&[Self; 2]> {
+        let Shape::List { entry, is_map: true, .. } = &self.shape else { return None };
+        let Shape::Struct { fields, .. } = &entry.shape else { return None };
+        fields.first_chunk()
+    }
+
+    /// The text of a value that is stored as a number, unless it is out of range.
+    pub(super) fn spelling(&self, slot: usize) -> Option<&str> {
+        if let Some(long_decimal) = self.values.strings.checked_text(slot) {
+            return Some(long_decimal);
+        }
+        let (text, starts) = self.spelled.get_or_init(|| {
+            let (mut text, mut starts) = (String::new(), vec![0]);
+            for number in (0..).map_while(|index| self.values.number(index)) {
+                self.leaf_type.spell(number, &mut text);
+                starts.push(text.len());
+            }
+            (text, starts)
+        });
+        Some(&text[*starts.get(slot)?..*starts.get(slot + 1)?]).filter(|text| !text.is_empty())
+    }
+}
+
+impl Shape {
+    /// The definition and repetition levels of the first leaf.
+    fn levels(&self) -> (&[u32], &[u32]) {
+        match self {
+            Self::Leaf(leaf) => {
+                leaf.decoder.as_ref().map_or((&[], &[]), |chunk| (&chunk.defs, &chunk.reps))
+            }
+            Self::Folder(_) => (&[], &[]),
+            Self::Struct { fields, .. } => fields[0].shape.levels(),
+            Self::List { entry, .. } => entry.shape.levels(),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The options of `read_parquet`, and the source once its files are known.
+
+use flume_core::Result;
+use flume_core::record::{Description, describe};
+use flume_core::stage::{Failure, Run, Splits};
+use flume_core::types::Witness;
+use serde::{Deserialize, Serialize};
+
+use super::binding::Wanted;
+use super::footer::{Footers, column_names, read_footer};
+use super::survey::Survey;
+use super::tasks::Tasks;
+use flume_io::filter::Predicate;
+use flume_io::schema::Schema;
+use flume_io::source::partition::may_match;
+use flume_io::source::paths::Paths;
+use flume_io::source::pruning::Records;
+use flume_io::source::selection::{Selection, fingerprint};
+use flume_io::store::access::InputFile;
+
+/// The options of `read_parquet`.
+pub struct Parquet {
+    selection: Selection,
+}
+
+impl Parquet {
+    /// A source on `paths`.
+    pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
+        Self { selection: Selection::new(paths) }
+    }
+
+    /// Takes paths that match nothing for an empty input.
+    #[must_use]
+    pub fn allow_empty(mut self) -> Self {
+        self.selection.allow_empty = true;
+        self
+    }
+
+    /// Lets the source leave out the partitions in which `predicate` keeps no row.
+    #[must_use]
+    pub fn keep_only(mut self, predicate: Predicate) -> Self {
+        self.selection.predicate = predicate;
+        self
+    }
+
+    /// Finds the files and their row groups.
+    pub fn open<'de, T: Deserialize<'de>>(
+        self,
+        run: &Run,
+        operator: u32,
+        _: Witness<T>,
+    ) -> Result<ParquetSource, Failure> {
+        self.try_open(run, operator, describe::<T>())
+            .map_err(|error| Failure::of(error.blaming(operator)))
+    }
+
+    fn try_open(self, run: &Run, operator: u32, record: &Description) -> Result<ParquetSource> {
+        let own_columns = &|file: &InputFile| {
+            let footer = read_footer(file).ok().filter(|it| it.file_metadata().num_rows() > 0)?;
+            Some(column_names(&footer).into_iter().map(str::to_owned).collect())
+        };
+        let files = self.selection.resolve_where(
+            run,
+            operator,
+            &|folders| may_match(&self.selection.predicate, folders),
+            Records { record, own_columns, takes_outer_folders: true },
+        )?;
+        let wanted = Wanted::of_record(record);
+        let footers = Footers::default();
+        let (tasks, Survey { is_any_wanted, schema, .. }) =
+            Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
+        if matches!(wanted, Wanted::Row) {
+            schema.publish(run, operator);
+        }
+        Ok(ParquetSource { operator, files, tasks, wanted, is_any_wanted, schema, footers })
+    }
+}
+
+/// An opened `read_parquet`.
+#[derive(Serialize, Deserialize)]
+pub struct ParquetSource {
+    pub(super) operator: u32,
+    pub(super) files: Vec<InputFile>,
+    pub(super) tasks: Tasks,
+    pub(super) wanted: Wanted,
+    /// Whether any file has a column that the record takes.
+    pub(super) is_any_wanted: bool,
+    pub(super) schema: Schema,
+    #[serde(skip)]
+    pub(super) footers: Footers,
+}
+
+impl Splits for ParquetSource {
+    fn task_count(&self) -> Option<u64> {
+        Some(self.tasks.count())
+    }
+
+    fn bytes(&self) -> Option<u64> {
+        Some(self.tasks.bytes())
+    }
+
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        fingerprint(&self.files, &self.wanted)
+    }
+}

@@ -1,0 +1,7 @@
+//! JSON Lines.
+
+pub(crate) mod read;
+mod write;
+
+pub use read::{Jsonl, JsonlReader, JsonlSource};
+pub use write::{JsonlFile, JsonlSink, JsonlWriter};
