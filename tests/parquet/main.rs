@@ -44,6 +44,7 @@ macro_rules! file_of {
 // These come after the macro, which they use.
 mod footers;
 mod foreign;
+mod formats_agree;
 mod inputs;
 mod layouts;
 mod memory;

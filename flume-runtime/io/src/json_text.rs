@@ -3,7 +3,7 @@
 
 use std::fmt::Display;
 
-use flume_core::record::{Cell, serialize_exactly};
+use flume_core::record::{Value, serialize_exactly};
 use serde::ser::{self, Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -20,10 +20,10 @@ pub struct Checked<T>(pub T);
 impl<T: Serialize + ?Sized> Serialize for Checked<&T> {
     #[inline]
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match Cell::of_serialized(self.0) {
-            Some(Cell::Json(text)) => embed(text, serializer),
+        match Value::of_serialized(self.0) {
+            Some(Value::Json(text)) => embed(text, serializer),
             // Older writers of Parquet do not mark their text.
-            Some(Cell::Bytes(bytes)) if let Ok(text) = str::from_utf8(bytes) => {
+            Some(Value::Bytes(bytes)) if let Ok(text) = str::from_utf8(bytes) => {
                 serializer.serialize_str(text)
             }
             _ => serialize_exactly(self.0, Checked(serializer)),

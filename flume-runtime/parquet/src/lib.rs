@@ -3,9 +3,8 @@
 
 mod annotations;
 mod encoding;
+mod interval;
 pub(crate) mod read;
-mod spelling;
-mod stored_type;
 mod types;
 pub(crate) mod write;
 

@@ -6,7 +6,7 @@ mod csv;
 mod json;
 mod lines;
 mod number;
-pub mod stored;
+mod stored;
 #[cfg(test)]
 mod testing;
 

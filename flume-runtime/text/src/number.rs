@@ -3,15 +3,12 @@
 //! Each function reads from the start of `text`, which runs on past the number, and returns the
 //! value with its length. `None` leaves the number to the standard library.
 
-const POWERS_OF_TEN: [u64; 16] = {
-    let mut powers = [1; 16];
-    let mut exponent = 1;
-    while exponent < powers.len() {
-        powers[exponent] = powers[exponent - 1] * 10;
-        exponent += 1;
-    }
-    powers
-};
+use flume_core::record::POWERS_OF_TEN;
+
+#[inline(always)]
+fn power_of_ten(exponent: usize) -> u64 {
+    POWERS_OF_TEN[exponent] as u64
+}
 
 const fn each_byte(byte: u8) -> u64 {
     u64::from_ne_bytes([byte; 8])
@@ -47,7 +44,7 @@ pub(crate) fn digits(text: &[u8]) -> Option<(u64, usize)> {
         (_, 0) => None,
         (high, 8) => {
             let (low, length) = word_of_digits(word_at(text, 8)?);
-            Some((high * POWERS_OF_TEN[length] + low, 8 + length))
+            Some((high * power_of_ten(length) + low, 8 + length))
         }
         short => Some(short),
     }
@@ -100,7 +97,7 @@ pub(crate) fn decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
     if whole == 0 || places < usize::from(has_point) || !is_short {
         return long_decimal(text, point);
     }
-    Some((F::quotient(sign == 1, value, POWERS_OF_TEN[places]), sign + length))
+    Some((F::quotient(sign == 1, value, power_of_ten(places)), sign + length))
 }
 
 #[inline(never)]
@@ -114,7 +111,7 @@ fn long_decimal<F: Float>(text: &[u8], point: u8) -> Option<(F, usize)> {
     if whole_length + places > F::EXACT_DIGITS {
         return None;
     }
-    let scale = POWERS_OF_TEN[places];
+    let scale = power_of_ten(places);
     let length = sign + whole_length + usize::from(places > 0) + places;
     Some((F::quotient(sign == 1, whole * scale + fraction, scale), length))
 }

@@ -7,20 +7,20 @@ use rust_decimal::Decimal;
 
 use crate::BoxError;
 
+use crate::record::{MAX_SCALE, POWERS_OF_TEN};
+
 const MANTISSA_BITS: u32 = 96;
-const MAX_SCALE: u32 = 28;
 /// In place of the high bits, once a sum has outgrown them.
 const LOST: i64 = i64::MIN;
 
 /// Amounts mostly have one sign and no more places than their sum, which makes adding them simple.
 #[inline(always)]
 pub(super) fn add(sum: &mut Decimal, high: &mut i64, value: &Decimal) {
-    const POWERS_OF_TEN: [u64; 7] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000];
     let (held, added) = (sum.unpack(), value.unpack());
     let low = |lo: u32, mid: u32| u64::from(mid) << 32 | u64::from(lo);
     if (held.negative, added.hi, sum.is_zero()) == (added.negative, 0, false)
-        && let Some(&unit) = POWERS_OF_TEN.get(held.scale.wrapping_sub(added.scale) as usize)
-        && let Some(digits) = low(added.lo, added.mid).checked_mul(unit)
+        && let Some(&unit) = POWERS_OF_TEN[..7].get(held.scale.wrapping_sub(added.scale) as usize)
+        && let Some(digits) = low(added.lo, added.mid).checked_mul(unit as u64)
         && let Some(total) = low(held.lo, held.mid).checked_add(digits)
     {
         let (lo, mid) = (total as u32, (total >> 32) as u32);

@@ -6,7 +6,7 @@ use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visi
 use super::fault::Fault;
 use super::out::owned_text;
 use super::{frame, known, tag};
-use crate::record::{self, Known, ROW_NAME, Row};
+use crate::record::{self, DateOrDecimal, ROW_NAME, Row};
 
 pub(super) struct Deserializer<'de> {
     pub(super) rest: &'de [u8],
@@ -31,11 +31,11 @@ impl<'de> Deserializer<'de> {
         if record::is_plain_seed::<S>() && record::is::<S::Value, String>() && self.at_text() {
             return Ok(record::make(owned_text(self.text()?)));
         }
-        if let Some((_, is_optional)) = Known::wanted_by::<S>() {
+        if let Some((_, is_optional)) = DateOrDecimal::wanted_by::<S>() {
             let mut ahead =
                 self.rest.strip_prefix(&[tag::SOME]).filter(|_| is_optional).unwrap_or(self.rest);
             if let Some(known) = known::take(&mut ahead)
-                && let Some(value) = Known::make(Some(known))
+                && let Some(value) = DateOrDecimal::make(Some(known))
             {
                 self.rest = ahead;
                 return Ok(value);
@@ -155,7 +155,7 @@ macro_rules! numbers {
                 tag::SOME => visitor.visit_some(self),
                 tag::TUPLE | tag::LIST => self.sequence(visitor),
                 tag::ROW => {
-                    let entries = MapDeserializer::new(self.row(Row::unpack_entries)?.into_iter());
+                    let entries = MapDeserializer::<_, serde::de::value::Error>::new(self.row(Row::unpack_entries)?.into_iter());
                     entries.deserialize_any(visitor).map_err(|cause| Fault::new(&cause))
                 }
                 tag::MAP => self.map(visitor),

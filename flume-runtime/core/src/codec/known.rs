@@ -5,7 +5,7 @@ use rust_decimal::Decimal;
 
 use super::frame::take_array;
 use super::tag;
-use crate::record::{Known, MAX_SCALE};
+use crate::record::{DateOrDecimal, MAX_SCALE};
 
 /// The bits of a packed date that hold its day of the year.
 const DAY_BITS: u32 = 9;
@@ -26,23 +26,23 @@ fn time_bytes(time: NaiveTime) -> [u8; 8] {
 }
 
 #[inline(always)]
-pub(super) fn put(out: &mut Vec<u8>, value: Option<Known>, is_optional: bool) {
+pub(super) fn put(out: &mut Vec<u8>, value: Option<DateOrDecimal>, is_optional: bool) {
     let Some(value) = value else { return out.push(tag::NONE) };
     if is_optional {
         out.push(tag::SOME);
     }
     let (tag, moment) = match value {
-        Known::Date(date) => {
+        DateOrDecimal::Date(date) => {
             let [a, b, c, d] = date_bytes(date);
             return out.extend_from_slice(&[tag::DATE, a, b, c, d]);
         }
-        Known::Time(time) => {
+        DateOrDecimal::Time(time) => {
             out.push(tag::TIME);
             return out.extend_from_slice(&time_bytes(time));
         }
-        Known::Decimal(decimal) => return put_decimal(out, decimal),
-        Known::DateTime(moment) => (tag::DATE_TIME, moment),
-        Known::DateTimeUtc(moment) => (tag::DATE_TIME_UTC, moment.naive_utc()),
+        DateOrDecimal::Decimal(decimal) => return put_decimal(out, decimal),
+        DateOrDecimal::DateTime(moment) => (tag::DATE_TIME, moment),
+        DateOrDecimal::DateTimeUtc(moment) => (tag::DATE_TIME_UTC, moment.naive_utc()),
     };
     let [a, b, c, d] = date_bytes(moment.date());
     out.extend_from_slice(&[tag, a, b, c, d]);
@@ -64,17 +64,17 @@ fn put_decimal(out: &mut Vec<u8>, decimal: Decimal) {
 
 /// Takes the value that `input` starts with, if it is one of these.
 #[inline(always)]
-pub(super) fn take(input: &mut &[u8]) -> Option<Known> {
+pub(super) fn take(input: &mut &[u8]) -> Option<DateOrDecimal> {
     let (&tag, mut rest) = input.split_first()?;
     let rest = &mut rest;
     let value = match tag {
-        tag::DATE => Known::Date(take_date(rest)?),
-        tag::TIME => Known::Time(take_time(rest)?),
-        tag::DATE_TIME => Known::DateTime(take_date(rest)?.and_time(take_time(rest)?)),
+        tag::DATE => DateOrDecimal::Date(take_date(rest)?),
+        tag::TIME => DateOrDecimal::Time(take_time(rest)?),
+        tag::DATE_TIME => DateOrDecimal::DateTime(take_date(rest)?.and_time(take_time(rest)?)),
         tag::DATE_TIME_UTC => {
-            Known::DateTimeUtc(take_date(rest)?.and_time(take_time(rest)?).and_utc())
+            DateOrDecimal::DateTimeUtc(take_date(rest)?.and_time(take_time(rest)?).and_utc())
         }
-        tag::DECIMAL | tag::WIDE_DECIMAL => Known::Decimal(take_decimal(rest, tag)?),
+        tag::DECIMAL | tag::WIDE_DECIMAL => DateOrDecimal::Decimal(take_decimal(rest, tag)?),
         _ => return None,
     };
     *input = *rest;

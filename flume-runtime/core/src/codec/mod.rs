@@ -37,7 +37,7 @@ pub(crate) use variables::check_for_checkpoint;
 pub use variables::{process_state_of, put_shipped, take_shipped};
 
 use crate::Result;
-use crate::record::{Known, name_of};
+use crate::record::{DateOrDecimal, name_of};
 use layout::Layout;
 use treatment::Treatment;
 
@@ -103,8 +103,8 @@ pub fn put_record<'de, T>(value: &T, out: &mut Vec<u8>) -> Result<()>
 where
     T: Serialize + Deserialize<'de>,
 {
-    if let Some(known) = Known::take(value) {
-        known::put(out, known, Known::is_optional::<T>());
+    if let Some(known) = DateOrDecimal::take(value) {
+        known::put(out, known, DateOrDecimal::is_optional::<T>());
         return Ok(());
     }
     let start = out.len();
@@ -139,7 +139,7 @@ where
     let value: T = deserializer.value(PhantomData).map_err(|it| it.reading(name_of::<T>()))?;
     let written = &input[..input.len() - deserializer.rest.len()];
     *input = deserializer.rest;
-    if Known::scalar_of::<T>().is_none()
+    if DateOrDecimal::scalar_of::<T>().is_none()
         && let Some(treatment) = Treatment::for_checking::<T>(always || deserializer.saw_names)
     {
         round_trip::check(written, treatment, &|out, layout| ser::put(out, layout, &value))?;

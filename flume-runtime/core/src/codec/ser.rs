@@ -8,7 +8,7 @@ use serde::ser::{self, Serialize};
 use super::fault::Fault;
 use super::layout::Layout;
 use super::{frame, known, tag};
-use crate::record::{Entries, Known, serialize_exactly};
+use crate::record::{DateOrDecimal, Entries, serialize_exactly};
 
 type Done = Result<(), Fault>;
 
@@ -25,8 +25,8 @@ pub(super) fn put<T: Serialize + ?Sized>(
     layout: &'static Layout,
     value: &T,
 ) -> Done {
-    match Known::take(value).filter(|_| layout.is_known) {
-        Some(value) => known::put(out, value, Known::is_optional::<T>()),
+    match DateOrDecimal::take(value).filter(|_| layout.is_known) {
+        Some(value) => known::put(out, value, DateOrDecimal::is_optional::<T>()),
         None => serialize_exactly(value, Serializer { out, layout })?,
     }
     Ok(())

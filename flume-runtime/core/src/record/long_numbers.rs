@@ -12,7 +12,7 @@ use serde::de::{Error, IntoDeserializer, Visitor};
 
 use super::cast::same_type;
 use super::names::is_buffered_value;
-use super::spelling::{Spelling, is_rounded_by_float};
+use super::text::{TextOptions, is_rounded_by_float};
 
 /// A record's stand-ins are this float and the next ones above it.
 const FIRST_STAND_IN: f64 = 1e300;
@@ -45,10 +45,10 @@ pub struct LongNumbers {
 impl LongNumbers {
     /// Whether `text` is a number that has to go to `V` through [`Self::visit`].
     #[inline(always)]
-    pub fn is_one<'de, V: Visitor<'de>>(text: &str, spelling: &Spelling) -> bool {
+    pub fn is_one<'de, V: Visitor<'de>>(text: &str, text_options: &TextOptions) -> bool {
         text.len() > f64::DIGITS as usize
             && (same_type::<V::Value, Kept>() || is_buffered_value::<V::Value>())
-            && is_rounded_by_float(text, spelling)
+            && is_rounded_by_float(text, text_options)
     }
 
     /// `otherwise` gives the visitor what it would get for a short number.

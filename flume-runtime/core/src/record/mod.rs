@@ -1,31 +1,41 @@
-//! What a record's type is: its fields, their order and their types.
+//! Records and their columns, as every format, the codec and filters see them.
 //!
-//! Users write plain serde derives, so [`describe`] learns a type from its `Deserialize`, once.
-//! Readers, writers, the codec and filters all ask here. Dates, times and decimals, which serde
-//! shows only as text, are recognized by their type and cast: see [`Known`].
+//! | a Rust type | a column |
+//! |---|---|
+//! | [`describe`] learns its fields from its `Deserialize`, once | a [`Schema`] lists those of some files |
+//! | a [`Scalar`] is one with no parts | a [`DataType`] is its type, with a [`LeafType`] at each end |
+//! | a [`DateOrDecimal`] is a value that serde shows only as text | a [`Value`] is one of its values |
+//!
+//! [`bind`] matches the fields of the one with the columns of the other.
 
 mod cast;
+mod date_or_decimal;
 mod declarations;
 mod description;
+mod digits;
 mod discover;
 mod explorer;
-mod known;
+mod leaf_type;
 mod long_numbers;
 mod names;
 mod number_forms;
 mod paths;
 mod row;
 mod scalar;
-mod spelling;
+mod schema;
 #[cfg(test)]
 mod tests;
+mod text;
+mod value;
 
 pub use cast::{Exact, is, is_plain_seed, make, same_type, take, take_text};
+pub use date_or_decimal::{DateOrDecimal, MAX_SCALE, days_of, nanos_of, nanos_of_time};
 pub(crate) use declarations::{Declaration, Declarations, Footprint};
 pub use description::{Description, Field, Structure, Variant};
+pub use digits::{POWERS_OF_TEN, exact_decimal, nearest_float, rescale};
 pub(crate) use discover::declarations;
 pub use discover::describe;
-pub use known::{Known, MAX_SCALE, days_of, nanos_of, nanos_of_time};
+pub use leaf_type::{DECIMAL_DIGITS, LeafType, Unit, Zone};
 pub use long_numbers::LongNumbers;
 pub(crate) use names::{ROW_NAME, holds_sketch, is_trusted};
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};
@@ -34,8 +44,10 @@ pub use paths::process_state_in;
 pub(crate) use paths::{
     holds_source_or_sink, is_all_from_libraries, is_from_library, short_name, without_wrappers,
 };
-pub use row::{Cell, Cells, Column, ColumnType, Columns, Row, RowBuilder};
+pub use row::{Columns, Row, RowBuilder};
 pub(crate) use row::{Entries, columns_used_by, learn_columns};
 pub use scalar::Scalar;
-pub use spelling::{Spelling, TextCell, exact_decimal, rescale};
+pub use schema::*;
+pub use text::{TextCell, TextOptions};
+pub use value::{Value, ValueReader, Values};
 pub use {chrono, rust_decimal};

@@ -114,6 +114,22 @@ pub(super) fn is_library_visitor<V>() -> bool {
     type_name::<V>().starts_with("chrono::") || type_name::<V>().starts_with("rust_decimal::")
 }
 
+/// The short name and the type arguments of a generic type of the standard library. A slice is `[]`.
+pub(super) fn standard_generic(name: &str) -> Option<(&str, Vec<&str>)> {
+    if let Some(entry) = name.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+        return (!entry.contains(';')).then(|| ("[]", vec![entry]));
+    }
+    let (path, arguments) = name.strip_suffix('>')?.split_once('<')?;
+    let mut depth = 0;
+    let arguments = arguments.split(|c| {
+        depth += i32::from("<([".contains(c)) - i32::from(">)]".contains(c));
+        c == ',' && depth == 0
+    });
+    let types = arguments.filter(|argument| !argument.starts_with('\'')).collect();
+    let is_standard = ["core::", "alloc::", "std::"].iter().any(|it| path.starts_with(it));
+    is_standard.then_some((path.rsplit(':').next()?, types))
+}
+
 /// Whether this is a tuple, an array or a collection of the standard library.
 pub(super) fn is_standard_collection(name: &str) -> bool {
     ["(", "[", "alloc::vec::", "alloc::collections::", "std::collections::"]

@@ -121,18 +121,24 @@ fn recursive_and_flattened_types_end() {
 #[test]
 fn casts_keep_the_value_and_refuse_other_types() {
     let day = NaiveDate::from_ymd_opt(1969, 12, 31).unwrap();
-    assert_eq!((Known::date(-1), days_of(day)), (Some(Known::Date(day)), -1));
-    assert_eq!(Known::make::<Option<NaiveDate>>(Known::date(-1)), Some(Some(day)));
-    assert_eq!(Known::make::<NaiveDate>(None), None);
-    assert_eq!(Known::make::<Decimal>(Known::date(-1)), None);
-    assert_eq!(Known::take(&&day), Some(Known::date(-1)));
-    assert_eq!(Known::take(&None::<Decimal>), Some(None));
-    assert_eq!(Known::take("1969-12-31"), None);
+    assert_eq!((DateOrDecimal::date(-1), days_of(day)), (Some(DateOrDecimal::Date(day)), -1));
+    assert_eq!(DateOrDecimal::make::<Option<NaiveDate>>(DateOrDecimal::date(-1)), Some(Some(day)));
+    assert_eq!(DateOrDecimal::make::<NaiveDate>(None), None);
+    assert_eq!(DateOrDecimal::make::<Decimal>(DateOrDecimal::date(-1)), None);
+    assert_eq!(DateOrDecimal::take(&&day), Some(DateOrDecimal::date(-1)));
+    assert_eq!(DateOrDecimal::take(&None::<Decimal>), Some(None));
+    assert_eq!(DateOrDecimal::take("1969-12-31"), None);
     assert_eq!(make::<String, String>("kept".to_owned()), "kept");
     assert_eq!(take::<u32, i32>(&1), None);
-    assert_eq!(Known::timestamp(-1_000_000, true).unwrap().to_string(), "1969-12-31T23:59:59.999Z");
-    assert_eq!(Known::decimal(10_i128.pow(33), 30).unwrap(), Known::Decimal(1000.into()));
-    assert_eq!(Known::decimal(10_i128.pow(33) + 1, 30), None);
+    assert_eq!(
+        DateOrDecimal::timestamp(-1_000_000, true).unwrap().to_string(),
+        "1969-12-31T23:59:59.999Z"
+    );
+    assert_eq!(
+        DateOrDecimal::decimal(10_i128.pow(33), 30).unwrap(),
+        DateOrDecimal::Decimal(1000.into())
+    );
+    assert_eq!(DateOrDecimal::decimal(10_i128.pow(33) + 1, 30), None);
 }
 
 #[test]

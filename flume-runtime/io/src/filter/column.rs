@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use flume_core::record::LeafType;
+
 use super::key_set::KeySet;
 use super::predicate::{Constant, Predicate, Term, Tree};
 use super::ranges::Ranges;
-use super::stored::{Accepted, ColumnType, Stored, key};
+use super::stored::{Accepted, Stored, is_float, key};
 
 /// Up to this many ranges are each tested against a whole batch. More are searched.
 const FEW_RANGES: usize = 8;
@@ -49,11 +51,11 @@ pub enum Bounds<'a> {
 
 impl Predicate {
     /// `column_of` gives the number and type of the column that a field is read from, or `None`
-    /// if there is no such column or its type has no [`ColumnType`]. The result is `None` if
+    /// if there is no such column that can be tested. The result is `None` if
     /// nothing can be skipped.
     pub fn bind(
         &self,
-        mut column_of: impl FnMut(&str) -> Option<(usize, ColumnType)>,
+        mut column_of: impl FnMut(&str) -> Option<(usize, LeafType)>,
     ) -> Option<ColumnFilter> {
         Some(bind(&self.0, &mut column_of)).filter(|filter| !filter.keeps_everything())
     }
@@ -74,7 +76,7 @@ impl ColumnFilter {
 
 fn bind(
     tree: &Tree<Term>,
-    column_of: &mut impl FnMut(&str) -> Option<(usize, ColumnType)>,
+    column_of: &mut impl FnMut(&str) -> Option<(usize, LeafType)>,
 ) -> ColumnFilter {
     match tree {
         Tree::Test(term) => column_of(&term.field)
@@ -115,8 +117,8 @@ fn merged(
 }
 
 impl ColumnTest {
-    pub fn new(term: &Term, column: usize, ty: ColumnType) -> Option<Self> {
-        let (values, is_float) = (Accepted::of(term, ty)?, ty == ColumnType::Float);
+    pub fn new(term: &Term, column: usize, ty: LeafType) -> Option<Self> {
+        let (values, is_float) = (Accepted::of(term, ty)?, is_float(ty));
         let among = match &term.constant {
             Some(Constant::Among(keys)) if keys.has_bits() => Some(Arc::clone(keys)),
             _ => None,

@@ -1,10 +1,10 @@
 //! How generated code turns the comparisons that the macro read into a [`Predicate`].
 
 use std::cell::{Cell, RefCell};
-use std::mem::discriminant;
 use std::ops::Bound;
 
 use flume_core::choices::Choice;
+use flume_core::record::Value;
 use flume_core::stage::{Run, Worker};
 use flume_core::types::Witness;
 use serde::Deserialize;
@@ -134,7 +134,7 @@ impl TestedField {
                 (keeps.equal, keeps.null) = (greater, equal);
                 None
             }
-            (Operand::Known(known), _) if discriminant(&known) != discriminant(&column.example) => {
+            (Operand::Known(known), _) if !known.is_like(&column.example) => {
                 return None;
             }
             (Operand::Known(Constant::Text(start)), Relation::StartsWith) => {
@@ -191,6 +191,6 @@ impl Predicate {
     /// Whether a condition that is the same for every record is as `wanted`.
     #[must_use]
     pub fn flag(wanted: bool, flag: &Operand) -> Self {
-        Self::joined(*flag != Operand::Known(Constant::Bool(!wanted)), Vec::new())
+        Self::joined(*flag != Operand::Known(Constant::Number(Value::Bool(!wanted))), Vec::new())
     }
 }

@@ -9,13 +9,14 @@ use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Wire};
 use flume_core::dataset::Dataset;
-use flume_core::record::{Field, Scalar, describe};
+use flume_core::record::{Field, LeafType, Scalar, Value, describe};
 use flume_core::stage::Worker;
 use flume_core::types::Witness;
 use serde::Deserialize;
 
 use super::key_set::KeySet;
 use super::operand::Operand;
+use super::operand::whole;
 use super::predicate::{Constant, Outcomes, Predicate, Term, Tree};
 use super::proof::{Prover, is_plain_scalar};
 
@@ -102,7 +103,9 @@ fn gather(w: &Worker<'_>, peer: &Dataset, read_key: &ReadKey) -> Option<Arc<KeyS
             let mut at = 0;
             while at < block.len() && are_integers {
                 match read_key(frame::next(block, &mut at)) {
-                    Operand::Known(Constant::Integer(key)) => visit(key),
+                    Operand::Known(Constant::Number(key)) if let Some((key, 0)) = key.digits() => {
+                        visit(key)
+                    }
                     _ => are_integers = false,
                 }
                 frame::next(block, &mut at);
@@ -135,19 +138,15 @@ fn misfit(field: &Field) -> Option<Tree<Term>> {
         let max = i128::MAX >> (128 - bits.min(127) - u8::from(!is_signed));
         let min = if is_signed { -max - 1 } else { 0 };
         return Some(Tree::any([
-            term(Constant::Integer(min), Outcomes { less: true, null, ..NOTHING }),
-            term(Constant::Integer(max), Outcomes { greater: true, ..NOTHING }),
+            term(whole(min), Outcomes { less: true, null, ..NOTHING }),
+            term(whole(max), Outcomes { greater: true, ..NOTHING }),
         ]));
     }
     let example = match scalar {
-        Scalar::Bool => Constant::Bool(false),
-        Scalar::F32 | Scalar::F64 => Constant::Float64(0.0),
+        Scalar::Unit | Scalar::Char | Scalar::Bytes => return None,
         Scalar::Text => Constant::Text(String::new()),
-        Scalar::Date => Constant::Date(0),
-        Scalar::Time => Constant::Time(0),
-        Scalar::DateTime | Scalar::DateTimeUtc | Scalar::DateTimeOffset => Constant::Timestamp(0),
-        Scalar::Decimal => Constant::Decimal { digits: 0, scale: 0 },
-        _ => return None,
+        Scalar::F32 | Scalar::F64 => Constant::Number(Value::F64(0.0)),
+        _ => Constant::Number(LeafType::of_scalar(scalar).value_of(0)),
     };
     Some(term(example, Outcomes { null, ..NOTHING }))
 }

@@ -20,7 +20,6 @@ mod stored;
 pub use self::{
     column::{Bounds, ColumnFilter, ColumnTest, Statistics},
     predicate::Tree,
-    stored::ColumnType,
 };
 pub use join_keys::JoinKeys;
 pub(crate) use partition::PartitionValue;

@@ -8,9 +8,9 @@ use std::ops::{RangeTo, RangeToInclusive};
 use flume_core::record::chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime};
 use flume_core::record::chrono::{TimeZone, Timelike};
 use flume_core::record::rust_decimal::Decimal;
-use flume_core::record::{days_of, nanos_of, nanos_of_time};
+use flume_core::record::{DateOrDecimal, Value};
 
-use super::predicate::Constant;
+use super::predicate::Constant::{self, Number};
 
 /// Searching a longer list costs about what the user's own lookup does.
 const MAX_MEMBERS: usize = 1000;
@@ -95,17 +95,24 @@ macro_rules! ordered {
 }
 
 ordered! {
-    bool: |flag| Constant::Bool(*flag);
-    i8, i16, i32, i64, u8, u16, u32, u64: |number| Constant::Integer(i128::from(*number));
-    i128: |number| Constant::Integer(*number);
-    isize, usize, u128: |number| i128::try_from(*number).ok().map(Constant::Integer);
-    f32: |number| (!number.is_nan()).then_some(Constant::Float32(*number));
-    f64: |number| (!number.is_nan()).then_some(Constant::Float64(*number));
+    bool: |flag| Number(Value::Bool(*flag));
+    i8, i16, i32, i64, u8, u16, u32: |number| Number(Value::Int(i64::from(*number)));
+    isize: |number| Number(Value::Int(*number as i64));
+    u64: |number| Number(Value::UInt(*number));
+    usize: |number| Number(Value::UInt(*number as u64));
+    i128: |number| whole(*number);
+    u128: |number| i128::try_from(*number).ok().map(whole);
+    f32: |number| (!number.is_nan()).then_some(Number(Value::F32(*number)));
+    f64: |number| (!number.is_nan()).then_some(Number(Value::F64(*number)));
     char, str, String, Box<str>, Cow<'_, str>: |text| Constant::Text(text.to_string());
-    Decimal: |number| Constant::Decimal { digits: number.mantissa(), scale: number.scale() };
-    NaiveDate: |date| Constant::Date(days_of(*date));
-    NaiveTime: |time| (!is_leap(time)).then(|| Constant::Time(nanos_of_time(*time).into()));
-    NaiveDateTime: |moment| (!is_leap(moment)).then(|| Constant::Timestamp(nanos_of(*moment)));
+    Decimal: |number| Number(DateOrDecimal::Decimal(*number).into());
+    NaiveDate: |date| Number(DateOrDecimal::Date(*date).into());
+    NaiveTime: |time| (!is_leap(time)).then(|| Number(DateOrDecimal::Time(*time).into()));
+    NaiveDateTime: |at| (!is_leap(at)).then(|| Number(DateOrDecimal::DateTime(*at).into()));
+}
+
+pub(super) fn whole(digits: i128) -> Constant {
+    Number(Value::Decimal { digits, scale: 0 })
 }
 
 /// A leap second sorts before the next second, but has the same count of nanoseconds.

@@ -1,10 +1,9 @@
 //! A predicate against the values in the names of `key=value` folders.
 
-use flume_core::record::days_of;
+use flume_core::record::{LeafType, TextOptions, Value};
 
 use super::column::ColumnTest;
 use super::predicate::{Constant, Predicate, Term};
-use super::stored::ColumnType;
 
 /// What a folder's name says of a field.
 #[derive(Clone, Copy)]
@@ -30,37 +29,24 @@ impl Predicate {
     }
 }
 
-/// `None` unless `text` is the plainest spelling of a value. The reader has the last word on others.
+/// `None` unless `text` can be read as the field's type. The reader has the last word on that.
 fn passes(term: &Term, text: &str) -> Option<bool> {
     if text.is_empty() || text.trim() != text {
         return None;
     }
-    let test = |ty| ColumnTest::new(term, 0, ty);
-    Some(match &term.constant {
-        None => term.keeps.equal,
-        Some(Constant::Text(_) | Constant::Prefix(_)) => {
-            test(ColumnType::Text)?.keeps_text(text.as_bytes())
+    let test = |column| ColumnTest::new(term, 0, column);
+    let field_type = match &term.constant {
+        None => return Some(term.keeps.equal),
+        Some(Constant::Number(constant)) => constant.natural_type(0),
+        Some(_) => return Some(test(LeafType::Text)?.keeps_text(text.as_bytes())),
+    };
+    // A constant does not say whether its field has a time zone.
+    let value = field_type.parse(text, TextOptions::USUAL);
+    match value.filter(|value| !matches!(value, Value::Timestamp { .. }))? {
+        Value::F64(float) => Some(test(LeafType::Double)?.keeps_number(float)),
+        other => {
+            let column = other.natural_type(0);
+            Some(test(column)?.keeps_number(column.number_of(other)?))
         }
-        Some(Constant::Bool(_)) => test(ColumnType::Bool)?.keeps_number(text.parse::<bool>().ok()?),
-        Some(Constant::Integer(_)) => {
-            test(ColumnType::Integer)?.keeps_number(text.parse::<i128>().ok()?)
-        }
-        Some(Constant::Float32(_) | Constant::Float64(_)) => {
-            test(ColumnType::Float)?.keeps_number(text.parse::<f64>().ok()?)
-        }
-        Some(Constant::Decimal { .. }) => {
-            let (digits, scale) = decimal(text)?;
-            test(ColumnType::Decimal { scale })?.keeps_number(digits)
-        }
-        Some(Constant::Date(_)) => test(ColumnType::Date)?
-            .keeps_number(days_of(text.parse().ok().filter(|_| text.len() == "2024-02-29".len())?)),
-        Some(Constant::Time(_) | Constant::Timestamp(_) | Constant::Among(_)) => return None,
-    })
-}
-
-/// The digits and scale of text such as `-1.50`.
-fn decimal(text: &str) -> Option<(i128, u32)> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    fraction.bytes().all(|byte| byte.is_ascii_digit()).then_some(())?;
-    Some((format!("{whole}{fraction}").parse().ok()?, fraction.len().try_into().ok()?))
+    }
 }

@@ -1,6 +1,9 @@
 //! Comparisons of a record's fields with constants.
 
+use std::mem::discriminant;
 use std::sync::Arc;
+
+use flume_core::record::Value;
 
 use super::key_set::KeySet;
 
@@ -97,24 +100,21 @@ pub struct Outcomes {
 #[derive(Clone, Debug, PartialEq)]
 #[allow(missing_docs, reason = "only this crate looks inside")]
 pub enum Constant {
-    Bool(bool),
-    Integer(i128),
-    /// Never NaN.
-    Float32(f32),
-    Float64(f64),
-    Decimal {
-        digits: i128,
-        scale: u32,
-    },
+    /// Anything but text, and never NaN.
+    Number(Value<'static>),
     Text(String),
     /// Text that starts with this counts as equal to it.
     Prefix(String),
-    /// Days since 1970.
-    Date(i32),
-    /// Nanoseconds since midnight.
-    Time(i128),
-    /// Nanoseconds since 1970.
-    Timestamp(i128),
     /// Each of these integers counts as equal to it.
     Among(Arc<KeySet>),
+}
+
+impl Constant {
+    /// Whether both are values of one Rust type.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Number(own), Self::Number(other)) => discriminant(own) == discriminant(other),
+            _ => discriminant(self) == discriminant(other),
+        }
+    }
 }

@@ -1,34 +1,9 @@
 //! Which stored values of a column pass a test of the field that is read from it.
 
+use flume_core::record::{LeafType, POWERS_OF_TEN, Value};
+
 use super::predicate::{Constant, Outcomes, Term};
 use super::ranges::Ranges;
-
-/// A `Decimal` has 96 bits and 28 places. Longer values are rounded as they are read.
-const EXACT_DECIMAL_DIGITS: u128 = 1 << 95;
-const EXACT_DECIMAL_SCALE: u32 = 28;
-
-/// What the values of a column stand for.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ColumnType {
-    Bool,
-    /// Signed or not. The Rust type that values are given in says which.
-    Integer,
-    Float,
-    Text,
-    /// Days since 1970.
-    Date,
-    /// Ticks of `tick` nanoseconds since midnight.
-    Time {
-        tick: i64,
-    },
-    /// Ticks of `tick` nanoseconds since 1970.
-    Timestamp {
-        tick: i64,
-    },
-    Decimal {
-        scale: u32,
-    },
-}
 
 /// A number as a column holds it.
 pub trait Stored: Copy {
@@ -96,22 +71,25 @@ pub(super) enum Accepted {
 
 impl Accepted {
     /// `None` if the field's type is not read from such a column in a way that keeps order.
-    pub fn of(term: &Term, column: ColumnType) -> Option<Self> {
+    pub fn of(term: &Term, column: LeafType) -> Option<Self> {
+        if let LeafType::Unknown | LeafType::Json | LeafType::Uuid | LeafType::Interval = column {
+            return None;
+        }
         let Outcomes { less, equal, greater, nan, .. } = term.keeps;
         let Some(constant) = &term.constant else {
-            return Some(match column {
-                ColumnType::Text => Self::Text(Ranges::new(&[], &[equal])),
-                _ => Self::Numbers(Ranges::new(&[], &[equal])),
+            return Some(match is_text(column) {
+                true => Self::Text(Ranges::new(&[], &[equal])),
+                false => Self::Numbers(Ranges::new(&[], &[equal])),
             });
         };
-        if column == ColumnType::Text {
+        if is_text(column) {
             return Some(Self::Text(Ranges::new(&text_edges(constant)?, &[less, equal, greater])));
         }
         let (edges, middle) = match rounded_edges(constant, column) {
             Some(edges) => (edges, less || equal || greater),
             None => (exact_edges(constant, column)?, equal),
         };
-        Some(Self::Numbers(if column == ColumnType::Float {
+        Some(Self::Numbers(if is_float(column) {
             let edges = [key(f64::NEG_INFINITY), edges[0], edges[1], key(f64::INFINITY) + 1];
             Ranges::new(&edges, &[nan, less, middle, greater, nan])
         } else {
@@ -134,29 +112,45 @@ fn text_edges(constant: &Constant) -> Option<[Vec<u8>; 2]> {
     }
 }
 
+fn is_text(column: LeafType) -> bool {
+    matches!(column, LeafType::Text | LeafType::Binary)
+}
+
+pub(super) fn is_float(column: LeafType) -> bool {
+    matches!(column, LeafType::Float | LeafType::Double)
+}
+
+/// The places of a column of integers or decimals.
+fn scale_of(column: LeafType) -> Option<u32> {
+    match column {
+        LeafType::Int { .. } => Some(0),
+        LeafType::Decimal { scale, .. } => Some(scale.into()),
+        _ => None,
+    }
+}
+
 /// The first key that is not less than `constant`, and the first that is greater.
-fn exact_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
-    let power = |exponent| 10_i128.checked_pow(exponent);
+fn exact_edges(constant: &Constant, column: LeafType) -> Option<[i128; 2]> {
+    let power = |exponent: u32| POWERS_OF_TEN.get(exponent as usize).copied();
     let (numerator, denominator) = match (constant, column) {
-        (&Constant::Bool(value), ColumnType::Bool) => (value.into(), 1),
-        (&Constant::Integer(value), ColumnType::Integer) => (value, 1),
-        (&Constant::Integer(value), ColumnType::Decimal { scale }) => {
-            (value.checked_mul(power(scale)?)?, 1)
-        }
-        (&Constant::Float64(value), ColumnType::Float) => (key(value), 1),
-        (Constant::Among(keys), ColumnType::Integer) => {
+        (Constant::Among(keys), LeafType::Int { .. }) => {
             return Some([*keys.span.start(), keys.span.end().checked_add(1)?]);
         }
-        (&Constant::Decimal { digits, scale }, ColumnType::Integer) => (digits, power(scale)?),
-        (&Constant::Decimal { digits, scale }, ColumnType::Decimal { scale: stored }) => {
-            let digits = digits.checked_mul(power(stored.saturating_sub(scale))?)?;
-            let is_exact =
-                stored <= EXACT_DECIMAL_SCALE && digits.unsigned_abs() < EXACT_DECIMAL_DIGITS;
-            is_exact.then_some((digits, power(scale.saturating_sub(stored))?))?
-        }
-        (&Constant::Date(days), ColumnType::Date) => (days.into(), 1),
-        (&Constant::Time(nanos), ColumnType::Time { tick })
-        | (&Constant::Timestamp(nanos), ColumnType::Timestamp { tick }) => (nanos, tick.into()),
+        (&Constant::Number(value), _) => match (value, column) {
+            (Value::Bool(_), LeafType::Bool) | (Value::Date(_), LeafType::Date) => {
+                (column.number_of(value)?, 1)
+            }
+            (Value::F64(value), _) if is_float(column) => (key(value), 1),
+            (Value::Time(nanos), LeafType::Time(unit)) => (nanos.into(), unit.nanos().into()),
+            (Value::Timestamp { nanos, .. }, LeafType::Timestamp(unit, _)) => {
+                (nanos, unit.nanos().into())
+            }
+            _ => {
+                let ((digits, scale), stored) = (value.digits()?, scale_of(column)?);
+                let digits = digits.checked_mul(power(stored.saturating_sub(scale))?)?;
+                (digits, power(scale.saturating_sub(stored))?)
+            }
+        },
         _ => return None,
     };
     let above = numerator.checked_div_euclid(denominator)?.checked_add(1)?;
@@ -164,18 +158,16 @@ fn exact_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
 }
 
 /// For a float that is rounded as it is read: edges around all values that may become `constant`.
-fn rounded_edges(constant: &Constant, column: ColumnType) -> Option<[i128; 2]> {
+fn rounded_edges(constant: &Constant, column: LeafType) -> Option<[i128; 2]> {
     let (below, above) = match *constant {
-        Constant::Float32(value) => (value.next_down().into(), value.next_up().into()),
-        Constant::Float64(value) if column != ColumnType::Float => (value, value),
+        Constant::Number(Value::F32(value)) => (value.next_down().into(), value.next_up().into()),
+        Constant::Number(Value::F64(value)) if !is_float(column) => (value, value),
         _ => return None,
     };
-    let unit = match column {
-        ColumnType::Float => return Some([key(below), key(above) + 1]),
-        ColumnType::Integer => 1.0,
-        ColumnType::Decimal { scale } => 10_i128.checked_pow(scale)? as f64,
-        _ => return None,
-    };
+    if is_float(column) {
+        return Some([key(below), key(above) + 1]);
+    }
+    let unit = *POWERS_OF_TEN.get(scale_of(column)? as usize)? as f64;
     let (below, above) = (below * unit, above * unit);
     // Far more than the few roundings here and in the reader can add up to.
     let slack = below.abs().max(above.abs()) * 1e-14;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use flume_core::record::Known;
+use flume_core::record::DateOrDecimal;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +28,8 @@ impl NamedPartitions {
                 )
             })?;
             // Folders have a space where serde has a `T`.
-            let is_date_time = matches!(Known::take(&value), Some(Some(Known::DateTime(_))));
+            let is_date_time =
+                matches!(DateOrDecimal::take(&value), Some(Some(DateOrDecimal::DateTime(_))));
             Ok(if is_date_time { text.replace('T', " ") } else { text })
         });
         match self.0.insert(column.to_owned(), texts.collect::<Result<_, String>>()?) {

@@ -33,8 +33,9 @@ pub struct Request {
     pub allows_missing_columns: bool,
     pub allows_new_columns: bool,
     pub column_check: Option<ColumnCheck>,
-    /// The sources whose records the sink gets unchanged.
+    /// The sources that the sink's `Row`s come from, and whether a closure may have changed those.
     pub sources: Vec<u32>,
+    pub changes_rows: bool,
     pub shards: Option<usize>,
     pub max_file_size: Option<String>,
 }
@@ -179,6 +180,19 @@ macro_rules! sink_options {
         pub fn records_from(mut self, sources: &[u32]) -> Self {
             self.request.sources = sources.to_vec();
             self
+        }
+
+        /// Says that the sink's records, if they are `Row`s, are made from those of these sources.
+        #[must_use]
+        pub fn records_made_from(
+            mut self,
+            sources: &[u32],
+            record: Option<&flume_core::record::Description>,
+        ) -> Self {
+            self.request.changes_rows = true;
+            let is_row =
+                record.is_some_and(|it| it.structure == flume_core::record::Structure::Row);
+            self.records_from(if is_row { sources } else { &[] })
         }
 
         /// Writes one folder for each name that is given to `write_to`.

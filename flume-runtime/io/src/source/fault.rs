@@ -88,3 +88,11 @@ impl serde::de::Error for Fault {
         fault
     }
 }
+
+/// `names`, for a message.
+pub fn list(names: &[String]) -> String {
+    const NAMES_LISTED: usize = 200;
+    let shown = names.iter().take(NAMES_LISTED).map(|name| format!("`{}`", excerpt(name, 60)));
+    let more = (names.len() > NAMES_LISTED).then(|| "...".to_owned());
+    shown.chain(more).collect::<Vec<_>>().join(", ")
+}

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use flume_core::record::{Description, Scalar, Spelling, Structure};
+use flume_core::record::{Description, Scalar, Structure, TextOptions};
 
-use super::names::same_name;
 use crate::store::access::InputFile;
 use crate::store::partition::DUCKDB_NULL;
+use flume_core::record::same_name;
 
 /// Gives a `Row`'s folders the type that all their values spell, and makes a folder that DuckDB
 /// named `NULL` null unless its column is text.
@@ -40,7 +40,7 @@ pub(super) fn settle(files: &mut [InputFile], record: &Description) {
 /// Only a spelling that would be written back the same counts, so `007` is text.
 fn type_spelled_by(value: &str) -> Option<Scalar> {
     let integer = value.parse::<i64>().ok().map(|it| (Scalar::I64, it.to_string()));
-    let date = || Spelling::USUAL.known(Scalar::Date, value).ok();
+    let date = || TextOptions::USUAL.date_or_decimal(Scalar::Date, value).ok();
     let (scalar, text) = integer.or_else(|| Some((Scalar::Date, date()?.to_string())))?;
     (text == value).then_some(scalar)
 }

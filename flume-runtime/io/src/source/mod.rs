@@ -7,7 +7,6 @@ pub(crate) mod files;
 mod folder_types;
 pub(crate) mod items;
 mod listing;
-pub mod names;
 pub mod partition;
 pub mod paths;
 pub mod pruning;

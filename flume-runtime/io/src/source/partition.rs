@@ -2,10 +2,10 @@
 
 use flume_core::record::Field;
 
-use super::names::same_name;
 use crate::filter::{PartitionValue, Predicate};
 use crate::store::access::InputFile;
 use crate::store::partition::{DUCKDB_NULL, PartitionColumn};
+use flume_core::record::find_name;
 
 /// Whether `predicate` may keep a row that lies under `folders`.
 pub fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> bool {
@@ -18,8 +18,7 @@ pub fn may_match(predicate: &Predicate, folders: &[PartitionColumn]) -> bool {
 
 /// The index of the folder that has this name, or else has it in another case.
 pub fn column_for(name: &str, folders: &[PartitionColumn]) -> Option<usize> {
-    let exact = folders.iter().position(|column| column.name == name);
-    exact.or_else(|| folders.iter().position(|column| same_name(&column.name, name)))
+    find_name(name, folders.iter().map(|folder| folder.name.as_str()).enumerate())
 }
 
 /// The index of the folder that has one of a field's `names`.

@@ -12,10 +12,10 @@ use flume_core::Result;
 use flume_core::record::{Description, Scalar, Structure};
 
 use super::listing::{Listing, PartitionTest};
-use super::names::same_name;
 use crate::store::access::InputFile;
 use crate::store::location::Location;
 use crate::store::partition::{Agreement, PartitionColumn};
+use flume_core::record::same_name;
 
 /// How many ruled-out files may be tried in search of one that can be read.
 const FILES_TRIED: usize = 16;

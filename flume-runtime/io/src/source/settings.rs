@@ -109,7 +109,7 @@ impl Request {
     }
 }
 
-/// The option methods of a builder with a field `request`, and for `records` a `format.spelling`.
+/// The option methods of a builder with a field `request`, and for `records` a `format.text_options`.
 #[macro_export]
 macro_rules! source_options {
     (files, records up to $most:expr) => {
@@ -158,8 +158,8 @@ macro_rules! source_options {
         /// Adds a spelling of dates and times, as a `strftime` pattern such as `"%d/%m/%Y"`.
         #[must_use]
         pub fn date_format(mut self, format: impl AsRef<str>) -> Self {
-            match flume_core::record::Spelling::check_date_format(format.as_ref()) {
-                Ok(()) => self.format.spelling.date_formats.push(format.as_ref().to_owned()),
+            match flume_core::record::TextOptions::check_date_format(format.as_ref()) {
+                Ok(()) => self.format.text_options.date_formats.push(format.as_ref().to_owned()),
                 Err(problem) => self.request.refuse(problem),
             }
             self

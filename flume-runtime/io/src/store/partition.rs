@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Component, Path};
 
 use flume_core::record::TextCell;
-use flume_core::record::{Cell, ColumnType, Scalar, Spelling};
+use flume_core::record::{ColumnType, LeafType, Scalar, TextOptions, Value};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
@@ -40,10 +40,10 @@ impl PartitionColumn {
     }
 
     /// Its type in a `Row`, whose other text is read with `spelling`.
-    pub fn column_type(&self, spelling: &Spelling) -> ColumnType {
-        match self.scalar.filter(|_| spelling.date_formats.is_empty()) {
-            Some(scalar) => ColumnType::Folder(scalar),
-            None => ColumnType::Untyped(spelling.clone()),
+    pub fn column_type(&self, text_options: &TextOptions) -> ColumnType {
+        match self.scalar.filter(|_| text_options.date_formats.is_empty()) {
+            Some(scalar) => ColumnType::Folder(LeafType::of_scalar(scalar)),
+            None => ColumnType::Untyped(text_options.clone()),
         }
     }
 
@@ -70,11 +70,11 @@ impl PartitionColumn {
     }
 
     /// Fails with the reason if `own`, a value in a file below the folder, contradicts it.
-    pub fn check(&self, own: Cell<'_>, spelling: &Spelling) -> Result<(), String> {
+    pub fn check(&self, own: Value<'_>, text_options: &TextOptions) -> Result<(), String> {
         let text = match own {
-            Cell::Null => Cow::Borrowed(""),
-            Cell::Text(text) | Cell::Untyped { text, .. } => text.into(),
-            Cell::Bytes(bytes) => String::from_utf8_lossy(bytes),
+            Value::Null => Cow::Borrowed(""),
+            Value::Text(text) | Value::Untyped { text, .. } => text.into(),
+            Value::Bytes(bytes) => String::from_utf8_lossy(bytes),
             other => other.to_string().into(),
         };
         let agrees = match (self.agreement, self.value.as_deref()) {
@@ -82,7 +82,7 @@ impl PartitionColumn {
             (_, None) => own.is_null(),
             (Some(Agreement::Text), Some(value)) => text == value,
             (Some(Agreement::Value), Some(value)) => {
-                text == value || is_same_value([&text, value], spelling)
+                text == value || is_same_value([&text, value], text_options)
             }
         };
         if agrees {
@@ -104,17 +104,17 @@ impl PartitionColumn {
 }
 
 /// Compares `texts` as the first type that reads both.
-fn is_same_value(texts: [&str; 2], spelling: &Spelling) -> bool {
+fn is_same_value(texts: [&str; 2], text_options: &TextOptions) -> bool {
     fn same<T: PartialEq>([a, b]: [Option<T>; 2]) -> Option<bool> {
         Some(a? == b?)
     }
-    let known = |scalar| same(texts.map(|text| spelling.known(scalar, text).ok()));
+    let known = |scalar| same(texts.map(|text| text_options.date_or_decimal(scalar, text).ok()));
     let scalars =
         [Scalar::Decimal, Scalar::DateTimeUtc, Scalar::DateTime, Scalar::Date, Scalar::Time];
-    same(texts.map(|text| spelling.integer::<i128>(text)))
+    same(texts.map(|text| text_options.integer::<i128>(text)))
         .or_else(|| scalars.into_iter().find_map(known))
-        .or_else(|| same(texts.map(|text| spelling.float::<f64>(text))))
-        .or_else(|| same(texts.map(|text| spelling.boolean(text))))
+        .or_else(|| same(texts.map(|text| text_options.float::<f64>(text))))
+        .or_else(|| same(texts.map(|text| text_options.boolean(text))))
         .unwrap_or(false)
 }
 

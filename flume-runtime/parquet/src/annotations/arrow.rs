@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use flume_core::record::{DataType, LeafType, Unit, Zone};
 use polars_arrow_format::ipc::planus::{Builder, ReadAsRoot};
 use polars_arrow_format::ipc::{self, Field, FieldRef, KeyValue, TimeUnit, Type};
-
-use crate::types::{DataType, LeafType, Unit, Zone};
 
 pub(super) const KEY: &str = "ARROW:schema";
 /// A message starts with this and its length.

@@ -6,13 +6,13 @@ mod geo;
 
 use std::collections::{BTreeMap, HashMap};
 
+use flume_core::record::{ColumnType, DataType};
 use parquet::file::metadata::{FileMetaData, KeyValue};
 use polars_arrow_format::ipc::Field;
 use serde::{Deserialize, Serialize};
 
 use self::geo::GeoColumn;
 pub(super) use self::geo::Geometry;
-use super::types::DataType;
 
 /// Keys that describe how one file or its writer's own records are laid out.
 const OWN_TO_A_FILE: [&str; 8] = [
@@ -36,9 +36,24 @@ pub(super) struct Annotation {
     geometry: Option<Geometry>,
 }
 
+/// The type that a `Row` gives a file's column.
+pub(super) fn stored(data_type: DataType, annotation: Option<&Annotation>) -> ColumnType {
+    ColumnType::Stored {
+        data_type,
+        annotation: annotation.map(|it| serde_json::to_string(it).expect("it is plain data")),
+        limits_values: annotation.is_some_and(Annotation::limits_values),
+    }
+}
+
 impl Annotation {
+    /// What a `Row`'s column has kept.
+    pub(super) fn of(column: &ColumnType) -> Option<Self> {
+        let ColumnType::Stored { annotation, .. } = column else { return None };
+        serde_json::from_str(annotation.as_ref()?).ok()
+    }
+
     /// Whether it may limit the column's values, as the variants of one of Polars' enums do.
-    pub(super) fn limits_values(&self) -> bool {
+    fn limits_values(&self) -> bool {
         self.arrow.as_ref().is_some_and(|field| field.custom_metadata.is_some())
     }
 

@@ -1,10 +1,11 @@
 //! Decides once for each file which column each field of the record is read from.
 
-use flume_core::record::{Description, Structure};
+use std::collections::HashMap;
+
+use flume_core::record::{Description, Structure, bind, same_name};
 use serde::{Deserialize, Serialize};
 
 use super::column::{Column, Levels, Shape};
-use flume_io::source::names::{near_miss, same_name};
 use flume_io::store::partition::PartitionColumn;
 
 /// What a record, or a value in it, takes from a file.
@@ -75,28 +76,21 @@ impl Wanted {
         folders: &[PartitionColumn],
         others_have_some: bool,
     ) -> Result<bool, String> {
-        if matches!(self, Self::StoredAndFolders | Self::Row | Self::Struct { .. }) {
-            let is_new = |name: &str| !stored.iter().any(|stored| same_name(stored, name));
-            let folders =
-                folders.iter().filter(|folder| self.takes(&folder.name) && is_new(&folder.name));
-            columns.extend(folders.map(|folder| {
-                Column::new(&folder.name, Levels::default(), Shape::Folder(folder.clone()))
-            }));
+        let Self::Struct { fields, is_derived } = self else {
+            let is_new =
+                |it: &&PartitionColumn| !stored.iter().any(|name| same_name(name, &it.name));
+            let folders = folders.iter().filter(|it| !matches!(self, Self::Stored) && is_new(it));
+            columns.extend(folders.map(folder_column));
+            return Ok(false);
+        };
+        let is_complete = arrange(fields, columns, stored, folders)?;
+        match fields.first().filter(|_| columns.is_empty() && !others_have_some) {
+            Some(first) => Err(format!("there is no column `{}`", first.names[0])),
+            None => Ok(is_complete && *is_derived),
         }
-        let Self::Struct { fields, is_derived } = self else { return Ok(false) };
-        let others =
-            stored.iter().copied().chain(folders.iter().map(|folder| folder.name.as_str()));
-        let others: Vec<_> = others.filter(|name| !self.takes(name)).collect();
-        let places = places(fields, columns, &others)?;
-        if let ([first, ..], true) =
-            (&fields[..], !others_have_some && places.iter().all(Option::is_none))
-        {
-            return Err(format!("there is no column `{}`", first.names[0]));
-        }
-        arrange(fields, columns, places).map(|is_complete| is_complete && *is_derived)
     }
 
-    /// Like [`Self::bind`], within a column. A struct that lacks fields is left to go by names.
+    /// Like [`Self::bind`], within a column. A struct that has none of the fields is left as it is.
     fn bind_nested(&self, column: &mut Column) -> Result<(), String> {
         match (self, &mut column.shape) {
             (Self::Entries(wanted), Shape::List { entry, is_map: false, .. }) => {
@@ -106,16 +100,15 @@ impl Wanted {
                 Self::Struct { fields, is_derived: true },
                 Shape::Struct { fields: columns, is_in_order },
             ) => {
-                let others: Vec<_> = columns
-                    .iter()
-                    .map(|column| column.name.as_str())
-                    .filter(|name| !self.takes(name))
-                    .collect();
-                let places = places(fields, columns, &others)
-                    .map_err(|why| format!("in `{}`, {why}", column.name))?;
-                if places.iter().any(Option::is_some) {
-                    *is_in_order = arrange(fields, columns, places)?;
-                }
+                let stored = Vec::from_iter(columns.iter().map(|column| column.name.clone()));
+                let stored = Vec::from_iter(stored.iter().map(String::as_str));
+                let outcome = match stored.iter().any(|name| self.takes(name)) {
+                    true => arrange(fields, columns, &stored, &[]),
+                    false => {
+                        bind(fields, &stored, &[]).map(|_| false).map_err(|why| why.to_string())
+                    }
+                };
+                *is_in_order = outcome.map_err(|why| format!("in `{}`, {why}", column.name))?;
                 Ok(())
             }
             _ => Ok(()),
@@ -131,64 +124,34 @@ impl Wanted {
     }
 }
 
-/// For each column, the index of its field and the name that the field knows it by.
-fn places<'w>(
-    fields: &'w [WantedField],
-    columns: &[Column],
-    unused: &[&str],
-) -> Result<Vec<Option<(usize, &'w str)>>, String> {
-    let owners: Vec<_> = fields
-        .iter()
-        .enumerate()
-        .flat_map(|(at, field)| field.names.iter().map(move |_| at))
-        .collect();
-    let names: Vec<_> = fields.iter().flat_map(|field| &field.names).map(String::as_str).collect();
-    let place = |column: &Column| {
-        let name = field_for(&column.name, &names, |name| {
-            columns.iter().any(|column| column.name == name)
-        })?;
-        Some((owners[names.iter().position(|&known| known == name)?], name))
-    };
-    let places: Vec<_> = columns.iter().map(place).collect();
-    let is_missing =
-        |&(at, _): &(&usize, &&str)| !places.iter().flatten().any(|(field, _)| field == at);
-    let mut missing = owners.iter().zip(&names).filter(is_missing);
-    missing
-        .find_map(|(_, name)| unused.iter().find_map(|column| near_miss(name, column)))
-        .map_or(Ok(places.clone()), Err)
+impl AsRef<[String]> for WantedField {
+    fn as_ref(&self) -> &[String] {
+        &self.names
+    }
 }
 
-/// Keeps the columns that have a place, in that order, and says whether each field has exactly one.
+fn folder_column(folder: &PartitionColumn) -> Column {
+    Column::new(&folder.name, Levels::default(), Shape::Folder(folder.clone()))
+}
+
+/// Keeps the column of each field, in their order, and says whether each has one.
 fn arrange(
     fields: &[WantedField],
     columns: &mut Vec<Column>,
-    places: Vec<Option<(usize, &str)>>,
+    stored: &[&str],
+    folders: &[PartitionColumn],
 ) -> Result<bool, String> {
-    let mut placed: Vec<_> = places
-        .into_iter()
-        .zip(columns.drain(..))
-        .filter_map(|(place, column)| Some((place?, column)))
-        .collect();
-    placed.sort_by_key(|&((field, _), _)| field);
-    let is_complete = placed.iter().map(|&((field, _), _)| field).eq(0..fields.len());
-    for ((field, name), mut column) in placed {
-        fields[field].value.bind_nested(&mut column)?;
-        name.clone_into(&mut column.name);
+    let folder_names = Vec::from_iter(folders.iter().map(|folder| folder.name.as_str()));
+    let bound = bind(fields, stored, &folder_names).map_err(|why| why.to_string())?;
+    let mut own: HashMap<_, _> = columns.drain(..).map(|it| (it.name.clone(), it)).collect();
+    for (field, bound) in fields.iter().zip(bound).filter_map(|(field, it)| Some((field, it?))) {
+        let mut column = match stored.get(bound.column) {
+            Some(&name) => own.remove(name).expect("a column that a field takes is opened"),
+            None => folder_column(&folders[bound.column - stored.len()]),
+        };
+        field.value.bind_nested(&mut column)?;
+        bound.name.clone_into(&mut column.name);
         columns.push(column);
     }
-    Ok(is_complete)
-}
-
-/// The field in `wanted` that `name` stands for: itself, or else the one that differs from it
-/// only in case and surrounding space and has no column of its own.
-#[inline]
-pub(super) fn field_for<'w>(
-    name: &str,
-    wanted: &[&'w str],
-    is_column: impl Fn(&str) -> bool,
-) -> Option<&'w str> {
-    let exact = wanted.iter().find(|&&field| field == name);
-    exact
-        .or_else(|| wanted.iter().find(|field| same_name(field, name) && !is_column(field)))
-        .copied()
+    Ok(columns.len() == fields.len())
 }

@@ -5,11 +5,12 @@ use std::sync::LazyLock;
 
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::days_of;
+use flume_core::record::{LeafType, Zone};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::FileMetaData;
 
 use super::values::Values;
-use crate::types::{DAY_NANOS, EPOCH_DAY, LeafType, Zone};
+use crate::types::{DAY_NANOS, EPOCH_DAY};
 
 /// 1582-10-15, from which both calendars agree.
 const FIRST_GREGORIAN_DAY: i64 = -141_427;

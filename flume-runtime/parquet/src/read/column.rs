@@ -4,8 +4,10 @@
 //! Any value can then be reached by its slot, so skipping a field or a row costs nothing.
 
 use std::cell::OnceCell;
+use std::fmt::Write;
 
 use flume_core::record::chrono::NaiveDate;
+use flume_core::record::{LeafType, Value, exact_decimal, rescale};
 use parquet::errors::Result;
 
 use super::calendar::{Julian, rebase};
@@ -13,7 +15,7 @@ use super::chunk::ChunkDecoder;
 use super::decimals::Decimals;
 use super::values::{Plain, Values};
 use crate::encoding::damaged;
-use crate::types::LeafType;
+use crate::interval::spell_interval;
 use flume_io::store::partition::PartitionColumn;
 
 pub(super) struct Column {
@@ -210,6 +212,42 @@ impl Column {
         fields.first_chunk()
     }
 
+    /// The value of a leaf or a folder.
+    #[inline(always)]
+    pub(super) fn value(&self, slot: usize) -> Value<'_> {
+        let values = &self.values;
+        match self.leaf_type {
+            _ if self.is_null(slot) => Value::Null,
+            LeafType::Int { bits: 64, signed: false } => Value::UInt(values.unsigned[slot]),
+            LeafType::Int { .. } => Value::Int(values.signed[slot]),
+            LeafType::Float => Value::F32(values.floats[slot] as f32),
+            LeafType::Double => Value::F64(values.floats[slot]),
+            LeafType::Text if let Some(text) = values.strings.checked_text(slot) => {
+                Value::Text(text)
+            }
+            LeafType::Unknown | LeafType::Interval => self.unusual_value(slot),
+            other if let Some(number) = values.number(slot) => other.value_of(number),
+            _ => self.unusual_value(slot),
+        }
+    }
+
+    #[inline(never)]
+    fn unusual_value(&self, slot: usize) -> Value<'_> {
+        if let Shape::Folder(folder) = &self.shape {
+            let text = folder.value.as_deref();
+            return Value::Untyped { text: text.unwrap_or_default(), is_null: text.is_none() };
+        }
+        let bytes = self.values.strings.bytes(slot).unwrap_or_default();
+        match self.leaf_type {
+            LeafType::Binary => Value::Bytes(bytes),
+            LeafType::Text => str::from_utf8(bytes).map_or(Value::Bytes(bytes), Value::Text),
+            LeafType::Json => str::from_utf8(bytes).map_or(Value::Bytes(bytes), Value::Json),
+            LeafType::Interval => self.spelling(slot).map_or(Value::Null, Value::Text),
+            LeafType::Decimal { scale, .. } => long_decimal(self.spelling(slot), scale),
+            _ => Value::Null,
+        }
+    }
+
     /// The text of a value that is stored as a number, unless it is out of range.
     pub(super) fn spelling(&self, slot: usize) -> Option<&str> {
         if let Some(long_decimal) = self.values.strings.checked_text(slot) {
@@ -218,13 +256,26 @@ impl Column {
         let (text, starts) = self.spelled.get_or_init(|| {
             let (mut text, mut starts) = (String::new(), vec![0]);
             for number in (0..).map_while(|index| self.values.number(index)) {
-                self.leaf_type.spell(number, &mut text);
+                match self.leaf_type.value_of(number) {
+                    _ if self.leaf_type == LeafType::Interval => text += &spell_interval(number),
+                    value @ (Value::Decimal { .. } | Value::Uuid(_)) => _ = write!(text, "{value}"),
+                    value => _ = value.date_or_decimal().map(|it| write!(text, "{it}")),
+                }
                 starts.push(text.len());
             }
             (text, starts)
         });
         Some(&text[*starts.get(slot)?..*starts.get(slot + 1)?]).filter(|text| !text.is_empty())
     }
+}
+
+/// It keeps its column's `scale` if a `Decimal` can.
+fn long_decimal(text: Option<&str>, scale: u8) -> Value<'_> {
+    let Some(text) = text else { return Value::Null };
+    let Some((digits, places)) = exact_decimal(text) else { return Value::Json(text) };
+    let whole = rescale(digits, places, scale.into()).filter(|it| it.unsigned_abs() < 1 << 96);
+    let (digits, scale) = whole.map_or((digits, places as u8), |digits| (digits, scale));
+    Value::Decimal { digits, scale }
 }
 
 impl Shape {

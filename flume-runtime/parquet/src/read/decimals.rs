@@ -5,11 +5,11 @@
 
 use std::cell::Cell;
 
+use flume_core::record::LeafType;
 use flume_core::record::MAX_SCALE;
 use flume_core::record::rust_decimal::Decimal;
 
 use super::values::Values;
-use crate::types::LeafType;
 
 #[derive(Default)]
 pub(super) struct Decimals {

@@ -1,11 +1,10 @@
 //! Holds a file's own columns to the folders that give them to its table's other files.
 
-use flume_core::record::Spelling;
+use flume_core::record::TextOptions;
 use parquet::errors::{ParquetError, Result};
 
 use super::column::{Column, Shape};
-use super::rows;
-use flume_io::source::names::same_name;
+use flume_core::record::same_name;
 use flume_io::store::partition::PartitionColumn;
 
 /// Whether `column` is the file's own, and is checked against `folder`.
@@ -18,12 +17,10 @@ pub(super) fn must_agree(column: &Column, folder: &PartitionColumn) -> bool {
 /// Fails if the batch has a value in one of `slots` that contradicts one of `folders`.
 pub(super) fn check(columns: &[Column], folders: &[PartitionColumn], slots: &[u32]) -> Result<()> {
     for folder in folders {
-        let own = columns.iter().find(|column| must_agree(column, folder));
-        let Some(own) = own.map(std::slice::from_ref) else { continue };
-        let mut builder = rows::builder(own);
+        let Some(own) = columns.iter().find(|column| must_agree(column, folder)) else { continue };
         for &slot in slots {
-            let row = rows::build(&mut builder, own, slot as usize);
-            folder.check(row.cell(0), Spelling::USUAL).map_err(ParquetError::General)?;
+            let value = own.value(slot as usize);
+            folder.check(value, TextOptions::USUAL).map_err(ParquetError::General)?;
         }
     }
     Ok(())

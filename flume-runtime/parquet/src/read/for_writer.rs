@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use flume_core::record::DataType;
 use flume_core::record::Row;
 use parquet::errors::Result;
 use parquet::file::metadata::RowGroupMetaData;
@@ -16,8 +17,7 @@ use super::footer::{decode, read_footer};
 use super::pages::Pages;
 use super::{rows, schema};
 use crate::annotations::Annotations;
-use crate::types::DataType;
-use flume_io::store::access::unreadable;
+use flume_io::store::access::{InputFile, unreadable};
 use flume_io::store::folder::find;
 
 const BATCH_ROWS: usize = 256;
@@ -30,9 +30,12 @@ pub(crate) fn row_type(root: &Type) -> Result<DataType> {
 }
 
 pub(crate) fn file_type(path: &Path) -> flume_core::Result<(DataType, Annotations)> {
-    let file = find(path)?.ok_or_else(|| unreadable(path, "no such file"))?.into_file()?;
-    let footer = read_footer(&file)?;
-    let row = decode(&file, || row_type(footer.file_metadata().schema()))?;
+    type_of(&find(path)?.ok_or_else(|| unreadable(path, "no such file"))?.into_file()?)
+}
+
+pub(super) fn type_of(file: &InputFile) -> flume_core::Result<(DataType, Annotations)> {
+    let footer = read_footer(file)?;
+    let row = decode(file, || row_type(footer.file_metadata().schema()))?;
     let annotations = Annotations::of(footer.file_metadata(), row.fields());
     Ok((row, annotations))
 }

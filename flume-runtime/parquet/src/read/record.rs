@@ -2,13 +2,13 @@
 
 use std::marker::PhantomData;
 
-use flume_core::record::{Known, is_decimal};
+use flume_core::record::{DateOrDecimal, is_decimal};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
 use super::column::Column;
 use super::file::OpenFile;
 use super::mismatch::{Mismatch, Result};
-use super::value::Value;
+use super::value::ValueAt;
 use super::value::{ByName, InOrder};
 
 #[inline(always)]
@@ -74,18 +74,18 @@ struct AnyRecord<'r> {
 impl<'r> AnyRecord<'r> {
     #[inline]
     fn read<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<S::Value> {
-        match Known::wanted_by::<S>() {
+        match DateOrDecimal::wanted_by::<S>() {
             Some(_) => self.next(|value| value.read(seed)),
             None => seed.deserialize(self),
         }
     }
 
     #[inline]
-    fn next<T>(&mut self, read: impl FnOnce(Value<'r>) -> Result<T>) -> Result<T> {
+    fn next<T>(&mut self, read: impl FnOnce(ValueAt<'r>) -> Result<T>) -> Result<T> {
         let too_few = || Mismatch::of_columns("the record needs more columns");
         let column = self.columns.get(self.used).ok_or_else(too_few)?;
         self.used += 1;
-        read(Value { column, slot: self.slot }).map_err(|why| why.within(&column.name))
+        read(ValueAt { column, slot: self.slot }).map_err(|why| why.within(&column.name))
     }
 
     #[inline]
@@ -185,7 +185,7 @@ impl<'r> de::SeqAccess<'r> for ByPosition<'_, 'r> {
 /// The row as a JSON object, for a reject. A value that JSON cannot show is described.
 pub(super) fn as_json(columns: &[Column], slot: usize) -> String {
     let entry = |column: &Column| {
-        let value = serde_json::Value::deserialize(Value { column, slot });
+        let value = serde_json::Value::deserialize(ValueAt { column, slot });
         (column.name.clone(), value.unwrap_or_else(|why| format!("<{why}>").into()))
     };
     serde_json::Value::Object(columns.iter().map(entry).collect()).to_string()

@@ -1,5 +1,6 @@
 //! Turns the fields of a file's schema into columns.
 
+use flume_core::record::{DataType, LeafType};
 use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
@@ -7,7 +8,7 @@ use parquet::schema::types::Type;
 use super::calendar::{Calendar, USUAL_DATES};
 use super::column::{Column, Leaf, Levels, Shape};
 use super::values::Plain;
-use crate::types::{DataType, LeafType};
+use crate::types::leaf_type_of;
 
 /// Schemas that nest deeper are refused, since reading them recurses.
 const DEEPEST: usize = 100;
@@ -59,7 +60,7 @@ impl Walk {
     fn value(&mut self, field: &Type, levels: Levels, nesting: usize) -> Result<Column> {
         let name = field.name();
         if field.is_primitive() {
-            let leaf_type = LeafType::of(field);
+            let leaf_type = leaf_type_of(field);
             let (index, plain) = (self.next_leaf, plain(field, leaf_type));
             let leaf =
                 Leaf { index, plain, julian: self.calendar.julian(leaf_type), decoder: None };

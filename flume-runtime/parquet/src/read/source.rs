@@ -8,10 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::Wanted;
 use super::footer::{Footers, column_names, read_footer};
+use super::for_writer::type_of;
 use super::survey::Survey;
 use super::tasks::Tasks;
+use flume_core::record::Schema;
 use flume_io::filter::Predicate;
-use flume_io::schema::Schema;
+use flume_io::schema::{declare_columns, declare_schema};
+use flume_io::sink::columns::Required;
 use flume_io::source::partition::may_match;
 use flume_io::source::paths::Paths;
 use flume_io::source::pruning::Records;
@@ -65,12 +68,19 @@ impl Parquet {
             &|folders| may_match(&self.selection.predicate, folders),
             Records { record, own_columns, takes_outer_folders: true },
         )?;
+        declare_columns(run, &files, |files| {
+            let mut required = Required::default();
+            for file in files {
+                required.names.extend(type_of(file)?.0.typed_leaves().into_keys());
+            }
+            Ok(required)
+        });
         let wanted = Wanted::of_record(record);
         let footers = Footers::default();
         let (tasks, Survey { is_any_wanted, schema, .. }) =
             Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
         if matches!(wanted, Wanted::Row) {
-            schema.publish(run, operator);
+            declare_schema(run, operator, &schema);
         }
         Ok(ParquetSource { operator, files, tasks, wanted, is_any_wanted, schema, footers })
     }

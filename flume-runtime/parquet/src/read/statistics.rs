@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use flume_core::record::LeafType;
 use parquet::basic::{ColumnOrder, Type as Physical};
 use parquet::file::metadata::ColumnChunkMetaData;
 use parquet::file::page_index::column_index::ColumnIndexMetaData as ColumnIndex;
@@ -11,27 +12,12 @@ use parquet::file::statistics::Statistics as Stored;
 use super::column::{Column, Shape};
 use super::values::{Plain, big_endian};
 use super::writers::Trust;
-use crate::types::LeafType;
-use flume_io::filter::{Bounds, ColumnFilter, ColumnType, Statistics};
+use flume_io::filter::{Bounds, ColumnFilter, Statistics};
 
 /// The type that a filter sees a column as, if it can test it.
-pub(super) fn filter_type(column: &Column) -> Option<ColumnType> {
-    match (&column.shape, column.leaf_type) {
-        (Shape::Leaf(leaf), _)
-            if leaf.julian.is_some() || matches!(leaf.plain, Plain::Long(..)) =>
-        {
-            None
-        }
-        (_, LeafType::Bool) => Some(ColumnType::Bool),
-        (_, LeafType::Int { .. }) => Some(ColumnType::Integer),
-        (_, LeafType::Float | LeafType::Double) => Some(ColumnType::Float),
-        (_, LeafType::Text | LeafType::Binary) => Some(ColumnType::Text),
-        (_, LeafType::Decimal { scale, .. }) => Some(ColumnType::Decimal { scale: scale.into() }),
-        (_, LeafType::Date) => Some(ColumnType::Date),
-        (_, LeafType::Time(unit)) => Some(ColumnType::Time { tick: unit.nanos() }),
-        (_, LeafType::Timestamp(unit, _)) => Some(ColumnType::Timestamp { tick: unit.nanos() }),
-        _ => None,
-    }
+pub(super) fn filter_type(column: &Column) -> Option<LeafType> {
+    let Shape::Leaf(leaf) = &column.shape else { return None };
+    (leaf.julian.is_none() && !matches!(leaf.plain, Plain::Long(..))).then_some(column.leaf_type)
 }
 
 /// The least and greatest values as a file stores them.

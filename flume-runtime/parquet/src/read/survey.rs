@@ -8,7 +8,7 @@ use super::calendar::Calendar;
 use super::footer::{column_names, decode};
 use super::{rows, schema};
 use crate::annotations::other_metadata;
-use flume_io::schema::Schema;
+use flume_core::record::Schema;
 use flume_io::store::access::InputFile;
 
 #[derive(Default)]

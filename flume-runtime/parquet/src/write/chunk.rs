@@ -4,6 +4,7 @@ use std::io::Write;
 use std::ops::Range;
 
 use bytes::Bytes;
+use flume_core::record::DataType;
 use parquet::basic::{CompressionCodec, Encoding};
 use parquet::column::page::{CompressedPage, Page, PageWriter};
 use parquet::errors::Result;
@@ -14,7 +15,6 @@ use parquet::schema::types::ColumnDescPtr;
 use super::leaf::Leaf;
 use super::tree::{Kind, Node};
 use crate::encoding::{bit_width, hybrid};
-use crate::types::DataType;
 use flume_io::Compression;
 
 /// A page ends with the first row after it has this many bytes or entries.

@@ -8,21 +8,18 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use flume_core::record::{DataType, LeafType, NameIndex};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
 use super::footer::{FileType, Footer};
 use super::leaf::{Misfit, Origin};
-use super::places::Places;
 use super::row_group::{self, EachGroup, FileWriter, each_finished, each_unfinished};
-use super::schema::UNKNOWN;
 use super::settings::Settings;
 use super::shred;
 use super::tree::{Columns, Growth, ROW_GROUP_ROWS};
-use crate::annotations::Annotations;
+use crate::annotations::{Annotation, Annotations};
 use crate::read::{each_row, row_type};
-use crate::stored_type::StoredType;
-use crate::types::{DataType, LeafType};
 use flume_io::sink::format::{FileFormat, Piece};
 
 /// Row groups are joined with their neighbours if they have less than this for each column.
@@ -87,7 +84,7 @@ fn is_small(group: &RowGroupMetaData) -> bool {
 
 impl Settings {
     fn common_type(&self, pieces: &[Piece], list: EachGroup) -> Result<FileType> {
-        let (mut common, mut annotations) = (UNKNOWN, Annotations::default());
+        let (mut common, mut annotations) = (DataType::UNKNOWN, Annotations::default());
         for piece in pieces {
             list(&File::open(&piece.path)?, piece.len, &mut |group, about| {
                 let own = self.learned_type(&group)?;
@@ -98,10 +95,10 @@ impl Settings {
                 merged.map_err(|name| ParquetError::General(Misfit::Types.in_column(name)))
             })?;
         }
-        let has_rows = common != UNKNOWN;
+        let has_rows = common != DataType::UNKNOWN;
         self.complete(&mut common);
         self.table_columns.complete(&mut common).map_err(ParquetError::General)?;
-        if common == UNKNOWN && !self.source.columns.is_empty() {
+        if common == DataType::UNKNOWN && !self.source.columns.is_empty() {
             common = self.source_type(&mut annotations).map_err(ParquetError::General)?;
         }
         self.table_columns.conform(&mut annotations).map_err(ParquetError::General)?;
@@ -113,7 +110,8 @@ impl Settings {
     fn source_type(&self, annotations: &mut Annotations) -> Result<DataType, String> {
         let mut fields = Vec::new();
         for column in &self.source.columns {
-            let StoredType { data_type, annotation } = StoredType::of(&column.kind, 0);
+            let (data_type, annotation) =
+                (self.type_of(&column.kind), Annotation::of(&column.kind));
             annotation.map_or(Ok(()), |annotation| annotations.add(&column.name, &annotation))?;
             fields.push((column.name.clone(), data_type));
         }
@@ -141,13 +139,13 @@ impl Settings {
                 names.join(", ")
             ))),
             // Other engines refuse a file with no columns.
-            _ if common == UNKNOWN => {
+            _ if common == DataType::UNKNOWN => {
                 let declared = unused
                     .iter()
                     .map(|&name| (name.to_owned(), DataType::Leaf(self.fixed[name].0)));
                 Ok(DataType::Struct(
                     declared
-                        .chain(unused.is_empty().then(|| ("value".to_owned(), UNKNOWN)))
+                        .chain(unused.is_empty().then(|| ("value".to_owned(), DataType::UNKNOWN)))
                         .collect(),
                 ))
             }
@@ -165,13 +163,13 @@ impl Settings {
             };
             let all_null = group.columns().iter().filter(is_all_null);
             let all_null: HashSet<_> = all_null.map(|chunk| chunk.column_descr().name()).collect();
-            let mut places = Places::default();
+            let mut places = NameIndex::default();
             for (likely, (name, own)) in fields.iter_mut().enumerate() {
                 if all_null.contains(name.as_str())
                     && let Some(at) = places.find(expected, |field| &field.0, name, likely)
                     && expected[at].1 == *own
                 {
-                    *own = UNKNOWN;
+                    *own = DataType::UNKNOWN;
                 }
             }
         }
@@ -261,7 +259,7 @@ impl Rewriter<'_> {
         };
         let with_values: HashSet<_> = fields
             .iter()
-            .filter(|(_, own)| *own != UNKNOWN)
+            .filter(|(_, own)| *own != DataType::UNKNOWN)
             .map(|(name, _)| name.as_str())
             .collect();
         let (bytes, group) = row_group::load(file, group)?;

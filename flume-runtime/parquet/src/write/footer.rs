@@ -12,6 +12,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use flume_core::record::DataType;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
@@ -21,7 +22,7 @@ use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor};
 
 use crate::annotations::Annotations;
 use crate::encoding::hybrid::write_varint;
-use crate::types::DataType;
+use crate::types::file_schema;
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 /// A file ends with the length of its footer and the magic bytes.
@@ -75,7 +76,7 @@ pub(super) struct Footer {
 impl Footer {
     /// The footer for a file at `path`, beside which it may spill, or else for one in memory.
     pub(super) fn new(file: &FileType, path: Option<&Path>) -> Result<Self> {
-        let schema = Arc::new(SchemaDescriptor::new(file.row.to_schema(&file.annotations)?));
+        let schema = Arc::new(SchemaDescriptor::new(file_schema(&file.row, &file.annotations)?));
         let empty = encode(&schema, Vec::new(), Vec::new())?;
         let key_values = file.annotations.key_values(file.row.fields(), &file.metadata);
         let end = if key_values.is_empty() {

@@ -3,11 +3,12 @@
 use std::fmt::Display;
 
 use flume_core::codec::out::append_short;
-use flume_core::record::{Cell, Scalar, Spelling, exact_decimal, rescale};
+use flume_core::record::{DECIMAL_DIGITS, LeafType, Unit, Zone};
+use flume_core::record::{TextOptions, Value};
 
-use super::schema::{DECIMAL_DIGITS, SHORT_DIGITS};
-use crate::spelling::{parse_interval, parse_uuid};
-use crate::types::{LeafType, Unit, Zone};
+use crate::interval::parse_interval;
+use crate::types::SHORT_DIGITS;
+use serde::de::IgnoredAny;
 
 /// Where a column's type comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
@@ -31,14 +32,6 @@ pub(super) struct Leaf {
     pub(super) bytes: Vec<u8>,
 }
 
-/// A value as a [`Leaf`] holds it.
-enum Held<'a> {
-    Word(i64),
-    Wide(i128),
-    Bytes(&'a [u8]),
-    Text(String),
-}
-
 impl Leaf {
     pub(super) fn len(&self) -> usize {
         self.words.len() + self.wide.len()
@@ -58,20 +51,70 @@ impl Leaf {
 
     /// Adds a value as the column's type, unless that would change it.
     #[inline]
-    pub(super) fn push(&mut self, cell: Cell<'_>) -> Result<(), Misfit> {
-        match hold(cell, self.leaf_type, self.origin) {
-            Some(Held::Word(word)) => self.words.push(word),
-            Some(Held::Wide(wide)) => self.wide.push(wide),
-            Some(Held::Bytes(bytes)) => self.push_bytes(bytes),
-            Some(Held::Text(text)) => self.push_bytes(text.as_bytes()),
-            None => return Err(self.misfit(cell)),
+    pub(super) fn push(&mut self, cell: Value<'_>) -> Result<(), Misfit> {
+        self.try_push(cell).ok_or_else(|| self.misfit(cell))
+    }
+
+    #[inline]
+    fn try_push(&mut self, mut cell: Value<'_>) -> Option<()> {
+        let (own, origin) = (self.leaf_type, self.origin);
+        let text = match cell {
+            Value::Text(text) | Value::Json(text) | Value::Untyped { text, .. } => Some(text),
+            _ => None,
+        };
+        match (own, text, cell) {
+            (LeafType::Json, Some(text), _) if origin != Origin::Records => {
+                serde_json::from_str::<IgnoredAny>(text).ok()?;
+                self.push_bytes(text.as_bytes());
+            }
+            (LeafType::Text | LeafType::Json | LeafType::Binary, Some(text), _) => {
+                self.push_bytes(text.as_bytes());
+            }
+            (LeafType::Text | LeafType::Json | LeafType::Binary, _, Value::Bytes(bytes)) => {
+                // Only another file's text, which a row passes on as it is, can be invalid.
+                let is_checked = own != LeafType::Binary && origin != Origin::Records;
+                (!is_checked || str::from_utf8(bytes).is_ok()).then(|| self.push_bytes(bytes))?;
+            }
+            (LeafType::Text, ..) if origin == Origin::Declared => {
+                self.push_bytes(cell.to_string().as_bytes());
+            }
+            (LeafType::Interval, ..) => self.wide.push(parse_interval(text?)?),
+            (LeafType::Float | LeafType::Double, ..) => {
+                self.words.push(own.float_of(cell)?.to_bits().cast_signed());
+            }
+            _ => {
+                // Declaring the other kind says that the time is, or is to be shown, in UTC.
+                if let (LeafType::Timestamp(_, zone), Origin::Declared) = (own, origin) {
+                    cell = text.map_or(Some(cell), |text| own.parse(text, TextOptions::USUAL))?;
+                    if let Value::Timestamp { utc, .. } = &mut cell {
+                        *utc = zone == Zone::Utc;
+                    }
+                }
+                let number = own.number_of(cell)?;
+                match own {
+                    LeafType::Decimal { precision, .. } if precision > SHORT_DIGITS => {
+                        self.wide.push(number)
+                    }
+                    LeafType::Uuid | LeafType::Timestamp(_, Zone::Unstated) => {
+                        self.wide.push(number)
+                    }
+                    _ => self.words.push(number as i64),
+                }
+            }
         }
-        Ok(())
+        Some(())
+    }
+
+    /// Whether its type was given, and is one that text has to be read as.
+    #[inline]
+    pub(super) fn is_parsed(&self) -> bool {
+        use LeafType::{Binary, Interval, Json, Text};
+        self.origin != Origin::Records && !matches!(self.leaf_type, Text | Json | Binary | Interval)
     }
 
     #[cold]
-    fn misfit(&self, cell: Cell<'_>) -> Misfit {
-        let is_finer = matches!(cell, Cell::Timestamp { nanos, .. } if nanos % 1000 != 0);
+    pub(super) fn misfit(&self, cell: Value<'_>) -> Misfit {
+        let is_finer = matches!(cell, Value::Timestamp { nanos, .. } if nanos % 1000 != 0);
         let value = cell.to_string().chars().take(80).collect();
         Misfit::Value { value, leaf_type: self.leaf_type, origin: self.origin, is_finer }
     }
@@ -105,144 +148,21 @@ impl Leaf {
         Ok(())
     }
 
-    fn cell(&self, index: usize) -> Cell<'_> {
+    fn cell(&self, index: usize) -> Value<'_> {
         let number = || self.wide.get(index).copied().unwrap_or_else(|| self.words[index].into());
         match self.leaf_type {
-            LeafType::Unknown => Cell::Null,
-            LeafType::Bool => Cell::Bool(self.words[index] != 0),
-            LeafType::Int { signed: true, .. } => Cell::Int(self.words[index]),
-            LeafType::Int { .. } => Cell::UInt(self.words[index].cast_unsigned()),
+            LeafType::Unknown => Value::Null,
             LeafType::Float | LeafType::Double => {
-                Cell::F64(f64::from_bits(self.words[index].cast_unsigned()))
+                Value::F64(f64::from_bits(self.words[index].cast_unsigned()))
             }
             LeafType::Text | LeafType::Json | LeafType::Binary => {
                 str::from_utf8(self.bytes_at(index))
-                    .map_or(Cell::Bytes(self.bytes_at(index)), Cell::Text)
+                    .map_or(Value::Bytes(self.bytes_at(index)), Value::Text)
             }
-            other => other.cell(number()),
+            LeafType::Int { signed: false, .. } => Value::UInt(self.words[index].cast_unsigned()),
+            other => other.value_of(number()),
         }
     }
-}
-
-/// `cell` as a column of the type `to` stores it, if it can do so exactly. Text is parsed.
-#[inline]
-fn hold(cell: Cell<'_>, to: LeafType, origin: Origin) -> Option<Held<'_>> {
-    let ticks = |nanos: i128, unit: Unit| {
-        let tick = unit.nanos();
-        let ticks = match i64::try_from(nanos) {
-            Ok(nanos) => (nanos % tick == 0).then_some(nanos / tick),
-            Err(_) => rescale(nanos, tick.ilog10(), 0)?.try_into().ok(),
-        };
-        ticks.map(Held::Word)
-    };
-    let known = |scalar, text| Spelling::USUAL.known(scalar, text).ok().map(Cell::from);
-    match (to, cell) {
-        (_, Cell::Untyped { text, .. } | Cell::Json(text)) => hold(Cell::Text(text), to, origin),
-        (LeafType::Text | LeafType::Binary, Cell::Text(text)) => Some(Held::Bytes(text.as_bytes())),
-        (LeafType::Json, Cell::Text(text)) => {
-            let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
-            (origin == Origin::Records || is_json()).then_some(Held::Bytes(text.as_bytes()))
-        }
-        (LeafType::Binary, Cell::Bytes(bytes)) => Some(Held::Bytes(bytes)),
-        // Only another file's text, which a row passes on as it is, can be invalid.
-        (LeafType::Text | LeafType::Json, Cell::Bytes(bytes)) => (origin == Origin::Records
-            || str::from_utf8(bytes).is_ok())
-        .then_some(Held::Bytes(bytes)),
-        (LeafType::Text, _) if origin == Origin::Declared => Some(Held::Text(cell.to_string())),
-        (LeafType::Bool, Cell::Bool(value)) => Some(Held::Word(value.into())),
-        (LeafType::Bool, Cell::Text(text)) => {
-            Some(Held::Word(Spelling::USUAL.boolean(text)?.into()))
-        }
-        (LeafType::Int { bits, signed }, _) => {
-            let (value, magnitude) = (digits(cell, 0)?, 1_i128 << (bits - u8::from(signed)));
-            let least = if signed { -magnitude } else { 0 };
-            (least..magnitude).contains(&value).then_some(Held::Word(value as i64))
-        }
-        (LeafType::Decimal { precision, scale }, _) => {
-            let digits = digits(cell, scale.into())?;
-            let fits = rescale(1, 0, precision.into())
-                .is_none_or(|limit| digits.unsigned_abs() < limit as u128);
-            fits.then_some(if precision <= SHORT_DIGITS {
-                Held::Word(digits as i64)
-            } else {
-                Held::Wide(digits)
-            })
-        }
-        (LeafType::Double, _) => Some(Held::Word(float(cell)?.to_bits().cast_signed())),
-        (LeafType::Float, _) => {
-            let (double, single) = float(cell).map(|double| (double, double as f32))?;
-            let is_same = f64::from(single) == double
-                || double.is_nan()
-                || single.to_string().parse() == Ok(double);
-            is_same.then_some(Held::Word(f64::from(single).to_bits().cast_signed()))
-        }
-        (LeafType::Uuid, Cell::Uuid(value)) => Some(Held::Wide(value.cast_signed())),
-        (LeafType::Uuid, Cell::Text(text)) => parse_uuid(text).map(Held::Wide),
-        (LeafType::Uuid, Cell::Bytes(bytes)) => {
-            Some(Held::Wide(i128::from_be_bytes(bytes.try_into().ok()?)))
-        }
-        (LeafType::Interval, Cell::Text(text)) => parse_interval(text).map(Held::Wide),
-        (LeafType::Date, Cell::Date(days)) => Some(Held::Word(days.into())),
-        (LeafType::Time(unit), Cell::Time(nanos)) => ticks(nanos.into(), unit),
-        (LeafType::Timestamp(_, Zone::Unstated), Cell::Timestamp { nanos, .. }) => {
-            Some(Held::Wide(nanos))
-        }
-        (LeafType::Timestamp(unit, zone), Cell::Timestamp { nanos, utc }) => {
-            // Declaring the other kind says that the time is, or is to be shown, in UTC.
-            ticks(nanos, unit).filter(|_| origin == Origin::Declared || utc == (zone == Zone::Utc))
-        }
-        (LeafType::Date | LeafType::Time(_), Cell::Text(text)) => {
-            hold(known(to.scalar()?, text)?, to, origin)
-        }
-        (LeafType::Timestamp(..), Cell::Text(text)) => hold(
-            known(Scalar::DateTimeUtc, text).or_else(|| known(Scalar::DateTime, text))?,
-            to,
-            origin,
-        ),
-        _ => None,
-    }
-}
-
-/// A number times ten to the power `scale`, if that is whole. A float stands for the shortest
-/// decimal that reads back as it.
-#[inline]
-fn digits(cell: Cell<'_>, scale: u32) -> Option<i128> {
-    let (digits, own_scale) = match cell {
-        Cell::Int(value) => (value.into(), 0),
-        Cell::UInt(value) => (value.into(), 0),
-        Cell::Decimal { digits, scale } => (digits, scale.into()),
-        Cell::Text(text) => exact_decimal(text)?,
-        Cell::F32(_) | Cell::F64(_) => exact_decimal(&cell.to_string())?,
-        _ => return None,
-    };
-    rescale(digits, own_scale, scale)
-}
-
-/// The float that reads as the same number as `cell`.
-#[inline]
-fn float(cell: Cell<'_>) -> Option<f64> {
-    match cell {
-        Cell::F64(value) => Some(value),
-        Cell::F32(value) => Some(value.into()),
-        Cell::Text(text) => Spelling::USUAL.float(text).filter(|&float| keeps_integer(text, float)),
-        Cell::Int(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
-        Cell::UInt(value) => Some(value as f64).filter(|&float| float as i128 == value.into()),
-        Cell::Decimal { digits: exact, scale } => cell
-            .to_string()
-            .parse()
-            .ok()
-            .filter(|&float| digits(Cell::F64(float), scale.into()) == Some(exact)),
-        _ => None,
-    }
-}
-
-/// False if `text` is an integer, such as a long id, that `float` is only near to.
-#[inline]
-fn keeps_integer(text: &str, float: f64) -> bool {
-    float.abs() < (1_u64 << f64::MANTISSA_DIGITS) as f64
-        || text.trim().parse().ok().is_none_or(|whole: i128| {
-            float as i128 == whole || digits(Cell::F64(float), 0) == Some(whole)
-        })
 }
 
 /// Why a column cannot take a value.

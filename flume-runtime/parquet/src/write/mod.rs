@@ -5,8 +5,8 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | decide what is known of the types beforehand | [`sink`], [`settings`], [`schema`] |
-//! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`], [`places`] |
+//! | decide what is known of the types beforehand | [`sink`], [`settings`] |
+//! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`] |
 //! | encode them as a row group | [`row_group`], [`chunk`], [`values`] |
 //! | make files with one schema | [`finish`], [`footer`] |
 
@@ -15,10 +15,8 @@ mod finish;
 mod footer;
 mod header;
 mod leaf;
-mod places;
 mod row_group;
 mod rows;
-mod schema;
 mod settings;
 mod shred;
 mod sink;

@@ -9,6 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use flume_core::record::DataType;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
@@ -23,7 +24,6 @@ use super::chunk::take_chunks;
 use super::footer::{FileType, Footer, MAGIC, TAIL};
 use super::settings::Settings;
 use super::tree::Columns;
-use crate::types::DataType;
 
 /// A Parquet file that is being written.
 pub(super) struct FileWriter<W: Write> {

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use flume_core::record::Scalar;
+use flume_core::record::{ColumnType, Description, Scalar};
+use flume_core::record::{DataType, LeafType};
 use serde::{Deserialize, Serialize};
 
 use super::leaf::Origin;
-use super::schema::UNKNOWN;
 use super::table_columns::TableColumns;
-use crate::types::{DataType, LeafType};
+use flume_core::record::Schema;
 use flume_io::Compression;
-use flume_io::schema::Schema;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Settings {
@@ -33,11 +32,29 @@ pub(crate) struct Settings {
     pub(super) memory: usize,
 }
 
+/// A decimal column of over 38 digits that has more places than this gets those that its values need.
+const MOST_KEPT_PLACES: u8 = 18;
+
 impl Settings {
+    /// What a column of a `Row` is written as, unless its values need more.
+    pub(super) fn type_of(&self, column: &ColumnType) -> DataType {
+        let mut own = column.data_type();
+        own.each_leaf("", &mut |_, leaf| match (*leaf, column) {
+            (LeafType::Decimal { .. }, ColumnType::Set(_)) => {
+                *leaf = LeafType::decimal(self.decimal_scale)
+            }
+            (LeafType::Decimal { precision: 39.., scale }, _) if scale > MOST_KEPT_PLACES => {
+                *leaf = LeafType::Unknown;
+            }
+            _ => {}
+        });
+        own
+    }
+
     /// Gives a type to each column that has had no value.
     pub(super) fn complete(&self, row: &mut DataType) {
         row.beside(&self.expected, &|own, expected| {
-            if *own == UNKNOWN {
+            if *own == DataType::UNKNOWN {
                 *own = expected.clone();
             }
         });
@@ -45,4 +62,13 @@ impl Settings {
             *leaf = self.fixed.get(path).map_or(*leaf, |&(fixed, _)| fixed)
         });
     }
+}
+
+/// The types in `record` that read a date, a time or a decimal as their own, by their names.
+pub(super) fn wrappers(record: &Description) -> BTreeMap<String, Scalar> {
+    let scalar = record
+        .scalar()
+        .filter(|it| !record.is_standard && (it.is_moment() || *it == Scalar::Decimal));
+    let own = scalar.map(|scalar| (record.type_name.to_owned(), scalar));
+    record.parts().into_iter().flat_map(wrappers).chain(own).collect()
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flume_core::Result;
+use flume_core::record::{DataType, LeafType, entry_path};
 use flume_core::record::{Description, Structure};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
@@ -13,14 +14,12 @@ use serde::{Deserialize, Serialize};
 
 use super::finish::{EXTENSIONS, reason};
 use super::leaf::Origin;
-use super::schema::{UNKNOWN, numbered, wrappers};
-use super::settings::Settings;
+use super::settings::{Settings, wrappers};
 use super::table_columns::{TableColumns, table_type};
 use super::tree::{Columns, ROW_GROUP_ROWS};
 use super::{row_group, shred};
-use crate::types::{DataType, LeafType, entry_path};
+use flume_core::record::PANDAS_KEY;
 use flume_io::Compression;
-use flume_io::schema::{PANDAS_KEY, Schema};
 use flume_io::sink::batches::Batches;
 use flume_io::sink::format::Batch;
 use flume_io::sink::request::Request;
@@ -107,7 +106,7 @@ impl ParquetSink {
                 fixed.insert(path, (leaf_type, Origin::Declared));
             }
         }
-        let mut source = Schema::of_sources(run, &self.request.sources);
+        let mut source = self.request.source_schema(run);
         if let Some(metadata) = &mut source.metadata
             && (self.header.is_some() || !self.column_types.is_empty())
         {
@@ -119,7 +118,7 @@ impl ParquetSink {
             fields.retain(|(name, _)| !self.request.partition_columns().contains(name));
         }
         expected.beside(&table, &|own, table| {
-            if *own == UNKNOWN {
+            if *own == DataType::UNKNOWN {
                 *own = table.clone();
             }
         });
@@ -152,27 +151,8 @@ impl ParquetSink {
 
     /// The columns as the record's type and the header give them.
     fn described_type(&self, scale: u8) -> DataType {
-        fn flat<'d>(value: &'d Description, parts: &mut Vec<&'d Description>) {
-            match &value.structure {
-                Structure::Tuple(inner) => inner.iter().for_each(|part| flat(part, parts)),
-                _ => parts.push(value),
-            }
-        }
         let of = |value| DataType::of_description(value, scale);
-        let described = self.record.map_or(UNKNOWN, |record| match record.structure {
-            Structure::Struct(_) => of(record),
-            Structure::Tuple(_) => {
-                let mut parts = Vec::new();
-                flat(record, &mut parts);
-                DataType::Struct(numbered(parts.into_iter().map(of)))
-            }
-            Structure::Map(..)
-            | Structure::Flattened
-            | Structure::Row
-            | Structure::Any
-            | Structure::Unknown => UNKNOWN,
-            _ => DataType::Struct(vec![("value".to_owned(), of(record))]),
-        });
+        let described = self.record.map_or(DataType::UNKNOWN, |it| DataType::of_record(it, scale));
         let Some(names) = self.header.clone() else { return described };
         match (described, self.record.map(|record| &record.structure)) {
             (DataType::Struct(fields), _) if fields.len() == names.len() => DataType::Struct(
@@ -181,7 +161,9 @@ impl ParquetSink {
             (_, Some(Structure::Map(_, value))) if value.structure != Structure::Any => {
                 DataType::Struct(names.into_iter().map(|name| (name, of(value))).collect())
             }
-            _ => DataType::Struct(names.into_iter().map(|name| (name, UNKNOWN)).collect()),
+            _ => {
+                DataType::Struct(names.into_iter().map(|name| (name, DataType::UNKNOWN)).collect())
+            }
         }
     }
 

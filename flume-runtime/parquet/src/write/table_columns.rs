@@ -1,22 +1,20 @@
 //! Keeps the files that are added to a table readable together with those that it has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use flume_core::Result;
+use flume_core::record::DataType;
 use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
-use super::schema::{Fields, UNKNOWN};
 use crate::annotations::Annotations;
 use crate::read::file_type;
-use crate::types::{DataType, LeafType};
 use flume_io::sink::columns::{ColumnSet, Required, columns_changed, new_column, renamed_column};
 use flume_io::sink::request::Request;
 use flume_io::source::partition::column_for;
 use flume_io::store::partition::PartitionColumn;
-use flume_text::stored::{Format, required_columns};
 
 /// The columns of the table that a sink adds to, and of the rows that it rewrites.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,7 +22,7 @@ pub(super) struct TableColumns {
     /// There are none if the sink adds to no table.
     known: Option<ColumnSet>,
     /// Those that each new file must have.
-    needed: Fields,
+    needed: Vec<(String, DataType)>,
     /// The columns of the record's type, which `skip_serializing_if` may leave out of every row.
     declared: Vec<String>,
     required: Required,
@@ -35,7 +33,7 @@ pub(super) struct TableColumns {
 
 /// The type of the rows that a table has already, by some of its `files`.
 pub(super) fn table_type(files: &[PathBuf]) -> Result<(DataType, Annotations)> {
-    let (mut row, mut first) = (UNKNOWN, None);
+    let (mut row, mut first) = (DataType::UNKNOWN, None);
     for path in files {
         let (mut merged, (own, annotations)) = (row.clone(), file_type(path)?);
         if merged.merge(&own, "").is_ok() {
@@ -45,22 +43,6 @@ pub(super) fn table_type(files: &[PathBuf]) -> Result<(DataType, Annotations)> {
         first.get_or_insert(annotations);
     }
     Ok((row, first.unwrap_or_default()))
-}
-
-/// The type of each column, by its path.
-fn leaves(row: &DataType) -> BTreeMap<String, LeafType> {
-    let mut leaves = BTreeMap::new();
-    if *row != UNKNOWN {
-        row.clone().each_leaf("", &mut |path, leaf| _ = leaves.insert(path.to_owned(), *leaf));
-    }
-    leaves
-}
-
-/// Leaves out the columns that have never had a value.
-fn typed_leaves(row: &DataType) -> BTreeMap<String, LeafType> {
-    let mut leaves = leaves(row);
-    leaves.retain(|_, leaf| *leaf != LeafType::Unknown);
-    leaves
 }
 
 impl TableColumns {
@@ -73,19 +55,20 @@ impl TableColumns {
         file: Option<&Path>,
         record: &DataType,
     ) -> Result<Self> {
-        let columns = |path: &Path| Ok(typed_leaves(&file_type(path)?.0).into_keys().collect());
-        let required = required_columns(request, run, Format::Parquet(&columns))?;
-        let before = typed_leaves(table);
-        let names = leaves(table).into_keys().chain(required.names.iter().cloned());
+        let required = request.required_columns(run)?;
+        let before = table.typed_leaves();
+        let names = table.leaves().into_keys().chain(required.names.iter().cloned());
         let names = names.chain(request.partition_columns().iter().cloned());
         // Polars also writes a folder's column into its files. Nulls there would hide the folder.
         let folders = file.and_then(Path::parent).map(PartitionColumn::all_of).unwrap_or_default();
         let mut needed = if let DataType::Struct(fields) = table { fields.clone() } else { vec![] };
-        needed.retain(|(name, own)| *own != UNKNOWN && column_for(name, &folders).is_none());
+        needed.retain(|(name, own)| {
+            *own != DataType::UNKNOWN && column_for(name, &folders).is_none()
+        });
         let columns = Self {
             known: (!before.is_empty()).then(|| ColumnSet::of(names)),
             needed,
-            declared: leaves(record).into_keys().collect(),
+            declared: record.leaves().into_keys().collect(),
             required,
             annotations,
             allows_new: request.allows_new_columns,
@@ -93,9 +76,9 @@ impl TableColumns {
         };
         columns.check(&columns.declared).map_err(|reason| request.refuse(reason))?;
         request.column_check = Some(Arc::new(move |table, new| {
-            let now = typed_leaves(&table_type(table)?.0);
+            let now = table_type(table)?.0.typed_leaves();
             let fits =
-                now.is_empty() || now == before || now == typed_leaves(&table_type(&new[..1])?.0);
+                now.is_empty() || now == before || now == table_type(&new[..1])?.0.typed_leaves();
             if fits { Ok(()) } else { Err(columns_changed()) }
         }));
         Ok(columns)
@@ -130,7 +113,7 @@ impl TableColumns {
         if self.known.is_none() && self.required.names.is_empty() {
             return Ok(());
         }
-        self.check(&Vec::from_iter(leaves(row).into_keys()))?;
+        self.check(&Vec::from_iter(row.leaves().into_keys()))?;
         let DataType::Struct(fields) = row else { return Ok(()) };
         let own: BTreeSet<_> = fields.iter().map(|(name, _)| name).collect();
         let mut lacking = self.needed.clone();

@@ -3,14 +3,12 @@
 //! A node's kind is unknown until its first value; the nulls before that are the same for all the
 //! leaves that it may come to have.
 
-use flume_core::record::Cell;
+use flume_core::record::Value;
+use flume_core::record::{DataType, LeafType, NameIndex, column_name_at, entry_path, field_path};
 
 use super::leaf::{Leaf, Misfit};
-use super::places::Places;
-use super::schema::{UNKNOWN, column_name_at};
 use super::settings::Settings;
 use crate::annotations::Annotations;
-use crate::types::{DataType, LeafType, entry_path, field_path};
 
 /// The rows of a full row group, as in DuckDB.
 pub(super) const ROW_GROUP_ROWS: u64 = 122_880;
@@ -58,7 +56,7 @@ pub(super) struct Node {
     pub(super) kind: Kind,
     pub(super) leaf: Leaf,
     pub(super) children: Vec<Node>,
-    places: Places,
+    places: NameIndex,
     /// Of the struct being written: the field that should come next, and, if any has come out of
     /// order, which have come.
     pub(super) next: usize,
@@ -167,7 +165,7 @@ impl Node {
             Kind::List => DataType::List(child(0)),
             Kind::Map => DataType::Map(child(0), child(1)),
             // Its fields may yet come with another row group.
-            Kind::Struct if self.children.is_empty() => UNKNOWN,
+            Kind::Struct if self.children.is_empty() => DataType::UNKNOWN,
             Kind::Struct => DataType::Struct(
                 self.children.iter().map(|child| (child.name.clone(), child.data_type())).collect(),
             ),
@@ -184,7 +182,7 @@ impl Node {
 
     /// Adds a value whose own type is `natural`.
     #[inline(never)]
-    pub(super) fn push(&mut self, cell: Cell<'_>, natural: LeafType, rep: u8) -> Result {
+    pub(super) fn push(&mut self, cell: Value<'_>, natural: LeafType, rep: u8) -> Result {
         self.push_level(self.def, rep);
         let widened =
             if self.kind == Kind::Leaf { self.leaf.widen(natural) } else { Err(Misfit::Types) };

@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use flume_core::codec::frame::same_bytes;
 use flume_core::codec::out::append_short;
+use flume_core::record::LeafType;
 use parquet::basic::Type as Physical;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 
 use super::leaf::Leaf;
-use crate::types::{DAY_NANOS, EPOCH_DAY, LeafType};
+use crate::types::{DAY_NANOS, EPOCH_DAY};
 
 /// Readers hold a whole dictionary in memory.
 const LARGEST_DICTIONARY: usize = 1 << 20;

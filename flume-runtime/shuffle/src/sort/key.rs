@@ -8,15 +8,14 @@ use std::cmp::Reverse;
 use std::ops::Deref;
 
 use flume_core::record::chrono::{NaiveDate, NaiveTime, Timelike};
-use flume_core::record::{Known, days_of};
+use flume_core::record::{DateOrDecimal, days_of};
+use flume_core::record::{MAX_SCALE, POWERS_OF_TEN};
 use flume_core::types::Witness;
 use flume_core::types::shape::{
     Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
 };
 
 const MAX_KEY: usize = 80;
-/// The most decimal places that a `Decimal` has.
-const MAX_SCALE: u32 = 28;
 
 /// The bytes of one row's key, as they are written.
 pub struct SortKey {
@@ -102,7 +101,9 @@ impl SortKey {
     /// A date, a time or a decimal is known by its type. Any other type has an order of its own.
     #[inline(always)]
     fn put_opaque<T>(&mut self, value: &T) {
-        let (Some(known), Some((_, false))) = (Known::take(value), Known::scalar_of::<T>()) else {
+        let (Some(known), Some((_, false))) =
+            (DateOrDecimal::take(value), DateOrDecimal::scalar_of::<T>())
+        else {
             return self.stop();
         };
         let mut put_moment = |date: Option<NaiveDate>, time: Option<NaiveTime>| {
@@ -112,11 +113,17 @@ impl SortKey {
             time.inspect(|time| self.put_leaf(&time.nanosecond()));
         };
         match known {
-            Some(Known::Date(date)) => put_moment(Some(date), None),
-            Some(Known::Time(time)) => put_moment(None, Some(time)),
-            Some(Known::DateTime(moment)) => put_moment(Some(moment.date()), Some(moment.time())),
-            Some(Known::DateTimeUtc(utc)) => put_moment(Some(utc.date_naive()), Some(utc.time())),
-            Some(Known::Decimal(decimal)) => self.put_decimal(decimal.mantissa(), decimal.scale()),
+            Some(DateOrDecimal::Date(date)) => put_moment(Some(date), None),
+            Some(DateOrDecimal::Time(time)) => put_moment(None, Some(time)),
+            Some(DateOrDecimal::DateTime(moment)) => {
+                put_moment(Some(moment.date()), Some(moment.time()))
+            }
+            Some(DateOrDecimal::DateTimeUtc(utc)) => {
+                put_moment(Some(utc.date_naive()), Some(utc.time()))
+            }
+            Some(DateOrDecimal::Decimal(decimal)) => {
+                self.put_decimal(decimal.mantissa(), decimal.scale())
+            }
             None => self.stop(),
         }
     }
@@ -125,7 +132,8 @@ impl SortKey {
     #[inline]
     fn put_decimal(&mut self, digits: i128, scale: u32) {
         let magnitude = digits.unsigned_abs().checked_ilog10().map_or(0x80 << 104, |power| {
-            let aligned = digits.unsigned_abs() * 10_u128.pow(MAX_SCALE - power);
+            let aligned =
+                digits.unsigned_abs() * POWERS_OF_TEN[(MAX_SCALE - power) as usize] as u128;
             u128::from(0xc0 + power - scale) << 104 | aligned
         });
         let [_, _, bytes @ ..] = if digits < 0 { !magnitude } else { magnitude }.to_be_bytes();

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Blocks, MAX_RECORD_SIZE, TextFiles, TextFormat, text_source};
+use crate::stored::{Format, declare_columns};
 use flume_core::stage::{Failure, Reader, Run, Worker};
 use flume_io::source::Reject;
 use flume_io::source::paths::Paths;
@@ -26,6 +27,7 @@ impl Lines {
     /// Finds the files.
     pub fn open(self, run: &Run, operator: u32) -> Result<LinesSource, Failure> {
         let text = TextFiles::open(self.request, &EachLine, None, run, operator)?;
+        declare_columns(run, &text.files, Format::Lines);
         Ok(LinesSource { text, format: EachLine })
     }
 }

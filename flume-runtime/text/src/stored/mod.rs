@@ -22,16 +22,15 @@ use flume_io::store::folder::find;
 pub(super) const CSV_EXTENSIONS: &[&str] = &["csv", "tsv"];
 pub(super) const JSON_EXTENSIONS: &[&str] = &["jsonl", "json", "ndjson"];
 
-/// The format of a sink, which is also taken for that of a file whose name does not say.
-#[derive(Clone, Copy)]
-pub enum Format<'a> {
+/// The format of a source's files.
+pub(super) enum Format {
     Csv {
         delimiter: u8,
-        encoding: Option<&'a str>,
+        encoding: Option<String>,
     },
     Json,
-    /// With what gives the paths of a file's columns.
-    Parquet(&'a dyn Fn(&Path) -> Result<Vec<String>>),
+    /// Whatever each file's name says.
+    Lines,
 }
 
 fn file_at(path: &Path) -> Result<InputFile> {
@@ -51,54 +50,36 @@ fn contents(file: &InputFile) -> Result<Bytes> {
     decompress(bytes, compression).map_err(|cause| file.unreadable(cause))
 }
 
-/// The columns of the rows that the job has read and that `request` replaces.
-pub fn required_columns(request: &Request, run: &Run, own: Format<'_>) -> Result<Required> {
-    let (files, names) = request.rewritten(run)?;
-    let (in_folders, mut keys) = (names.len(), Keys::default());
-    let mut required = Required { names, width: 0 };
-    for file in &files {
-        let name = file.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is = |extensions: &[&str]| name.split('.').skip(1).any(|end| extensions.contains(&end));
-        let format = match own {
-            Format::Csv { .. } if is(CSV_EXTENSIONS) => own,
-            _ if is(CSV_EXTENSIONS) => Format::Csv { delimiter: b',', encoding: None },
-            _ if is(JSON_EXTENSIONS) => Format::Json,
-            _ if is(&["txt"]) => continue,
-            Format::Csv { .. } | Format::Json if is(&["parquet"]) => {
-                return Err(request.refuse(
-                    "the job would replace the Parquet that it read with text, and their columns \
-                     cannot be compared; write elsewhere, or add `.allow_missing_columns()`",
-                ));
-            }
-            _ => own,
-        };
-        match format {
-            Format::Csv { delimiter, encoding } => {
-                let row = FirstRows::in_any_dialect(file, delimiter, encoding)?.first;
-                required.width = required.width.max(row.len() + in_folders);
-                if row.iter().all(|cell| cell.is_empty() || is_name(cell)) {
-                    required.names.extend(row.into_iter().filter(|cell| !cell.is_empty()));
+/// Tells the run how to find the columns of a source's `files`.
+pub(super) fn declare_columns(run: &Run, files: &[InputFile], format: Format) {
+    flume_io::schema::declare_columns(run, files, move |files| {
+        let (mut required, mut keys) = (Required::default(), Keys::default());
+        for file in files {
+            let name = file.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let is = |known: &[&str]| name.split('.').skip(1).any(|end| known.contains(&end));
+            let (delimiter, encoding) = match &format {
+                Format::Csv { delimiter, encoding } => (*delimiter, encoding.as_deref()),
+                Format::Lines if is(CSV_EXTENSIONS) => (b',', None),
+                Format::Lines if !is(JSON_EXTENSIONS) => continue,
+                Format::Json | Format::Lines => {
+                    keys.add(file, |_| false)?;
+                    continue;
                 }
-            }
-            Format::Json => keys.add(file, |_| false)?,
-            Format::Parquet(columns) => {
-                // A file that has been replaced since it was listed is a conflict.
-                let found = columns(&file.path);
-                required.names.extend(file.open().and(found)?);
+            };
+            let row = FirstRows::in_any_dialect(file, delimiter, encoding)?.first;
+            required.width = required.width.max(row.len());
+            if row.iter().all(|cell| cell.is_empty() || is_name(cell)) {
+                required.names.extend(row.into_iter().filter(|cell| !cell.is_empty()));
             }
         }
-    }
-    required.names.extend(keys.columns());
-    let is_kept =
-        |name: &String| request.partition_columns().iter().any(|it| it.eq_ignore_ascii_case(name));
-    required.names.retain(|name| !is_kept(name));
-    required.width = required.width.saturating_sub(request.partition_columns().len());
-    Ok(required)
+        required.names.extend(keys.columns());
+        Ok(required)
+    });
 }
 
 /// Has the commit of JSON Lines refuse new rows that all lack a key of the rows they replace.
 pub(super) fn require_keys(request: &mut Request, run: &Run) -> Result<()> {
-    let Required { names, .. } = required_columns(request, run, Format::Json)?;
+    let Required { names, .. } = request.required_columns(run)?;
     if names.is_empty() {
         return Ok(());
     }

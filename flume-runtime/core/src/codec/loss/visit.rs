@@ -10,7 +10,7 @@ use super::coverage::{Entries, Span};
 use super::doubt::Reason;
 use super::fields::{Fields, Style, UserType};
 use super::findings::Findings;
-use crate::record::{Cell, same_type};
+use crate::record::{Value, same_type};
 
 type Done = Result<(), fmt::Error>;
 
@@ -96,7 +96,7 @@ impl<I: Inspect> Visit<'_, I> {
 
     /// A key or a value, of a container or of a flattened map.
     fn entry_part<T: Serialize + ?Sized>(&mut self, value: &T) -> Done {
-        let entries = if same_type::<T, Cell<'_>>() { Entries::OfRow } else { Entries::OfMap };
+        let entries = if same_type::<T, Value<'_>>() { Entries::OfRow } else { Entries::OfMap };
         self.fields.iter_mut().for_each(|fields| fields.note_entry(entries));
         self.inspector.look_at(value);
         Ok(())
@@ -264,7 +264,7 @@ impl<I: Inspect> ser::SerializeMap for &mut Visit<'_, I> {
         V: Serialize + ?Sized,
     {
         // Among flattened entries, only fields and a row's cells have a bare `str` as their key.
-        if same_type::<K, str>() && !same_type::<V, Cell<'_>>() {
+        if same_type::<K, str>() && !same_type::<V, Value<'_>>() {
             return self.element(value);
         }
         self.entry_part(key)?;

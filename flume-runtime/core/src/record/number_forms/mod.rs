@@ -17,7 +17,7 @@ use serde::ser::{Error, Serialize, Serializer};
 use super::cast::same_type;
 use super::is_all_from_libraries;
 use super::names::{self, name_of};
-use super::spelling::{Spelling, is_rounded_by_float};
+use super::text::{TextOptions, is_rounded_by_float};
 use form::Form;
 pub use form::RAW_JSON;
 
@@ -95,7 +95,7 @@ impl Usual {
             (Ok(number), ..) => Self::Unsigned(number),
             (_, Ok(number @ ..0), _) => Self::Signed(number),
             (.., Ok(float))
-                if float.is_finite() && !is_rounded_by_float(&text, Spelling::USUAL) =>
+                if float.is_finite() && !is_rounded_by_float(&text, TextOptions::USUAL) =>
             {
                 Self::Float(float)
             }

@@ -14,7 +14,7 @@ use rust_decimal::Decimal;
 
 use super::form::Form;
 use crate::record::cast::same_type;
-use crate::record::known::MAX_SCALE;
+use crate::record::date_or_decimal::MAX_SCALE;
 
 /// A larger value is not searched.
 const MAX_SIZE: usize = 256;

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::Row;
-use super::cell::{self, Cell, OFFSET, offset, tag};
 use super::columns::Columns;
+use crate::record::value::Value;
+use crate::record::value::encoding::{self, OFFSET, offset, tag};
 
 /// Room for a job to add a short column or two without moving the row.
 pub(super) const SLACK: usize = 24;
@@ -26,7 +27,7 @@ impl RowBuilder {
 
     /// Adds the next column's cell, or the next of an open list or map.
     #[inline(always)]
-    pub fn push(&mut self, cell: Cell<'_>) {
+    pub fn push(&mut self, cell: Value<'_>) {
         self.begin_cell();
         cell.put(&mut self.cells);
     }
@@ -83,11 +84,11 @@ impl RowBuilder {
 
     fn nest<R>(&mut self, tag: u8, fill: impl FnOnce(&mut Self) -> R) -> R {
         self.begin_cell();
-        let start = cell::open(&mut self.cells, tag);
+        let start = encoding::open(&mut self.cells, tag);
         self.depth += 1;
         let outcome = fill(self);
         self.depth -= 1;
-        cell::close(&mut self.cells, start);
+        encoding::close(&mut self.cells, start);
         outcome
     }
 }

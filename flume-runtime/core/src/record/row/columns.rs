@@ -2,102 +2,23 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
 use std::ops::Deref;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::cell::Cell;
-use super::name_index::NameIndex;
 use crate::lock;
-use crate::record::scalar::Scalar;
-use crate::record::spelling::Spelling;
+use crate::record::schema::name_index::{MAX_SEARCHED, NameIndex};
+use crate::record::schema::{Column, ColumnType};
 
-/// Up to this many names, comparing each is quicker than hashing one.
-const MAX_SEARCHED: usize = 24;
 /// A thread forgets the lists that it has made once they have this many columns in all.
 const MAX_REMEMBERED: usize = 16 << 10;
 
 /// Threads share a list of more columns than this. A copy for each would take much memory, and such
 /// rows come too seldom for threads to contend for its reference count.
 const MAX_UNSHARED: usize = 256;
-
-/// One column of a row.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Column {
-    pub name: String,
-    pub kind: ColumnType,
-}
-
-/// What is known of a column besides its values.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum ColumnType {
-    /// Nothing, so a writer goes by the cells.
-    Inferred,
-    /// It was set from a value of this type, or an `Option` of it.
-    Scalar(Scalar),
-    /// It holds text, which is parsed when it is asked for.
-    Untyped(Spelling),
-    /// It holds the text of a table's folders, which all spell a value of this type.
-    Folder(Scalar),
-    /// It came from a file that has a schema.
-    Stored {
-        /// The Rust type that holds its values exactly, if there is one.
-        scalar: Option<Scalar>,
-        /// The digits after a decimal's point.
-        scale: u8,
-        is_nullable: bool,
-        /// The format's own description of it, for that format's writer.
-        schema: Vec<u8>,
-    },
-}
-
-impl ColumnType {
-    /// `cell` as the value that it stands for in a column of this type.
-    #[inline]
-    #[must_use]
-    pub fn typed<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
-        match (self, cell) {
-            (Self::Folder(Scalar::I64), Cell::Untyped { text, is_null: false }) => {
-                text.parse().map_or(cell, Cell::Int)
-            }
-            _ => cell,
-        }
-    }
-
-    /// What a column's type turns into, if anything, when it is set to `cell` of the type `new`.
-    pub(super) fn changed_by(&self, new: &Self, cell: Cell<'_>) -> Option<Self> {
-        (!self.admits(new, cell)).then(|| new.clone())
-    }
-
-    fn admits(&self, new: &Self, cell: Cell<'_>) -> bool {
-        let (&Self::Stored { scalar: Some(old), scale, is_nullable, .. }, &Self::Scalar(new)) =
-            (self, new)
-        else {
-            return self == new;
-        };
-        let holds_type = match (old.integer(), new.integer()) {
-            (Some((bits, is_signed)), Some((new_bits, _))) => match cell {
-                Cell::Int(value) => new_bits <= bits && fits(value, bits, is_signed),
-                Cell::Null => new_bits <= bits,
-                _ => old == new,
-            },
-            _ => old == new,
-        };
-        holds_type
-            && match cell {
-                Cell::Null => is_nullable,
-                Cell::Decimal { scale: new_scale, .. } => new_scale <= scale,
-                _ => true,
-            }
-    }
-}
-
-fn fits(value: i64, bits: u8, is_signed: bool) -> bool {
-    let rest = value >> (bits - u8::from(is_signed)).min(63);
-    rest == 0 || is_signed && rest == -1
-}
 
 /// The columns of a row, in order.
 #[derive(Debug)]
@@ -173,17 +94,6 @@ impl Columns {
         })
     }
 
-    /// A column that was probably meant, as `First Name` by `first_name`.
-    pub(super) fn near_miss(&self, name: &str) -> Option<&str> {
-        fn letters(name: &str) -> impl Iterator<Item = char> {
-            name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
-        }
-        let names = self.iter().map(|column| column.name.as_str());
-        // JSON has keys such as `_id` and `@type` beside `id` and `type`.
-        let mut names = names.filter(|other| !other.starts_with(['_', '@', '$']));
-        names.find(|other| letters(other).eq(letters(name)))
-    }
-
     /// These columns, and one more.
     pub(super) fn with(&self, name: &str, kind: ColumnType) -> Arc<Self> {
         remembered(changed_key(self.fingerprint, name.as_bytes(), &kind), || {
@@ -209,14 +119,25 @@ impl Columns {
 /// What to remember a list by, if the one remembered by `key` gave a column the type `kind`. That
 /// is a type which a `Row` sets itself, so it has no options.
 pub(super) fn changed_key(key: u64, column: &[u8], kind: &ColumnType) -> u64 {
-    let code = match kind {
-        ColumnType::Inferred => 0,
-        ColumnType::Untyped(_) => 1,
-        ColumnType::Stored { .. } => 2,
-        ColumnType::Scalar(scalar) => 3 + *scalar as u64,
-        ColumnType::Folder(scalar) => !(*scalar as u64),
-    };
-    xxh3_64_with_seed(&code.to_le_bytes(), xxh3_64_with_seed(column, key))
+    /// Packs the few small numbers that a type is made of.
+    struct Code(u64);
+
+    impl Hasher for Code {
+        fn write(&mut self, bytes: &[u8]) {
+            self.0 = self.0 << 8 | u64::from(bytes.iter().fold(0, |all, byte| all | byte));
+        }
+
+        fn finish(&self) -> u64 {
+            self.0
+        }
+    }
+
+    let mut code = Code(1);
+    discriminant(kind).hash(&mut code);
+    if let ColumnType::Set(leaf) | ColumnType::Folder(leaf) = kind {
+        leaf.hash(&mut code);
+    }
+    xxh3_64_with_seed(&code.finish().to_le_bytes(), xxh3_64_with_seed(column, key))
 }
 
 impl Deref for Columns {

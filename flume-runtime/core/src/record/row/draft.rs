@@ -10,10 +10,12 @@ use std::sync::{Arc, OnceLock};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::builder::SLACK;
-use super::cell::{Cell, Cells, OFFSET, offset};
-use super::columns::{Column, ColumnType, Columns, changed_key, remembered};
-use super::name_index::NameIndex;
+use super::columns::{Columns, changed_key, remembered};
 use super::packed::Packed;
+use crate::record::schema::NameIndex;
+use crate::record::schema::{Column, ColumnType};
+use crate::record::value::encoding::{OFFSET, offset};
+use crate::record::value::{Value, Values};
 
 /// Places are those of the packed row that it began as, and then one for each added column.
 #[derive(Clone)]
@@ -73,9 +75,9 @@ impl Draft {
         self.slots[at].column.as_ref().unwrap_or_else(|| &self.base[at])
     }
 
-    pub(super) fn cell(&self, at: usize) -> Cell<'_> {
+    pub(super) fn cell(&self, at: usize) -> Value<'_> {
         let range = self.slots[at].cell.clone().unwrap_or_default();
-        Cells::trusted(&self.bytes[range]).next().expect("each column has a cell")
+        Values::trusted(&self.bytes[range]).next().expect("each column has a cell")
     }
 
     pub(super) fn bytes(&self) -> &[u8] {

@@ -3,19 +3,20 @@
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};
-use serde::ser::{Error as _, SerializeMap};
+use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Row;
 use super::builder::RowBuilder;
-use super::cell::{Cell, Cells};
-use super::columns::{Column, ColumnType, remembered};
+use super::columns::remembered;
 use crate::record::cast::same_type;
 use crate::record::long_numbers::{Kept, LongNumbers};
 use crate::record::names::ROW_NAME;
 use crate::record::number_forms::{JSON_NUMBER, JSON_NUMBERS_ARE_TEXT, Usual};
-use crate::record::spelling::{Spelling, is_rounded_by_float};
+use crate::record::schema::{Column, ColumnType};
+use crate::record::text::{TextOptions, is_rounded_by_float};
+use crate::record::value::{Value, Values};
 
 /// A row is a newtype of this, so that the codec can tell it from any other map.
 pub(crate) struct Entries<'a>(&'a Row);
@@ -30,12 +31,13 @@ impl Entries<'_> {
     }
 }
 
-impl Cell<'_> {
+impl Value<'_> {
     /// The cell, if `value` is one.
     #[inline(always)]
-    pub fn of_serialized<T: ?Sized>(value: &T) -> Option<Cell<'_>> {
-        // SAFETY: `T` is a `Cell`, which is covariant, so its lifetime may shrink to `value`'s.
-        same_type::<T, Cell<'_>>().then(|| unsafe { *std::ptr::from_ref(value).cast::<Cell<'_>>() })
+    pub fn of_serialized<T: ?Sized>(value: &T) -> Option<Value<'_>> {
+        // SAFETY: `T` is a `Value`, which is covariant, so its lifetime may shrink to `value`'s.
+        same_type::<T, Value<'_>>()
+            .then(|| unsafe { *std::ptr::from_ref(value).cast::<Value<'_>>() })
     }
 }
 
@@ -53,31 +55,6 @@ impl Serialize for Entries<'_> {
             map.serialize_entry(&column.name, &column.kind.typed(cell))?;
         }
         map.end()
-    }
-}
-
-impl Serialize for Cell<'_> {
-    #[inline]
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
-            Self::Null | Self::Untyped { is_null: true, .. } => serializer.serialize_none(),
-            Self::Bool(value) => serializer.serialize_bool(value),
-            Self::Int(value) => serializer.serialize_i64(value),
-            Self::UInt(value) => serializer.serialize_u64(value),
-            Self::F32(value) => serializer.serialize_f32(value),
-            Self::F64(value) => serializer.serialize_f64(value),
-            Self::Text(text) | Self::Untyped { text, .. } | Self::Json(text) => {
-                serializer.serialize_str(text)
-            }
-            Self::Bytes(bytes) => serializer.serialize_bytes(bytes),
-            Self::Decimal { .. } | Self::Uuid(_) => serializer.collect_str(self),
-            Self::Date(_) | Self::Time(_) | Self::Timestamp { .. } => match self.known() {
-                Some(known) => serializer.collect_str(&known),
-                None => Err(S::Error::custom("a date or time is out of range")),
-            },
-            Self::List(cells) => serializer.collect_seq(cells),
-            Self::Map(cells) => serializer.collect_map(cells.pairs()),
-        }
     }
 }
 
@@ -109,10 +86,10 @@ impl<'de> Visitor<'de> for RowVisitor {
             map.next_value_seed(Push(&mut values))?;
         }
         let column = |name| Column {
-            name: if let Cell::Text(text) = name { text.to_owned() } else { name.to_string() },
+            name: if let Value::Text(text) = name { text.to_owned() } else { name.to_string() },
             kind: ColumnType::Inferred,
         };
-        let list = || Cells::trusted(names.pushed()).map(column).collect();
+        let list = || Values::trusted(names.pushed()).map(column).collect();
         let row = values.finish_as(remembered(xxh3_64(names.pushed()), list));
         names.clear();
         SPARE.set(Some([names, values]));
@@ -150,21 +127,21 @@ impl<'de> Visitor<'de> for Push<'_> {
     }
 
     visits! {
-        visit_unit() => Cell::Null;
-        visit_none() => Cell::Null;
-        visit_bool(value: bool) => Cell::Bool(value);
-        visit_i64(value: i64) => Cell::Int(value);
-        visit_u64(value: u64) => Cell::UInt(value);
-        visit_i128(digits: i128) => Cell::Decimal { digits, scale: 0 };
-        visit_f32(value: f32) => Cell::F32(value);
-        visit_str(text: &str) => Cell::Text(text);
-        visit_bytes(bytes: &[u8]) => Cell::Bytes(bytes);
+        visit_unit() => Value::Null;
+        visit_none() => Value::Null;
+        visit_bool(value: bool) => Value::Bool(value);
+        visit_i64(value: i64) => Value::Int(value);
+        visit_u64(value: u64) => Value::UInt(value);
+        visit_i128(digits: i128) => Value::Decimal { digits, scale: 0 };
+        visit_f32(value: f32) => Value::F32(value);
+        visit_str(text: &str) => Value::Text(text);
+        visit_bytes(bytes: &[u8]) => Value::Bytes(bytes);
     }
 
     #[inline]
     fn visit_f64<E: de::Error>(self, value: f64) -> Result<Kept, E> {
         LongNumbers::note_kept(value);
-        self.0.push(Cell::F64(value));
+        self.0.push(Value::F64(value));
         Ok(Kept)
     }
 
@@ -176,9 +153,9 @@ impl<'de> Visitor<'de> for Push<'_> {
     fn visit_newtype_struct<D: Deserializer<'de>>(self, inner: D) -> Result<Kept, D::Error> {
         let mut builder = RowBuilder::new(Row::new().columns().clone());
         Push(&mut builder).deserialize(inner)?;
-        Cells::trusted(builder.pushed()).for_each(|cell| match cell {
-            Cell::Text(text) if is_rounded_by_float(text, Spelling::USUAL) => {
-                self.0.push(Cell::Json(text));
+        Values::trusted(builder.pushed()).for_each(|cell| match cell {
+            Value::Text(text) if is_rounded_by_float(text, TextOptions::USUAL) => {
+                self.0.push(Value::Json(text));
             }
             _ => self.0.push(cell),
         });
@@ -199,9 +176,9 @@ impl<'de> Visitor<'de> for Push<'_> {
         let mut first = None;
         if let Some(ahead) = &mut ahead {
             map.next_key_seed(Push(ahead))?;
-            first = Cells::trusted(ahead.pushed()).next();
+            first = Values::trusted(ahead.pushed()).next();
         }
-        if let Some(Cell::Text(JSON_NUMBER)) = first {
+        if let Some(Value::Text(JSON_NUMBER)) = first {
             return match Usual::of_json_number(map.next_value()?) {
                 Usual::Unsigned(number) => self.visit_u64(number),
                 Usual::Signed(number) => self.visit_i64(number),

@@ -1,14 +1,9 @@
 //! Records whose columns are known only at run time.
 
 mod builder;
-mod capture;
-mod cell;
 mod columns;
-mod convert;
 mod draft;
 mod entries;
-mod lookup;
-mod name_index;
 mod packed;
 mod packing;
 
@@ -20,18 +15,18 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub use builder::RowBuilder;
-pub use cell::{Cell, Cells};
-pub use columns::{Column, ColumnType, Columns};
+pub use columns::Columns;
 pub(crate) use entries::Entries;
 pub(crate) use packing::{columns_used_by, learn_columns};
 
 use self::draft::Draft;
-use self::lookup::Match;
 use self::packed::Packed;
 use super::cast::Exact;
+use super::leaf_type::{LeafType, Zone};
 use super::names::name_of;
 use super::scalar::Scalar;
-use super::spelling::TextCell;
+use super::schema::{Column, ColumnType, DataType, find_name, is_alike};
+use super::value::{Mismatch, Value, Values, capture, encoding, missing};
 use crate::{Error, ErrorKind, Result};
 
 /// A row of more columns than this becomes a [`Draft`] once it has been changed so many times.
@@ -68,6 +63,14 @@ enum Form {
     Draft(Box<Draft>),
 }
 
+/// How a column answers to a name. The better way is the lesser.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Match {
+    Exact,
+    /// It differs only in case and surrounding space.
+    Loose,
+}
+
 // SAFETY: it has no lifetime.
 unsafe impl Exact for Row {}
 
@@ -97,25 +100,13 @@ impl Row {
             _ => self.cell_named(name),
         };
         let Some((cell, kind)) = found else { return self.get_missing(name) };
-        let value = match (cell, kind) {
-            (Cell::Untyped { text, is_null }, ColumnType::Untyped(spelling)) => {
-                T::deserialize(TextCell::spelled(text, is_null, spelling))
-            }
-            (Cell::Int(number), ColumnType::Untyped(spelling)) => {
-                T::deserialize(convert::NumberOrMoment { number, spelling })
-            }
-            _ => T::deserialize(cell),
-        };
-        value.or_else(|cause| {
-            // A quoted blank is text to a string, and missing to a number.
-            let is_blank = matches!(cell, Cell::Untyped { text, .. } if text.trim().is_empty());
-            let missing = is_blank.then(|| convert::missing().ok()).flatten();
-            missing.ok_or_else(|| unreadable(name, cell, name_of::<T>(), &cause))
+        T::deserialize(cell.reader(kind.text_options())).or_else(|cause| {
+            get_otherwise(cell, kind).ok_or_else(|| unreadable(name, cell, name_of::<T>(), &cause))
         })
     }
 
     #[inline(never)]
-    fn cell_named(&self, name: &str) -> Option<(Cell<'_>, &ColumnType)> {
+    fn cell_named(&self, name: &str) -> Option<(Value<'_>, &ColumnType)> {
         let (_, at) = self.find(name, 0)?;
         let cell = match &self.0 {
             Form::Packed { packed, .. } => packed.cell(at),
@@ -125,9 +116,8 @@ impl Row {
     }
 
     fn get_missing<'a, T: Deserialize<'a>>(&self, name: &str) -> Result<T> {
-        let near = self.named_columns().near_miss(name);
-        let missing = near.is_none().then(|| convert::missing().ok()).flatten();
-        missing.ok_or_else(|| self.no_column(name, near))
+        let near = self.names().find(|column| is_alike(name, column));
+        near.is_none().then(missing).flatten().ok_or_else(|| self.no_column(name, near))
     }
 
     #[cold]
@@ -150,7 +140,9 @@ impl Row {
         fn scalar_of<T>(_: &T) -> Option<Scalar> {
             Scalar::of::<T>().or(Scalar::of_option::<T>())
         }
-        let kind = scalar_of(&value).map_or(ColumnType::Inferred, ColumnType::Scalar);
+        let kind = scalar_of(&value)
+            .map(LeafType::of_scalar)
+            .map_or(ColumnType::Inferred, ColumnType::Set);
         // Taken out, so that a `Serialize` that panics cannot leave half a cell in the row.
         let mut bytes = std::mem::take(self.bytes_to_change());
         let start = bytes.len();
@@ -172,7 +164,7 @@ impl Row {
         if !matches!(self.find(name, 0), Some((Match::Exact, _))) {
             let bytes = self.bytes_to_change();
             let start = bytes.len();
-            Cell::Untyped { text, is_null }.put(bytes);
+            Value::Untyped { text, is_null }.put(bytes);
             self.push(name, kind, start);
         }
     }
@@ -194,7 +186,7 @@ impl Row {
             Form::Packed { packed, .. } => &packed.bytes,
             Form::Draft(draft) => draft.bytes(),
         };
-        let cell = Cells::trusted(&bytes[start..]).next().expect("a cell was just written");
+        let cell = Values::trusted(&bytes[start..]).next().expect("a cell was just written");
         let kind = self.column(at).kind.changed_by(kind, cell);
         match &mut self.0 {
             Form::Packed { packed, .. } => packed.replace(at, kind, start),
@@ -273,14 +265,14 @@ impl Row {
     #[doc(hidden)]
     #[inline]
     #[must_use]
-    pub fn cells(&self) -> Cells<'_> {
-        Cells::trusted(self.packed().body())
+    pub fn cells(&self) -> Values<'_> {
+        Values::trusted(self.packed().body())
     }
 
     #[doc(hidden)]
     #[inline(always)]
     #[must_use]
-    pub fn cell(&self, index: usize) -> Cell<'_> {
+    pub fn cell(&self, index: usize) -> Value<'_> {
         self.packed().cell(index)
     }
 
@@ -302,16 +294,17 @@ impl Row {
 
     /// The first of the columns that answer to `name` best, from the place `from` on.
     fn find(&self, name: &str, from: usize) -> Option<(Match, usize)> {
-        match &self.0 {
+        let at = match &self.0 {
             Form::Packed { packed: Packed { columns, .. }, .. } => {
                 let places = columns.candidates(name).iter().copied().filter(|&at| at >= from);
-                Match::best(places.map(|at| (at, &columns[at])), name)
+                find_name(name, places.map(|at| (at, columns[at].name.as_str())))
             }
             Form::Draft(draft) => {
                 let places = draft.candidates(name).filter(|&at| at >= from);
-                Match::best(places.map(|at| (at, draft.column(at))), name)
+                find_name(name, places.map(|at| (at, draft.column(at).name.as_str())))
             }
-        }
+        }?;
+        Some((if self.column(at).name == name { Match::Exact } else { Match::Loose }, at))
     }
 
     /// The column at a place that [`Self::find`] gave.
@@ -353,14 +346,33 @@ impl Row {
     fn comparable(&self) -> impl Iterator<Item = (&str, (u8, &[u8]))> {
         let packed = self.packed();
         let end = packed.body().len();
-        let cells =
-            (0..self.len()).map(move |at| cell::comparable(&packed.bytes[packed.range(at, end)]));
+        let cells = (0..self.len())
+            .map(move |at| encoding::comparable(&packed.bytes[packed.range(at, end)]));
         self.names().zip(cells)
     }
 }
 
+/// The second meaning of a value that a `T` has refused.
 #[cold]
-fn unreadable(name: &str, cell: Cell<'_>, wanted: &str, cause: &convert::Mismatch) -> Error {
+fn get_otherwise<'a, T: Deserialize<'a>>(cell: Value<'a>, kind: &'a ColumnType) -> Option<T> {
+    match cell {
+        // A quoted blank is text to a string, and missing to a number.
+        Value::Untyped { text, .. } if text.trim().is_empty() => missing(),
+        Value::Timestamp { nanos, .. }
+            if matches!(
+                kind.data_type(),
+                DataType::Leaf(LeafType::Timestamp(_, Zone::Unstated))
+            ) =>
+        {
+            let instant = Value::Timestamp { nanos, utc: true };
+            T::deserialize(instant.reader::<Mismatch>(kind.text_options())).ok()
+        }
+        _ => None,
+    }
+}
+
+#[cold]
+fn unreadable(name: &str, cell: Value<'_>, wanted: &str, cause: &Mismatch) -> Error {
     let shown: String = cell.to_string().chars().take(80).collect();
     let message = format!("cannot get {shown} from the column `{name}` as `{wanted}`: {cause}");
     Error::new(ErrorKind::Data, message)

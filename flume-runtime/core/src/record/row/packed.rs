@@ -3,8 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::cell::{Cell, Cells, OFFSET, offset};
-use super::columns::{ColumnType, Columns};
+use super::columns::Columns;
+use crate::record::schema::ColumnType;
+use crate::record::value::encoding::{OFFSET, offset};
+use crate::record::value::{Value, Values};
 
 #[derive(Clone)]
 pub(super) struct Packed {
@@ -15,9 +17,9 @@ pub(super) struct Packed {
 
 impl Packed {
     #[inline(always)]
-    pub(super) fn cell(&self, index: usize) -> Cell<'_> {
+    pub(super) fn cell(&self, index: usize) -> Value<'_> {
         let body = self.body();
-        let mut rest = Cells::trusted(&body[self.start(index, body.len())..]);
+        let mut rest = Values::trusted(&body[self.start(index, body.len())..]);
         rest.next().expect("each column has a cell")
     }
 

@@ -10,8 +10,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Row;
 use super::builder::SLACK;
-use super::cell::{Cell, Cells, OFFSET, offset};
 use super::columns::{Columns, recall, remember, to_bytes};
+use crate::record::value::encoding::{OFFSET, offset};
+use crate::record::value::{Value, Values};
 
 /// Data whose every row has other keys would fill memory, so past this a row carries its own list.
 const MAX_REGISTERED_BYTES: usize = 4 << 20;
@@ -81,7 +82,7 @@ impl Row {
         let mut rest = cells;
         for _ in 0..columns.len() {
             bytes.extend_from_slice(&offset(cells.len() - rest.len()));
-            Cells::check_next(&mut rest)?;
+            Values::check_next(&mut rest)?;
         }
         rest.is_empty().then(|| Self::of(columns, bytes))
     }
@@ -91,9 +92,9 @@ impl Row {
         fingerprint: u64,
         list: &[u8],
         cells: &'a [u8],
-    ) -> Option<Vec<(String, Cell<'a>)>> {
+    ) -> Option<Vec<(String, Value<'a>)>> {
         let checked = Self::unpack(fingerprint, list, cells)?;
-        Some(checked.names().map(str::to_owned).zip(Cells::trusted(cells)).collect())
+        Some(checked.names().map(str::to_owned).zip(Values::trusted(cells)).collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use flume_core::record::{Known, Scalar, Spelling};
+use flume_core::record::{DateOrDecimal, Scalar, TextOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::sink::names::within;
@@ -109,7 +109,7 @@ pub(crate) fn loose_spelling(folder: &str) -> String {
 
 /// One spelling of a number, a time or a `bool`. Tools differ in their zeros, zones and exponents.
 fn loose_value(text: &str) -> Option<String> {
-    let known = |scalar| Spelling::USUAL.known(scalar, text).ok();
+    let known = |scalar| TextOptions::USUAL.date_or_decimal(scalar, text).ok();
     if let Ok(whole) = text.parse::<i128>() {
         Some(whole.to_string())
     } else if let Ok(number) = text.parse::<f64>() {
@@ -119,7 +119,9 @@ fn loose_value(text: &str) -> Option<String> {
         Some(text.to_ascii_lowercase())
     } else {
         let moment = match known(Scalar::DateTimeUtc) {
-            Some(Known::DateTimeUtc(instant)) => Known::DateTime(instant.naive_utc()),
+            Some(DateOrDecimal::DateTimeUtc(instant)) => {
+                DateOrDecimal::DateTime(instant.naive_utc())
+            }
             _ => known(Scalar::DateTime).or_else(|| known(Scalar::Time))?,
         };
         Some(moment.to_string())

@@ -3,7 +3,7 @@
 //! A first pass over the record reads the values that name the folder, and notes a [`Step`] for each
 //! field. The format then serializes [`Rest`], which follows those steps.
 
-use flume_core::record::{Cell, Known, Row};
+use flume_core::record::{DateOrDecimal, Row, Value};
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::columns::PartitionColumns;
@@ -61,7 +61,7 @@ impl Splitter {
         let mut rest = row.clone();
         for (name, (text, _)) in self.columns.names.iter().zip(&mut self.values) {
             let cell = row.cell(row.columns().position(name).ok_or_else(|| no_column(name))?);
-            write_value(name, &cell, matches!(cell, Cell::Timestamp { utc: false, .. }), text)?;
+            write_value(name, &cell, matches!(cell, Value::Timestamp { utc: false, .. }), text)?;
             rest.remove(name);
         }
         self.name_folder();
@@ -112,7 +112,8 @@ impl Splitter {
         if std::mem::replace(is_found, true) {
             return Err(Stop::Fault(format!("a record has two columns named `{name}`").into()));
         }
-        let is_date_time = matches!(Known::take(value), Some(Some(Known::DateTime(_))));
+        let is_date_time =
+            matches!(DateOrDecimal::take(value), Some(Some(DateOrDecimal::DateTime(_))));
         write_value(name, value, is_date_time, text).map_err(Stop::Fault)
     }
 }

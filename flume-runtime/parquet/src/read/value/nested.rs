@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 
-use super::super::binding::field_for;
 use super::super::column::{Column, Shape};
 use super::super::mismatch::{Mismatch, Result};
-use super::Value;
+use super::ValueAt;
+use flume_core::record::name_for;
 
 #[inline(always)]
 fn read_field<'r, S: DeserializeSeed<'r>>(
@@ -16,7 +16,7 @@ fn read_field<'r, S: DeserializeSeed<'r>>(
     slot: usize,
     seed: S,
 ) -> Result<S::Value> {
-    match (Value { column, slot }).read(seed) {
+    match (ValueAt { column, slot }).read(seed) {
         Ok(value) => Ok(value),
         Err(why) => Err(why.within(&column.name)),
     }
@@ -76,8 +76,9 @@ impl<'r> MapAccess<'r> for ByName<'r> {
     #[inline]
     fn next_key_seed<K: DeserializeSeed<'r>>(&mut self, seed: K) -> Result<Option<K::Value>> {
         let Some(column) = self.columns.get(self.next) else { return Ok(None) };
-        let is_column = |field: &str| self.columns.iter().any(|column| column.name == field);
-        let name = field_for(&column.name, self.wanted, is_column).unwrap_or(&column.name);
+        let is_taken = |at: usize| self.columns.iter().any(|it| it.name == self.wanted[at]);
+        let at = name_for(&column.name, self.wanted, is_taken);
+        let name = at.map_or(column.name.as_str(), |at| self.wanted[at]);
         seed.deserialize(BorrowedStrDeserializer::new(name)).map(Some)
     }
 
@@ -96,7 +97,7 @@ pub(super) struct Entries<'r> {
 }
 
 impl<'r> Entries<'r> {
-    pub(super) fn of(Value { column, slot }: Value<'r>) -> Self {
+    pub(super) fn of(ValueAt { column, slot }: ValueAt<'r>) -> Self {
         let Shape::List { entry, starts, .. } = &column.shape else {
             unreachable!("the caller found a list")
         };
@@ -117,8 +118,8 @@ impl<'r> Entries<'r> {
         visitor.visit_map(self)
     }
 
-    fn half(&self, index: usize) -> Value<'r> {
-        Value {
+    fn half(&self, index: usize) -> ValueAt<'r> {
+        ValueAt {
             column: &self.list.keys_and_values().expect("this is a map")[index],
             slot: self.slots.start,
         }
@@ -130,7 +131,7 @@ impl<'r> SeqAccess<'r> for Entries<'r> {
 
     #[inline]
     fn next_element_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.slots.next().map(|slot| Value { column: self.entry, slot }.read(seed)).transpose()
+        self.slots.next().map(|slot| ValueAt { column: self.entry, slot }.read(seed)).transpose()
     }
 
     fn size_hint(&self) -> Option<usize> {

@@ -5,19 +5,19 @@ mod usual;
 
 use flume_core::record::chrono::{NaiveDate, Timelike};
 use flume_core::record::rust_decimal::Decimal;
+use flume_core::record::{DataType, LeafType};
 use flume_core::record::{
-    Cell, Known, Row, Scalar, days_of, name_of, same_type, serialize_plainly, take,
+    DateOrDecimal, Row, Scalar, Value, days_of, name_of, same_type, serialize_plainly, take,
 };
 use serde::ser::{Impossible, Serialize, Serializer};
-use serde_json::Value;
+
+use serde_json::Value as Json;
 
 use self::groups::{Entries, Fields, Map};
 use super::leaf::Origin;
-use super::rows::{add_cell, add_row, natural_type};
-use super::schema::{DECIMAL_DIGITS, UNKNOWN};
+use super::rows::{add_cell, add_row};
 use super::settings::Settings;
 use super::tree::{Columns, Growth, Kind, Node};
-use crate::types::{DataType, LeafType};
 use flume_io::json_text::to_json_text;
 use flume_io::sink::fault::Fault;
 
@@ -58,10 +58,10 @@ fn begin(root: &mut Node, growth: &mut Growth<'_>) -> Result {
 
 #[inline(always)]
 fn is_json_value<T: ?Sized>() -> bool {
-    same_type::<T, Value>()
-        || same_type::<T, Option<Value>>()
-        || same_type::<T, &Value>()
-        || same_type::<T, Option<&Value>>()
+    same_type::<T, Json>()
+        || same_type::<T, Option<Json>>()
+        || same_type::<T, &Json>()
+        || same_type::<T, Option<&Json>>()
 }
 
 /// Serializing stops once the first byte has filled the buffer.
@@ -72,12 +72,12 @@ fn is_json_object<T: Serialize + ?Sized>(value: &T) -> bool {
 }
 
 #[inline]
-fn is_leap_second(known: Known) -> bool {
+fn is_leap_second(known: DateOrDecimal) -> bool {
     let nanos = match known {
-        Known::Time(time) => time.nanosecond(),
-        Known::DateTime(moment) => moment.nanosecond(),
-        Known::DateTimeUtc(moment) => moment.nanosecond(),
-        Known::Date(_) | Known::Decimal(_) => 0,
+        DateOrDecimal::Time(time) => time.nanosecond(),
+        DateOrDecimal::DateTime(moment) => moment.nanosecond(),
+        DateOrDecimal::DateTimeUtc(moment) => moment.nanosecond(),
+        DateOrDecimal::Date(_) | DateOrDecimal::Decimal(_) => 0,
     };
     nanos >= 1_000_000_000
 }
@@ -116,9 +116,9 @@ impl<'a, 's> Slot<'a, 's> {
     #[inline(always)]
     pub(super) fn fill<T: Serialize + ?Sized>(mut self, value: &T) -> Result {
         self.type_name = name_of::<T>();
-        if let Some(cell @ Cell::Json(_)) = Cell::of_serialized(value) {
+        if let Some(cell @ Value::Json(_)) = Value::of_serialized(value) {
             let Self { node, rep, growth, .. } = self.own()?;
-            return Ok(add_cell(node, cell, &UNKNOWN, rep, growth)?);
+            return Ok(add_cell(node, cell, &DataType::UNKNOWN, rep, growth)?);
         }
         let is_json = matches!(self.node.leaf.leaf_type, LeafType::Json);
         if is_json || self.place != Place::Record && is_json_object(value) {
@@ -126,11 +126,11 @@ impl<'a, 's> Slot<'a, 's> {
         }
         if let Some(&date) = take::<T, NaiveDate>(value) {
             let days = days_of(date);
-            return self.word(LeafType::Date, days.into(), Cell::Date(days));
+            return self.word(LeafType::Date, days.into(), Value::Date(days));
         } else if let Some(decimal) = take::<T, Decimal>(value) {
             return self.own()?.decimal(decimal);
         }
-        match Known::take(value).filter(|_| Scalar::of_option::<T>().is_none()) {
+        match DateOrDecimal::take(value).filter(|_| Scalar::of_option::<T>().is_none()) {
             Some(Some(known)) => self.own()?.known(known),
             _ => serialize_plainly(value, self),
         }
@@ -155,27 +155,25 @@ impl<'a, 's> Slot<'a, 's> {
         if json.starts_with('"') && !is_json_value::<T>() {
             json = serde_json::from_str(&json).map_err(Fault::new)?;
         }
-        self.convert(Cell::Text(&json), LeafType::Json, json.len())
+        self.convert(Value::Text(&json), LeafType::Json, json.len())
     }
 
     #[inline(always)]
     fn decimal(self, decimal: &Decimal) -> Result {
-        if self.node.leaf.leaf_type
-            != (LeafType::Decimal { precision: DECIMAL_DIGITS, scale: decimal.scale() as u8 })
-        {
-            return self.known(Known::Decimal(*decimal));
+        if self.node.leaf.leaf_type != LeafType::decimal(decimal.scale() as u8) {
+            return self.known(DateOrDecimal::Decimal(*decimal));
         }
         self.node.leaf.wide.push(decimal.mantissa());
         self.count(WIDE_COST)
     }
 
     #[inline(never)]
-    fn known(self, known: Known) -> Result {
+    fn known(self, known: DateOrDecimal) -> Result {
         if is_leap_second(known) {
             return Err(Fault::new(format_args!("Parquet cannot hold {known}")));
         }
-        let cell = Cell::from(known);
-        let natural = natural_type(cell, self.growth);
+        let cell = Value::from(known);
+        let natural = cell.natural_type(self.growth.settings.decimal_scale);
         self.convert(cell, natural, WIDE_COST - VALUE_COST)
     }
 
@@ -205,14 +203,14 @@ impl<'a, 's> Slot<'a, 's> {
     }
 
     #[inline(always)]
-    fn convert(self, cell: Cell<'_>, natural: LeafType, bytes: usize) -> Result {
+    fn convert(self, cell: Value<'_>, natural: LeafType, bytes: usize) -> Result {
         self.growth.size += VALUE_COST + bytes;
         Ok(self.node.push(cell, natural, self.rep)?)
     }
 
     /// Adds `cell`, which a column of the type `natural` holds as `word`.
     #[inline(always)]
-    fn word(self, natural: LeafType, word: i64, cell: Cell<'_>) -> Result {
+    fn word(self, natural: LeafType, word: i64, cell: Value<'_>) -> Result {
         let slot = self.own()?;
         if slot.node.leaf.leaf_type != natural {
             return slot.convert(cell, natural, 0);
@@ -236,7 +234,7 @@ macro_rules! integers {
     ($($method:ident: $type:ty as $cell:ident),*) => {$(
         #[inline(always)]
         fn $method(self, value: $type) -> Result {
-            self.word(LeafType::int(<$type>::BITS as u8, <$type>::MIN != 0), value as i64, Cell::$cell(value.into()))
+            self.word(LeafType::int(<$type>::BITS as u8, <$type>::MIN != 0), value as i64, Value::$cell(value.into()))
         }
     )*};
 }
@@ -258,34 +256,30 @@ impl<'a, 's> Serializer for Slot<'a, 's> {
     }
 
     fn serialize_i128(self, digits: i128) -> Result {
-        let natural = LeafType::Decimal { precision: DECIMAL_DIGITS, scale: 0 };
-        self.own()?.convert(Cell::Decimal { digits, scale: 0 }, natural, WIDE_COST - VALUE_COST)
+        let natural = LeafType::decimal(0);
+        self.own()?.convert(Value::Decimal { digits, scale: 0 }, natural, WIDE_COST - VALUE_COST)
     }
 
     fn serialize_u128(self, value: u128) -> Result {
         match value.try_into() {
             Ok(digits) => self.serialize_i128(digits),
-            Err(_) => self.own()?.convert(
-                Cell::Text(&value.to_string()),
-                LeafType::Decimal { precision: DECIMAL_DIGITS, scale: 0 },
-                0,
-            ),
+            Err(_) => self.own()?.convert(Value::Text(&value.to_string()), LeafType::decimal(0), 0),
         }
     }
 
     #[inline(always)]
     fn serialize_bool(self, value: bool) -> Result {
-        self.word(LeafType::Bool, value.into(), Cell::Bool(value))
+        self.word(LeafType::Bool, value.into(), Value::Bool(value))
     }
 
     #[inline(always)]
     fn serialize_f32(self, value: f32) -> Result {
-        self.word(LeafType::Float, f64::from(value).to_bits().cast_signed(), Cell::F32(value))
+        self.word(LeafType::Float, f64::from(value).to_bits().cast_signed(), Value::F32(value))
     }
 
     #[inline(always)]
     fn serialize_f64(self, value: f64) -> Result {
-        self.word(LeafType::Double, value.to_bits().cast_signed(), Cell::F64(value))
+        self.word(LeafType::Double, value.to_bits().cast_signed(), Value::F64(value))
     }
 
     fn serialize_char(self, value: char) -> Result {
@@ -303,7 +297,7 @@ impl<'a, 's> Serializer for Slot<'a, 's> {
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Result {
-        self.own()?.convert(Cell::Bytes(bytes), LeafType::Binary, bytes.len())
+        self.own()?.convert(Value::Bytes(bytes), LeafType::Binary, bytes.len())
     }
 
     #[inline]
@@ -404,10 +398,11 @@ impl Slot<'_, '_> {
             }
             _ => None,
         };
-        match scalar.and_then(|scalar| flume_core::record::Spelling::USUAL.known(scalar, text).ok())
-        {
+        match scalar.and_then(|scalar| {
+            flume_core::record::TextOptions::USUAL.date_or_decimal(scalar, text).ok()
+        }) {
             Some(known) => self.known(known),
-            None => self.convert(Cell::Text(text), LeafType::Text, text.len()),
+            None => self.convert(Value::Text(text), LeafType::Text, text.len()),
         }
     }
 }

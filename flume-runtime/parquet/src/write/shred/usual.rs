@@ -2,12 +2,11 @@
 
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::rust_decimal::Decimal;
+use flume_core::record::{DECIMAL_DIGITS, LeafType};
 use flume_core::record::{Exact, days_of, take, take_text};
 
 use super::super::leaf::Leaf;
-use super::super::schema::DECIMAL_DIGITS;
 use super::{VALUE_COST, WIDE_COST};
-use crate::types::LeafType;
 
 /// Gives what the value costs to hold, or `None` if it has not been added.
 #[inline(always)]

@@ -10,8 +10,8 @@ use super::quotes::{OPEN_QUOTE, split_quoted};
 use super::row::RowCells;
 use crate::blocks::State;
 use flume_io::source::Reject;
+use flume_io::source::fault::list;
 use flume_io::source::fault::{Fault, excerpt};
-use flume_io::source::names::list;
 
 /// What becomes of a row that is not a record.
 pub(super) enum Verdict {
@@ -189,7 +189,7 @@ impl Batch<'_> {
             let is_numeric = |c: char| c.is_ascii_digit() || "+-eE".contains(c) || c == mark;
             text.matches(mark).count() == 1 && text.chars().all(is_numeric)
         };
-        let decimal_comma = self.dialect.spelling.decimal_comma;
+        let decimal_comma = self.dialect.text_options.decimal_comma;
         if self.dialect.spells_null(text) {
             "; make the field an `Option` if it may be missing".to_owned()
         } else if is_placeholder(text) {

@@ -50,7 +50,7 @@ impl<'s> Batch<'s> {
         Self {
             blocks,
             dialect,
-            decimal_point: if dialect.spelling.decimal_comma { b',' } else { b'.' },
+            decimal_point: if dialect.text_options.decimal_comma { b',' } else { b'.' },
             instructions: Instructions::best(),
             columns: Arc::default(),
             index: Index::default(),

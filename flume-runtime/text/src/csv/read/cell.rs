@@ -135,7 +135,7 @@ impl<'r> Cell<'r> {
         let inner = self.inner();
         let quick =
             inner.whole(number::signed(inner.onward())).and_then(|value| value.try_into().ok());
-        quick.or_else(|| self.batch.dialect.spelling.integer(self.text())).ok_or_else(not::<T>)
+        quick.or_else(|| self.batch.dialect.text_options.integer(self.text())).ok_or_else(not::<T>)
     }
 
     #[inline(always)]
@@ -150,7 +150,7 @@ impl<'r> Cell<'r> {
     fn unusual_float<F: Float>(self) -> Result<F, Fault> {
         let inner = self.inner();
         let quick = inner.whole(number::decimal(inner.onward(), self.batch.decimal_point));
-        quick.or_else(|| self.batch.dialect.spelling.float(self.text())).ok_or_else(not::<F>)
+        quick.or_else(|| self.batch.dialect.text_options.float(self.text())).ok_or_else(not::<F>)
     }
 
     /// Whether an `Option` reads this as `None`.
@@ -178,7 +178,7 @@ impl<'r> Cell<'r> {
     /// For all that is not worth a quick path of its own.
     #[inline(always)]
     fn as_text(self) -> TextCell<'r, Fault> {
-        TextCell::spelled(self.text(), false, &self.batch.dialect.spelling)
+        TextCell::spelled(self.text(), false, &self.batch.dialect.text_options)
     }
 }
 
@@ -234,7 +234,7 @@ impl<'r> Deserializer<'r> for Cell<'r> {
 
     #[inline(always)]
     fn deserialize_str<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
-        self.batch.dialect.spelling.visit(self.text(), visitor)
+        self.batch.dialect.text_options.visit(self.text(), visitor)
     }
 
     fn deserialize_bytes<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -288,10 +288,10 @@ impl<'r> Deserializer<'r> for Cell<'r> {
         if is_decimal::<V::Value>() {
             return self.deserialize_str(visitor);
         }
-        let (text, spelling) = (self.text(), &self.batch.dialect.spelling);
-        let cell = TextCell::spelled(text, self.is_null(), spelling);
+        let (text, text_options) = (self.text(), &self.batch.dialect.text_options);
+        let cell = TextCell::spelled(text, self.is_null(), text_options);
         // A whole number that is too long for an integer is text already.
-        if LongNumbers::is_one::<V>(text, spelling) && text.contains(['.', ',', 'e', 'E']) {
+        if LongNumbers::is_one::<V>(text, text_options) && text.contains(['.', ',', 'e', 'E']) {
             return self.batch.long_numbers.visit(text, visitor, |it| cell.deserialize_any(it));
         }
         cell.deserialize_any(visitor)

@@ -1,6 +1,6 @@
 //! What each cell of a record takes, for judging the first rows of a file without the record's type.
 
-use flume_core::record::{Description, Scalar, Spelling, Structure};
+use flume_core::record::{Description, Scalar, Structure, TextOptions};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -62,28 +62,28 @@ impl CellType {
         }
     }
 
-    pub(super) fn fit(&self, cell: &str, is_null: bool, spelling: &Spelling) -> Fit {
+    pub(super) fn fit(&self, cell: &str, is_null: bool, text_options: &TextOptions) -> Fit {
         let is_taken = match &self.takes {
             _ if is_null && self.is_optional => return Fit::Text,
             Takes::AnyText => return Fit::Text,
             Takes::Unknown => return Fit::Unknown,
             Takes::Variants(names) => names.iter().any(|name| name == cell),
-            Takes::Scalar(scalar) => parses(*scalar, cell, spelling),
+            Takes::Scalar(scalar) => parses(*scalar, cell, text_options),
         };
         if is_taken { Fit::Parsed } else { Fit::Refused }
     }
 }
 
 /// Whether `cell` spells a `scalar`. Any number counts as one of every type of number.
-pub(super) fn parses(scalar: Scalar, cell: &str, spelling: &Spelling) -> bool {
+pub(super) fn parses(scalar: Scalar, cell: &str, text_options: &TextOptions) -> bool {
     match scalar {
-        Scalar::Bool => spelling.boolean(cell).is_some(),
+        Scalar::Bool => text_options.boolean(cell).is_some(),
         Scalar::Char => cell.chars().count() == 1,
         Scalar::Date
         | Scalar::Time
         | Scalar::DateTime
         | Scalar::DateTimeUtc
-        | Scalar::DateTimeOffset => spelling.known(scalar, cell).is_ok(),
-        _ => spelling.float::<f64>(cell).is_some(),
+        | Scalar::DateTimeOffset => text_options.date_or_decimal(scalar, cell).is_ok(),
+        _ => text_options.float::<f64>(cell).is_some(),
     }
 }

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::shape::{Kind, Shape};
+use flume_core::record::{BindError, bind, same_name};
 use flume_io::source::fault::excerpt;
-use flume_io::source::names::{near_miss, same_name};
-use flume_io::source::partition::column_for_field;
 use flume_io::store::partition::PartitionColumn;
 
 /// The columns of one file. Those that its folders name are numbered after its own.
@@ -75,27 +74,23 @@ impl Columns {
         takes_sequence: bool,
         folders: &[PartitionColumn],
     ) -> Result<(), String> {
-        let (all_names, mut unbound) = (fields.concat(), Vec::new());
-        for names in fields {
-            let before = self.bound.len();
-            for name in names {
-                let binding = self.binding(name, &all_names)?;
-                self.bound.extend(binding);
+        let heads = self.heads(&fields.concat());
+        let names = Vec::from_iter(heads.iter().map(|head| head.key.as_str()));
+        let folders = Vec::from_iter(folders.iter().map(|folder| folder.name.as_str()));
+        let found = bind(fields, &names, &folders).map_err(|error| match error {
+            BindError::Ambiguous { .. } => {
+                format!("{error}, or name them all with `.skip_rows(..).header([..])`")
             }
-            if self.bound.len() == before {
-                match column_for_field(names, folders) {
-                    Some(at) => self.bound.push(Binding::plain(&names[0], self.names.len() + at)),
-                    None => unbound.extend(names),
-                }
+            BindError::NearMiss { .. } => error.to_string(),
+        })?;
+        self.bound.extend(found.into_iter().flatten().map(|it| match heads.get(it.column) {
+            Some(head) => {
+                Binding { key: it.name.to_owned(), columns: head.columns.clone(), ..*head }
             }
-        }
-        let offered = self.names.iter().chain(folders.iter().map(|folder| &folder.name));
-        let unused = offered.enumerate().filter(|&(column, _)| !self.is_bound(column));
-        for field in &unbound {
-            unused.clone().find_map(|(_, name)| near_miss(field, name)).map_or(Ok(()), Err)?;
-        }
+            None => Binding::plain(it.name, self.names.len() + it.column - heads.len()),
+        }));
         let is_plain = |field: &Binding| field.columns.len() == 1 && field.dots.is_none();
-        let is_one_each = unbound.is_empty() && self.bound.len() == fields.len();
+        let is_one_each = self.bound.len() == fields.len();
         if takes_sequence && is_one_each && self.bound.iter().all(is_plain) {
             self.sequence = self.bound.iter().map(|field| field.columns.start).collect();
         }
@@ -123,40 +118,29 @@ impl Columns {
         self.bound.iter().any(|binding| binding.columns.contains(&column))
     }
 
-    /// The column of `field`, or the columns of its parts.
-    fn binding(&self, field: &str, fields: &[String]) -> Result<Option<Binding>, String> {
-        let whole = self.find(field, fields)?;
-        let is_part = |name: &String| is_part(name, field) && !fields.contains(name);
-        Ok(whole.or(self.names.iter().position(is_part)).map(|first| {
-            let parts = self.names[first + 1..].iter().take_while(|name| is_part(name));
-            Binding {
-                key: field.to_owned(),
-                columns: first..first + 1 + parts.count(),
-                dots: whole.is_none().then(|| field.split('.').count()),
+    /// The header with each run of a field's parts, such as `address.city, address.zip` or
+    /// `pair, pair.1`, as one column of that field's name.
+    fn heads(&self, fields: &[String]) -> Vec<Binding> {
+        let mut heads = Vec::<Binding>::new();
+        for (column, name) in self.names.iter().enumerate() {
+            let is_field = |name: &str| fields.iter().any(|field| same_name(field, name));
+            let whole = fields.iter().find(|field| is_part(name, field) && !is_field(name));
+            let is_new = |field: &str| {
+                heads.iter().all(|head| head.key != field)
+                    && !self.names.iter().any(|it| same_name(it, field))
+            };
+            match (whole.map(|field| (field, is_new(field))), heads.last_mut()) {
+                (Some(_), Some(last)) if is_field(&last.key) && is_part(name, last.key.trim()) => {
+                    last.columns.end += 1;
+                }
+                (Some((field, true)), _) => {
+                    let dots = Some(field.split('.').count());
+                    heads.push(Binding { dots, ..Binding::plain(field, column) });
+                }
+                _ => heads.push(Binding::plain(name, column)),
             }
-        }))
-    }
-
-    /// The column that is spelled as `field` is, or else the one that no other field has claimed.
-    fn find(&self, field: &str, fields: &[String]) -> Result<Option<usize>, String> {
-        let alike = self.names.iter().enumerate().filter(|(_, name)| same_name(name, field));
-        let is_exact = alike.clone().any(|(_, name)| name == field);
-        let mut found = alike.filter(|(column, name)| match is_exact {
-            true => *name == field,
-            false => {
-                !fields.contains(name)
-                    && !self.bound.iter().any(|other| other.columns.start == *column)
-            }
-        });
-        match (found.next(), found.next()) {
-            (Some((first, _)), Some((second, _))) => Err(format!(
-                "columns {} and {} could both be `{field}`; rename one, or name them all with \
-                 `.skip_rows(..).header([..])`",
-                first + 1,
-                second + 1
-            )),
-            (found, _) => Ok(found.map(|(column, _)| column)),
         }
+        heads
     }
 
     pub(super) fn describe(&self, column: usize) -> String {

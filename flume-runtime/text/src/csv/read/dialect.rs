@@ -1,11 +1,11 @@
 //! What the options and the record's type say about the files.
 
-use flume_core::record::Spelling;
+use flume_core::record::TextOptions;
 use serde::{Deserialize, Serialize};
 
 use super::shape::Shape;
 use crate::blocks::Syntax;
-use flume_io::schema::Schema;
+use flume_core::record::Schema;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Dialect {
@@ -15,7 +15,7 @@ pub(super) struct Dialect {
     /// What comes before a character that is text. In RFC 4180 that is a quote, before a quote.
     pub(super) escape: Option<u8>,
     pub(super) comment: Option<u8>,
-    pub(super) spelling: Spelling,
+    pub(super) text_options: TextOptions,
     pub(super) nulls: Vec<String>,
     pub(super) shape: Shape,
     /// For a `Row`, the columns of the first file, whose names the other files' columns take.

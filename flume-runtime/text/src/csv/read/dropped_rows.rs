@@ -140,7 +140,7 @@ impl Dialect {
     }
 
     fn fit(&self, cell_type: &CellType, cell: &str) -> Fit {
-        cell_type.fit(cell, self.spells_null(cell.trim()), &self.spelling)
+        cell_type.fit(cell, self.spells_null(cell.trim()), &self.text_options)
     }
 
     fn may_be_null(&self, cell: &str) -> bool {
@@ -152,7 +152,7 @@ impl Dialect {
         let moments = [Scalar::Date, Scalar::Time, Scalar::DateTime, Scalar::DateTimeUtc];
         is_number(cell)
             || ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(cell.trim()))
-            || has_digit(cell) && moments.into_iter().any(|it| parses(it, cell, &self.spelling))
+            || has_digit(cell) && moments.into_iter().any(|it| parses(it, cell, &self.text_options))
     }
 }
 

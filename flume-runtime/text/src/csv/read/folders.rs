@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use flume_core::record::{Cell, Column, ColumnType};
+use flume_core::record::{Column, ColumnType, Value};
 
 use super::batch::Batch;
 use super::columns::{Binding, Columns};
 use super::dialect::{Dialect, Header};
 use super::row::RowCells;
 use super::shape::Kind;
-use flume_io::source::names::same_name;
+use flume_core::record::same_name;
 use flume_io::source::partition::column_for_field;
 use flume_io::store::partition::PartitionColumn;
 
@@ -23,8 +23,8 @@ impl Dialect {
         let keys: HashSet<_> = columns.bound.iter().map(|it| it.key.as_str()).collect();
         let column = |binding: &Binding| {
             let kind = match binding.columns.start.checked_sub(columns.names.len()) {
-                Some(folder) => folders[folder].column_type(&self.spelling),
-                None => ColumnType::Untyped(self.spelling.clone()),
+                Some(folder) => folders[folder].column_type(&self.text_options),
+                None => ColumnType::Untyped(self.text_options.clone()),
             };
             let usual =
                 Some(self.first_file.name_for(&binding.key)).filter(|it| !keys.contains(it));
@@ -71,8 +71,8 @@ impl Batch<'_> {
         let mut shared = self.columns.shared.iter().filter(|(column, _)| *column < row.width());
         shared.find_map(|&(column, folder)| {
             let cell = row.cell(column);
-            let own = Cell::Untyped { text: cell.text(), is_null: cell.is_null() };
-            self.blocks.input().partition[folder].check(own, &self.dialect.spelling).err()
+            let own = Value::Untyped { text: cell.text(), is_null: cell.is_null() };
+            self.blocks.input().partition[folder].check(own, &self.dialect.text_options).err()
         })
     }
 }

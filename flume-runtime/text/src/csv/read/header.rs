@@ -8,7 +8,8 @@ use super::dialect::{Dialect, Header, can_be_special};
 use super::first_rows::{ROWS_SEARCHED, Reading, rows};
 use super::shape::Kind;
 use crate::blocks::{Flaw, Head, Preamble, TextFormat};
-use flume_io::source::names::{list, same_name};
+use flume_core::record::same_name;
+use flume_io::source::fault::list;
 use flume_io::source::partition::column_for_field;
 
 impl TextFormat for Dialect {
@@ -50,7 +51,7 @@ impl Dialect {
         let is_tsv = name.split('.').skip(1).any(|extension| matches!(extension, "tsv" | "tab"));
         let is_single = matches!(self.shape.kind, Kind::Tuple(1));
         let is_bare_list = matches!((&self.header, &self.shape.kind), (Header::None, Kind::List));
-        let guesses: &[u8] = match (is_tsv, self.spelling.decimal_comma) {
+        let guesses: &[u8] = match (is_tsv, self.text_options.decimal_comma) {
             // Nothing in such a file could show that its name is wrong.
             (true, _) if is_single || is_bare_list => b"\t",
             (true, false) => b"\t,;|",
@@ -156,7 +157,7 @@ impl Dialect {
         let is_list = matches!(self.shape.kind, Kind::List);
         let others = delimiters[1..].iter().filter_map(first_row);
         let mut others = others.filter(|row| {
-            let is_number_comma = self.spelling.decimal_comma && row.delimiter == b',';
+            let is_number_comma = self.text_options.decimal_comma && row.delimiter == b',';
             least > 1 && row.cells.len() >= least && !(is_number_comma && usual.cells.len() > 1)
         });
         // Tabs come first only if the file's name says so, and that settles it.

@@ -27,10 +27,12 @@ use flume_core::types::Witness;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
+use crate::stored::{Format, declare_columns};
 use batch::Batch;
 use columns::Columns;
 use dialect::{Dialect, Header, can_be_special};
-use flume_io::schema::Schema;
+use flume_core::record::Schema;
+use flume_io::schema::declare_schema;
 use flume_io::source::paths::Paths;
 use flume_io::source::settings::Request;
 pub use reader::CsvReader;
@@ -100,7 +102,7 @@ impl Csv {
     /// Reads `1,5` as one and a half.
     #[must_use]
     pub fn decimal_comma(mut self) -> Self {
-        self.format.spelling.decimal_comma = true;
+        self.format.text_options.decimal_comma = true;
         self
     }
 
@@ -151,7 +153,7 @@ impl Csv {
         let Self { request, mut format } = self;
         let folders = Folders {
             record,
-            is_respelled: &|text| format.spells_null(text) || format.spelling.may_change(text),
+            is_respelled: &|text| format.spells_null(text) || format.text_options.may_change(text),
             own_columns: &|first: &FirstRecord| {
                 format.own_names(&first.preamble.header::<Columns>())
             },
@@ -159,6 +161,9 @@ impl Csv {
             takes_outer_folders: !matches!(format.header, Header::None),
         };
         let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
+        let (delimiter, encoding) =
+            (format.delimiter.unwrap_or(b','), text.settings.encoding.clone());
+        declare_columns(run, &text.files, Format::Csv { delimiter, encoding });
         if record.structure == Structure::Row {
             let first = text.files.iter().filter(|file| file.len > 0 && file.pipe.is_none());
             let start = |file| Some((FirstRecord::read(file, &text.settings, &format).ok()?, file));
@@ -166,7 +171,7 @@ impl Csv {
             if let Some((start, file)) = first.take(1).find_map(start) {
                 let columns = format.row_columns(&start.preamble.header(), &file.partition);
                 format.first_file = Schema::of_file(columns, Default::default());
-                format.first_file.publish(run, operator);
+                declare_schema(run, operator, &format.first_file);
             }
         }
         Ok(CsvSource { text, format })

@@ -103,7 +103,7 @@ impl<'s> CsvReader<'s> {
         let cells = RowCells::new(batch);
         for binding in &columns.bound {
             let cell = cells.cell(binding.columns.start);
-            builder.push(record::Cell::Untyped { text: cell.text(), is_null: cell.is_null() });
+            builder.push(record::Value::Untyped { text: cell.text(), is_null: cell.is_null() });
         }
         builder.finish()
     }

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use flume_core::record::{Cell, Row, is_decimal, name_of, serialize_plainly, take, tuple_width};
+use flume_core::record::{Row, Value, is_decimal, name_of, serialize_plainly, take, tuple_width};
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
 use super::absent::Absent;
@@ -86,12 +86,14 @@ impl<'a> Line<'a> {
         for (name, cell) in row.names().zip(row.cells()) {
             self.naming.iter_mut().for_each(|naming| naming.enter(name));
             match cell {
-                Cell::Untyped { text, is_null } => self.text(|q, out| q.copied(out, text, is_null)),
-                Cell::Decimal { .. } => self.cell(|q, out| q.decimal(out, &cell.to_string())),
+                Value::Untyped { text, is_null } => {
+                    self.text(|q, out| q.copied(out, text, is_null))
+                }
+                Value::Decimal { .. } => self.cell(|q, out| q.decimal(out, &cell.to_string())),
                 _ if let Some(number) = cell.json_number() => {
                     self.cell(|q, out| q.decimal(out, number))
                 }
-                Cell::List(_) | Cell::Map(_) => self.serialize_str(&to_json_text(&cell)?),
+                Value::List(_) | Value::Map(_) => self.serialize_str(&to_json_text(&cell)?),
                 _ => self.value(&cell),
             }?;
             self.leave();

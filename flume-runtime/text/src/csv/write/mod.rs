@@ -23,7 +23,6 @@ use self::columns::{Columns, Header, Order};
 use self::line::{Line, Signature};
 use self::table_header::TableHeader;
 use crate::stored::CSV_EXTENSIONS;
-use flume_io::schema::Schema;
 use flume_io::sink::batches::Batches;
 use flume_io::sink::fault::Fault;
 use flume_io::sink::pieces::Pieces;
@@ -155,7 +154,7 @@ impl CsvSink {
             fields.unwrap_or_default().iter().map(|&field| vec![field.to_owned()]).collect()
         });
         let (columns, quoting) = (Columns::at(&paths), Quoting::new(dialect.clone()));
-        let source = Schema::of_sources(run, &request.sources).columns;
+        let source = request.source_schema(run).columns;
         let source = Vec::from_iter(source.into_iter().map(|column| vec![column.name]));
         let of_rows = (!source.is_empty()).then(|| Columns::at(&source));
         let line = quoting.header(of_rows.as_ref().unwrap_or(&columns).heading(&header));

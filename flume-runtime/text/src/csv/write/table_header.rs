@@ -10,7 +10,7 @@ use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
 use super::columns::{Columns, Header};
-use crate::stored::{CSV_EXTENSIONS, FirstRows, Format, is_name, required_columns};
+use crate::stored::{CSV_EXTENSIONS, FirstRows, is_name};
 use flume_io::sink::columns::{ColumnSet, Required, columns_changed, new_column, renamed_column};
 use flume_io::sink::request::Request;
 
@@ -46,7 +46,7 @@ impl TableHeader {
     ) -> Result<Self> {
         let FirstRows { first, second } =
             request.look_at_table(CSV_EXTENSIONS, |files| widest(files, delimiter, encoding))?;
-        let required = required_columns(request, run, Format::Csv { delimiter, encoding })?;
+        let required = request.required_columns(run)?;
         let (before, encoding) = (first.clone(), encoding.map(str::to_owned));
         request.column_check = Some(Arc::new(move |table, new| {
             let now = widest(table, delimiter, encoding.as_deref())?.first;

@@ -1,11 +1,10 @@
 //! Finds the keys of an object that were probably meant for a field which it lacks. As in a CSV
 //! header, one in another case stands for the field, and one that is spelled otherwise is an error.
 
-use flume_core::record::Description;
+use flume_core::record::{Description, bind, is_alike, same_name};
 use serde::{Deserialize, Serialize};
 
 use flume_io::source::fault::Fault;
-use flume_io::source::names::{is_alike, near_miss, same_name};
 use flume_io::source::partition::names_of_fields;
 
 /// The fields of all the structs in a record.
@@ -31,11 +30,9 @@ impl FieldNames {
             groups.extend(names_of_fields(part.fields().unwrap_or_default()));
             waiting.extend(part.parts());
         }
-        let padding = 1 << letter(b' ') | 1 << letter(b'_');
-        let mut ends = [padding; 32];
-        ends[letter(b' ')] = u32::MAX;
+        let mut ends = [0; 32];
         for name in groups.iter().flatten() {
-            match name.trim_matches([' ', '_', '-']).as_bytes() {
+            match name.trim_matches(|c: char| !c.is_alphanumeric()).as_bytes() {
                 bytes @ [first, ..] if bytes.is_ascii() => {
                     ends[letter(*first)] |= 1 << letter(bytes[bytes.len() - 1]);
                 }
@@ -51,7 +48,9 @@ impl FieldNames {
         let (Some(&first), Some(&last)) = (key.as_bytes().first(), key.as_bytes().last()) else {
             return false;
         };
-        self.ends[letter(first)] >> letter(last) & 1 == 1 && is_like_any(key, fields)
+        let has_letter_ends = first.is_ascii_alphanumeric() && last.is_ascii_alphanumeric();
+        (!has_letter_ends || self.ends[letter(first)] >> letter(last) & 1 == 1)
+            && is_like_any(key, fields)
     }
 
     /// Each of `fields` that an object has only in another case, and where its value is. `keys` are
@@ -62,34 +61,27 @@ impl FieldNames {
         fields: &'static [&'static str],
         keys: &[(&str, usize)],
     ) -> Result<Vec<(&'static str, usize)>, Fault> {
-        let (used, unused): (Vec<_>, Vec<_>) = keys.iter().partition(|it| fields.contains(&it.0));
-        let mut taken: Vec<&str> = used.iter().map(|&&(key, _)| key).collect();
-        let mut found = Vec::new();
-        for &field in fields {
-            let mut alike = unused.iter().filter(|(key, _)| same_name(key, field));
-            if let Some(&&(key, offset)) = alike.next().filter(|_| !self.is_among(field, &taken)) {
-                if let Some((other, _)) = alike.next() {
-                    let both =
-                        format_args!("the keys `{key}` and `{other}` could both be `{field}`");
-                    return Err(Fault::new(both));
-                }
-                taken.push(field);
-                found.push((field, offset));
-            }
-        }
-        let missing = fields.iter().filter(|field| !self.is_among(field, &taken));
-        let mut misses = missing.flat_map(|field| unused.iter().map(|it| near_miss(field, it.0)));
-        misses.find_map(|miss| miss).map_or(Ok(found), |miss| Err(Fault::new(miss)))
-    }
-
-    /// Whether one of `keys` is `field` or an alias of it.
-    fn is_among(&self, field: &str, keys: &[&str]) -> bool {
-        let groups = self.groups.iter().filter(|names| names.iter().any(|name| name == field));
-        keys.contains(&field) || groups.flatten().any(|name| keys.contains(&name.as_str()))
+        // Serde lists a field's name and its aliases together.
+        let are_one = |a: &&str, b: &&str| {
+            self.groups
+                .iter()
+                .any(|names| [a, b].iter().all(|name| names.iter().any(|it| it == *name)))
+        };
+        let groups =
+            fields.chunk_by(are_one).map(|it| it.iter().map(|&it| it.to_owned()).collect());
+        let (groups, names): (Vec<Vec<String>>, Vec<_>) =
+            (groups.collect(), keys.iter().map(|&(key, _)| key).collect());
+        let bound = bind(&groups, &names, &[]).map_err(Fault::new)?.into_iter().flatten();
+        let recased = bound.filter(|it| it.name != names[it.column]);
+        Ok(recased
+            .filter_map(|it| {
+                Some((*fields.iter().find(|&&name| name == it.name)?, keys[it.column].1))
+            })
+            .collect())
     }
 }
 
 #[inline(never)]
 fn is_like_any(key: &str, fields: &[&str]) -> bool {
-    fields.iter().any(|field| is_alike(field, key))
+    fields.iter().any(|field| is_alike(field, key) || same_name(field, key))
 }

@@ -1,6 +1,6 @@
 //! What the options and the record's type say about the files.
 
-use flume_core::record::{Description, Spelling, Structure};
+use flume_core::record::{Description, Structure, TextOptions};
 use serde::{Deserialize, Serialize};
 
 use super::field_names::FieldNames;
@@ -14,7 +14,7 @@ const MAX_FOLDER_FIELDS: usize = u64::BITS as usize;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct JsonFormat {
     pub(super) max_depth: usize,
-    pub(super) spelling: Spelling,
+    pub(super) text_options: TextOptions,
     /// For each field of a struct, its name and its aliases.
     fields: Vec<Vec<String>>,
     pub(super) names: FieldNames,

@@ -182,8 +182,8 @@ fn value_elsewhere<'de, S: DeserializeSeed<'de>>(
         Elsewhere::Offset(offset) => return seed.deserialize(&mut parser.at(offset)),
         Elsewhere::Folder(folder) => folder,
     };
-    let spelling = parser.spelling();
+    let text_options = parser.text_options();
     let text = folder.value.as_deref().unwrap_or_default();
-    let value = seed.deserialize(TextCell::<Fault>::spelled(text, text.is_empty(), spelling));
+    let value = seed.deserialize(TextCell::<Fault>::spelled(text, text.is_empty(), text_options));
     value.map_err(|fault| Fault::new(format_args!("its folder says {text:?}: {fault}")))
 }

@@ -21,6 +21,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
+use crate::stored::{Format, declare_columns};
 use flume_io::source::paths::Paths;
 use flume_io::source::settings::Request;
 use format::JsonFormat;
@@ -78,11 +79,12 @@ impl Jsonl {
         let Self { request, format } = self;
         let folders = Folders {
             record,
-            is_respelled: &|text| format.spelling.may_change(text),
+            is_respelled: &|text| format.text_options.may_change(text),
             own_columns: &|first| first_keys(first, &format),
             takes_outer_folders: true,
         };
         let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
+        declare_columns(run, &text.files, Format::Json);
         Ok(JsonlSource { text, format })
     }
 }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use bumpalo::Bump;
-use flume_core::record::{LongNumbers, Spelling};
+use flume_core::record::{LongNumbers, TextOptions};
 
 use super::format::{FolderField, JsonFormat};
 use super::string::{escape, first_special};
@@ -64,8 +64,8 @@ impl<'r> Parser<'r> {
     }
 
     #[inline(always)]
-    pub(super) fn spelling(&self) -> &'r Spelling {
-        &self.surroundings.format.spelling
+    pub(super) fn text_options(&self) -> &'r TextOptions {
+        &self.surroundings.format.text_options
     }
 
     /// A parser of the same text at another place, as deep in it as this one.

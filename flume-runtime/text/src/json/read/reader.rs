@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::Arc;
 
-use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, Spelling, is, make};
+use flume_core::record::{self, ColumnType, Columns, Row, RowBuilder, TextOptions, is, make};
 use flume_core::stage::{Reader, Worker};
 use serde::Deserialize;
 
@@ -117,12 +117,12 @@ impl<'s> JsonlReader<'s> {
     fn read_row(&self, parser: &mut Parser<'_>) -> Result<Row, Fault> {
         let mut row = Row::deserialize(parser)?;
         for folder in &self.blocks.input().partition {
-            check_row(&row, folder, &self.format.spelling)?;
+            check_row(&row, folder, &self.format.text_options)?;
             let text = folder.value.as_deref();
-            let kind = folder.column_type(Spelling::USUAL);
+            let kind = folder.column_type(TextOptions::USUAL);
             row.push_untyped(&folder.name, kind, text.unwrap_or_default(), text.is_none());
         }
-        Ok(if self.format.spelling.date_formats.is_empty() {
+        Ok(if self.format.text_options.date_formats.is_empty() {
             row
         } else {
             self.with_spelling(&row)
@@ -131,18 +131,18 @@ impl<'s> JsonlReader<'s> {
 
     /// Makes the cells that a `.date_format(..)` spells remember it, for `Row::get`.
     fn with_spelling(&self, row: &Row) -> Row {
-        let spelling = &self.format.spelling;
+        let text_options = &self.format.text_options;
         let (mut columns, mut cells) = (row.columns().to_vec(), Vec::from_iter(row.cells()));
         for (column, cell) in columns.iter_mut().zip(&mut cells) {
-            if let record::Cell::Int(_) = cell
-                && spelling.may_change(&cell.to_string())
+            if let record::Value::Int(_) = cell
+                && text_options.may_change(&cell.to_string())
             {
-                column.kind = ColumnType::Untyped(spelling.clone());
-            } else if let record::Cell::Text(text) | record::Cell::Untyped { text, .. } = *cell
-                && spelling.may_change(text)
+                column.kind = ColumnType::Untyped(text_options.clone());
+            } else if let record::Value::Text(text) | record::Value::Untyped { text, .. } = *cell
+                && text_options.may_change(text)
             {
-                column.kind = ColumnType::Untyped(spelling.clone());
-                *cell = record::Cell::Untyped { text, is_null: false };
+                column.kind = ColumnType::Untyped(text_options.clone());
+                *cell = record::Value::Untyped { text, is_null: false };
             }
         }
         let last = self.row_columns.take().filter(|last| last[..] == columns);

@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::Jsonl;
 use super::string::{first_special, portable_first_special};
 use crate::testing::{Bench, for_each_seed, mutate, pick};
-use flume_core::record::{Spelling, describe};
+use flume_core::record::is_alike;
+use flume_core::record::{TextOptions, describe};
 use flume_core::stage::{Reader, Splits};
 use flume_core::types::Witness;
-use flume_io::source::names::is_alike;
 
 #[derive(Debug, Deserialize, PartialEq)]
 struct Event {
@@ -124,7 +124,7 @@ fn without_exponents(text: &str) -> String {
     let plain = |part: &str| {
         let word = part.trim_end_matches(ENDS);
         let has_exponent = word.contains(['e', 'E']) && serde_json::from_str::<f64>(word).is_ok();
-        let integer = Spelling::USUAL.integer::<i64>(word).filter(|_| has_exponent);
+        let integer = TextOptions::USUAL.integer::<i64>(word).filter(|_| has_exponent);
         integer.map_or(part.to_owned(), |integer| format!("{integer}{}", &part[word.len()..]))
     };
     text.split_inclusive(ENDS).map(plain).collect()

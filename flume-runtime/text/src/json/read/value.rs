@@ -1,6 +1,6 @@
 //! Deserializes JSON values as `serde_json` does, but lends strings that have escapes too.
 
-use flume_core::record::{LongNumbers, RAW_JSON, Scalar, Spelling, is_decimal, name_of};
+use flume_core::record::{LongNumbers, RAW_JSON, Scalar, TextOptions, is_decimal, name_of};
 use serde::de::value::{BorrowedStrDeserializer, MapAccessDeserializer, MapDeserializer};
 use serde::de::{Deserializer, Visitor};
 use serde::forward_to_deserialize_any;
@@ -35,12 +35,12 @@ impl<'de> Parser<'de> {
 
     fn visit_number<V: Visitor<'de>>(&self, text: &'de str, visitor: V) -> Result<V::Value, Fault> {
         if is_decimal::<V::Value>() {
-            self.spelling().visit(text, visitor)
+            self.text_options().visit(text, visitor)
         } else if let Ok(value) = text.parse() {
             visitor.visit_u64(value)
         } else if let Ok(value @ ..0) = text.parse() {
             visitor.visit_i64(value)
-        } else if LongNumbers::is_one::<V>(text, Spelling::USUAL) {
+        } else if LongNumbers::is_one::<V>(text, TextOptions::USUAL) {
             self.surroundings.long_numbers.visit(text, visitor, |it| it.visit_f64(float(text)?))
         } else {
             visitor.visit_f64(float(text)?)
@@ -62,7 +62,7 @@ impl<'de> Parser<'de> {
             return self.deserialize_any(visitor);
         }
         let text = self.whole_number()?;
-        match text.contains(['e', 'E']).then(|| Spelling::USUAL.integer(text)).flatten() {
+        match text.contains(['e', 'E']).then(|| TextOptions::USUAL.integer(text)).flatten() {
             Some(value) => visitor.visit_i64(value),
             None => self.visit_number(text, visitor),
         }
@@ -78,7 +78,7 @@ impl<'de> Parser<'de> {
 }
 
 fn float<F: Float>(text: &str) -> Result<F, Fault> {
-    Spelling::USUAL.float(text).ok_or_else(|| out_of_range::<F>(text))
+    TextOptions::USUAL.float(text).ok_or_else(|| out_of_range::<F>(text))
 }
 
 #[cold]
@@ -122,7 +122,7 @@ macro_rules! wide_integers {
                 return self.deserialize_any(visitor);
             }
             let text = self.whole_number()?;
-            let value = Spelling::USUAL.integer(text);
+            let value = TextOptions::USUAL.integer(text);
             visitor.$visit(value.ok_or_else(|| out_of_range::<$integer>(text))?)
         }
     )*};
@@ -138,7 +138,7 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
                 self.offset += 1;
                 let text = self.string()?;
                 match is_decimal::<V::Value>() {
-                    true => self.spelling().visit(text, visitor),
+                    true => self.text_options().visit(text, visitor),
                     false => visitor.visit_borrowed_str(text),
                 }
             }
@@ -162,10 +162,10 @@ impl<'de> Deserializer<'de> for &mut Parser<'de> {
     #[inline(always)]
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         if self.eat(b'"') {
-            return self.spelling().visit(self.string()?, visitor);
+            return self.text_options().visit(self.string()?, visitor);
         }
         if Scalar::of::<V::Value>().is_some_and(Scalar::is_moment) && self.is_at_number() {
-            return self.spelling().visit(self.number()?, visitor);
+            return self.text_options().visit(self.number()?, visitor);
         }
         self.deserialize_any(visitor)
     }

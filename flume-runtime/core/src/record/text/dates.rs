@@ -3,7 +3,7 @@
 use chrono::format::{Item, Parsed, StrftimeItems, parse_and_remainder};
 use chrono::{DateTime, Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
 
-use super::Spelling;
+use super::TextOptions;
 
 /// `%B` and `%A` also take short names, and a space takes any number of spaces.
 const DATES: [&str; 12] = [
@@ -30,7 +30,7 @@ struct Moment {
     offset: Option<FixedOffset>,
 }
 
-impl Spelling {
+impl TextOptions {
     /// Says what is wrong with `format`, if anything.
     pub fn check_date_format(format: &str) -> Result<(), String> {
         let items: Vec<_> = StrftimeItems::new(format).collect();

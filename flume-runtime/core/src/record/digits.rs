@@ -1,6 +1,7 @@
 //! Decimals of up to 38 digits, as those digits and the number of them that follow the point.
 
-const POWERS_OF_TEN: [i128; 39] = {
+/// Each that fits in 128 bits.
+pub const POWERS_OF_TEN: [i128; 39] = {
     let (mut powers, mut exponent) = ([1; 39], 1);
     while exponent < powers.len() {
         powers[exponent] = 10 * powers[exponent - 1];
@@ -39,4 +40,28 @@ pub fn rescale(digits: i128, from: u32, to: u32) -> Option<i128> {
     } else {
         (digits % factor == 0).then(|| digits / factor)
     }
+}
+
+/// The float that is nearest to such a number.
+#[inline(always)]
+#[must_use]
+pub fn nearest_float(digits: i128, scale: u8) -> f64 {
+    #[cold]
+    fn parsed(digits: i128, scale: u8) -> f64 {
+        format!("{digits}e-{scale}").parse().expect("this spells a float")
+    }
+    if digits.unsigned_abs() > EXACT_IN_FLOAT.into() || scale > 18 {
+        return parsed(digits, scale);
+    }
+    // With both operands exact, the one division rounds correctly.
+    digits as i64 as f64 / POWERS_OF_TEN[usize::from(scale)] as i64 as f64
+}
+
+/// Floats hold every integer up to this.
+pub(super) const EXACT_IN_FLOAT: u64 = 1 << f64::MANTISSA_DIGITS;
+
+/// The digits of `number` from its first to its last that is not zero.
+pub(super) fn significant_digits(number: &str) -> String {
+    let before_exponent = number.split(['e', 'E']).next().unwrap_or_default();
+    before_exponent.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
 }

@@ -3,7 +3,6 @@
 
 mod cell;
 mod dates;
-mod digits;
 
 use std::borrow::Cow;
 use std::str::FromStr;
@@ -12,21 +11,24 @@ use rust_decimal::Decimal;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Serialize};
 
+use super::cast::{is, make};
+use super::date_or_decimal::DateOrDecimal;
+use super::digits::{exact_decimal, rescale, significant_digits};
+use super::names::is_decimal;
 use super::names::is_library_visitor;
-use super::{Known, Scalar, is, is_decimal, make};
+use super::scalar::Scalar;
 pub use cell::TextCell;
-pub use digits::{exact_decimal, rescale};
 
 /// The options that change how text is read as a value.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Spelling {
+pub struct TextOptions {
     /// Whether `1,5` is one and a half.
     pub decimal_comma: bool,
     /// `strftime` patterns, which are tried before the usual spellings.
     pub date_formats: Vec<String>,
 }
 
-impl Spelling {
+impl TextOptions {
     /// No options.
     pub const USUAL: &'static Self = &Self { decimal_comma: false, date_formats: Vec::new() };
 
@@ -67,13 +69,13 @@ impl Spelling {
     }
 
     /// A date, a time or a decimal.
-    pub fn known(&self, scalar: Scalar, text: &str) -> Result<Known, String> {
+    pub fn date_or_decimal(&self, scalar: Scalar, text: &str) -> Result<DateOrDecimal, String> {
         Ok(match scalar {
-            Scalar::Date => Known::Date(self.date(text)?),
-            Scalar::Time => Known::Time(self.time(text)?),
-            Scalar::DateTime => Known::DateTime(self.date_time(text)?),
-            Scalar::Decimal => Known::Decimal(self.decimal(text)?),
-            _ => Known::DateTimeUtc(self.instant(text)?.to_utc()),
+            Scalar::Date => DateOrDecimal::Date(self.date(text)?),
+            Scalar::Time => DateOrDecimal::Time(self.time(text)?),
+            Scalar::DateTime => DateOrDecimal::DateTime(self.date_time(text)?),
+            Scalar::Decimal => DateOrDecimal::Decimal(self.decimal(text)?),
+            _ => DateOrDecimal::DateTimeUtc(self.instant(text)?.to_utc()),
         })
     }
 
@@ -107,7 +109,7 @@ impl Spelling {
         visitor: V,
     ) -> Result<V::Value, E> {
         match Scalar::of::<V::Value>().filter(|_| is_library_visitor::<V>()) {
-            Some(scalar) => self.known(scalar, text).map_err(E::custom)?.visit(visitor),
+            Some(scalar) => self.date_or_decimal(scalar, text).map_err(E::custom)?.visit(visitor),
             None => visitor.visit_str(text),
         }
     }
@@ -119,7 +121,7 @@ impl Spelling {
 
     /// The text of a number, with a point for a decimal comma. A point there is ambiguous.
     #[inline]
-    fn with_point<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
+    pub(super) fn with_point<'a>(&self, text: &'a str) -> Option<Cow<'a, str>> {
         if !self.decimal_comma {
             return Some(text.trim().into());
         }
@@ -148,8 +150,8 @@ impl Spelling {
                 Err(NOT_DECIMAL.to_owned())
             }
             _ => Err(format!(
-                "it has more digits than the {SURE_DIGITS} that a `Decimal` holds; read it as text \
-                 or as a wider type"
+                "it has more digits than the {SURE_DIGITS} that a `Decimal` holds without \
+                 rounding; read it as text or as a wider type"
             )),
         }
     }
@@ -160,18 +162,13 @@ const NOT_DECIMAL: &str = "it is not a valid decimal";
 const SURE_DIGITS: usize = 28;
 
 /// Whether `text` is a number with digits that the shortest spelling of its `f64` lacks.
-pub(super) fn is_rounded_by_float(text: &str, spelling: &Spelling) -> bool {
-    let Some(float) = spelling.float::<f64>(text).filter(|float| float.is_finite()) else {
+pub(super) fn is_rounded_by_float(text: &str, text_options: &TextOptions) -> bool {
+    let Some(float) = text_options.float::<f64>(text).filter(|float| float.is_finite()) else {
         return false;
     };
     let mut buffer = zmij::Buffer::new();
     let shortest = buffer.format_finite(float);
     shortest != text && significant_digits(shortest) != significant_digits(text)
-}
-
-fn significant_digits(number: &str) -> String {
-    let before_exponent = number.split(['e', 'E']).next().unwrap_or_default();
-    before_exponent.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
 }
 
 /// A whole number such as `1.2e+07`, unless its zeros probably stand for digits that were lost:
@@ -219,12 +216,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         let shown = |value: Result<Decimal, String>| value.map(|value| Decimal::serialize(&value));
         for case in 0..50_000 {
-            let spelling = Spelling { decimal_comma: case % 2 == 0, ..Spelling::default() };
+            let text_options =
+                TextOptions { decimal_comma: case % 2 == 0, ..TextOptions::default() };
             let characters = (0..random.usize(..22)).map(|_| random.choice(b"0001234567899999.,-"));
             let text: String = characters.flatten().map(|&byte| char::from(byte)).collect();
             assert_eq!(
-                shown(spelling.decimal(&text)),
-                shown(spelling.any_decimal(&text)),
+                shown(text_options.decimal(&text)),
+                shown(text_options.any_decimal(&text)),
                 "{text}"
             );
         }

@@ -19,7 +19,7 @@ pub const MAX_SCALE: u32 = 28;
 /// A value of one of the types that are recognized. It displays as serde spells it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "each variant is named for what it holds")]
-pub enum Known {
+pub enum DateOrDecimal {
     Date(NaiveDate),
     Time(NaiveTime),
     DateTime(NaiveDateTime),
@@ -29,7 +29,7 @@ pub enum Known {
 
 macro_rules! casts {
     ($($variant:ident: $type:ty),*) => {
-        impl Known {
+        impl DateOrDecimal {
             /// Which of these types `T` is, and whether inside an `Option`.
             #[inline(always)]
             #[must_use]
@@ -75,8 +75,8 @@ casts! {
     Decimal: Decimal
 }
 
-impl Known {
-    /// [`Known::scalar_of`] the seed's value, if the seed may be passed over. That of a field with
+impl DateOrDecimal {
+    /// [`DateOrDecimal::scalar_of`] the seed's value, if the seed may be passed over. That of a field with
     /// `deserialize_with` builds a wrapper, and so never matches.
     #[inline(always)]
     #[must_use]
@@ -84,7 +84,7 @@ impl Known {
         if is_plain_seed::<S>() { Self::scalar_of::<S::Value>() } else { None }
     }
 
-    /// Whether `T`, of which [`Known::take`] gave a value, is an `Option`.
+    /// Whether `T`, of which [`DateOrDecimal::take`] gave a value, is an `Option`.
     #[inline(always)]
     #[must_use]
     pub fn is_optional<T: ?Sized>() -> bool {
@@ -153,7 +153,7 @@ impl Known {
     }
 }
 
-impl fmt::Display for Known {
+impl fmt::Display for DateOrDecimal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Date(date) => write!(f, "{date:?}"),

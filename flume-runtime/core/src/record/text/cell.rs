@@ -5,14 +5,14 @@ use std::marker::PhantomData;
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{self, Deserializer, Visitor};
 
-use super::Spelling;
+use super::TextOptions;
 use crate::record::is_decimal;
 
 /// Text that becomes whatever a field asks for, as a CSV cell does.
 pub struct TextCell<'a, E> {
     text: &'a str,
     is_null: bool,
-    spelling: &'a Spelling,
+    text_options: &'a TextOptions,
     error: PhantomData<fn() -> E>,
 }
 
@@ -27,12 +27,12 @@ impl<E> Copy for TextCell<'_, E> {}
 impl<'a, E> TextCell<'a, E> {
     /// `None` is null to an `Option`, and empty to a string.
     pub fn new(text: Option<&'a str>) -> Self {
-        Self::spelled(text.unwrap_or_default(), text.is_none(), Spelling::USUAL)
+        Self::spelled(text.unwrap_or_default(), text.is_none(), TextOptions::USUAL)
     }
 
     /// An `Option` reads it as `None` if `is_null`.
-    pub fn spelled(text: &'a str, is_null: bool, spelling: &'a Spelling) -> Self {
-        Self { text, is_null, spelling, error: PhantomData }
+    pub fn spelled(text: &'a str, is_null: bool, text_options: &'a TextOptions) -> Self {
+        Self { text, is_null, text_options, error: PhantomData }
     }
 }
 
@@ -49,7 +49,7 @@ macro_rules! parsed {
             if is_decimal::<V::Value>() {
                 return self.deserialize_str(visitor);
             }
-            visitor.$visit(self.spelling.$parse(self.text).ok_or_else(|| self.not($name))?)
+            visitor.$visit(self.text_options.$parse(self.text).ok_or_else(|| self.not($name))?)
         }
     )*)*};
 }
@@ -82,7 +82,7 @@ impl<'a, E: de::Error> Deserializer<'a> for TextCell<'a, E> {
         deserialize_struct(&'static str, &'static [&'static str]));
 
     fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, E> {
-        self.spelling.visit(self.text, visitor)
+        self.text_options.visit(self.text, visitor)
     }
 
     fn deserialize_bytes<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, E> {
@@ -139,7 +139,7 @@ impl<'a, E: de::Error> Deserializer<'a> for TextCell<'a, E> {
                 }
             }
             [b'0'..=b'9', ..] => {
-                if let Some(value) = self.spelling.float(text) {
+                if let Some(value) = self.text_options.float(text) {
                     return visitor.visit_f64(value);
                 }
             }

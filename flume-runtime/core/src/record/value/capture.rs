@@ -2,18 +2,18 @@
 
 use serde::ser::{self, Error as _, Serialize};
 
-use super::cell::{self, Cell, tag};
-use super::convert::Mismatch;
-use crate::record::known::Known;
+use super::encoding::{self, tag};
+use super::{Mismatch, Value};
+use crate::record::date_or_decimal::DateOrDecimal;
 use crate::record::number_forms::serialize_plainly;
 
 type Done = Result<(), Mismatch>;
 
 /// Appends `value` to `out` as one cell.
 #[inline]
-pub(super) fn put<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) -> Done {
-    match Known::take(value) {
-        Some(known) => Capture(out).cell(known.map_or(Cell::Null, Cell::from)),
+pub(crate) fn put<T: Serialize + ?Sized>(out: &mut Vec<u8>, value: &T) -> Done {
+    match DateOrDecimal::take(value) {
+        Some(known) => Capture(out).cell(known.map_or(Value::Null, Value::from)),
         None => serialize_plainly(value, Capture(out)),
     }
 }
@@ -29,18 +29,18 @@ struct Nested<'a> {
 
 impl<'a> Capture<'a> {
     #[inline]
-    fn cell(self, cell: Cell<'_>) -> Done {
+    fn cell(self, cell: Value<'_>) -> Done {
         cell.put(self.0);
         Ok(())
     }
 
     fn nest(self, tag: u8, variant: Option<&str>) -> Result<Nested<'a>, Mismatch> {
         let variant_start = variant.map(|name| {
-            let start = cell::open(self.0, tag::MAP);
-            Cell::Text(name).put(self.0);
+            let start = encoding::open(self.0, tag::MAP);
+            Value::Text(name).put(self.0);
             start
         });
-        Ok(Nested { start: cell::open(self.0, tag), out: self.0, variant_start })
+        Ok(Nested { start: encoding::open(self.0, tag), out: self.0, variant_start })
     }
 }
 
@@ -73,25 +73,25 @@ impl<'a> ser::Serializer for Capture<'a> {
     type SerializeStructVariant = Nested<'a>;
 
     scalars! {
-        serialize_bool(value: bool) => Cell::Bool(value);
-        serialize_i8(value: i8) => Cell::Int(value.into());
-        serialize_i16(value: i16) => Cell::Int(value.into());
-        serialize_i32(value: i32) => Cell::Int(value.into());
-        serialize_i64(value: i64) => Cell::Int(value);
-        serialize_i128(digits: i128) => Cell::Decimal { digits, scale: 0 };
-        serialize_u8(value: u8) => Cell::Int(value.into());
-        serialize_u16(value: u16) => Cell::Int(value.into());
-        serialize_u32(value: u32) => Cell::Int(value.into());
-        serialize_u64(value: u64) => Cell::UInt(value);
-        serialize_f32(value: f32) => Cell::F32(value);
-        serialize_f64(value: f64) => Cell::F64(value);
-        serialize_char(value: char) => Cell::Text(value.encode_utf8(&mut [0; 4]));
-        serialize_str(text: &str) => Cell::Text(text);
-        serialize_bytes(bytes: &[u8]) => Cell::Bytes(bytes);
-        serialize_none() => Cell::Null;
-        serialize_unit() => Cell::Null;
-        serialize_unit_struct(_: &'static str) => Cell::Null;
-        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) => Cell::Text(name);
+        serialize_bool(value: bool) => Value::Bool(value);
+        serialize_i8(value: i8) => Value::Int(value.into());
+        serialize_i16(value: i16) => Value::Int(value.into());
+        serialize_i32(value: i32) => Value::Int(value.into());
+        serialize_i64(value: i64) => Value::Int(value);
+        serialize_i128(digits: i128) => Value::Decimal { digits, scale: 0 };
+        serialize_u8(value: u8) => Value::Int(value.into());
+        serialize_u16(value: u16) => Value::Int(value.into());
+        serialize_u32(value: u32) => Value::Int(value.into());
+        serialize_u64(value: u64) => Value::UInt(value);
+        serialize_f32(value: f32) => Value::F32(value);
+        serialize_f64(value: f64) => Value::F64(value);
+        serialize_char(value: char) => Value::Text(value.encode_utf8(&mut [0; 4]));
+        serialize_str(text: &str) => Value::Text(text);
+        serialize_bytes(bytes: &[u8]) => Value::Bytes(bytes);
+        serialize_none() => Value::Null;
+        serialize_unit() => Value::Null;
+        serialize_unit_struct(_: &'static str) => Value::Null;
+        serialize_unit_variant(_: &'static str, _: u32, name: &'static str) => Value::Text(name);
     }
 
     openers! {
@@ -133,13 +133,13 @@ macro_rules! compounds {
             type Error = Mismatch;
 
             $(fn $method<T: Serialize + ?Sized>(&mut self, $($name: &str,)? value: &T) -> Done {
-                $(Cell::Text($name).put(self.out);)?
+                $(Value::Text($name).put(self.out);)?
                 put(self.out, value)
             })*
 
             fn end(self) -> Done {
-                cell::close(self.out, self.start);
-                self.variant_start.inspect(|&start| cell::close(self.out, start));
+                encoding::close(self.out, self.start);
+                self.variant_start.inspect(|&start| encoding::close(self.out, start));
                 Ok(())
             }
         }
