@@ -93,6 +93,15 @@ impl TextFiles {
         Ok(Self { files, tiling, settings, relay_above, operator })
     }
 
+    /// The start of the first file that has one. If that cannot be read, it fails the job later.
+    pub(crate) fn first_record(
+        &self,
+        format: &dyn TextFormat,
+    ) -> Option<(FirstRecord, &InputFile)> {
+        let file = self.files.iter().find(|file| file.len > 0 && file.pipe.is_none())?;
+        Some((FirstRecord::read(file, &self.settings, format).ok()?, file))
+    }
+
     /// About how much text there is. A pipe may have any amount.
     pub(crate) fn size_hint(&self) -> u64 {
         let size = |file: &InputFile| match self.settings.compression_of(file) {

@@ -164,15 +164,12 @@ impl Csv {
         let (delimiter, encoding) =
             (format.delimiter.unwrap_or(b','), text.settings.encoding.clone());
         declare_columns(run, &text.files, Format::Csv { delimiter, encoding });
-        if record.structure == Structure::Row {
-            let first = text.files.iter().filter(|file| file.len > 0 && file.pipe.is_none());
-            let start = |file| Some((FirstRecord::read(file, &text.settings, &format).ok()?, file));
-            // A file that cannot be read fails the job later, in its turn.
-            if let Some((start, file)) = first.take(1).find_map(start) {
-                let columns = format.row_columns(&start.preamble.header(), &file.partition);
-                format.first_file = Schema::of_file(columns, Default::default());
-                declare_schema(run, operator, &format.first_file);
-            }
+        if record.structure == Structure::Row
+            && let Some((start, file)) = text.first_record(&format)
+        {
+            let columns = format.row_columns(&start.preamble.header(), &file.partition);
+            format.first_file = Schema::of_file(columns, Default::default());
+            declare_schema(run, operator, &format.first_file);
         }
         Ok(CsvSource { text, format })
     }

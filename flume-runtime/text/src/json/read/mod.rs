@@ -12,18 +12,19 @@ mod string;
 mod tests;
 mod value;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use flume_core::record::{Description, describe};
+use flume_core::record::{Column, Description, Row, Schema, Structure, TextOptions, describe};
 use flume_core::stage::{Failure, Run, Worker};
 use flume_core::types::Witness;
-use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use crate::blocks::{Blocks, FirstRecord, Folders, MAX_RECORD_SIZE, TextFiles, text_source};
 use crate::stored::{Format, declare_columns};
+use flume_io::schema::declare_schema;
 use flume_io::source::paths::Paths;
 use flume_io::source::settings::Request;
+use flume_io::store::partition::PartitionColumn;
 use format::JsonFormat;
 use parser::{Parser, Surroundings};
 pub use reader::JsonlReader;
@@ -80,32 +81,43 @@ impl Jsonl {
         let folders = Folders {
             record,
             is_respelled: &|text| format.text_options.may_change(text),
-            own_columns: &|first| first_keys(first, &format),
+            own_columns: &|first| {
+                Some(first_schema(first, &format)?.columns.into_iter().map(|it| it.name).collect())
+            },
             takes_outer_folders: true,
         };
         let text = TextFiles::open(request, &format, Some(folders), run, operator)?;
         declare_columns(run, &text.files, Format::Json);
+        if record.structure == Structure::Row
+            && let Some((first, file)) = text.first_record(&format)
+            && let Some(mut schema) = first_schema(&first, &format)
+        {
+            let column = |it: &PartitionColumn| Column {
+                name: it.name.clone(),
+                kind: it.column_type(TextOptions::USUAL),
+            };
+            schema.merge(Schema::of_file(
+                file.partition.iter().map(column).collect(),
+                BTreeMap::new(),
+            ));
+            declare_schema(run, operator, &schema);
+        }
         Ok(JsonlSource { text, format })
     }
 }
 
 /// The keys of the records at the start of a file, if there are any.
-fn first_keys(first: &FirstRecord, format: &JsonFormat) -> Option<Vec<String>> {
+fn first_schema(first: &FirstRecord, format: &JsonFormat) -> Option<Schema> {
     let (surroundings, text) = (Surroundings::new(format), first.block.text());
-    let mut keys: Option<HashMap<_, _>> = None;
-    let mut start = first.block.records().start;
+    let (mut schema, mut start) = (None::<Schema>, first.block.records().start);
     for line in text[first.block.records()].split_inclusive('\n') {
-        let found = HashMap::<String, IgnoredAny>::deserialize(&mut Parser::new(
-            text,
-            start,
-            &surroundings,
-        ));
-        if let Ok(found) = found {
-            keys.get_or_insert_default().extend(found);
+        if let Ok(row) = Row::deserialize(&mut Parser::new(text, start, &surroundings)) {
+            let own = Schema::of_file(row.columns().to_vec(), BTreeMap::new());
+            schema.get_or_insert_default().merge(own);
         }
         start += line.len();
     }
-    Some(keys?.into_keys().collect())
+    schema
 }
 
 /// The files of `read_jsonl`.
