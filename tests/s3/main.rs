@@ -8,6 +8,8 @@ mod outages;
 mod proxy;
 mod refusals;
 mod servers;
+#[path = "../../flume-runtime/io/tests/contracts/store.rs"]
+mod store;
 mod tables;
 
 use std::process::Command;
@@ -49,6 +51,12 @@ fn read(input: &str) -> String {
 /// The number of objects that a glob matches.
 fn count(glob: &str) -> u64 {
     pipeline! { read_files(glob).allow_empty().len() }.run().unwrap()
+}
+
+#[test]
+fn s3_is_a_store() {
+    flume_runtime::init();
+    store::check_contract(new_root().as_ref());
 }
 
 #[test]

@@ -134,10 +134,10 @@ impl Bucket {
             }
             return success("<Result><ETag>1</ETag></Result>");
         }
+        let lines = head.split_inclusive('\n');
+        let metadata = lines.filter(|line| line.starts_with("x-amz-meta-")).collect();
         match method {
             "POST" if query.contains_key("uploads") => {
-                let lines = head.split_inclusive('\n');
-                let metadata = lines.filter(|line| line.starts_with("x-amz-meta-")).collect();
                 let id = fastrand::u64(..).to_string();
                 self.uploads.insert(id.clone(), Object { metadata, ..Object::default() });
                 success(&format!("<Result><UploadId>{id}</UploadId></Result>"))
@@ -150,10 +150,13 @@ impl Bucket {
                 };
                 success(&format!("<Result>{}</Result>", keys.map(delete).collect::<String>()))
             }
+            "PUT" if header("if-none-match: ").is_some() && self.objects.contains_key(&key) => {
+                error(412, "PreconditionFailed")
+            }
             "PUT" => {
                 let source = header("x-amz-copy-source: bucket/");
                 let copy = source.map(|source| self.objects[&decode(source)].clone());
-                let new = Object { parts: [(1, body)].into(), ..Object::default() };
+                let new = Object { metadata, parts: [(1, body)].into() };
                 self.objects.insert(key, copy.unwrap_or(new));
                 success("")
             }

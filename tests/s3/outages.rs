@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use flume_io::store::{self, IfExists};
+
 use crate::mock::{Mishap, Mock};
 use crate::{child_argument, in_child, numbers, read};
 
@@ -92,6 +94,18 @@ fn a_completion_whose_reply_was_lost_counts() {
     let mock = once(is_completion, Mishap::LostReply);
     assert_writes_a_directory(&mock);
     assert_eq!(mock.count("HEAD /bucket/out/part-00000.txt"), 1);
+}
+
+#[test]
+fn a_put_if_absent_whose_reply_was_lost_counts_and_a_second_writer_fails() {
+    if let Some(path) = child_argument() {
+        flume_runtime::init();
+        return store::of(path.as_ref()).put(path.as_ref(), b"first", IfExists::Fail).unwrap();
+    }
+    let mock = once(|line| line.starts_with("PUT"), Mishap::LostReply);
+    assert_eq!((write_to(&mock, "log"), mock.count("PUT")), (None, 2));
+    let error = write_to(&mock, "log").unwrap();
+    assert!(error.contains("AlreadyExists"), "{error}");
 }
 
 #[test]

@@ -1,21 +1,27 @@
 //! Sources, sinks, stores and tables: what every file format stands on. Users depend on `flume-runtime`, and only what that crate
 //! re-exports is stable.
 
+mod commit;
 mod compression;
 pub mod filter;
 pub mod json_text;
+mod parallel;
 pub mod schema;
 pub mod sink;
 pub mod source;
 pub mod store;
+pub mod table;
 
+pub use commit::Outputs;
 pub use compression::Compression;
-pub use sink::{Outputs, Sink, Written};
+pub use sink::{Sink, Written};
 pub use source::{ImportedItems, Reject, Source};
 
 /// What generated code calls.
 pub mod generated {
+    pub use crate::commit::{RunSinks, with_sinks};
     pub use crate::filter::generated::*;
     pub use crate::sink::generated::*;
     pub use crate::source::generated::*;
+    pub use crate::store::StoreSettings;
 }

@@ -17,6 +17,7 @@ use local::LocalRunner;
 
 /// The runner that `options` ask for. `job` tells this job's checkpoints from the program's others.
 pub(crate) fn start(options: &Options, context: &Context, job: &str) -> Result<Box<dyn Runner>> {
+    register_stores();
     let runner: Box<dyn Runner> = match options.run.runner {
         RunnerKind::Local => Box::new(LocalRunner),
         #[cfg(feature = "spark")]
@@ -32,6 +33,12 @@ pub(crate) fn start(options: &Options, context: &Context, job: &str) -> Result<B
     };
     let checkpoints = Checkpoints::open(context, job)?.map(RefCell::new);
     Ok(Box::new(Supervised { runner, checkpoints }))
+}
+
+/// Both the driver and a worker process need these before they look at a path.
+fn register_stores() {
+    #[cfg(feature = "s3")]
+    flume_io::store::location::register(flume_cloud::SCHEMES);
 }
 
 /// Any runner, with progress bars, and without the stages that checkpoints make needless.
@@ -68,6 +75,7 @@ impl Runner for Supervised {
 /// flume_runtime::init();
 /// ```
 pub fn init() {
+    register_stores();
     #[cfg(feature = "spark")]
     flume_spark::init();
 }

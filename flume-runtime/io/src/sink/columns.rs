@@ -3,34 +3,14 @@
 //! A column is named by its path, such as `address.city` or `tags[]`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use flume_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::table::Table;
-
-/// A format's last check, under the table's lock. It gets the [`model_files`] and the new files.
+/// A format's last check, under the table's lock. It gets some of the table's files, and the new.
 pub(crate) type ColumnCheck = Arc<dyn Fn(&[PathBuf], &[PathBuf]) -> Result<()> + Send + Sync>;
-
-/// The files that a table's columns are taken from: its last, its first and, on a disk, its newest.
-pub(super) fn model_files(table: &Table, place: &Path, extensions: &[&str]) -> Vec<PathBuf> {
-    let described = table.data_files(extensions).map(|file| {
-        let path = place.join(file);
-        (path.metadata().ok(), path)
-    });
-    let files: Vec<_> =
-        described.filter(|(found, _)| found.as_ref().is_none_or(|it| it.len() > 0)).collect();
-    let newest = files.iter().max_by_key(|(found, _)| found.as_ref()?.modified().ok());
-    let mut models = Vec::new();
-    for (_, path) in [files.last(), files.first(), newest].into_iter().flatten() {
-        if !models.contains(path) {
-            models.push(path.clone());
-        }
-    }
-    models
-}
 
 /// The error of a [`ColumnCheck`] for a table that is not as it was when the sink was opened.
 pub fn columns_changed() -> Error {

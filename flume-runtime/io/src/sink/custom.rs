@@ -136,15 +136,15 @@ pub struct Sinks<'s> {
 
 impl<'s> Sinks<'s> {
     /// A set whose sinks are numbered along with this one's.
-    pub(super) fn sibling<'t>(&self) -> Sinks<'t> {
+    pub(crate) fn sibling<'t>(&self) -> Sinks<'t> {
         Sinks { pending: RefCell::default(), ids: Arc::clone(&self.ids) }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.pending.borrow().is_empty()
     }
 
-    pub(super) fn commit(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) -> Result<()> {
+    pub(crate) fn commit(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) -> Result<()> {
         while !self.is_empty() {
             let sink = self.pending.borrow_mut().remove(0);
             sink.commit(&shipped(sink.id()))?;

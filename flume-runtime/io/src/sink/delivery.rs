@@ -16,14 +16,14 @@ use super::gather::{Filled, Gatherer};
 use super::pieces::{Chunk, Pieces};
 
 /// A chunk, or a batch that will be part of one.
-enum Load<B> {
+enum Unwritten<B> {
     Encoded(Chunk),
     Unencoded(Filled<B>),
 }
 
 #[derive(Default)]
 struct Held<B> {
-    loads: Vec<Load<B>>,
+    unwritten: Vec<Unwritten<B>>,
     size: usize,
 }
 
@@ -56,7 +56,7 @@ pub(super) struct Delivery<B: Batch> {
 }
 
 impl<B: Batch> Delivery<B> {
-    pub fn new(
+    pub(super) fn new(
         w: &Worker<'_>,
         codec: B::Codec,
         pieces: Arc<Pieces>,
@@ -78,33 +78,33 @@ impl<B: Batch> Delivery<B> {
 
     /// Gives back a buffer that is no longer needed, if the batch was written at once.
     pub(super) fn send(&mut self, w: &Worker<'_>, filled: Filled<B>) -> Vec<u8> {
-        let names = filled.folder.len() + size_of::<Load<B>>();
-        let (size, mut load) = if B::GATHERS && self.is_ordered() {
-            (filled.batch.size() + names, Load::Unencoded(filled))
+        let names = filled.folder.len() + size_of::<Unwritten<B>>();
+        let (size, mut item) = if B::GATHERS && self.is_ordered() {
+            (filled.batch.size() + names, Unwritten::Unencoded(filled))
         } else {
             let Filled { folder, batch, rows, .. } = filled;
             let Some(bytes) = self.pieces.encoded(w, batch.encode(&self.codec)) else {
                 return Vec::new();
             };
-            (bytes.len() + names, Load::Encoded(Chunk { folder, bytes, rows }))
+            (bytes.len() + names, Unwritten::Encoded(Chunk { folder, bytes, rows }))
         };
         if self.is_ordered() {
             if !w.has_turn() && self.held.size + size <= self.allowance {
-                if let Load::Encoded(chunk) = &mut load {
+                if let Unwritten::Encoded(chunk) = &mut item {
                     chunk.bytes.shrink_to_fit();
                 }
                 self.held.size += size;
-                self.held.loads.push(load);
+                self.held.unwritten.push(item);
                 return Vec::new();
             }
             self.take_turn(w);
         }
-        let spent = self.append(w, load);
+        let spent = self.append(w, item);
         self.encode_gathered(w);
         spent
     }
 
-    pub fn end_task(&mut self, w: &Worker<'_>) {
+    pub(super) fn end_task(&mut self, w: &Worker<'_>) {
         if !self.try_to_park(w) {
             self.take_turn(w);
         }
@@ -115,15 +115,15 @@ impl<B: Batch> Delivery<B> {
         let Some(queue) = self.queue.as_ref().filter(|_| !w.has_turn()) else { return false };
         let mut parked = lock(&queue.parked);
         let has_room = parked.size + self.held.size <= self.allowance * parked.writers;
-        if has_room && !self.held.loads.is_empty() {
+        if has_room && !self.held.unwritten.is_empty() {
             parked.size += self.held.size;
             parked.by_task.insert(w.task(), take(&mut self.held));
         }
-        self.held.loads.is_empty()
+        self.held.unwritten.is_empty()
     }
 
     /// The last writer to leave writes what is still parked, since no earlier task can be running.
-    pub fn finish(&mut self, w: &Worker<'_>) {
+    pub(super) fn finish(&mut self, w: &Worker<'_>) {
         let held = take(&mut self.held);
         let Some(queue) = &self.queue else { return };
         let mut parked = lock(&queue.parked);
@@ -161,16 +161,16 @@ impl<B: Batch> Delivery<B> {
     }
 
     fn append_all(&self, w: &Worker<'_>, held: Held<B>) {
-        held.loads.into_iter().for_each(|load| drop(self.append(w, load)));
+        held.unwritten.into_iter().for_each(|item| drop(self.append(w, item)));
     }
 
-    fn append(&self, w: &Worker<'_>, load: Load<B>) -> Vec<u8> {
-        match load {
-            Load::Encoded(chunk) => {
+    fn append(&self, w: &Worker<'_>, item: Unwritten<B>) -> Vec<u8> {
+        match item {
+            Unwritten::Encoded(chunk) => {
                 self.pieces.append(w, &chunk);
                 return chunk.bytes;
             }
-            Load::Unencoded(filled) => {
+            Unwritten::Unencoded(filled) => {
                 let queue = self.queue.as_ref().expect("only ordered batches are gathered");
                 let allowance = self.allowance * w.context().options.threads.max(1);
                 queue.gatherer.add(filled, &self.codec, allowance);

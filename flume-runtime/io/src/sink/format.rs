@@ -67,15 +67,14 @@ pub trait FileFormat: Send + Sync {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Piece {
     /// Its folder within a partitioned output; otherwise empty.
-    pub(crate) folder: String,
+    pub folder: String,
     pub path: PathBuf,
     pub(crate) header_len: u64,
     pub len: u64,
     /// The bytes and rows of each chunk. Only `.shards(..)` needs them kept.
     pub(crate) chunks: Vec<(u64, u64)>,
-    /// Set once a worker process has sent it to its final key.
-    #[cfg(feature = "s3")]
-    pub(crate) upload: Option<crate::store::s3::Upload>,
+    /// Set once a worker process has sent it to its final path.
+    pub upload: Option<crate::store::Upload>,
 }
 
 impl Piece {

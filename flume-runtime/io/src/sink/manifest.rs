@@ -13,22 +13,22 @@ use super::pieces::Pieces;
 /// Everything that one attempt at a task left in the job's sinks. It travels as a line of JSON,
 /// followed by the contents of the pieces that are bound for a stream.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     /// Pieces, by the index of their output.
-    pub(super) files: Vec<(usize, Vec<Piece>)>,
+    pub(crate) files: Vec<(usize, Vec<Piece>)>,
     /// Encoded receipts, by the index of their custom sink.
-    pub(super) receipts: Vec<(usize, Vec<u8>)>,
+    pub(crate) receipts: Vec<(usize, Vec<u8>)>,
 }
 
 impl Manifest {
     /// Also gives the contents that follow it.
-    pub(super) fn decode(bytes: &[u8]) -> Result<(Self, &[u8])> {
+    pub(crate) fn decode(bytes: &[u8]) -> Result<(Self, &[u8])> {
         let end = memchr::memchr(b'\n', bytes).ok_or_else(|| damaged("it is cut short"))?;
         Ok((serde_json::from_slice(&bytes[..end]).map_err(damaged)?, &bytes[end + 1..]))
     }
 }
 
-pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Cluster, format_args!("cannot pass on what a task wrote: {cause}"))
 }
 
@@ -50,7 +50,7 @@ impl Written {
     }
 
     /// The pieces that this process wrote for an output.
-    pub(super) fn close(&self, output: usize) -> io::Result<Vec<Piece>> {
+    pub(crate) fn close(&self, output: usize) -> io::Result<Vec<Piece>> {
         let pieces = lock(&self.files).get(&output).cloned();
         pieces.map_or(Ok(Vec::new()), |pieces| pieces.close())
     }

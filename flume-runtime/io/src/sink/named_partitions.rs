@@ -12,10 +12,10 @@ use crate::store::partition::PartitionColumn;
 
 /// The values of each named column, as folders spell them once decoded. Null is empty.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct NamedPartitions(BTreeMap<String, BTreeSet<String>>);
+pub struct NamedPartitions(BTreeMap<String, BTreeSet<String>>);
 
 impl NamedPartitions {
-    pub fn add(
+    pub(crate) fn add(
         &mut self,
         column: &str,
         values: impl IntoIterator<Item: Serialize>,
@@ -40,36 +40,36 @@ impl NamedPartitions {
         }
     }
 
-    pub(super) fn is_given(&self) -> bool {
+    pub(crate) fn is_given(&self) -> bool {
         !self.0.is_empty()
     }
 
-    pub fn columns(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
     }
 
     /// Whether `folder`, a path within the table, is one of them or lies in one.
-    pub(super) fn contains(&self, folder: &str) -> bool {
+    pub fn contains(&self, folder: &str) -> bool {
         self.0.iter().all(|(column, values)| {
             value_in(folder, column).is_some_and(|value| values.contains(&value))
         })
     }
 
     /// Whether one of them may be `folder`, lie in it or hold it.
-    pub(super) fn may_be_in(&self, folder: &str) -> bool {
+    pub(crate) fn may_be_in(&self, folder: &str) -> bool {
         self.0.iter().all(|(column, values)| {
             value_in(folder, column).is_none_or(|value| values.contains(&value))
         })
     }
 
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.0.iter().all(|(column, values)| {
             other.0.get(column).is_none_or(|theirs| !theirs.is_disjoint(values))
         })
     }
 
     /// Whether each column has a value that passes `test`.
-    pub(super) fn may_pass(&self, test: impl Fn(&[PartitionColumn]) -> bool) -> bool {
+    pub(crate) fn may_pass(&self, test: impl Fn(&[PartitionColumn]) -> bool) -> bool {
         self.0.iter().all(|(name, values)| {
             let column = |value: &String| PartitionColumn::of_folder(&level(name, value));
             values.iter().any(|value| test(column(value).as_slice()))
@@ -78,7 +78,7 @@ impl NamedPartitions {
 
     /// Refuses a table whose `folders` lack a column, or spell one of its values another way, since
     /// their rows would stay.
-    pub(super) fn check_table(&self, folders: &BTreeSet<&str>) -> Result<(), String> {
+    pub(crate) fn check_table(&self, folders: &BTreeSet<&str>) -> Result<(), String> {
         let loose = |value: &str| loose_spelling(&level("_", value));
         for (column, values) in &self.0 {
             let theirs: BTreeSet<_> =
@@ -104,7 +104,7 @@ impl NamedPartitions {
     }
 
     /// Refuses rows for a `folder` that is not among them.
-    pub fn check(&self, folder: &str) -> Result<(), String> {
+    pub(crate) fn check(&self, folder: &str) -> Result<(), String> {
         if self.contains(folder) {
             return Ok(());
         }

@@ -10,11 +10,13 @@ use std::sync::{Mutex, OnceLock};
 use flume_core::lock;
 use flume_core::stage::Worker;
 
-use super::disk::{start_writeback, sync_all};
 use super::format::{FileFormat, Piece};
 use super::names::unique;
 use super::staging::Stagings;
-use super::target::{Holding, PartSize, Target};
+use super::target::{PartSize, PieceLocation, Target};
+use super::upload;
+use crate::store::disk::files::sync_all;
+use crate::store::disk::system::start_writeback;
 
 /// Smaller writes are left to gather in the page cache.
 const WRITEBACK_SIZE: usize = 128 << 10;
@@ -35,11 +37,11 @@ pub struct Pieces {
     /// What each piece starts with. It is set before the first chunk arrives.
     pub header: OnceLock<Vec<u8>>,
     first_record: OnceLock<Box<dyn Any + Send + Sync>>,
-    state: Mutex<State>,
+    open: Mutex<OpenPieces>,
 }
 
 #[derive(Default)]
-struct State {
+struct OpenPieces {
     pieces: Vec<Piece>,
     /// The index of the piece that each folder is filling.
     latest: HashMap<String, usize>,
@@ -49,9 +51,9 @@ struct State {
 }
 
 impl Pieces {
-    pub fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
-        let (header, first_record, state) = Default::default();
-        Self { target, format, attempt: unique(), temp_dir, header, first_record, state }
+    pub(super) fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
+        let (header, first_record, open) = Default::default();
+        Self { target, format, attempt: unique(), temp_dir, header, first_record, open }
     }
 
     pub fn target(&self) -> &Target {
@@ -66,7 +68,7 @@ impl Pieces {
 
     /// Adds `rows` to a folder's count, and gives the count.
     pub(super) fn count_rows(&self, folder: &str, rows: u64) -> u64 {
-        *lock(&self.state).rows.entry(folder.to_owned()).and_modify(|n| *n += rows).or_insert(rows)
+        *lock(&self.open).rows.entry(folder.to_owned()).and_modify(|n| *n += rows).or_insert(rows)
     }
 
     /// Fails the run if a batch could not be encoded.
@@ -95,7 +97,8 @@ impl Pieces {
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk.bytes)?;
-        if chunk.bytes.len() >= WRITEBACK_SIZE && matches!(self.target.holding, Holding::Folder(_))
+        if chunk.bytes.len() >= WRITEBACK_SIZE
+            && matches!(self.target.piece_location, PieceLocation::Folder(_))
         {
             start_writeback(&file, offset..offset + chunk.bytes.len() as u64);
         }
@@ -103,7 +106,7 @@ impl Pieces {
     }
 
     fn reserve(&self, chunk: &Chunk) -> io::Result<(PathBuf, u64)> {
-        let State { pieces, latest, scratch, .. } = &mut *lock(&self.state);
+        let OpenPieces { pieces, latest, scratch, .. } = &mut *lock(&self.open);
         let len = chunk.bytes.len() as u64;
         let has_room = |piece: &Piece| match self.target.part_size {
             PartSize::AtMost(largest) => piece.len + len <= largest,
@@ -112,9 +115,9 @@ impl Pieces {
         let index = match latest.get(&chunk.folder) {
             Some(&index) if has_room(&pieces[index]) => index,
             _ => {
-                let home = match &self.target.holding {
-                    Holding::Folder(folder) => folder.clone(),
-                    _ => scratch.private_within(&self.temp_dir)?,
+                let home = match &self.target.piece_location {
+                    PieceLocation::Folder(folder) => folder.clone(),
+                    _ => scratch.folder_in(&self.temp_dir)?,
                 };
                 let path = home.join(format!("{:016x}-{}", self.attempt, pieces.len()));
                 pieces.push(self.create(&chunk.folder, path)?);
@@ -145,25 +148,23 @@ impl Pieces {
 
     /// Ends the writing. The pieces of each folder are in order.
     pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
-        let pieces = std::mem::take(&mut lock(&self.state).pieces);
+        let pieces = std::mem::take(&mut lock(&self.open).pieces);
         if self.target.workers_finish { self.format.finish(pieces) } else { Ok(pieces) }
     }
 
     /// Closes the pieces of the task `rank`, and leaves them where they outlast this process and
     /// its machine. Those that have no such place are added to `carried`.
-    #[cfg_attr(not(feature = "s3"), allow(unused_variables))]
     pub(super) fn hand_over(&self, rank: u64, carried: &mut Vec<u8>) -> io::Result<Vec<Piece>> {
         let pieces = self.close()?;
-        match &self.target.holding {
-            Holding::Folder(_) => sync_all(pieces.iter().map(|piece| &piece.path))?,
-            Holding::Driver => {
+        match &self.target.piece_location {
+            PieceLocation::Folder(_) => sync_all(pieces.iter().map(|piece| &piece.path))?,
+            PieceLocation::Driver => {
                 for piece in &pieces {
                     io::copy(&mut File::open(&piece.path)?, carried)?;
                 }
             }
-            #[cfg(feature = "s3")]
-            Holding::Bucket(place) => {
-                return super::upload::hand_over(&self.target, place, rank, pieces);
+            PieceLocation::Store { place, staging } => {
+                return upload::hand_over(&self.target, [place, staging], rank, pieces);
             }
         }
         Ok(pieces)

@@ -27,7 +27,7 @@ pub struct Request {
     pub appends: bool,
     pub replaces_partitions: bool,
     pub overwrites: bool,
-    pub(super) named: NamedPartitions,
+    pub(crate) named: NamedPartitions,
     /// What is wrong with a call of `.replace_where(..)`.
     problem: Option<String>,
     pub allows_missing_columns: bool,
@@ -89,7 +89,7 @@ impl Request {
         }
     }
 
-    pub(super) fn mode(&self) -> Result<Mode> {
+    pub(crate) fn mode(&self) -> Result<Mode> {
         if let Some(problem) = &self.problem {
             return Err(self.refuse(problem));
         }
@@ -121,7 +121,7 @@ impl Request {
         }
     }
 
-    pub(super) fn part_size(&self) -> Result<PartSize> {
+    pub(crate) fn part_size(&self) -> Result<PartSize> {
         match (self.shards, &self.max_file_size) {
             (Some(_), Some(_)) => Err(self.conflict(".shards(..)", ".max_file_size(..)")),
             (Some(count @ 1..=MOST_SHARDS), None) => Ok(PartSize::Shards(count as u64)),

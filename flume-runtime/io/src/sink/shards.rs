@@ -17,7 +17,7 @@ pub(super) fn chunk_rows(rows_so_far: u64, shards: u64) -> u64 {
 }
 
 /// Replaces unfinished pieces by `shards` others for each folder, in `scratch`. Order is kept.
-pub(super) fn recut(pieces: Vec<Piece>, shards: u64, scratch: &Path) -> io::Result<Vec<Piece>> {
+pub(crate) fn recut(pieces: Vec<Piece>, shards: u64, scratch: &Path) -> io::Result<Vec<Piece>> {
     let mut by_folder = BTreeMap::<_, Vec<Piece>>::new();
     pieces.into_iter().for_each(|p| by_folder.entry(p.folder.clone()).or_default().push(p));
     let mut cut = Vec::new();

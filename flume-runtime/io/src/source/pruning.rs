@@ -9,13 +9,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use flume_core::Result;
-use flume_core::record::{Description, Scalar, Structure};
+use flume_core::record::{Description, Scalar, Structure, same_name};
 
-use super::listing::{Listing, PartitionTest};
 use crate::store::access::InputFile;
 use crate::store::location::Location;
 use crate::store::partition::{Agreement, PartitionColumn};
-use flume_core::record::same_name;
+use crate::table::{Listing, PartitionTest};
 
 /// How many ruled-out files may be tried in search of one that can be read.
 const FILES_TRIED: usize = 16;

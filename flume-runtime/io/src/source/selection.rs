@@ -2,27 +2,28 @@
 
 use std::collections::BTreeSet;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use flume_core::monitor::Skipped;
 use flume_core::options::RunnerKind;
 use flume_core::stage::{Context, Run};
 use flume_core::{Error, ErrorKind, Result, lock};
 
-use super::listing::{Listing, PartitionTest, Search};
+use super::partition::may_match;
 use super::paths::Paths;
 use super::pruning::{Records, prune};
-use super::relisting::Relisting;
+use crate::commit::Outputs;
 use crate::filter::Predicate;
-use crate::sink::{Outputs, list_between_commits};
 use crate::store::access::{InputFile, unreadable};
+use crate::table::reads::SourceRead;
+use crate::table::sharing::snapshot::list_between_commits;
+use crate::table::{FolderTable, Listing, PartitionTest, Search, Table};
 
 const EMPTY_ADVICE: &str = "add `.allow_empty()` if no input is fine";
 
 /// The paths that a source was given.
 pub struct Selection {
-    patterns: Vec<PathBuf>,
+    tables: Vec<Arc<dyn Table>>,
     pub allow_empty: bool,
     /// Whether files are read as rows, which a table's log may have deleted.
     pub(crate) refuses_tables: bool,
@@ -34,12 +35,17 @@ impl Selection {
     pub fn new(paths: &(impl Paths + ?Sized)) -> Self {
         let mut patterns = Vec::new();
         paths.list(&mut patterns);
-        Self { patterns, allow_empty: false, refuses_tables: true, predicate: Predicate::default() }
+        Self::of_tables(patterns.into_iter().map(|path| Arc::new(FolderTable(path)) as _).collect())
+    }
+
+    /// Takes its files from any kind of table.
+    pub fn of_tables(tables: Vec<Arc<dyn Table>>) -> Self {
+        Self { tables, allow_empty: false, refuses_tables: true, predicate: Predicate::default() }
     }
 
     /// Finds the files, and tells the run that they are its inputs.
-    pub(crate) fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
-        Ok(self.declare(run, &|path| self.search(&|_| true, usize::MAX).list(path))?.files)
+    pub fn resolve(&self, run: &Run) -> Result<Vec<InputFile>> {
+        Ok(self.declare(run, &|table| table.files(self.search(&|_| true, usize::MAX)))?.files)
     }
 
     /// Like [`Self::resolve`], but leaves out the partitions that fail `may_match`.
@@ -50,26 +56,31 @@ impl Selection {
         may_match: PartitionTest<'_>,
         records: Records<'_>,
     ) -> Result<Vec<InputFile>> {
-        let mut listing = self.declare(run, &|path| {
-            prune(&|test, enough| self.search(test, enough).list(path), may_match, records)
+        let mut listing = self.declare(run, &|table| {
+            prune(&|test, enough| table.files(self.search(test, enough)), may_match, records)
         })?;
         super::folder_types::settle(&mut listing.files, records.record);
         run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
         Ok(listing.files)
     }
 
-    fn search<'a>(&self, may_match: PartitionTest<'a>, enough: usize) -> Search<'a> {
-        Search { may_match, refuses_tables: self.refuses_tables, enough }
+    fn search<'a>(&'a self, may_match: PartitionTest<'a>, enough: usize) -> Search<'a> {
+        Search {
+            may_match,
+            predicate: &self.predicate,
+            refuses_tables: self.refuses_tables,
+            enough,
+        }
     }
 
-    fn list(&self, list_path: &dyn Fn(&Path) -> Result<Listing>) -> Result<Listing> {
-        if self.patterns.is_empty() && !self.allow_empty {
+    fn list(&self, list: &dyn Fn(&dyn Table) -> Result<Listing>) -> Result<Listing> {
+        if self.tables.is_empty() && !self.allow_empty {
             let message = format_args!("the list of paths is empty; {EMPTY_ADVICE}");
             return Err(Error::new(ErrorKind::Config, message));
         }
         let mut all = Listing::default();
-        for pattern in &self.patterns {
-            let found = list_path(pattern)?;
+        for table in &self.tables {
+            let (pattern, found) = (table.path(), list(&**table)?);
             if found.files.is_empty() && found.pruned == 0 && !self.allow_empty {
                 let cause = if pattern.is_dir() { "it holds no files" } else { "no such file" };
                 return Err(unreadable(pattern, format_args!("{cause}; {EMPTY_ADVICE}")));
@@ -79,18 +90,19 @@ impl Selection {
         Ok(all)
     }
 
-    fn declare(&self, run: &Run, list_path: &dyn Fn(&Path) -> Result<Listing>) -> Result<Listing> {
-        let (listing, seen) =
-            list_between_commits(&self.patterns, || self.list(list_path), |found| &found.files)?;
+    fn declare(&self, run: &Run, list: &dyn Fn(&dyn Table) -> Result<Listing>) -> Result<Listing> {
+        let paths: Vec<_> = self.tables.iter().map(|table| table.path()).collect();
+        let (listing, seen) = list_between_commits(&paths, || self.list(list))?;
         let is_local = matches!(run.context.options.runner, RunnerKind::Local);
         if let Some(pipe) = listing.files.iter().find(|file| file.pipe.is_some() && !is_local) {
             return Err(
                 pipe.unreadable("a cluster's workers cannot read a pipe; save it as a file")
             );
         }
-        let (patterns, predicate) = (self.patterns.clone(), self.predicate.clone());
-        let input = Relisting { patterns, predicate, has_pruned: listing.pruned > 0 };
-        run.attached::<Outputs>().declare_input(Box::new(input), listing.files.clone(), seen)?;
+        let (tables, predicate) = (self.tables.clone(), self.predicate.clone());
+        let (files, has_pruned) = (listing.files.clone(), listing.pruned > 0);
+        let read = SourceRead { tables, files, predicate, may_match, has_pruned };
+        run.attached::<Outputs>().declare_input(read, seen)?;
         Ok(listing)
     }
 }

@@ -1,6 +1,6 @@
 //! One file of a source, and reading it by range or as a stream.
 
-use std::fs::{File, Metadata};
+use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,11 +8,10 @@ use std::sync::Arc;
 use flume_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
+use super::OpenFile;
 use super::location::Location;
 use super::partition::PartitionColumn;
-#[cfg(feature = "s3")]
-use super::s3::input::OpenObject;
-use super::version::{LocalVersion, inode, read_exact_at};
+use super::version::{LocalVersion, inode};
 
 /// One file of a source, as it was when the source was opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -21,12 +20,13 @@ pub struct InputFile {
     pub shown: PathBuf,
     /// The absolute path.
     pub path: PathBuf,
+    /// Its size in bytes.
     pub len: u64,
     /// Changes when the file does. A pipe has none, and can be read only once, from its start.
     pub version: Option<String>,
     /// The columns that the folders above it name.
     pub partition: Vec<PartitionColumn>,
-    local: Option<LocalVersion>,
+    pub(super) local: Option<LocalVersion>,
     /// Tells apart two files of one size that were written at one time.
     #[serde(skip)]
     inode: Option<u64>,
@@ -36,7 +36,8 @@ pub struct InputFile {
 }
 
 impl InputFile {
-    fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
+    /// A file of an object store, whose `version` is its tag.
+    pub fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
         let shown = path.clone();
         Self {
             shown,
@@ -61,11 +62,6 @@ impl InputFile {
         Ok(Self { shown, local: Some(local), inode: inode(metadata), ..file })
     }
 
-    #[cfg(feature = "s3")]
-    pub(super) fn object(path: PathBuf, len: u64, version: String) -> Self {
-        Self::new(path, len, Some(version))
-    }
-
     pub(crate) fn standard_input() -> Self {
         let pipe = std::fs::metadata("/dev/stdin").ok().as_ref().and_then(inode);
         Self { pipe: pipe.or(Some(0)), ..Self::new("-".into(), 0, None) }
@@ -86,6 +82,7 @@ impl InputFile {
         self.shown.to_string_lossy().into()
     }
 
+    /// The error for a failed read. It is a conflict if the file has been replaced.
     pub fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
         if !self.is_replaced() {
             return unreadable(&self.shown, cause);
@@ -103,7 +100,7 @@ impl InputFile {
     }
 
     /// An output's part is never written to again. If one differs, another has taken its name.
-    fn is_part(&self) -> bool {
+    pub(super) fn is_part(&self) -> bool {
         let name = self.path.file_name().unwrap_or_default().as_encoded_bytes();
         let number = name.strip_prefix(b"part-").and_then(|rest| rest.get(..5));
         self.local.is_some() && number.is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
@@ -125,96 +122,32 @@ impl InputFile {
 
     /// Opens it to be read by range.
     pub fn open(&self) -> Result<Handle> {
-        let open = || {
-            #[cfg(feature = "s3")]
-            if Location::is_remote(&self.path) {
-                let object = OpenObject::new(&self.path, self.len, self.version.clone())?;
-                return Ok(Handle::S3(object.into()));
-            }
-            let file = LocalFile {
-                file: File::open(&self.path)?,
-                version: self.local.clone(),
-                position: 0,
-            };
-            if self.is_part() && file.file.metadata()?.len() > self.len {
-                return Err(io::Error::other("it was replaced or changed while the job ran"));
-            }
-            file.check().map(|()| Handle::Local(file))
-        };
-        open().map_err(|cause: io::Error| self.unreadable(cause))
+        super::of(&self.path).open(self).map(Handle).map_err(|cause| self.unreadable(cause))
     }
 
     /// Opens it to be read from its start.
     pub fn stream(&self) -> Result<Box<dyn Read + Send>> {
-        if Location::of(&self.path) == Ok(Location::Standard) {
-            return Ok(Box::new(io::stdin()));
+        match Location::of(&self.path) {
+            Ok(Location::Standard) => Ok(Box::new(io::stdin())),
+            _ => Ok(self.open()?.0),
         }
-        Ok(match self.open()? {
-            // A pipe has no length, and nor has a file of `/proc`.
-            Handle::Local(file) if file.file.metadata().is_ok_and(|now| now.len() == 0) => {
-                Box::new(file)
-            }
-            Handle::Local(file) if self.local.is_none() => Box::new(file),
-            Handle::Local(file) => Box::new(file.take(self.len)),
-            #[cfg(feature = "s3")]
-            Handle::S3(object) => object,
-        })
     }
 }
 
+/// The error for a failed read of `path`.
 pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::io(format_args!("read {}", path.display()), cause)
 }
 
 /// An open file.
-pub enum Handle {
-    Local(LocalFile),
-    #[cfg(feature = "s3")]
-    S3(Box<OpenObject>),
-}
+pub struct Handle(Box<dyn OpenFile>);
 
 impl Handle {
     /// Fills `buffer` from `offset`, within the listed length. It fails if the file has changed.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-        match self {
-            Self::Local(local) => {
-                let read = read_exact_at(&local.file, buffer, offset);
-                local.note_read(if read.is_ok() { buffer } else { &[] }, offset);
-                local.check().and(read)
-            }
-            #[cfg(feature = "s3")]
-            Self::S3(object) => object.read_at(buffer, offset),
-        }
-        .map_err(|cause| match cause.kind() {
+        self.0.read_at(buffer, offset).map_err(|cause| match cause.kind() {
             io::ErrorKind::UnexpectedEof => io::Error::other("it shrank while the job ran"),
             _ => cause,
         })
-    }
-}
-
-/// A file that is compared with its listing after each read.
-pub struct LocalFile {
-    file: File,
-    version: Option<LocalVersion>,
-    /// How far [`Read`] has got.
-    position: u64,
-}
-
-impl LocalFile {
-    fn note_read(&self, bytes: &[u8], offset: u64) {
-        self.version.iter().for_each(|version| version.note_read(bytes, offset));
-    }
-
-    fn check(&self) -> io::Result<()> {
-        self.version.as_ref().map_or(Ok(()), |version| version.check(&self.file))
-    }
-}
-
-impl Read for LocalFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.note_read(&buffer[..count], self.position);
-        self.position += count as u64;
-        self.check().map(|()| count)
     }
 }

@@ -1,17 +1,47 @@
 //! Where a path points: a file, a standard stream or an object. Sources and sinks both ask here.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-/// Hadoop's `s3a` and `s3n` name the same objects as `s3`.
-const S3_SCHEMES: [&str; 3] = ["s3", "s3a", "s3n"];
+use super::Store;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+static SCHEMES: OnceLock<&[Scheme]> = OnceLock::new();
+
+/// A store other than the local disk, and the paths that lead to it.
+pub struct Scheme {
+    /// What such a path may have before its `://`. The first is the usual one.
+    pub names: &'static [&'static str],
+    /// What messages call the store.
+    pub title: &'static str,
+    /// What the names of its environment variables start with. Workers get the driver's.
+    pub variables: &'static [&'static str],
+    /// Keeps the files.
+    pub store: &'static dyn Store,
+}
+
+/// Gives this process its stores, before any path is looked at. Later calls do nothing.
+pub fn register(schemes: &'static [Scheme]) {
+    SCHEMES.get_or_init(|| schemes);
+}
+
+pub(super) fn schemes() -> &'static [Scheme] {
+    SCHEMES.get().copied().unwrap_or_default()
+}
+
+/// What a path stands for.
+#[derive(Clone, Copy)]
 pub enum Location<'a> {
-    Local(&'a Path),
+    /// A file or a folder of this machine.
+    Local,
     /// `"-"`: standard input to a source, and standard output to a sink.
     Standard,
-    S3 {
+    /// `scheme://bucket/key`.
+    Remote {
+        /// The store that it names.
+        scheme: &'static Scheme,
+        /// What comes before the next slash.
         bucket: &'a str,
+        /// The rest, which may be empty.
         key: &'a str,
     },
 }
@@ -22,28 +52,40 @@ impl<'a> Location<'a> {
         if path.as_os_str() == "-" {
             return Ok(Self::Standard);
         }
-        let Some((scheme, rest)) = path.to_str().and_then(split_scheme) else {
-            return Ok(Self::Local(path));
+        let Some((name, rest)) = path.to_str().and_then(split_scheme) else {
+            return Ok(Self::Local);
         };
-        if !S3_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
+        let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+        let scheme = schemes().iter().find(|scheme| is_among(scheme.names));
+        let is_s3 = is_among(&["s3", "s3a", "s3n"]);
+        let Some(title) = scheme.map(|scheme| scheme.title).or(is_s3.then_some("S3")) else {
             return Err(format!(
-                "`{scheme}://` is not supported; give a local path or an `s3://` one, and start a \
+                "`{name}://` is not supported; give a local path or an `s3://` one, and start a \
                  local name that has a colon with `./`"
             ));
-        }
-        let Some(rest) = rest.strip_prefix('/') else {
-            return Err(format!("a path on S3 starts with `{scheme}://`"));
         };
-        if !cfg!(feature = "s3") {
-            return Err("`s3://` paths need the `s3` feature of flume-runtime".to_owned());
-        }
+        let Some(rest) = rest.strip_prefix('/') else {
+            return Err(format!("a path on {title} starts with `{name}://`"));
+        };
+        let scheme = scheme.ok_or("`s3://` paths need the `s3` feature of flume-runtime")?;
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
-        Ok(Self::S3 { bucket, key })
+        Ok(Self::Remote { scheme, bucket, key })
     }
 
-    pub(crate) fn is_remote(path: &Path) -> bool {
-        matches!(Location::of(path), Ok(Location::S3 { .. }))
+    /// Whether `path` names a file or a folder of this machine.
+    pub fn is_local(path: &Path) -> bool {
+        matches!(Location::of(path), Ok(Location::Local))
     }
+
+    /// Whether `path` is on a store that is reached by requests.
+    pub fn is_remote(path: &Path) -> bool {
+        matches!(Location::of(path), Ok(Location::Remote { .. }))
+    }
+}
+
+/// The path of `name` in a remote `folder`. Unlike [`Path::join`], it uses a slash on any system.
+pub fn child(folder: &Path, name: &str) -> PathBuf {
+    format!("{}/{name}", folder.to_string_lossy().trim_end_matches('/')).into()
 }
 
 /// The scheme, and what follows its `:/`. A single letter is a Windows drive.
@@ -61,18 +103,15 @@ mod tests {
 
     #[test]
     fn only_a_scheme_makes_a_path_remote() {
-        for path in ["a/b", "C:/data", "./gs://b", "logs/12:/x", "at 10:/x", "./-"].map(Path::new) {
-            assert_eq!(Location::of(path), Ok(Location::Local(path)));
+        for path in ["a/b", "C:/data", "./gs://b", "logs/12:/x", "at 10:/x", "./-"] {
+            assert!(Location::is_local(Path::new(path)), "{path}");
         }
+        let refusal = |path| Location::of(Path::new(path)).err().unwrap();
         for path in ["gs://b/k", "hdfs:///k", "dbfs:/k", "file:///k", "s3:/b/k"] {
-            assert!(Location::of(Path::new(path)).unwrap_err().contains("://"), "{path}");
+            assert!(refusal(path).contains("://"), "{path}");
         }
         for path in ["s3://b/k/l", "s3a://b/k/l", "S3N://b/k/l"] {
-            let expected = Location::S3 { bucket: "b", key: "k/l" };
-            assert_eq!(
-                Location::of(Path::new(path)).ok(),
-                cfg!(feature = "s3").then_some(expected)
-            );
+            assert!(refusal(path).contains("the `s3` feature"), "{path}");
         }
     }
 }

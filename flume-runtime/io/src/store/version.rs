@@ -50,7 +50,7 @@ struct ReadHistory {
 }
 
 impl LocalVersion {
-    pub fn of(path: &Path, metadata: &Metadata) -> Self {
+    pub(super) fn of(path: &Path, metadata: &Metadata) -> Self {
         let (len, modified) = (metadata.len(), modified(metadata));
         let age = (SystemTime::UNIX_EPOCH + modified).elapsed().unwrap_or_default();
         let file = (age < STILL_BEING_WRITTEN).then(|| File::open(path).ok()).flatten();
@@ -91,7 +91,7 @@ impl LocalVersion {
     }
 
     /// Fails unless `file` still starts with the bytes that were listed.
-    pub fn check(&self, file: &File) -> io::Result<()> {
+    pub(super) fn check(&self, file: &File) -> io::Result<()> {
         let now = file.metadata()?;
         // The files of `/proc` are always empty to `stat`, and may be made anew for each reader.
         let is_empty = self.len == 0 && now.len() == 0;

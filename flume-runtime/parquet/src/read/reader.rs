@@ -170,7 +170,7 @@ impl<'s> ParquetReader<'s> {
             let is_checked = input.partition.iter().any(|it| folders::must_agree(&columns[at], it));
             Some((at, filter_type(&columns[at]).filter(|_| !is_checked)?))
         });
-        let is_remote = matches!(Location::of(&input.path), Ok(Location::S3 { .. }));
+        let is_remote = Location::is_remote(&input.path);
         Ok(OpenFile { handle, len: input.len, is_remote, footer, columns, is_in_order, filter })
     }
 

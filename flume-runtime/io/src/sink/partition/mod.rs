@@ -6,5 +6,5 @@ mod rest;
 mod split;
 
 pub(crate) use columns::PartitionColumns;
-pub(super) use folder_name::{Spellings, column_of, folder_name, loose_spelling, usual_spelling};
+pub(crate) use folder_name::{Spellings, column_of, folder_name, loose_spelling, usual_spelling};
 pub(crate) use split::Splitter;

@@ -80,7 +80,7 @@ impl Renewer {
         Self { leases, _alive: sender }
     }
 
-    pub fn add(&self, lease: &Lease) {
+    pub(super) fn add(&self, lease: &Lease) {
         lock(&self.leases).push(Arc::downgrade(&lease.0));
     }
 }

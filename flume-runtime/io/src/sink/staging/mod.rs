@@ -1,6 +1,6 @@
 //! Hidden folders beside the outputs, so that publishing is a rename within one file system.
 //!
-//! Only their owner may enter them. A run has a [`Lease`] on each of its folders, which is how a
+//! Only their owner may enter them. A run has a lease on each of its folders, which is how a
 //! later run tells leftovers from the files of a live run. The leftovers also say what a killed run
 //! had half done, and the later run undoes that.
 
@@ -15,14 +15,14 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use self::lease::{LOCK, Lease, Renewer};
-use super::disk::mounts::{is_in_lower_layer, lock_scope, mount_inside};
-use super::disk::{make_private, private_folder};
 use super::names::{parse_part_name, parse_run, unique};
+use crate::store::disk::files::{make_private, private_folder};
+use crate::store::disk::mounts::{is_in_lower_layer, lock_scope, mount_inside};
 
 const PREFIX: &str = ".flume-staging-";
 
 /// Why a folder cannot be replaced, after its name.
-pub(super) const IN_LOWER_LAYER: &str = "comes from a lower layer of an overlay file system, such \
+pub(crate) const IN_LOWER_LAYER: &str = "comes from a lower layer of an overlay file system, such \
     as a container's image, and cannot be swapped; delete it first, or write to a new folder";
 
 /// Starts the names of folders that hold what had to make way for something new.
@@ -34,7 +34,7 @@ const APPENDING: &str = "appending-";
 
 /// One run's staging folders. Dropping it removes them.
 #[derive(Default)]
-pub(super) struct Stagings {
+pub struct Stagings {
     by_parent: BTreeMap<PathBuf, (Staging, Lease)>,
     renewer: Option<Renewer>,
     /// Directories made on the way to an output, outermost first.
@@ -42,15 +42,15 @@ pub(super) struct Stagings {
 }
 
 #[derive(Clone)]
-pub(super) struct Staging {
-    pub(super) folder: PathBuf,
+pub(crate) struct Staging {
+    pub(crate) folder: PathBuf,
     /// The number in the folder's name, which is also in the names of appended parts.
-    pub(super) run: u64,
+    pub(crate) run: u64,
 }
 
 impl Stagings {
     /// The staging folder in `parent`, which is created if it is missing.
-    pub(super) fn within(&mut self, parent: &Path) -> io::Result<Staging> {
+    pub(crate) fn within(&mut self, parent: &Path) -> io::Result<Staging> {
         if !self.by_parent.contains_key(parent) {
             let missing: Vec<_> = parent.ancestors().take_while(|path| !path.exists()).collect();
             self.created.extend(missing.into_iter().rev().map(Path::to_owned));
@@ -63,13 +63,13 @@ impl Stagings {
         Ok(self.by_parent[parent].0.clone())
     }
 
-    /// The same, for files that are sent elsewhere.
-    pub(super) fn private_within(&mut self, parent: &Path) -> io::Result<PathBuf> {
+    /// The path of a folder in `parent` that only this user can enter, and that goes with the run.
+    pub fn folder_in(&mut self, parent: &Path) -> io::Result<PathBuf> {
         self.within(parent).map(|staging| staging.folder)
     }
 
     /// The directories that must be synced for a new entry in `parent` to last.
-    pub(super) fn changed_by_entry_in(&self, parent: &Path) -> Vec<PathBuf> {
+    pub(crate) fn changed_by_entry_in(&self, parent: &Path) -> Vec<PathBuf> {
         let new = parent.ancestors().take_while(|path| self.created.iter().any(|new| new == path));
         parent.ancestors().take(new.count() + 1).map(Path::to_owned).collect()
     }
@@ -86,13 +86,13 @@ impl Drop for Stagings {
 }
 
 impl Staging {
-    pub(super) fn parent(&self) -> &Path {
+    pub(crate) fn parent(&self) -> &Path {
         self.folder.parent().expect("it was made in one")
     }
 
     /// Makes the folder in which the output `id` is written, for `place`.
     #[cfg_attr(not(unix), allow(unused_variables))]
-    pub(super) fn work_folder(&self, id: usize, place: &Path) -> io::Result<PathBuf> {
+    pub(crate) fn work_folder(&self, id: usize, place: &Path) -> io::Result<PathBuf> {
         let work = self.folder.join(id.to_string());
         fs::create_dir(&work)?;
         #[cfg(unix)]
@@ -101,12 +101,12 @@ impl Staging {
     }
 
     /// Whether the system would refuse to rename `directory`, though it is no mount point.
-    pub(super) fn cannot_move(&self, directory: &Path) -> bool {
+    pub(crate) fn cannot_move(&self, directory: &Path) -> bool {
         directory.is_dir() && is_in_lower_layer(directory, &self.folder)
     }
 
     /// Refuses a directory that could not be swapped whole for a new one.
-    pub(super) fn check_swappable(&self, directory: &Path) -> io::Result<()> {
+    pub(crate) fn check_swappable(&self, directory: &Path) -> io::Result<()> {
         if entries(directory).next().is_none() {
             return Ok(());
         }
@@ -127,7 +127,7 @@ impl Staging {
     }
 
     /// Where to keep what is at `place`, so that it comes back if its successor never arrives.
-    pub(super) fn aside(&self, place: &Path) -> PathBuf {
+    pub(crate) fn aside(&self, place: &Path) -> PathBuf {
         let path = self.relative(place);
         let folder = match path.components().count() {
             1 => ASIDE.to_owned(),
@@ -190,7 +190,7 @@ fn is_folder(entry: &fs::DirEntry) -> bool {
 }
 
 /// Gives the staged file or tree `new` the permissions of `old`, which it will replace or join.
-pub(super) fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
+pub(crate) fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
     #[cfg(unix)]
     permissions::inherit(old, new)?;
     #[cfg(not(unix))]
@@ -200,7 +200,7 @@ pub(super) fn inherit_permissions(old: &Path, new: &Path) -> io::Result<()> {
 
 /// Opens a work folder to a cluster's workers, as far as the output at `place` is open to them.
 #[cfg_attr(not(unix), allow(unused_variables))]
-pub(super) fn admit_workers(work: &Path, place: &Path) -> io::Result<()> {
+pub(crate) fn admit_workers(work: &Path, place: &Path) -> io::Result<()> {
     #[cfg(unix)]
     permissions::admit_workers(work, place)?;
     Ok(())
@@ -226,7 +226,7 @@ fn claim(parent: &Path) -> io::Result<(Staging, Lease)> {
 }
 
 /// Removes what killed runs left in `parent`. What cannot be removed is in nobody's way.
-pub(super) fn sweep(parent: &Path) {
+pub(crate) fn sweep(parent: &Path) {
     for entry in entries(parent).filter(is_folder) {
         let (name, folder) = (entry.file_name(), entry.path());
         if let Some(rest) = name.to_str().and_then(|name| name.strip_prefix(PREFIX))

@@ -5,7 +5,8 @@ use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::{Path, PathBuf};
 
-use crate::sink::disk::{AccessList, copy_access_list};
+use crate::store::disk::files::{DEFAULT_ACCESS_LIST, OWN_ACCESS_LIST};
+use crate::store::disk::system::copy_access_list;
 
 const SET_GROUP: u32 = 0o2000;
 const GROUP: u32 = 0o070;
@@ -18,7 +19,7 @@ const MOST_NEIGHBORS: usize = 64;
 pub(super) fn create_as_in(place: &Path, work: &Path) -> io::Result<()> {
     let Some(old) = fs::metadata(place).ok().filter(Metadata::is_dir) else { return Ok(()) };
     // Where either cannot be had, `inherit` closes the files to their group.
-    let _ = copy_access_list(place, work, AccessList::Default);
+    let _ = copy_access_list(place, work, DEFAULT_ACCESS_LIST);
     if old.mode() & SET_GROUP != 0 && chown(work, None, Some(old.gid())).is_ok() {
         set_mode(work, fs::metadata(work)?.mode() | SET_GROUP)?;
     }
@@ -46,16 +47,16 @@ pub(super) fn admit_workers(work: &Path, place: &Path) -> io::Result<()> {
 /// Gives the file or tree `new` the permissions of the one at `old`, which it replaces or joins.
 /// What has no namesake there is no more open than the most open of its neighbors.
 pub(super) fn inherit(old: &Path, new: &Path) -> io::Result<()> {
-    Model::at(old.to_owned()).map_or(Ok(()), |old| old.pass_on(new))
+    OldEntry::at(old.to_owned()).map_or(Ok(()), |old| old.pass_on(new))
 }
 
 /// An old file or folder.
-struct Model {
+struct OldEntry {
     path: PathBuf,
     metadata: Metadata,
 }
 
-impl Model {
+impl OldEntry {
     fn at(path: PathBuf) -> Option<Self> {
         fs::metadata(&path).ok().map(|metadata| Self { path, metadata })
     }
@@ -97,7 +98,7 @@ impl Model {
                     (None, None) => {}
                 }
             }
-            let _ = copy_access_list(&self.path, new, AccessList::Default);
+            let _ = copy_access_list(&self.path, new, DEFAULT_ACCESS_LIST);
         }
         let kept = if self.metadata.is_dir() { 0o7777 } else { 0o777 };
         self.share_alike(new, self.metadata.mode() & kept)?;
@@ -132,7 +133,7 @@ impl Model {
     fn share_alike(&self, new: &Path, mut mode: u32) -> io::Result<()> {
         let group = self.metadata.gid();
         let has_group = fs::metadata(new)?.gid() == group || chown(new, None, Some(group)).is_ok();
-        if !has_group || copy_access_list(&self.path, new, AccessList::Own).is_err() {
+        if !has_group || copy_access_list(&self.path, new, OWN_ACCESS_LIST).is_err() {
             mode &= !GROUP | (mode & OTHERS) << 3;
         }
         set_mode(new, mode)

@@ -1,0 +1,129 @@
+//! Writes objects. A large one is sent in parts, and nobody sees it until it is completed.
+//!
+//! A request whose reply is lost is made again, and may then fail because the first succeeded. So
+//! an object carries a random token, by which its writer tells it from any other at its key.
+
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use flume_io::store::IfExists;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use object_store::multipart::PartId;
+use object_store::path::Path as Key;
+use object_store::{Attribute, Attributes, GetOptions, PutMode, PutOptions, PutPayload};
+
+use crate::bucket::{Bucket, Outcome};
+use crate::retry::Unavailable;
+
+/// The size of an upload's parts, unless that would take more than the 10,000 that S3 allows.
+const PART_SIZE: u64 = 8 << 20;
+/// How many parts of one object are sent at once.
+const UPLOADS: usize = 4;
+
+/// How long a part of [`PART_SIZE`] may take before it is sent again.
+const STALL: Duration = Duration::from_secs(60);
+/// That time doubles whenever it has run out, up to this often, since the link may just be slow.
+const MOST_DOUBLINGS: u32 = 4;
+static DOUBLINGS: AtomicU32 = AtomicU32::new(0);
+
+const TOKEN: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("flume-upload"));
+
+fn new_token() -> (String, Attributes) {
+    let token = format!("{:016x}", RandomState::new().hash_one(()));
+    (token.clone(), Attributes::from_iter([(TOKEN, token)]))
+}
+
+impl Bucket {
+    pub(crate) fn put(&self, key: &Key, contents: &[u8], if_exists: IfExists) -> io::Result<()> {
+        let payload = PutPayload::from(contents.to_vec());
+        let put = |options: PutOptions| {
+            self.request(|| self.quick.put_opts(key, payload.clone(), options.clone())).map(drop)
+        };
+        if if_exists == IfExists::Replace {
+            return put(PutOptions::default());
+        }
+        let (token, attributes) = new_token();
+        put(PutOptions { mode: PutMode::Create, attributes, ..PutOptions::default() })
+            .or_else(|cause| self.tag_if_ours(key, &token)?.map(drop).ok_or(cause))
+    }
+
+    /// Sends a local file in parts. Gives the upload's id, its token, and the id of each part.
+    pub(crate) fn send(&self, path: &Path, key: &Key) -> io::Result<Vec<String>> {
+        let (len, (token, attributes)) = (path.metadata()?.len(), new_token());
+        let size = PART_SIZE.max(len.div_ceil(10_000));
+        let id =
+            self.request(|| self.quick.create_multipart_opts(key, attributes.clone().into()))?;
+        let put = async |index: u64| {
+            let part = PutPayload::from(read_part(path, index * size, size)?);
+            let sent = self.retries.run(|| self.put_part(key, &id, index as usize, part.clone()));
+            Ok(sent.await?.content_id)
+        };
+        let parts = stream::iter(0..len.div_ceil(size).max(1));
+        let parts = self.run(async || parts.map(&put).buffered(UPLOADS).try_collect().await);
+        let ids = vec![id, token];
+        let parts: Vec<_> = parts.inspect_err(|_| drop(self.abort(key, &ids)))?;
+        Ok([ids, parts].concat())
+    }
+
+    /// Takes what [`Self::send`] gave, and gives the object's tag if the server says.
+    pub(crate) fn complete(&self, key: &Key, ids: &[String]) -> io::Result<Option<String>> {
+        let [id, token, parts @ ..] = ids else { return Err(io::ErrorKind::InvalidInput.into()) };
+        let parts: Vec<_> = parts.iter().map(|id| PartId { content_id: id.clone() }).collect();
+        let completed = self.request(|| self.patient.complete_multipart(key, id, parts.clone()));
+        let recover = |cause| self.tag_if_ours(key, token).ok().flatten().ok_or(cause);
+        completed.map(|object| object.e_tag).or_else(recover)
+    }
+
+    pub(crate) fn abort(&self, key: &Key, ids: &[String]) -> io::Result<()> {
+        let id = ids.first().ok_or(io::ErrorKind::InvalidInput)?;
+        match self.request(|| self.quick.abort_multipart(key, id)) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
+            aborted => aborted,
+        }
+    }
+
+    /// `None` unless there is an object at `key` that has `token`.
+    fn tag_if_ours(&self, key: &Key, token: &str) -> io::Result<Option<Option<String>>> {
+        let object =
+            match self.request(|| self.quick.get_opts(key, GetOptions::new().with_head(true))) {
+                Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
+                found => found?,
+            };
+        let is_ours = object.attributes.get(&TOKEN).is_some_and(|theirs| theirs.as_ref() == token);
+        Ok(is_ours.then_some(object.meta.e_tag))
+    }
+
+    async fn put_part(
+        &self,
+        key: &Key,
+        id: &String,
+        at: usize,
+        part: PutPayload,
+    ) -> Outcome<PartId> {
+        let doublings = DOUBLINGS.load(Ordering::Relaxed);
+        let multiple = (part.content_length() as u64).div_ceil(PART_SIZE).max(1) as u32;
+        let limit = STALL * (multiple << doublings);
+        let sent = tokio::time::timeout(limit, self.patient.put_part(key, id, at, part)).await;
+        sent.unwrap_or_else(|_| {
+            DOUBLINGS.fetch_max(MOST_DOUBLINGS.min(doublings + 1), Ordering::Relaxed);
+            Err(failure(Unavailable(format!("the upload stalled for {limit:?}"))))
+        })
+    }
+}
+
+fn read_part(path: &Path, offset: u64, size: u64) -> Outcome<Vec<u8>> {
+    let read = || {
+        let (mut file, mut part) = (File::open(path)?, Vec::new());
+        file.seek(SeekFrom::Start(offset))?;
+        file.take(size).read_to_end(&mut part).map(|_| part)
+    };
+    read().map_err(failure)
+}
+
+fn failure(cause: impl std::error::Error + Send + Sync + 'static) -> object_store::Error {
+    object_store::Error::Generic { store: "S3", source: cause.into() }
+}

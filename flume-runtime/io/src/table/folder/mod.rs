@@ -1,0 +1,65 @@
+//! Tables that are nothing but the files at a path, on a disk or on an object store.
+
+mod contents;
+mod disk;
+mod logged_table;
+mod markers;
+mod objects;
+mod pattern;
+mod publisher;
+mod replaceable;
+mod rules;
+mod search;
+mod transaction;
+
+use std::path::{Path, PathBuf};
+
+use flume_core::Result;
+use flume_core::record::Column;
+
+use self::contents::Contents;
+use self::transaction::FolderTransaction;
+use super::sharing::snapshot::look_between_commits;
+use super::{Listing, Search, Table, Transaction, Write};
+use crate::sink::request::Request;
+use crate::sink::target::Target;
+
+/// A file, the matches of a glob, or all the files below a folder. Folders named `key=value` are its
+/// partitions.
+pub struct FolderTable(pub PathBuf);
+
+impl Table for FolderTable {
+    fn path(&self) -> &Path {
+        &self.0
+    }
+
+    fn columns(&self) -> Result<Option<Vec<Column>>> {
+        Ok(None)
+    }
+
+    fn files(&self, search: Search<'_>) -> Result<Listing> {
+        search.list(&self.0)
+    }
+
+    fn begin(&self, target: &mut Target, write: Write<'_>) -> Result<Box<dyn Transaction>> {
+        Ok(Box::new(FolderTransaction::begin(target, write)?))
+    }
+}
+
+impl Request {
+    /// Calls `look` with files that show the columns of the folder that this sink adds to. There
+    /// are none if it adds to no table.
+    pub fn look_at_table<T>(
+        &self,
+        extensions: &[&str],
+        look: impl Fn(&[PathBuf]) -> Result<T>,
+    ) -> Result<T> {
+        if self.mode()?.replaces_all() {
+            return look(&[]);
+        }
+        look_between_commits(&self.path, || {
+            let contents = Contents::list(&self.path).map_err(|cause| self.refuse(cause))?;
+            look(&contents.model_files(&self.path, extensions))
+        })
+    }
+}
