@@ -11,6 +11,7 @@ mod servers;
 #[path = "../../flume-runtime/io/tests/contracts/store.rs"]
 mod store;
 mod tables;
+mod workers;
 
 use std::process::Command;
 

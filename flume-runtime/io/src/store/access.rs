@@ -27,9 +27,6 @@ pub struct InputFile {
     /// The columns that the folders above it name.
     pub partition: Vec<PartitionColumn>,
     pub(super) local: Option<LocalVersion>,
-    /// Tells apart two files of one size that were written at one time.
-    #[serde(skip)]
-    inode: Option<u64>,
     /// What tells one pipe from another, whatever path leads to it.
     #[serde(skip)]
     pub pipe: Option<u64>,
@@ -39,16 +36,7 @@ impl InputFile {
     /// A file of an object store, whose `version` is its tag.
     pub fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
         let shown = path.clone();
-        Self {
-            shown,
-            path,
-            len,
-            version,
-            partition: Vec::new(),
-            local: None,
-            inode: None,
-            pipe: None,
-        }
+        Self { shown, path, len, version, partition: Vec::new(), local: None, pipe: None }
     }
 
     pub(super) fn local(shown: PathBuf, metadata: &Metadata) -> Result<Self> {
@@ -59,7 +47,7 @@ impl InputFile {
         }
         let local = LocalVersion::of(&path, metadata);
         let file = Self::new(path, metadata.len(), Some(local.tag()));
-        Ok(Self { shown, local: Some(local), inode: inode(metadata), ..file })
+        Ok(Self { shown, local: Some(local), ..file })
     }
 
     pub(crate) fn standard_input() -> Self {
@@ -94,9 +82,14 @@ impl InputFile {
         Error::new(ErrorKind::Conflict, message)
     }
 
+    /// Tells apart two files of one size that were written at one time.
+    fn inode(&self) -> Option<u64> {
+        self.local.as_ref()?.inode
+    }
+
     /// Whether two listings found the same file, with nothing written to it in between.
     pub(crate) fn is_same_version(&self, other: &Self) -> bool {
-        (self.len, &self.version, self.inode) == (other.len, &other.version, other.inode)
+        (self.len, &self.version, self.inode()) == (other.len, &other.version, other.inode())
     }
 
     /// An output's part is never written to again. If one differs, another has taken its name.
@@ -110,8 +103,8 @@ impl InputFile {
     /// which knows no inode, may merely lack the file system.
     fn is_replaced(&self) -> bool {
         match std::fs::metadata(&self.path) {
-            Err(cause) => cause.kind() == io::ErrorKind::NotFound && self.inode.is_some(),
-            Ok(now) if self.inode.is_some_and(|listed| Some(listed) != inode(&now)) => true,
+            Err(cause) => cause.kind() == io::ErrorKind::NotFound && self.inode().is_some(),
+            Ok(now) if self.inode().is_some_and(|listed| Some(listed) != inode(&now)) => true,
             Ok(now) if self.is_part() => {
                 Some(LocalVersion::of(&self.path, &now).tag()) != self.version
                     || now.len() != self.len

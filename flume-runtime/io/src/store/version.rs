@@ -34,7 +34,7 @@ pub(super) struct LocalVersion {
     status_changed: Option<Time>,
     /// Not sent to a cluster's workers, since their mounts may number files differently.
     #[serde(skip)]
-    inode: Option<u64>,
+    pub(super) inode: Option<u64>,
     tail_checksum: Option<u32>,
     #[serde(skip)]
     history: Arc<Mutex<ReadHistory>>,
@@ -145,14 +145,20 @@ fn modified(metadata: &Metadata) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
+/// A file's device and its number there. Other systems than Unix do not say.
 #[cfg(unix)]
-pub(super) fn inode(metadata: &Metadata) -> Option<u64> {
-    Some(std::os::unix::fs::MetadataExt::ino(metadata))
+pub(crate) fn identity(metadata: &Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
 }
 
 #[cfg(not(unix))]
-pub(super) fn inode(_: &Metadata) -> Option<u64> {
-    None
+pub(crate) fn identity(_: &Metadata) -> (u64, u64) {
+    (0, 0)
+}
+
+pub(super) fn inode(metadata: &Metadata) -> Option<u64> {
+    cfg!(unix).then(|| identity(metadata).1)
 }
 
 fn tail_checksum(file: &File, len: u64) -> io::Result<u32> {

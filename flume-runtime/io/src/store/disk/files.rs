@@ -6,6 +6,7 @@ use std::path::Path;
 
 use super::mounts;
 use crate::parallel::try_each;
+pub(crate) use crate::store::version::identity;
 
 const SYNC_THREADS: usize = 16;
 
@@ -41,18 +42,6 @@ pub(crate) fn is_mount_point(directory: &Path) -> bool {
 pub(crate) fn must_stay_in_place(directory: &Path) -> bool {
     is_mount_point(directory)
         || std::env::current_dir().is_ok_and(|working| working.starts_with(directory))
-}
-
-/// A file's device and its number there.
-#[cfg(unix)]
-pub(crate) fn identity(metadata: &fs::Metadata) -> (u64, u64) {
-    use std::os::unix::fs::MetadataExt;
-    (metadata.dev(), metadata.ino())
-}
-
-#[cfg(not(unix))]
-pub(crate) fn identity(_: &fs::Metadata) -> (u64, u64) {
-    (0, 0)
 }
 
 /// Makes directories that only their owner may enter. Unlike a later change of mode, this keeps

@@ -54,21 +54,22 @@ pub(super) struct DirectoryWrite {
     /// the new directory first.
     copies: Option<Copies>,
     is_awaited: bool,
-    progress: Progress,
+    replacement: Replacement,
 }
 
+/// How far the old objects have been replaced.
 #[derive(PartialEq)]
-enum Progress {
-    OldUntouched,
-    ReplacingOld,
-    Settled,
+enum Replacement {
+    NotBegun,
+    Begun,
+    Done,
 }
 
 impl DirectoryWrite {
     pub(super) fn new(uploads: Uploads) -> Self {
         let [success, incomplete] = [SUCCESS, INCOMPLETE].map(|name| child(&uploads.place, name));
-        let (old, progress) = (BTreeSet::new(), Progress::OldUntouched);
-        Self { uploads, success, incomplete, old, copies: None, is_awaited: false, progress }
+        let (old, replacement) = (BTreeSet::new(), Replacement::NotBegun);
+        Self { uploads, success, incomplete, old, copies: None, is_awaited: false, replacement }
     }
 
     fn mark_incomplete(&self) -> io::Result<()> {
@@ -124,20 +125,20 @@ impl Publisher for DirectoryWrite {
     }
 
     fn settle(&mut self) -> io::Result<()> {
-        if self.progress == Progress::Settled {
+        if self.replacement == Replacement::Done {
             return Ok(());
         }
-        self.progress = Progress::ReplacingOld;
+        self.replacement = Replacement::Begun;
         self.uploads.complete(|_| true)?;
         delete(&self.others()?)?;
         put_empty([&self.success])?;
         delete([&self.incomplete])?;
         // Of two runs, the one that looks last sees all that both have done.
-        self.others().map(|_| self.progress = Progress::Settled)
+        self.others().map(|_| self.replacement = Replacement::Done)
     }
 
     fn roll_back(&mut self) -> io::Result<()> {
-        if self.progress != Progress::OldUntouched {
+        if self.replacement != Replacement::NotBegun {
             let gone = || io::Error::other("its old parts were being replaced; run the job again");
             let copies = self.copies.as_ref().ok_or_else(gone)?;
             self.mark_incomplete()?;
