@@ -37,9 +37,9 @@ fn only_the_accepted_attempts_of_workers_are_published() {
     flume_runtime::init();
     let root = new_root();
     let (file, parts) = (format!("{root}/one.csv"), format!("{root}/parts/"));
-    write_from_workers(CsvSink::new(file.as_ref()));
+    write_from_workers(CsvSink::new(&file));
     assert_eq!(read(&file), "n 0 1");
-    write_from_workers(CsvSink::new(parts.as_ref()));
+    write_from_workers(CsvSink::new(&parts));
     assert_eq!(read(&parts), "n 0 n 1");
     assert_eq!(count(&format!("{root}/.flume-staging")), 0);
 }

@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use flume_core::Result;
-use flume_core::record::Column;
+use flume_core::record::Schema;
 
 pub use self::folder::FolderTable;
 pub use self::reads::Reads;
@@ -40,7 +40,7 @@ pub trait Table: Send + Sync {
     fn path(&self) -> &Path;
 
     /// Its columns, if it records them. Otherwise a format learns them from the files.
-    fn columns(&self) -> Result<Option<Vec<Column>>>;
+    fn schema(&self) -> Result<Option<Schema>>;
 
     /// The files that it has now and that may hold wanted rows. The commit lists them again, to
     /// learn what has changed.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use flume_core::options::RunOptions;
-use flume_core::record::Column;
+use flume_core::record::Schema;
 use flume_core::stage::Run;
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::Outputs;
@@ -38,7 +38,7 @@ impl Table for LogTable {
         &self.0
     }
 
-    fn columns(&self) -> Result<Option<Vec<Column>>> {
+    fn schema(&self) -> Result<Option<Schema>> {
         Ok(None)
     }
 

@@ -15,7 +15,7 @@ mod transaction;
 use std::path::{Path, PathBuf};
 
 use flume_core::Result;
-use flume_core::record::Column;
+use flume_core::record::Schema;
 
 use self::contents::Contents;
 use self::transaction::FolderTransaction;
@@ -33,7 +33,7 @@ impl Table for FolderTable {
         &self.0
     }
 
-    fn columns(&self) -> Result<Option<Vec<Column>>> {
+    fn schema(&self) -> Result<Option<Schema>> {
         Ok(None)
     }
 
