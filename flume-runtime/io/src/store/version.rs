@@ -34,7 +34,7 @@ pub(super) struct LocalVersion {
     status_changed: Option<Time>,
     /// Not sent to a cluster's workers, since their mounts may number files differently.
     #[serde(skip)]
-    inode: Option<u64>,
+    pub(super) inode: Option<u64>,
     tail_checksum: Option<u32>,
     #[serde(skip)]
     history: Arc<Mutex<ReadHistory>>,
@@ -50,7 +50,7 @@ struct ReadHistory {
 }
 
 impl LocalVersion {
-    pub fn of(path: &Path, metadata: &Metadata) -> Self {
+    pub(super) fn of(path: &Path, metadata: &Metadata) -> Self {
         let (len, modified) = (metadata.len(), modified(metadata));
         let age = (SystemTime::UNIX_EPOCH + modified).elapsed().unwrap_or_default();
         let file = (age < STILL_BEING_WRITTEN).then(|| File::open(path).ok()).flatten();
@@ -91,7 +91,7 @@ impl LocalVersion {
     }
 
     /// Fails unless `file` still starts with the bytes that were listed.
-    pub fn check(&self, file: &File) -> io::Result<()> {
+    pub(super) fn check(&self, file: &File) -> io::Result<()> {
         let now = file.metadata()?;
         // The files of `/proc` are always empty to `stat`, and may be made anew for each reader.
         let is_empty = self.len == 0 && now.len() == 0;
@@ -145,14 +145,20 @@ fn modified(metadata: &Metadata) -> Duration {
     time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
+/// A file's device and its number there. Other systems than Unix do not say.
 #[cfg(unix)]
-pub(super) fn inode(metadata: &Metadata) -> Option<u64> {
-    Some(std::os::unix::fs::MetadataExt::ino(metadata))
+pub(crate) fn identity(metadata: &Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
 }
 
 #[cfg(not(unix))]
-pub(super) fn inode(_: &Metadata) -> Option<u64> {
-    None
+pub(crate) fn identity(_: &Metadata) -> (u64, u64) {
+    (0, 0)
+}
+
+pub(super) fn inode(metadata: &Metadata) -> Option<u64> {
+    cfg!(unix).then(|| identity(metadata).1)
 }
 
 fn tail_checksum(file: &File, len: u64) -> io::Result<u32> {
