@@ -6,24 +6,14 @@ use quote::quote_spanned;
 use syn::Expr;
 use syn::spanned::Spanned;
 
+use super::Lowering;
 use super::arguments::Written;
-use super::{Collection, Lowering, Meaning};
-use crate::program::{
-    Aggregation, Aggregator, Argument, Code, Driver, Fact, Inner, Order, OrderBy, Ty, VarId, Write,
-};
+use super::graph::Sorting;
+use super::meaning::{Collection, Meaning};
+use crate::program::{Aggregator, Argument, Code, Driver, Fact, Inner, OrderBy, Ty, Write};
 use crate::syntax::operators::{ELEMENT, Parameter, TWO, Value};
-use crate::syntax::projections::is_projection;
 use crate::syntax::result::is_other_container;
 use crate::syntax::{bare, callee, expression, generated};
-
-/// What to sort or rank by, as the user wrote it.
-pub enum Sorting {
-    Elements,
-    Key(Code),
-    /// A key that is kept with its element. A whole collection's sort keeps key bytes instead.
-    KeptKey(Code),
-    Comparison(Code),
-}
 
 pub fn builtin(name: &'static str) -> Aggregator {
     Aggregator::Builtin(name, Vec::new())
@@ -35,39 +25,14 @@ pub fn reducing(name: &'static str, value: Ty, function: Code) -> Aggregator {
 }
 
 impl Lowering<'_> {
-    pub(super) fn order(&mut self, element: Ty, by: Sorting, span: Span) -> Order {
-        let by = match by {
-            Sorting::Elements => OrderBy::Element { shape: self.shape(element, span) },
-            Sorting::Comparison(comparison) => OrderBy::Comparison(comparison),
-            Sorting::KeptKey(key) if !is_projection(&key.expr) => {
-                let ((ty, shape), handling) =
-                    (self.key_type(element, &key, span), self.types.add());
-                let fact = Fact::KeyHandling { key: ty, shape, handling };
-                self.infer(fact, span, &[ty, shape], &[handling]);
-                OrderBy::Key { key, shape, handling: Some(handling) }
-            }
-            Sorting::Key(key) | Sorting::KeptKey(key) => {
-                OrderBy::Key { shape: self.key_type(element, &key, span).1, key, handling: None }
-            }
-        };
-        Order { element, by }
-    }
-
-    /// The type and the shape of what `key` gives for an `element`.
-    fn key_type(&mut self, element: Ty, key: &Code, span: Span) -> (Ty, Ty) {
-        let ty = self.types.add();
-        self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
-        (ty, self.shape(ty, span))
-    }
-
     /// Takes an aggregator as the user wrote it. rustc does not carry the type of the values into a
     /// constructor's closures, so those of the runtime's aggregators are given it here.
     pub(super) fn aggregator(&mut self, written: &Expr, value: Ty) -> Aggregator {
         let span = written.span();
         match bare(written) {
             Expr::Tuple(tuple) if !tuple.elems.is_empty() => {
-                let fields: Vec<Ty> = tuple.elems.iter().map(|_| self.types.add()).collect();
-                self.infer(
+                let fields: Vec<Ty> = tuple.elems.iter().map(|_| self.graph.types.add()).collect();
+                self.graph.infer(
                     Fact::Fields { tuple: value, fields: fields.clone() },
                     span,
                     &[value],
@@ -83,7 +48,7 @@ impl Lowering<'_> {
                 )
             }
             Expr::Path(path) => {
-                let code = self.code(expression(quote_spanned!(generated(span)=> &#path)));
+                let code = self.graph.code(expression(quote_spanned!(generated(span)=> &#path)));
                 let name = path.path.segments.last().map(|last| &last.ident);
                 match name.is_some_and(|name| name == "Min" || name == "Max") {
                     true => self.by_value_shape(code, value, span),
@@ -101,7 +66,7 @@ impl Lowering<'_> {
                         let n = (name == "TopBy")
                             .then(|| Argument::Cloned(self.argument(arguments[0])));
                         let key = self.function(key, Some((&name, ELEMENT)));
-                        let (_, shape) = self.key_type(value, &key, span);
+                        let (_, shape) = self.graph.key_type(value, &key, span);
                         let key = Argument::Function("keying", value, key);
                         let built = Aggregator::Constructed(
                             (*call.func).clone(),
@@ -114,8 +79,8 @@ impl Lowering<'_> {
                         return self.by_value_shape(code, value, span);
                     }
                     ("SkipNone", [inner]) => {
-                        let present = self.types.add();
-                        self.infer(
+                        let present = self.graph.types.add();
+                        self.graph.infer(
                             Fact::Present { option: value, value: present },
                             span,
                             &[value],
@@ -167,23 +132,11 @@ impl Lowering<'_> {
     }
 
     fn by_value_shape(&mut self, aggregator: Code, value: Ty, span: Span) -> Aggregator {
-        Aggregator::ByShape(Aggregator::Given(aggregator).into(), value, self.shape(value, span))
-    }
-
-    /// With `is_keyed`, the accumulator may cross a shuffle.
-    pub(super) fn aggregation(
-        &mut self,
-        aggregator: Aggregator,
-        value: Ty,
-        is_keyed: bool,
-        span: Span,
-    ) -> Aggregation {
-        let known = [aggregator.types(), vec![value]].concat();
-        let (accumulator, output) = (self.types.add(), self.types.add());
-        let accumulator_shape = is_keyed.then(|| self.types.add());
-        let aggregation = Aggregation { aggregator, value, accumulator, accumulator_shape, output };
-        self.infer(Fact::Aggregation(aggregation.clone()), span, &known, &[accumulator, output]);
-        aggregation
+        Aggregator::ByShape(
+            Aggregator::Given(aggregator).into(),
+            value,
+            self.graph.shape(value, span),
+        )
     }
 
     pub(super) fn value(
@@ -195,23 +148,23 @@ impl Lowering<'_> {
     ) -> Meaning {
         let (site, span) = (self.site_of(written, Primitive::Aggregate, &[input]), written.span);
         let (shape, value) = if kind == Value::Len {
-            let unit = self.types.add();
-            self.infer(Fact::Annotated(unit, syn::parse_quote!(())), span, &[], &[unit]);
+            let unit = self.graph.types.add();
+            self.graph.infer(Fact::Annotated(unit, syn::parse_quote!(())), span, &[], &[unit]);
             (None, unit)
         } else {
-            let crossing = self.cross(input.ty, span);
+            let crossing = self.graph.cross(input.ty, span);
             (Some(crossing.shape), crossing.owned)
         };
         let extreme = |this: &mut Self, name| {
             Aggregator::Builtin(
                 name,
-                vec![Argument::Order(this.order(value, Sorting::Elements, span))],
+                vec![Argument::Order(this.graph.order(value, Sorting::Elements, span))],
             )
         };
         let top = |this: &mut Self, by: Option<fn(Code) -> Sorting>| {
             let n = Argument::Cloned(this.argument(written.arguments[0]));
             let by = by.map_or(Sorting::Elements, |by| by(this.closure(written, 1)));
-            let order = this.order(value, by, span);
+            let order = this.graph.order(value, by, span);
             let has_keys = matches!(order.by, OrderBy::Key { handling: Some(_), .. });
             let name = if has_keys { "TopRanked" } else { "TopWith" };
             Aggregator::Builtin(name, vec![n, Argument::Order(order)])
@@ -222,8 +175,13 @@ impl Lowering<'_> {
             Value::Collect => builtin("Collect"),
             Value::CollectSet => builtin("CollectSet"),
             Value::CollectMap => {
-                let (key, other) = (self.types.add(), self.types.add());
-                self.infer(Fact::Pair { pair: value, key, value: other }, span, &[value], &[value]);
+                let (key, other) = (self.graph.types.add(), self.graph.types.add());
+                self.graph.infer(
+                    Fact::Pair { pair: value, key, value: other },
+                    span,
+                    &[value],
+                    &[value],
+                );
                 builtin("CollectMap")
             }
             Value::Min => extreme(self, "Least"),
@@ -234,7 +192,7 @@ impl Lowering<'_> {
             Value::TopByKey => top(self, Some(Sorting::KeptKey)),
             Value::TopBy => top(self, Some(Sorting::Comparison)),
         };
-        let aggregation = self.aggregation(aggregator, value, false, span);
+        let aggregation = self.graph.aggregation(aggregator, value, false, span);
         let output = aggregation.output;
         let annotation = match turbofish.and_then(|list| list.args.first()) {
             Some(syn::GenericArgument::Type(ty)) => Some(ty),
@@ -244,25 +202,19 @@ impl Lowering<'_> {
             kind == Value::Collect && (is_other_container(ty) || matches!(ty, syn::Type::Infer(_)))
         });
         if let Some(ty) = annotation.filter(|_| container.is_none()) {
-            self.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
+            self.graph.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
         }
-        let (dataset, ordered) = (self.dataset(), input.ordered && kind == Value::Collect);
+        let (dataset, ordered) = (self.graph.dataset(), input.ordered && kind == Value::Collect);
         let partial = Write::Partial { dataset, shape, aggregation: aggregation.clone(), ordered };
-        let writer = self.write(partial, site, input, &[output]);
-        let variable = self.hidden("value", span);
+        let writer = self.graph.write(partial, site, input, &[output]);
+        let variable = self.graph.variables.hidden("value", span);
         let finish =
-            self.action(Driver::Value { variable, dataset, aggregation }, site, vec![writer]);
-        self.define(variable, finish);
-        self.histories[variable].values.extend(site.label);
+            self.graph.action(Driver::Value { variable, dataset, aggregation }, site, vec![writer]);
+        self.graph.variables.define(variable, finish);
+        self.graph.variables.histories[variable].values.extend(site.label);
         self.outputs.has_any = true;
-        container.map_or(Meaning::Value(variable, output), |ty| self.collected_into(variable, ty))
-    }
-
-    /// Makes any `FromIterator` type of the `Vec` that `collect` gives.
-    pub(super) fn collected_into(&self, variable: VarId, container: &syn::Type) -> Meaning {
-        let items = &self.program.variables[variable].ident;
-        Meaning::Plain(expression(
-            quote_spanned!(items.span()=> #items.into_iter().collect::<#container>()),
-        ))
+        container.map_or(Meaning::Value(variable, output), |ty| {
+            self.graph.variables.collected_into(variable, ty)
+        })
     }
 }

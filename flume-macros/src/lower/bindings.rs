@@ -5,17 +5,14 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Expr, Ident, Pat, Stmt};
 
-use super::graph::Site;
-use super::state::Binding;
-use super::{Collection, Lowering, Meaning};
-use crate::program::{Driver, Fact, Origin, Ty, VarId, Work};
-use crate::syntax::chain;
+use super::Lowering;
+use super::meaning::{Collection, Meaning, holds_collection};
+use super::variables::Binding;
+use crate::program::Fact;
+use crate::syntax::errors::Errors;
 use crate::syntax::result::is_other_container;
 use crate::syntax::signature::element_type;
-use crate::syntax::{bare, expression, generated, name_of, patterns};
-use flume_plan::graph::Kind;
-
-use super::meaning::holds_collection;
+use crate::syntax::{bare, chain, expression, generated, name_of, patterns};
 
 impl Lowering<'_> {
     pub(super) fn local(&mut self, local: &syn::Local) {
@@ -23,10 +20,10 @@ impl Lowering<'_> {
             self.plain_statement(Stmt::Local(local.clone()));
             return;
         };
-        let labels = self.program.outline.operators.len();
+        let labels = self.graph.program.outline.operators.len();
         let mut meaning = self.meaning(&init.expr);
         if let Some((_, otherwise)) = &init.diverge {
-            if self.touches(otherwise) {
+            if self.recognizer().touches(otherwise) {
                 self.errors.on(
                     otherwise,
                     "the `else` of a `let` cannot use collections; write `if let .. else ..`",
@@ -37,7 +34,7 @@ impl Lowering<'_> {
             }
         }
         let Meaning::Plain(expr) = meaning else {
-            self.refuse_cfg(&local.attrs);
+            refuse_cfg(self.errors, &local.attrs);
             return self.bind(&local.pat, meaning, &init.expr, labels);
         };
         let init = syn::LocalInit { expr: Box::new(expr.clone()), ..init.clone() };
@@ -58,7 +55,10 @@ impl Lowering<'_> {
             (meaning, Pat::Paren(inner), _) => self.bind(&inner.pat, meaning, written, first_label),
             (Meaning::Mistake, ..) => {
                 for (name, mutable) in patterns::irrefutable(pattern) {
-                    self.names.bind(name, Binding::Deferred { meaning: Meaning::Mistake, mutable });
+                    self.graph
+                        .variables
+                        .names
+                        .bind(name, Binding::Deferred { meaning: Meaning::Mistake, mutable });
                 }
             }
             (Meaning::Value(variable, ty), _, Some(name)) => {
@@ -66,11 +66,11 @@ impl Lowering<'_> {
                 match annotation.filter(|ty| collects && is_other_container(ty)) {
                     Some(container) => self.bind(
                         pattern,
-                        self.collected_into(variable, container),
+                        self.graph.variables.collected_into(variable, container),
                         written,
                         first_label,
                     ),
-                    None => self.name_value(variable, ty, name, annotation),
+                    None => self.graph.name_value(variable, ty, name, annotation),
                 }
             }
             (meaning @ (Meaning::Collection(_) | Meaning::Tuple(_)), Pat::Wild(_), _) => {
@@ -82,7 +82,7 @@ impl Lowering<'_> {
                     meaning: Meaning::Collection(collection),
                     mutable: name.mutability.is_some(),
                 };
-                self.names.bind(name.ident.clone(), binding);
+                self.graph.variables.names.bind(name.ident.clone(), binding);
             }
             (Meaning::Tuple(parts), Pat::Tuple(patterns), _)
                 if patterns.elems.len() == parts.len()
@@ -99,7 +99,7 @@ impl Lowering<'_> {
                 if parts.iter().all(|part| matches!(part, Meaning::Collection(_)))
                     && !parts.is_empty() =>
             {
-                self.names.bind(
+                self.graph.variables.names.bind(
                     name.ident.clone(),
                     Binding::Deferred { meaning: Meaning::Tuple(parts), mutable: false },
                 );
@@ -119,8 +119,10 @@ impl Lowering<'_> {
                     matches!(meaning, Meaning::Nothing) && !chain(written).1.is_empty();
                 let expr = self.plain_meaning(meaning, written);
                 self.plain_let(pattern.to_token_stream(), &expr);
-                if let Some(variable) = simple.and_then(|name| self.names.resolve(&name.ident)) {
-                    self.histories[variable].is_of_sink = is_of_sink;
+                if let Some(variable) =
+                    simple.and_then(|name| self.graph.variables.names.resolve(&name.ident))
+                {
+                    self.graph.variables.histories[variable].is_of_sink = is_of_sink;
                 }
             }
         }
@@ -138,7 +140,7 @@ impl Lowering<'_> {
         let Meaning::Plain(expr) = meaning else { return meaning };
         let name = quote::format_ident!(
             "__part{}",
-            self.histories.len(),
+            self.graph.variables.histories.len(),
             span = generated(written.span())
         );
         self.plain_let(quote!(#name), &expr);
@@ -153,12 +155,12 @@ impl Lowering<'_> {
         first_label: usize,
     ) {
         self.outputs.name(collection, name);
-        self.name_label(collection, name, first_label);
+        self.graph.name_label(collection, name, first_label);
         match annotation.map(|ty| (ty, element_type(ty))) {
             Some((_, Some(Ok(ty)))) => {
-                let op = self.regions.op_of(collection);
-                self.program.annotated.insert(op);
-                _ = self.infer(
+                let op = self.graph.regions.op_of(collection);
+                self.graph.program.annotated.insert(op);
+                _ = self.graph.infer(
                     Fact::Annotated(collection.ty, ty),
                     name.span(),
                     &[collection.ty],
@@ -175,53 +177,8 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn name_label(&mut self, collection: &Collection, name: &Ident, first_label: usize) {
-        for &label in collection.labels.iter().filter(|&&label| label >= first_label) {
-            let operator = &mut self.program.outline.operators[label];
-            let sibling =
-                operator.name.take().filter(|first| operator.transform.is_none() && name != first);
-            operator.name =
-                Some(sibling.map_or_else(|| name.to_string(), |first| format!("{first}, {name}")));
-        }
-    }
-
-    /// Declares the value here and lets the planner assign it later, so that the `let` does not
-    /// force its stage to run before the statements that follow.
-    fn name_value(
-        &mut self,
-        variable: VarId,
-        ty: Ty,
-        name: &syn::PatIdent,
-        annotation: Option<&syn::Type>,
-    ) {
-        if let Some(&label) = self.histories[variable]
-            .values
-            .first()
-            .filter(|_| self.histories[variable].values.len() == 1)
-        {
-            self.program.outline.operators[label].name = Some(name.ident.to_string());
-        }
-        let declared = &mut self.program.variables[variable];
-        (declared.ident, declared.origin) = (name.ident.clone(), Origin::Local);
-        (declared.mutable, declared.deferred) = (name.mutability.is_some(), true);
-        let needs = self.regions.current().last_statement.into_iter().collect();
-        let declare = Driver::Declare { variable, ty, annotation: annotation.cloned() };
-        let (op, _) = self.add(
-            Work::Driver(declare),
-            Site::hidden(name.ident.span()),
-            Kind::Statement,
-            needs,
-        );
-        self.regions.current().last_statement = Some(op);
-        if let Some(assignment) = self.program.variables[variable].definition {
-            self.also_needs(assignment, vec![op]);
-        }
-        self.histories[variable].typed = [vec![op], self.types.inferred_by(&[ty])].concat();
-        self.names.bind(name.ident.clone(), Binding::Variable(variable));
-    }
-
     pub(super) fn assignment(&mut self, assign: &syn::ExprAssign) -> Meaning {
-        let labels = self.program.outline.operators.len();
+        let labels = self.graph.program.outline.operators.len();
         let meaning = self.meaning(&assign.right);
         self.assign(&assign.left, meaning, &assign.right, labels);
         Meaning::Nothing
@@ -229,8 +186,8 @@ impl Lowering<'_> {
 
     fn assign(&mut self, target: &Expr, meaning: Meaning, written: &Expr, first_label: usize) {
         let binding = name_of(target)
-            .filter(|name| self.names.deferred(name).is_some())
-            .and_then(|name| Some((name, self.names.binding(name)?)));
+            .filter(|name| self.graph.variables.names.deferred(name).is_some())
+            .and_then(|name| Some((name, self.graph.variables.names.binding(name)?)));
         match (bare(target), binding, meaning) {
             (Expr::Tuple(targets), _, Meaning::Tuple(parts))
                 if targets.elems.len() == parts.len() =>
@@ -246,7 +203,7 @@ impl Lowering<'_> {
             (Expr::Infer(_), _, meaning) => _ = self.outputs.give_up(&meaning),
             (_, _, Meaning::Mistake) => _ = self.abandon([target].into_iter()),
             (_, Some((name, binding)), Meaning::Collection(collection)) => {
-                if !self.names.is_reassignable(binding) {
+                if !self.graph.variables.names.is_reassignable(binding) {
                     self.errors.on(
                         target,
                         format!(
@@ -257,7 +214,13 @@ impl Lowering<'_> {
                     self.abandon([target].into_iter());
                 }
                 self.name_collection(&collection, name, None, first_label);
-                self.rebind(binding, collection, target.span());
+                self.carried.rebind(
+                    &mut self.graph,
+                    &mut self.outputs,
+                    binding,
+                    collection,
+                    target.span(),
+                );
             }
             (_, Some(_), other) => {
                 self.outputs.give_up(&other);
@@ -270,5 +233,11 @@ impl Lowering<'_> {
                 self.plain_statement(Stmt::Expr(assignment, Some(syn::token::Semi::default())));
             }
         }
+    }
+}
+
+pub fn refuse_cfg(errors: &mut Errors, attributes: &[syn::Attribute]) {
+    if let Some(attribute) = attributes.iter().find(|a| a.path().is_ident("cfg")) {
+        errors.on(attribute, "the planner cannot follow `cfg`; write `if cfg!(..)`");
     }
 }

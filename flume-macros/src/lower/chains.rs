@@ -2,14 +2,17 @@
 
 use quote::quote_spanned;
 use syn::spanned::Spanned;
-use syn::{Expr, ExprMethodCall, Ident};
+use syn::{Expr, ExprMethodCall};
 
-use super::arguments::Written;
-use super::{Collection, Lowering, Meaning};
-use crate::syntax::expression;
+use super::Lowering;
+use super::arguments::{Written, check_arguments};
+use super::meaning::{Collection, Meaning};
 use crate::syntax::names::Scope;
-use crate::syntax::operators::{self, Kind, Operator, Value};
-use crate::syntax::{advice, bare, callee, chain, generated, imports, name_of, options, path_text};
+use crate::syntax::operators::{Kind, Operator, Value};
+use crate::syntax::{
+    advice, bare, callee, chain, expression, generated, imports, name_of, operators, options,
+    path_text,
+};
 
 /// The calls of a chain that are still to be lowered.
 pub(super) type Calls<'a, 'b> = &'b mut std::iter::Peekable<std::vec::IntoIter<&'a ExprMethodCall>>;
@@ -17,13 +20,15 @@ pub(super) type Calls<'a, 'b> = &'b mut std::iter::Peekable<std::vec::IntoIter<&
 impl Lowering<'_> {
     pub(super) fn meaning(&mut self, expr: &Expr) -> Meaning {
         let (start, calls) = chain(expr);
-        let is_pipeline = self.is_pipeline(start, &Scope::default());
+        let is_pipeline = self.recognizer().is_pipeline(start, &Scope::default());
         let mut calls = calls.into_iter().peekable();
         let mut meaning = match start {
-            Expr::Tuple(tuple) if calls.len() == 0 && self.touches(start) => {
+            Expr::Tuple(tuple) if calls.len() == 0 && self.recognizer().touches(start) => {
                 Meaning::Tuple(tuple.elems.iter().map(|element| self.meaning(element)).collect())
             }
-            Expr::Reference(reference) if self.is_pipeline(&reference.expr, &Scope::default()) => {
+            Expr::Reference(reference)
+                if self.recognizer().is_pipeline(&reference.expr, &Scope::default()) =>
+            {
                 match self.meaning(&reference.expr) {
                     same @ (Meaning::Collection(_) | Meaning::Mistake) => same,
                     other => {
@@ -35,17 +40,18 @@ impl Lowering<'_> {
                     }
                 }
             }
-            Expr::Call(call) if !is_pipeline && self.passes_collection(call) => {
+            Expr::Call(call) if !is_pipeline && self.recognizer().passes_collection(call) => {
                 return self.unknown_function(call, expr);
             }
             Expr::Assign(assign)
-                if matches!(bare(&assign.left), Expr::Tuple(_)) && self.touches(&assign.left) =>
+                if matches!(bare(&assign.left), Expr::Tuple(_))
+                    && self.recognizer().touches(&assign.left) =>
             {
                 self.assignment(assign)
             }
             _ if !is_pipeline => return Meaning::Plain(self.plain(expr)),
             Expr::Path(_) => name_of(start)
-                .and_then(|name| self.names.deferred(name))
+                .and_then(|name| self.graph.variables.names.deferred(name))
                 .cloned()
                 .unwrap_or(Meaning::Mistake),
             Expr::Call(call) => self.own_call(call, &mut calls),
@@ -91,7 +97,7 @@ impl Lowering<'_> {
         let first = &path.segments[0];
         if let Some(operator @ &Operator { kind: Kind::Source(source), .. }) =
             operators::source(&name)
-            && self.check_arguments(operator, &first.ident, &arguments)
+            && check_arguments(self.errors, operator, &first.ident, &arguments)
         {
             let written = Written { operator, span: first.ident.span(), arguments };
             return self.source(source, &written, &first.arguments, calls);
@@ -99,28 +105,14 @@ impl Lowering<'_> {
         self.abandon(call.args.iter())
     }
 
-    fn passes_collection(&self, call: &syn::ExprCall) -> bool {
-        let is_function =
-            callee(call).is_some_and(|path| !path_text(path).contains(char::is_uppercase));
-        is_function && call.args.iter().any(|argument| {
-            let (start, calls) = chain(argument);
-            let ends = |call: &&ExprMethodCall| matches!(operators::kind_of(call), Some(Kind::Value(_)));
-            let is_transform = matches!(start, Expr::Call(c) if callee(c).is_some_and(|p| self.transforms.contains_key(&path_text(p))));
-            self.is_pipeline(start, &Scope::default()) && !is_transform && !self.is_control(start) && !calls.iter().any(ends)
-        })
-    }
-
-    pub(super) fn may_be_unknown_transform(&self, path: &syn::Path) -> bool {
-        let name = path_text(path);
-        let is_known = self.transforms.contains_key(&name) || operators::source(&name).is_some();
-        !is_known && !name.contains(char::is_uppercase)
-    }
-
     fn unknown_function(&mut self, call: &syn::ExprCall, whole: &Expr) -> Meaning {
         let name = callee(call).map(path_text).unwrap_or_default();
         self.errors.wanted.extend(callee(call).cloned());
-        let mistakes =
-            call.args.iter().filter_map(name_of).filter_map(|name| self.names.deferred(name));
+        let mistakes = call
+            .args
+            .iter()
+            .filter_map(name_of)
+            .filter_map(|name| self.graph.variables.names.deferred(name));
         if !mistakes.into_iter().any(|meaning| matches!(meaning, Meaning::Mistake)) {
             let advice = match operators::method(&name) {
                 Some(operator) => {
@@ -186,7 +178,7 @@ impl Lowering<'_> {
             self.errors.on(&call.method, message);
             return self.abandon(call.args.iter());
         };
-        if !self.check_arguments(operator, &call.method, &arguments) {
+        if !check_arguments(self.errors, operator, &call.method, &arguments) {
             return self.abandon(call.args.iter());
         }
         if let Some(turbofish) =
@@ -223,25 +215,6 @@ impl Lowering<'_> {
         meaning
     }
 
-    pub(super) fn check_arguments(
-        &mut self,
-        operator: &Operator,
-        name: &Ident,
-        arguments: &[&Expr],
-    ) -> bool {
-        let fits = operator.takes(arguments.len());
-        if !fits {
-            let groups = operator.kind == Kind::Shuffle(operators::Shuffle::GroupByKey);
-            let hint =
-                if groups { "; to choose the key, put `key_by(|x| ..)` before it" } else { "" };
-            self.errors.on(
-                name,
-                format!("wrong arguments for `{name}`; write {}{hint}", operator.usage()),
-            );
-        }
-        fits
-    }
-
     /// Takes an argument that has to be a collection.
     pub(super) fn collection(&mut self, argument: &Expr, operator: &str) -> Option<Collection> {
         match self.meaning(argument) {
@@ -255,7 +228,7 @@ impl Lowering<'_> {
                 let mut advice = "`from_iter(..)` makes one of plain data".to_owned();
                 if let Expr::Call(call) = chain(argument).0
                     && let Some(path) = callee(call)
-                    && self.may_be_unknown_transform(path)
+                    && self.recognizer().may_be_unknown_transform(path)
                 {
                     self.errors.wanted.extend(
                         chain(argument)
@@ -276,7 +249,7 @@ impl Lowering<'_> {
     pub(super) fn abandon<'e>(&mut self, arguments: impl Iterator<Item = &'e Expr>) -> Meaning {
         self.gave_up = true;
         for mention in arguments.flat_map(crate::syntax::names::mentions) {
-            if let Some(meaning) = self.names.deferred(&mention.name).cloned() {
+            if let Some(meaning) = self.graph.variables.names.deferred(&mention.name).cloned() {
                 self.outputs.give_up(&meaning);
             }
         }

@@ -6,10 +6,11 @@ use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::{Expr, Pat};
 
+use super::Lowering;
 use super::arguments::Written;
 use super::graph::Site;
-use super::{Collection, Lowering, Meaning};
-use crate::program::{Apply, Code, Element, Fact, Gives, Init, Keying, Takes, Ty, Work};
+use super::meaning::{Collection, Meaning};
+use crate::program::{Apply, Code, Element, Fact, Gives, Init, Keying, Takes, Ty};
 use crate::syntax::operators::{Parameter, PerElement};
 use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names};
 
@@ -121,8 +122,8 @@ impl Lowering<'_> {
                 (Element::Apply(apply), 1.0)
             }
             P::Chunks => {
-                self.may_vary(site);
-                input = self.turn_owned(&input, written.span);
+                self.graph.may_vary(site);
+                input = self.graph.turn_owned(&input, written.span);
                 let apply = Apply {
                     template: quote_spanned!(span=> __flume::Chunk::push(&mut STATE, RECORD)),
                     code: vec![self.constructed(
@@ -141,9 +142,9 @@ impl Lowering<'_> {
                 (Element::Apply(apply), 1.0)
             }
             P::Enumerate => {
-                self.may_vary(site);
+                self.graph.may_vary(site);
                 let limit = expression(quote_spanned!(span=> __flume::Limit::endless()));
-                let (limit, ordered) = (self.evaluated(limit, Init::Limit), input.ordered);
+                let (limit, ordered) = (self.graph.evaluated(limit, Init::Limit), input.ordered);
                 let template = quote_spanned!(span=> ((CODE0).next_number(__w, #ordered), RECORD));
                 (applying(Takes::Value, Gives::One, vec![limit], template), 1.0)
             }
@@ -153,7 +154,7 @@ impl Lowering<'_> {
             P::Inspect => (Element::Inspect(self.closure(written, 0)), 1.0),
             P::SplitResults => (Element::SplitResults, 0.5),
             P::Take => {
-                self.may_vary(site);
+                self.graph.may_vary(site);
                 let limit = self.constructed(quote_spanned!(span=> Limit), written, Init::Limit);
                 (Element::Take { limit, ordered: input.ordered }, 0.01)
             }
@@ -169,12 +170,12 @@ impl Lowering<'_> {
             P::SizeRatio => unreachable!("it adds no operator"),
         };
         let outputs = if matches!(kind, P::Partition | P::SplitResults) { 2 } else { 1 };
-        let mut outputs = self.apply(element, site, &input, outputs);
+        let mut outputs = self.graph.apply(element, site, &input, outputs);
         if kind == P::MapValues {
-            outputs = vec![self.aligned(outputs.remove(0), input.aligned.clone())];
+            outputs = vec![self.graph.aligned(outputs.remove(0), input.aligned.clone())];
         }
-        self.regions.node(outputs[0].port.node).ratio = ratio;
-        self.results(outputs, written.span)
+        self.graph.regions.node(outputs[0].port.node).ratio = ratio;
+        self.outputs.watch_all(outputs, written.span)
     }
 
     fn key_by(&mut self, written: &Written, input: &Collection) -> Element {
@@ -184,10 +185,10 @@ impl Lowering<'_> {
             return applying(Takes::Value, Gives::One, vec![key], template);
         };
         let (element, ty, shape, probe) =
-            (input.ty, self.types.add(), self.types.add(), self.code(probe));
-        self.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
+            (input.ty, self.graph.types.add(), self.graph.types.add(), self.graph.code(probe));
+        self.graph.infer(Fact::Key { element, key: key.clone(), ty }, span, &[element], &[ty]);
         // Counting `element` among what this infers makes the operator wait for `shape`.
-        self.infer(
+        self.graph.infer(
             Fact::BorrowedKey { element, probe, key: ty, shape },
             span,
             &[ty],
@@ -196,45 +197,12 @@ impl Lowering<'_> {
         owned_key_by(key, shape, span)
     }
 
-    /// Says that two runs may give different rows here, so that no checkpoint mixes them.
-    fn may_vary(&mut self, site: Site) {
-        if let Some(label) = site.label {
-            self.program.outline.operators[label].may_vary = true;
-        }
-    }
-
     /// Evaluates `Type::new(arguments)` for one of the runtime's types.
     fn constructed(&mut self, ty: TokenStream, written: &Written, init: fn(Code) -> Init) -> Code {
         let arguments: Vec<Expr> =
             written.arguments.iter().map(|argument| self.plain(argument)).collect();
         let value = quote_spanned!(generated(written.span)=> __flume::#ty::new(#(#arguments),*));
-        self.evaluated(expression(value), init)
-    }
-
-    pub(super) fn apply(
-        &mut self,
-        element: Element,
-        site: Site,
-        input: &Collection,
-        outputs: usize,
-    ) -> Vec<Collection> {
-        let passes = element.traits().passes;
-        let types: Vec<Ty> =
-            (0..outputs).map(|_| if passes { input.ty } else { self.types.add() }).collect();
-        let (_, outputs) = self.data(Work::Element(element), site, Some(input), &types, &[]);
-        let like_input = |output: Collection| {
-            let output = Collection { holds_groups: passes && input.holds_groups, ..output };
-            self.aligned(output, input.aligned.clone().filter(|_| passes))
-        };
-        outputs.into_iter().map(like_input).collect()
-    }
-
-    pub(super) fn results(&mut self, outputs: Vec<Collection>, span: Span) -> Meaning {
-        let mut outputs: Vec<Meaning> = outputs
-            .into_iter()
-            .map(|output| Meaning::Collection(self.outputs.watch(output, span)))
-            .collect();
-        if outputs.len() == 1 { outputs.remove(0) } else { Meaning::Tuple(outputs) }
+        self.graph.evaluated(expression(value), init)
     }
 
     fn parallel_do(&mut self, site: Site, input: &Collection, argument: &Expr) -> Meaning {
@@ -279,9 +247,9 @@ impl Lowering<'_> {
         }
         closure.inputs = closure.inputs.iter().take(1).cloned().collect();
         let outputs =
-            self.apply(Element::ParallelDo { function, emitters }, site, input, sites.len());
-        self.regions.node(outputs[0].port.node).sites = sites;
-        self.results(outputs, site.span)
+            self.graph.apply(Element::ParallelDo { function, emitters }, site, input, sites.len());
+        self.graph.regions.node(outputs[0].port.node).sites = sites;
+        self.outputs.watch_all(outputs, site.span)
     }
 
     fn size_ratio(&mut self, input: &Collection, ratio: &Expr, span: Span) -> Meaning {
@@ -296,8 +264,8 @@ impl Lowering<'_> {
         };
         match number {
             Some(number) => {
-                let op = self.regions.op_of(input);
-                self.regions.node_of(op).ratio = number;
+                let op = self.graph.regions.op_of(input);
+                self.graph.regions.node_of(op).ratio = number;
             }
             None => self.errors.at(
                 ratio.span(),

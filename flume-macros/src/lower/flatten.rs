@@ -1,15 +1,13 @@
-//! Merges collections, and turns their records owned where their types have to meet.
+//! The `flatten` that the user writes.
 
 use std::collections::BTreeSet;
 
 use flume_plan::description::Primitive;
-use flume_plan::graph::{Kind, Port};
 use proc_macro2::Span;
 use syn::Expr;
 
-use super::graph::Site;
-use super::{Collection, Lowering, Meaning};
-use crate::program::{Crossing, Element, Fact, Ty, Work};
+use super::Lowering;
+use super::meaning::{Collection, Meaning};
 use crate::syntax::bare;
 
 impl Lowering<'_> {
@@ -34,86 +32,18 @@ impl Lowering<'_> {
         let Some(inputs) = inputs.into_iter().collect::<Option<Vec<_>>>() else {
             return Meaning::Mistake;
         };
-        let site =
-            self.site("flatten", Primitive::Flatten, span, &inputs.iter().collect::<Vec<_>>());
+        let site = self.graph.site(
+            "flatten",
+            Primitive::Flatten,
+            span,
+            &inputs.iter().collect::<Vec<_>>(),
+        );
         let are_unchanged = inputs.iter().all(|input| !input.sources.is_empty());
         let sources = inputs.iter().filter(|_| are_unchanged).flat_map(|input| &input.sources);
         let sources = Vec::from_iter(BTreeSet::from_iter(sources.copied()));
         let inputs: Vec<Collection> =
-            inputs.iter().map(|input| self.bring_here(input, span)).collect();
-        let output = Collection { ordered: false, sources, ..self.flatten(&inputs, site) };
+            inputs.iter().map(|input| self.graph.bring_here(input, span)).collect();
+        let output = Collection { ordered: false, sources, ..self.graph.flatten(&inputs, site) };
         Meaning::Collection(self.outputs.watch(output, span))
-    }
-
-    /// Merges collections of this region, whichever arms they come from.
-    pub(super) fn flatten(&mut self, inputs: &[Collection], site: Site) -> Collection {
-        let ty = self.types.add();
-        let crossings: Vec<_> = inputs.iter().map(|input| (input.ty, self.crossing())).collect();
-        let known: Vec<Ty> = inputs.iter().map(|input| input.ty).collect();
-        let gives: Vec<Ty> =
-            crossings.iter().flat_map(|(_, c)| [c.shape, c.owned]).chain([ty]).collect();
-        self.infer(
-            Fact::Flatten { inputs: crossings.clone(), output: ty },
-            site.span,
-            &known,
-            &gives,
-        );
-        let convert = |(input, (_, crossing)): (&Collection, &(Ty, Crossing))| {
-            let input = Collection { guard: self.arms.guard(), ..input.clone() };
-            self.own(&input, crossing.shape, crossing.owned, site.span)
-        };
-        let inputs: Vec<Collection> = inputs.iter().zip(&crossings).map(convert).collect();
-        self.union(&inputs, site, ty)
-    }
-
-    pub(super) fn own(
-        &mut self,
-        input: &Collection,
-        shape: Ty,
-        owned: Ty,
-        span: Span,
-    ) -> Collection {
-        let output = self.step(
-            Work::Element(Element::Own { shape }),
-            Site::hidden(span),
-            Some(input),
-            owned,
-            &[shape],
-        );
-        self.aligned(
-            Collection { holds_groups: input.holds_groups, ..output },
-            input.aligned.clone(),
-        )
-    }
-
-    /// Merges collections of this region that all have the type `ty`.
-    pub(super) fn union(&mut self, inputs: &[Collection], site: Site, ty: Ty) -> Collection {
-        let (op, node) =
-            self.add(Work::Flatten, site, Kind::Flatten, self.types.inferred_by(&[ty]));
-        (self.program.ops[op].input, self.program.ops[op].outputs) = (Some(ty), vec![ty]);
-        self.regions.node(node).inputs = inputs.iter().map(|input| input.port).collect();
-        self.regions.node(node).sites = vec![1];
-        let (labels, ports) = match site.label {
-            Some(label) => (vec![label], Vec::new()),
-            None => (
-                inputs.iter().flat_map(|i| i.labels.clone()).collect(),
-                inputs.iter().flat_map(|i| i.ports.clone()).collect(),
-            ),
-        };
-        let aligned: Option<Vec<_>> = inputs.iter().map(|input| input.aligned.clone()).collect();
-        let ordered = inputs.iter().any(|input| input.ordered);
-        let port = Port { node, output: 0 };
-        let output = Collection {
-            port,
-            ty,
-            guard: self.arms.guard(),
-            ordered,
-            labels,
-            ports,
-            sources: Vec::new(),
-            watched: None,
-            ..inputs[0].clone()
-        };
-        self.aligned(output, aligned.map(|conditions| conditions.concat()))
     }
 }

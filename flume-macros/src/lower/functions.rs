@@ -7,19 +7,19 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, FnArg, Ident, Pat, Signature, Stmt, Type};
 
 use super::graph::Site;
-use super::meaning::holds_collection;
-use super::state::Binding;
-use super::transform_parts::{self, Exported};
-use super::{Collection, Lowering, Meaning, Transforms};
+use super::meaning::{Collection, Meaning, holds_collection};
+use super::transform_parts::Exported;
+use super::variables::Binding;
+use super::{Lowering, Transforms, transform_parts};
 use crate::program::interface::{Interface, Parameter, Returned};
 use crate::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
-use crate::syntax::chain;
 use crate::syntax::errors::Errors;
-use crate::syntax::expression;
 use crate::syntax::input::Settings;
 use crate::syntax::jumps::Returns;
-use crate::syntax::signature::{self, element_type, names_collection};
-use crate::syntax::{callee, closure_types, generated, imports, names, patterns};
+use crate::syntax::signature::names_collection;
+use crate::syntax::{
+    callee, chain, closure_types, expression, generated, imports, names, patterns, signature,
+};
 
 /// A transform, and the types of its function's parameters and results.
 pub struct Transform {
@@ -48,11 +48,11 @@ pub fn job(
             FnArg::Typed(input) => {
                 for (name, mutable) in patterns::irrefutable(&input.pat) {
                     let is_unique = matches!(&*input.ty, Type::Reference(reference) if reference.mutability.is_some());
-                    lowering.bind_in_region(name, Origin::Local, mutable || is_unique);
+                    lowering.graph.bind_in_region(name, Origin::Local, mutable || is_unique);
                 }
             }
             FnArg::Receiver(receiver) => {
-                _ = lowering.bind_in_region(receiver.self_token.into(), Origin::Local, false)
+                _ = lowering.graph.bind_in_region(receiver.self_token.into(), Origin::Local, false)
             }
         }
     }
@@ -126,7 +126,7 @@ pub fn transform(
                 (name, false)
             }
         };
-        let element = lowering.element_type(&input.ty);
+        let element = declared_element(lowering.errors, &input.ty);
         let mut ty = element.clone().unwrap_or_else(|| (*input.ty).clone());
         signature::name_anonymous_generics(&mut ty, &mut generics);
         if element.is_some() {
@@ -136,8 +136,10 @@ pub fn transform(
             let is_unique =
                 matches!(&ty, Type::Reference(reference) if reference.mutability.is_some());
             let origin = Origin::Parameter(position);
-            let variable = lowering.bind_in_region(name.clone(), origin, mutable || is_unique);
-            lowering.histories[variable].is_view = !mutable && signature::is_shared(&ty);
+            let variable =
+                lowering.graph.bind_in_region(name.clone(), origin, mutable || is_unique);
+            lowering.graph.variables.histories[variable].is_view =
+                !mutable && signature::is_shared(&ty);
             variables.push((position, variable));
             modes.push(match &ty {
                 _ if mutable || is_unique => Parameter::Consumed,
@@ -157,13 +159,14 @@ pub fn transform(
     lowering.outputs.report_unused(lowering.errors);
     let closure_types = find_closures(&mut generics, &parameters, &mut modes, &results);
     for (position, variable) in variables {
-        if modes[position] == Parameter::Borrowed && !lowering.histories[variable].users.is_empty()
+        if modes[position] == Parameter::Borrowed
+            && !lowering.graph.variables.histories[variable].users.is_empty()
         {
             modes[position] = Parameter::Consumed;
         }
     }
     // Its caller may sample what it gives.
-    lowering.program.stores_positions =
+    lowering.graph.program.stores_positions =
         returned.iter().any(|result| matches!(result, Returned::Collection { .. }));
     let mut program = lowering.finish(before, settings, span)?;
     let is_generic = |ty: &Type| {
@@ -241,7 +244,9 @@ impl Lowering<'_> {
 
     fn refuse_plain_result(&mut self, ty: &Type, written: &Expr) {
         let called = match chain(written).0 {
-            Expr::Call(call) => callee(call).filter(|path| self.may_be_unknown_transform(path)),
+            Expr::Call(call) => {
+                callee(call).filter(|path| self.recognizer().may_be_unknown_transform(path))
+            }
             _ => None,
         };
         let advice = match called {
@@ -252,29 +257,18 @@ impl Lowering<'_> {
             .on(ty, format!("the transform ends in something that is not a collection; {advice}"));
     }
 
-    /// The element type, if `ty` is a collection.
-    fn element_type(&mut self, ty: &Type) -> Option<Type> {
-        let element = element_type(ty).or_else(|| {
-            let message =
-                "a collection cannot be inside another type; pass or return each one by itself";
-            names_collection(ty).then(|| Err(syn::Error::new_spanned(ty, message)))
-        });
-        Some(element?.unwrap_or_else(|error| {
-            self.errors.push(error);
-            ty.clone()
-        }))
-    }
-
     fn input(&mut self, position: usize, name: &Ident, mutable: bool, element: &Type) {
-        let ty = self.types.add();
-        self.infer(Fact::Annotated(ty, element.clone()), name.span(), &[], &[ty]);
+        let ty = self.graph.types.add();
+        self.graph.infer(Fact::Annotated(ty, element.clone()), name.span(), &[], &[ty]);
         let input =
-            self.read_again(Root::Input(position), Site::hidden(name.span()), ty, Vec::new());
+            self.graph.read_again(Root::Input(position), Site::hidden(name.span()), ty, Vec::new());
         let input = self
             .outputs
             .watch(Collection { ordered: true, ports: vec![position], ..input }, name.span());
         self.name_collection(&input, name, None, 0);
-        self.names
+        self.graph
+            .variables
+            .names
             .bind(name.clone(), Binding::Deferred { meaning: Meaning::Collection(input), mutable });
     }
 
@@ -303,26 +297,26 @@ impl Lowering<'_> {
         let (mut results, mut returned) = (Vec::new(), Vec::new());
         for (position, (part, ty)) in parts.into_iter().zip(types).enumerate() {
             let span = crate::syntax::pointer(written).span();
-            let element = self.element_type(ty);
+            let element = declared_element(self.errors, ty);
             results.push(element.clone().unwrap_or_else(|| ty.clone()));
             match (part, element) {
                 (Meaning::Collection(collection), Some(element)) => {
                     self.outputs.mark_used(&collection);
-                    let declared = self.types.add();
-                    self.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
-                    self.infer(
+                    let declared = self.graph.types.add();
+                    self.graph.infer(Fact::Annotated(declared, element), span, &[], &[declared]);
+                    self.graph.infer(
                         Fact::Same("same_as_declared", declared, collection.ty),
                         span,
                         &[declared, collection.ty],
                         &[],
                     );
-                    let op = self.write(
+                    let op = self.graph.write(
                         Write::Output { position, declared },
                         Site::hidden(span),
                         &collection,
                         &[],
                     );
-                    self.regions.keep(op);
+                    self.graph.regions.keep(op);
                     returned.push(Returned::Collection {
                         ordered: collection.ordered,
                         labels: collection.labels,
@@ -335,18 +329,31 @@ impl Lowering<'_> {
                 (_, Some(_)) => {}
                 (other, None) => {
                     let expr = self.plain_meaning(other, written);
-                    let since = self.program.next_op();
+                    let since = self.graph.program.next_op();
                     let statement = Statement {
                         tokens: quote!(#expr),
                         yields: Some(Yield::Result(position)),
                         since,
                         ..Statement::default()
                     };
-                    self.add_statement(statement, &names::mentions(&expr), false, span);
+                    self.graph.add_statement(statement, &names::mentions(&expr), false, span);
                     returned.push(Returned::Value);
                 }
             }
         }
         (results, returned)
     }
+}
+
+/// The element type, if `ty` is a collection.
+fn declared_element(errors: &mut Errors, ty: &Type) -> Option<Type> {
+    let element = signature::element_type(ty).or_else(|| {
+        let message =
+            "a collection cannot be inside another type; pass or return each one by itself";
+        names_collection(ty).then(|| Err(syn::Error::new_spanned(ty, message)))
+    });
+    Some(element?.unwrap_or_else(|error| {
+        errors.push(error);
+        ty.clone()
+    }))
 }

@@ -1,14 +1,22 @@
 //! Statements to graphs: resolves names, derives operators from the four primitives, and records
 //! what each piece of the user's code must wait for.
 //!
-//! [`Lowering`] walks one function. What it remembers on the way is in [`state`], and each other
-//! file adds the methods for one kind of syntax.
+//! [`Lowering`] walks the syntax of one function and reports its mistakes, with a file for each kind
+//! of syntax. The parts that it drives know nothing of it:
+//!
+//! | part | holds |
+//! |---|---|
+//! | [`variables`] | the names in scope, and what has read or changed each variable |
+//! | [`graph`] | the operators, types and open regions so far; [`grouping`] and [`splice`] add to it |
+//! | [`carried`] | the collection variables that loops and arms assign |
+//! | [`outputs`] | which collections have reached an output |
+//! | [`recognizer`] | nothing of its own; it tells pipeline syntax from plain Rust |
 
 mod aggregators;
 mod arguments;
-mod assigned_collections;
 mod bindings;
 mod captures;
+mod carried;
 mod chains;
 mod elements;
 mod finish;
@@ -16,16 +24,19 @@ mod flatten;
 mod functions;
 mod fused_branches;
 mod graph;
+mod grouping;
+mod literal_paths;
 mod meaning;
 mod outline;
+mod outputs;
 mod plain_rust;
+mod recognizer;
 mod recomputed_lets;
 mod regions;
-mod short_circuits;
 mod shuffles;
 mod size_limits;
 mod sources_and_sinks;
-mod state;
+mod splice;
 mod statements;
 mod transform_calls;
 mod transform_parts;
@@ -34,12 +45,14 @@ mod variables;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use carried::CarriedCollections;
 pub use functions::{Transform, job, transform};
-use meaning::{Collection, Meaning};
-use state::{Alignments, Arms, History, LiteralPaths, Names, Outputs, Regions, Types};
+use graph::GraphBuilder;
+use literal_paths::LiteralPaths;
+use outputs::Outputs;
+use recognizer::Recognizer;
 pub use transform_parts::{Exported, PartBody};
 
-use crate::program::Program;
 use crate::program::interface::Interface;
 use crate::syntax::errors::Errors;
 
@@ -49,39 +62,28 @@ pub type Transforms = BTreeMap<String, Rc<Interface>>;
 struct Lowering<'a> {
     errors: &'a mut Errors,
     transforms: &'a Transforms,
-    is_transform: bool,
     /// Whether something was left out because of a mistake, here or in a transform.
     gave_up: bool,
-    program: Program,
-    names: Names,
-    /// One for each of the program's variables.
-    histories: Vec<History>,
-    types: Types,
-    regions: Regions,
-    arms: Arms,
-    alignments: Alignments,
+    graph: GraphBuilder,
+    carried: CarriedCollections,
     outputs: Outputs,
     paths: LiteralPaths,
 }
 
 impl<'a> Lowering<'a> {
     fn new(transforms: &'a Transforms, is_transform: bool, errors: &'a mut Errors) -> Self {
-        let mut lowering = Self {
+        Self {
             errors,
             transforms,
-            is_transform,
             gave_up: false,
-            program: Program::default(),
-            names: Names::default(),
-            histories: Vec::new(),
-            types: Types::default(),
-            regions: Regions::default(),
-            arms: Arms::default(),
-            alignments: Alignments::default(),
+            graph: GraphBuilder::new(is_transform),
+            carried: CarriedCollections::default(),
             outputs: Outputs::default(),
             paths: LiteralPaths::default(),
-        };
-        lowering.open_region(None);
-        lowering
+        }
+    }
+
+    fn recognizer(&self) -> Recognizer<'_> {
+        Recognizer { variables: &self.graph.variables, transforms: self.transforms }
     }
 }

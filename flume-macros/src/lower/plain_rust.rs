@@ -1,32 +1,15 @@
-//! Tells collections from plain Rust, and lifts values out of it.
+//! Lifts values out of plain Rust.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Expr, Ident, Stmt};
+use syn::{Expr, Ident, Pat};
 
-use super::{Lowering, Meaning};
-use crate::syntax::expression;
+use super::Lowering;
+use super::meaning::Meaning;
 use crate::syntax::names::{Hook, Scope, Usage, Walker};
-use crate::syntax::operators::{self};
-use crate::syntax::{callee, generated, name_of, options, path_text};
-
-use crate::syntax::chain;
-
-struct Touches<'a, 'b>(&'a Lowering<'b>, bool);
-
-impl Hook for Touches<'_, '_> {
-    fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
-        self.1 |= scope.closures == 0 && self.0.is_own_call(expr, scope);
-        self.1
-    }
-
-    fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
-        self.1 |= scope.closures == 0 && self.0.names.deferred(name).is_some();
-        None
-    }
-}
+use crate::syntax::{callee, chain, expression, generated, options, path_text, patterns};
 
 /// Replaces each value inside plain Rust by its variable.
 struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
@@ -34,10 +17,10 @@ struct Lifter<'a, 'b>(&'a mut Lowering<'b>);
 impl Lifter<'_, '_> {
     /// Deals with the places that a value cannot simply be lifted from, or a collection be put in.
     fn prepare(&mut self, expr: &mut Expr, scope: &Scope) {
-        if let Some(branch) = self.0.short_circuit(expr, scope) {
+        if let Some(branch) = self.0.recognizer().short_circuit(expr, scope) {
             *expr = branch;
         }
-        let is_own = self.0.is_pipeline(expr, scope);
+        let is_own = self.0.recognizer().is_pipeline(expr, scope);
         let (value, message) = match expr {
             Expr::Match(branch) if !is_own => return self.0.lift_guards(branch),
             Expr::Break(syn::ExprBreak { expr: Some(value), .. }) => (
@@ -51,7 +34,7 @@ impl Lifter<'_, '_> {
             ),
             _ => return,
         };
-        if self.0.is_pipeline(value, scope) {
+        if self.0.recognizer().is_pipeline(value, scope) {
             let mut meaning = self.0.meaning(value);
             if matches!(meaning, Meaning::Collection(_)) {
                 self.0.outputs.give_up(&meaning);
@@ -68,10 +51,10 @@ impl Hook for Lifter<'_, '_> {
         if scope.closures == 0 {
             self.prepare(expr, scope);
         }
-        let lifts = scope.closures == 0 && self.0.is_pipeline(expr, scope);
+        let lifts = scope.closures == 0 && self.0.recognizer().is_pipeline(expr, scope);
         // What a transform gives is known only once it is imported, so a call on it may be one too.
         if let (false, 0, Expr::Call(call)) = (lifts, scope.closures, &*expr)
-            && call.args.iter().any(|argument| self.0.is_pipeline(argument, scope))
+            && call.args.iter().any(|argument| self.0.recognizer().is_pipeline(argument, scope))
         {
             let errors = self.0.errors.count();
             let mut call = call.clone();
@@ -90,7 +73,7 @@ impl Hook for Lifter<'_, '_> {
     }
 
     fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
-        let meaning = self.0.names.deferred(name)?.clone();
+        let meaning = self.0.graph.variables.names.deferred(name)?.clone();
         if scope.closures == 0 {
             self.0.plain_meaning(meaning, &expression(quote!(#name)));
         } else if self.0.outputs.give_up(&meaning) {
@@ -105,42 +88,22 @@ impl Hook for Lifter<'_, '_> {
 }
 
 impl Lowering<'_> {
-    /// Whether `expr` calls a source or a transform.
-    pub(super) fn is_own_call(&self, expr: &Expr, scope: &Scope) -> bool {
-        let Expr::Call(call) = expr else { return false };
-        callee(call).is_some_and(|path| {
-            let first = &path.segments[0].ident;
-            let is_variable = path.segments.len() == 1
-                && (scope.binds(first) || self.names.binding(first).is_some());
-            let name = path_text(path);
-            !is_variable
-                && (self.transforms.contains_key(&name) || operators::source(&name).is_some())
-        })
-    }
-
-    pub(super) fn touches(&self, expr: &Expr) -> bool {
-        self.block_touches(&[Stmt::Expr(expr.clone(), None)], &[])
-    }
-
-    /// Whether statements in the scope of `patterns` use a collection outside their closures.
-    pub(super) fn block_touches(&self, statements: &[Stmt], patterns: &[&syn::Pat]) -> bool {
-        let mut walker = Walker::new(Touches(self, false));
-        patterns.iter().for_each(|&pattern| walker.bind(&mut pattern.clone()));
-        statements.iter().for_each(|statement| walker.visit_stmt_mut(&mut statement.clone()));
-        walker.hook.1
-    }
-
-    /// Whether `expr` itself, rather than just a part of it, is for the planner.
-    pub(super) fn is_pipeline(&self, expr: &Expr, scope: &Scope) -> bool {
-        match chain(expr).0 {
-            start @ Expr::Path(_) => name_of(start)
-                .is_some_and(|name| !scope.binds(name) && self.names.deferred(name).is_some()),
-            start @ Expr::Call(_) => self.is_own_call(start, scope),
-            Expr::Field(field) => self.is_pipeline(&field.base, scope),
-            Expr::Assign(assign) => {
-                name_of(&assign.left).is_some() && self.is_pipeline(&assign.left, scope)
+    /// Computes the values in the guards of a `match` ahead of it, or refuses one that has to wait.
+    pub(super) fn lift_guards(&mut self, branch: &mut syn::ExprMatch) {
+        for arm in &mut branch.arms {
+            let bound = patterns::refutable(&arm.pat).into_iter().map(|(name, _)| name);
+            let scope = Scope { bound: bound.collect(), ..Scope::default() };
+            let Pat::Guard(guarded) = &mut arm.pat else { continue };
+            if self.recognizer().must_wait(&guarded.guard, &scope) {
+                let advice =
+                    "test it with an `if` inside the arm, or name it with `let` before the `match`";
+                self.errors
+                    .on(&guarded.guard, format!("a guard cannot compute this value; {advice}"));
+                self.abandon([&*guarded.guard].into_iter());
+                *guarded.guard = syn::parse_quote!(true);
+            } else {
+                *guarded.guard = self.plain_within(&guarded.guard, scope);
             }
-            start => self.is_control(start),
         }
     }
 
@@ -158,7 +121,12 @@ impl Lowering<'_> {
         }
         if let (start, calls) = chain(expr)
             && let Some(syn::ExprMethodCall { method, .. }) = calls.first()
-            && self.names.variable(start).is_some_and(|sink| self.histories[sink].is_of_sink)
+            && self
+                .graph
+                .variables
+                .names
+                .variable(start)
+                .is_some_and(|sink| self.graph.variables.histories[sink].is_of_sink)
             && options::is_option(&method.to_string())
         {
             self.errors.on(method, options::misplaced(method));
@@ -177,7 +145,7 @@ impl Lowering<'_> {
         match meaning {
             Meaning::Plain(expr) => return expr,
             Meaning::Value(variable, _) => {
-                let ident = &self.program.variables[variable].ident;
+                let ident = &self.graph.variables.declared[variable].ident;
                 return expression(quote!(#ident));
             }
             Meaning::Tuple(parts) => {

@@ -5,15 +5,17 @@ use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Ident, PathArguments};
 
-use super::arguments::Written;
+use super::Lowering;
+use super::arguments::{Written, check_arguments};
 use super::chains::Calls;
 use super::graph::Site;
-use super::state::Access;
-use super::{Collection, Lowering, Meaning};
+use super::literal_paths::Access;
+use super::meaning::{Collection, Meaning};
+use super::recognizer::has_closure;
 use crate::program::{Element, Fact, Init, Root, SinkKind, Skips, Work, Write};
-use crate::syntax::operators::{self, ELEMENT, Kind, Sink, Source};
-use crate::syntax::options::{self, Effect};
-use crate::syntax::{advice, bare, expression, generated};
+use crate::syntax::operators::{ELEMENT, Kind, Sink, Source};
+use crate::syntax::options::Effect;
+use crate::syntax::{bare, expression, generated, options};
 
 /// A call of one of the runtime's builders, and the options that the macro acts on.
 struct Builder<'e> {
@@ -25,10 +27,6 @@ impl<'e> Builder<'e> {
     fn with(&self, effect: Effect) -> Option<&'e ExprMethodCall> {
         self.effects.iter().rfind(|(other, _)| *other == effect).map(|(_, call)| *call)
     }
-}
-
-fn has_closure(call: &ExprMethodCall) -> bool {
-    call.args.iter().any(|argument| matches!(bare(argument), Expr::Closure(_)))
 }
 
 impl Lowering<'_> {
@@ -55,10 +53,15 @@ impl Lowering<'_> {
         } else {
             None
         };
-        let record = deserializes.then(|| self.types.add());
+        let record = deserializes.then(|| self.graph.types.add());
         if let Some(ty) = record {
             let annotation = annotation.map_or_else(|| quote!(_), |ty| quote!(#ty));
-            self.infer(Fact::Annotated(ty, syn::Type::Verbatim(annotation)), span, &[], &[ty]);
+            self.graph.infer(
+                Fact::Annotated(ty, syn::Type::Verbatim(annotation)),
+                span,
+                &[],
+                &[ty],
+            );
         } else if let Some(annotation) = annotation {
             self.errors
                 .on(annotation, format!("`{}` takes no type arguments", written.operator.name));
@@ -70,19 +73,22 @@ impl Lowering<'_> {
             [Effect::WithFile, Effect::WithRejects].map(|effect| builder.with(effect).is_some());
 
         let site = self.site_of(written, Primitive::Source, &[]);
-        let source = self.evaluated_at(site, builder.expr, |builder| Init::Source(builder, record));
+        let source =
+            self.graph.evaluated_at(site, builder.expr, |builder| Init::Source(builder, record));
         let root = Work::Root(Root::Source { source, record, with_file, with_rejects, skips });
-        let ty = self.types.add();
-        let output =
-            Collection { ordered: true, ..self.step(root, site, None, ty, record.as_slice()) };
-        self.regions.node(output.port.node).repeatable = is_file;
+        let ty = self.graph.types.add();
+        let output = Collection {
+            ordered: true,
+            ..self.graph.add_with_one_output(root, site, None, ty, record.as_slice())
+        };
+        self.graph.regions.node(output.port.node).repeatable = is_file;
         let mut outputs = if with_rejects {
-            self.apply(Element::SplitResults, Site::hidden(span), &output, 2)
+            self.graph.apply(Element::SplitResults, Site::hidden(span), &output, 2)
         } else {
             vec![output]
         };
         outputs[0].sources.extend(site.label.filter(|_| deserializes && !with_file));
-        self.results(outputs, span)
+        self.outputs.watch_all(outputs, span)
     }
 
     pub(super) fn sink(
@@ -96,11 +102,11 @@ impl Lowering<'_> {
         let (builder, kind) = match sink {
             Sink::Lines => ("LinesSink", SinkKind::Lines),
             Sink::Jsonl => ("JsonlSink", SinkKind::Jsonl),
-            Sink::Csv => ("CsvSink", SinkKind::Csv(self.shape(input.ty, written.span))),
+            Sink::Csv => ("CsvSink", SinkKind::Csv(self.graph.shape(input.ty, written.span))),
             Sink::Parquet => ("ParquetSink", SinkKind::Parquet),
             Sink::Custom => ("CustomSink", SinkKind::Custom),
         };
-        self.program.has_custom_sink |= sink == Sink::Custom;
+        self.graph.program.has_custom_sink |= sink == Sink::Custom;
         let Some(builder) = self.builder(written, builder, sink != Sink::Custom, calls) else {
             return Meaning::Mistake;
         };
@@ -117,12 +123,16 @@ impl Lowering<'_> {
         let partition = builder.with(Effect::PartitionBy);
         let partition =
             partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
-        let sink = self.evaluated_at(site, builder.expr, |builder| {
+        let sink = self.graph.evaluated_at(site, builder.expr, |builder| {
             Init::Sink(builder, kind, input.ty, input.sources.clone())
         });
-        let op =
-            self.write(Write::Sink { sink, partition, ordered: input.ordered }, site, input, &[]);
-        self.regions.keep(op);
+        let op = self.graph.write(
+            Write::Sink { sink, partition, ordered: input.ordered },
+            site,
+            input,
+            &[],
+        );
+        self.graph.regions.keep(op);
         Meaning::Nothing
     }
 
@@ -155,11 +165,13 @@ impl Lowering<'_> {
         let ty = Ident::new(ty, span);
         let mut chain = quote_spanned!(span=> __flume::#ty::new(#argument));
         let (mut fallbacks, mut effects) = (TokenStream::new(), Vec::new());
-        while let Some(call) = calls.next_if(|call| self.may_be_option(call, is_source, is_file)) {
+        while let Some(call) =
+            calls.next_if(|call| self.recognizer().may_be_option(call, is_source, is_file))
+        {
             let (method, arguments): (_, Vec<&Expr>) = (&call.method, call.args.iter().collect());
             let mut called = method.clone();
             let effect = match options::of(owner.kind).find(|option| method == option.call.name) {
-                Some(option) if self.check_arguments(&option.call, method, &arguments) => {
+                Some(option) if check_arguments(self.errors, &option.call, method, &arguments) => {
                     option.effect
                 }
                 Some(_) => continue,
@@ -199,25 +211,11 @@ impl Lowering<'_> {
         Some(builder)
     }
 
-    fn may_be_option(&self, call: &ExprMethodCall, after_source: bool, is_file: bool) -> bool {
-        let name = call.method.to_string();
-        // After a source, a call may as well be an operator that is misspelt or has another name.
-        let is_other = || {
-            !is_file
-                || name == "clone"
-                || has_closure(call)
-                || advice::is_foreign(&name)
-                || self.transforms.contains_key(&name)
-        };
-        options::is_option(&name)
-            || operators::method(&name).is_none() && !(after_source && is_other())
-    }
-
     /// Arms that exclude each other may share a path, so those are left to the run.
     fn note_path(&mut self, argument: &Expr, access: Access) {
         if let Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(literal), .. }) = bare(argument)
-            && self.regions.open.len() == 1
-            && self.arms.open.is_empty()
+            && self.graph.regions.open.len() == 1
+            && self.graph.arms.open.is_empty()
             && let Err(message) = self.paths.note(literal, access)
         {
             self.errors.on(literal, message);

@@ -1,19 +1,19 @@
 //! The user's plain statements, which run in the order written.
 
-use proc_macro2::Span;
+use flume_plan::graph::OpId;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
-use super::graph::Site;
-use super::state::Binding;
-use super::{Lowering, Meaning};
-use crate::program::{Driver, Origin, Statement, VarId, Work};
+use super::Lowering;
+use super::bindings::refuse_cfg;
+use super::meaning::Meaning;
+use super::size_limits::MAX_STEPS;
+use super::variables::Binding;
+use crate::program::{Origin, Statement};
 use crate::syntax::jumps::{Jumps, Returns};
-use crate::syntax::names::{self, Mention};
-use crate::syntax::patterns;
-use flume_plan::graph::{Kind, OpId};
+use crate::syntax::{names, patterns};
 
 impl Lowering<'_> {
     /// Lowers a block's statements, and returns what its last expression means.
@@ -43,13 +43,19 @@ impl Lowering<'_> {
     fn statement(&mut self, statement: &Stmt) {
         match statement {
             Stmt::Item(syn::Item::Macro(definition)) => {
-                let mut captures =
-                    self.captures(&names::statement_mentions(std::slice::from_ref(statement)));
-                captures.extend(self.through_macros(&definition.mac.tokens));
-                self.names.macros.extend(definition.ident.clone().map(|name| (name, captures)));
+                let mut captures = self
+                    .graph
+                    .variables
+                    .captures(&names::statement_mentions(std::slice::from_ref(statement)));
+                captures.extend(self.graph.variables.through_macros(&definition.mac.tokens));
+                self.graph
+                    .variables
+                    .names
+                    .macros
+                    .extend(definition.ident.clone().map(|name| (name, captures)));
                 // Code that is pasted before the definition could not call it.
                 let op = self.plain_statement(statement.clone());
-                self.regions.current().floor = op;
+                self.graph.regions.current().floor = op;
             }
             Stmt::Item(syn::Item::Fn(function))
                 if crate::syntax::signature::is_transform(&function.sig) =>
@@ -58,8 +64,8 @@ impl Lowering<'_> {
                     .on(&function.sig.ident, "define a transform beside the job, not inside it");
             }
             Stmt::Item(item) => {
-                let region = self.regions.current().region;
-                self.program.regions[region].items.push(item.clone());
+                let region = self.graph.regions.current().region;
+                self.graph.program.regions[region].items.push(item.clone());
             }
             Stmt::Local(local) => self.local(local),
             Stmt::Macro(call) => {
@@ -70,10 +76,10 @@ impl Lowering<'_> {
                 self.plain_statement(Stmt::Expr(expr, Some(call.semi_token.unwrap_or_default())));
             }
             Stmt::Expr(expr, semicolon) => {
-                if self.touches(expr) {
-                    self.refuse_cfg(&leading_attributes(expr));
+                if self.recognizer().touches(expr) {
+                    refuse_cfg(self.errors, &leading_attributes(expr));
                 }
-                let meaning = if self.is_control(expr) {
+                let meaning = if self.recognizer().is_control(expr) {
                     self.control(expr, false)
                 } else {
                     self.meaning(expr)
@@ -95,12 +101,6 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn refuse_cfg(&mut self, attributes: &[syn::Attribute]) {
-        if let Some(attribute) = attributes.iter().find(|a| a.path().is_ident("cfg")) {
-            self.errors.on(attribute, "the planner cannot follow `cfg`; write `if cfg!(..)`");
-        }
-    }
-
     /// Adds a statement in which no collection is left. Inside an arm, it has no operator of its own.
     pub(super) fn plain_statement(&mut self, mut statement: Stmt) -> Option<OpId> {
         Returns::default().visit_stmt_mut(&mut statement);
@@ -108,93 +108,49 @@ impl Lowering<'_> {
         if let Stmt::Local(local) = &mut statement {
             declared = patterns::of_let(local);
             if declared.len() < patterns::irrefutable(&local.pat).len() {
-                self.names.note_refutable(&local.pat);
+                self.graph.variables.names.note_refutable(&local.pat);
             }
             // The change may come in a later part, which declares the variable anew.
-            if self.is_transform && declared.iter().any(|(_, mutable)| *mutable) {
+            if self.graph.variables.is_transform && declared.iter().any(|(_, mutable)| *mutable) {
                 local.attrs.push(syn::parse_quote!(#[allow(unused_mut)]));
             }
         }
-        if !self.arms.open.is_empty() {
-            self.add_to_arm(statement.to_token_stream(), self.program.next_op());
-            self.bind_in_arm(declared);
+        if !self.graph.arms.open.is_empty() {
+            self.graph.add_to_arm(statement.to_token_stream(), self.graph.program.next_op());
+            self.graph.bind_in_arm(declared);
             return None;
         }
         let statements = std::slice::from_ref(&statement);
         let (mentions, jumps) = (names::statement_mentions(statements), Jumps::leave(statements));
         if jumps {
-            self.write_back_all(statement.span());
+            self.carried.write_back_all(&mut self.graph, &mut self.outputs, statement.span());
         }
-        let since = self.program.next_op();
+        let since = self.graph.program.next_op();
         let added =
             Statement { tokens: statement.to_token_stream(), since, ..Statement::default() };
-        let (op, values) = self.add_statement(added, &mentions, jumps, statement.span());
+        let (op, values) = self.graph.add_statement(added, &mentions, jumps, statement.span());
         for (name, mutable) in declared {
-            let variable = self.variable(name.clone(), Origin::Local, mutable);
-            self.declared_by(op, variable);
-            self.histories[variable].values.clone_from(&values);
-            self.names.bind(name, Binding::Variable(variable));
+            let variable = self.graph.variables.declare(name.clone(), Origin::Local, mutable);
+            self.graph.declared_by(op, variable);
+            self.graph.variables.histories[variable].values.clone_from(&values);
+            self.graph.variables.names.bind(name, Binding::Variable(variable));
         }
         Some(op)
     }
 
-    pub(super) fn statement_mut(&mut self, op: OpId) -> &mut Statement {
-        match &mut self.program.ops[op].work {
-            Work::Driver(Driver::Statement(statement)) => statement,
-            _ => unreachable!("only a statement's operator is passed here"),
-        }
-    }
-
-    pub(super) fn declared_by(&mut self, op: OpId, variable: VarId) {
-        self.define(variable, op);
-        self.statement_mut(op).declares.push(variable);
-    }
-
-    /// A barrier follows everything before it, and everything after follows it. Returns the
-    /// statement and the aggregates that it uses.
-    pub(super) fn add_statement(
-        &mut self,
-        mut statement: Statement,
-        mentions: &[Mention],
-        is_barrier: bool,
-        span: Span,
-    ) -> (OpId, Vec<usize>) {
-        let mut needs = self.users_before(mentions);
-        let mut prefers = Vec::new();
-        for mention in mentions {
-            let Some(variable) = self.resolve(&mention.name) else { continue };
-            statement.mentions.push(variable);
-            if self.may_change(variable, mention) {
-                statement.mutates.push(variable);
+    /// `statement` is the last that was lowered.
+    fn is_too_long(&mut self, statement: &Stmt) -> bool {
+        let is_too_long = self.graph.program.ops.len() > MAX_STEPS;
+        if is_too_long {
+            if !std::mem::replace(&mut self.gave_up, true) {
+                let message = format!(
+                    "this function passes the planner's limit of {MAX_STEPS} steps here; write what repeats as a loop, or split the job"
+                );
+                self.errors.on(statement, message);
             }
-            if !mention.usage.only_reads() {
-                prefers.extend(&self.histories[variable].captors);
-            }
+            self.outputs.give_up_all();
         }
-        let frame = self.regions.current();
-        let waits = !frame.nested_needs.is_empty() || !statement.regions.is_empty();
-        needs.extend(frame.nested_needs.drain(..).chain(frame.last_statement));
-        if is_barrier {
-            needs.append(&mut frame.effects);
-        }
-        let (op, node) = self.add(
-            Work::Driver(Driver::Statement(statement)),
-            Site::hidden(span),
-            Kind::Statement,
-            needs,
-        );
-        self.regions.node(node).prefers = prefers;
-        let values = self.record_use(mentions, op);
-        for variable in self.statement_mut(op).mutates.clone() {
-            self.histories[variable].values.extend(&values);
-        }
-        let frame = self.regions.current();
-        frame.last_statement = Some(op);
-        frame.has_waited |= waits || !values.is_empty();
-        if is_barrier || !frame.has_waited {
-            frame.floor = Some(op);
-        }
-        (op, values)
+        is_too_long
     }
 }
 

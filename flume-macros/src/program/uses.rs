@@ -177,24 +177,6 @@ impl Program {
         matches!(self.init_of(variable), Some(Init::Limit(_)))
     }
 
-    /// The variables that `code` captures, and those behind any that is made again for it.
-    pub fn captured_by(&self, code: &Code) -> Vec<VarId> {
-        let direct = code.captures.iter().chain(&code.through_macros);
-        let mut found: Vec<VarId> = direct.map(|capture| capture.variable).collect();
-        let mut next = 0;
-        while let Some(&variable) = found.get(next) {
-            next += 1;
-            for capture in
-                self.variables[variable].recomputed.iter().flat_map(|code| &code.captures)
-            {
-                if !found.contains(&capture.variable) {
-                    found.push(capture.variable);
-                }
-            }
-        }
-        found
-    }
-
     /// `op`, and the operators in the regions that it holds.
     pub fn with_nested(&self, op: OpId) -> Vec<OpId> {
         let mut ops = vec![op];
@@ -215,7 +197,7 @@ impl Program {
         let mut variables = Vec::new();
         for op in self.with_nested(op).into_iter().map(|op| &self.ops[op]) {
             for code in self.code_of(&op.work) {
-                let captured = self.captured_by(code);
+                let captured = code.all_captured(&self.variables);
                 let copies = self.snapshots.iter().filter(|snapshot| {
                     captured.contains(&snapshot.variable) && code.at < snapshot.for_code_before
                 });
@@ -230,7 +212,7 @@ impl Program {
                         self.variables[variable]
                             .recomputed
                             .iter()
-                            .flat_map(|c| self.captured_by(c)),
+                            .flat_map(|c| c.all_captured(&self.variables)),
                     );
                 }
             }

@@ -34,6 +34,20 @@ pub struct Variable {
     pub definition: Option<OpId>,
 }
 
+impl Variable {
+    pub fn new(ident: Ident, origin: Origin, mutable: bool) -> Self {
+        Self {
+            ident,
+            origin,
+            mutable,
+            optional: false,
+            deferred: false,
+            recomputed: None,
+            definition: None,
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Capture {
     pub name: Ident,
@@ -49,6 +63,24 @@ pub struct Code {
     pub through_macros: Vec<Capture>,
     /// The first operator made after it, which says where it was written.
     pub at: OpId,
+}
+
+impl Code {
+    /// The variables that it captures, and those behind any that is made again for it.
+    pub fn all_captured(&self, variables: &[Variable]) -> Vec<VarId> {
+        let direct = self.captures.iter().chain(&self.through_macros);
+        let mut found: Vec<VarId> = direct.map(|capture| capture.variable).collect();
+        let mut next = 0;
+        while let Some(&variable) = found.get(next) {
+            next += 1;
+            for capture in variables[variable.0].recomputed.iter().flat_map(|code| &code.captures) {
+                if !found.contains(&capture.variable) {
+                    found.push(capture.variable);
+                }
+            }
+        }
+        found
+    }
 }
 
 /// A copy of a variable, made before a statement changes it, for code written earlier.

@@ -1,11 +1,12 @@
 //! What each name in scope means.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use syn::{Expr, Ident, Pat};
 
 use crate::lower::meaning::{Collection, Meaning};
 use crate::program::{Capture, VarId};
+use crate::syntax::names::{Mention, Usage};
 use crate::syntax::{name_of, patterns, same_name};
 
 #[allow(clippy::large_enum_variant, reason = "there is one for each name in a job")]
@@ -98,5 +99,15 @@ impl Names {
 
     pub fn is_doubtful(&self, name: &Ident) -> bool {
         self.doubtful.contains(name)
+    }
+
+    /// The collection variables that code with these mentions assigns.
+    pub fn assigned(&self, mentions: &[Mention]) -> Vec<(usize, Collection)> {
+        let replaced = mentions
+            .iter()
+            .filter(|mention| mention.usage == Usage::Replaced && !mention.in_closure);
+        let bindings: BTreeSet<usize> =
+            replaced.filter_map(|mention| self.binding(&mention.name)).collect();
+        bindings.into_iter().filter_map(|binding| Some((binding, self.held(binding)?))).collect()
     }
 }

@@ -5,19 +5,19 @@ use proc_macro2::TokenStream;
 use quote::quote_spanned;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{BinOp, Expr, Ident, Pat};
+use syn::{BinOp, Expr, Ident};
 
-use super::Lowering;
+use super::Recognizer;
 use crate::syntax::control::conjuncts;
 use crate::syntax::names::{Hook, Scope, Usage, Walker};
-use crate::syntax::operators::{self, Kind, Value};
-use crate::syntax::{bare, expression, generated, name_of, patterns};
+use crate::syntax::operators::{Kind, Value};
+use crate::syntax::{bare, expression, generated, name_of, operators};
 
 /// Looks for any use of a collection but `len`, `min` or `max` of a named one. Those run none of
 /// the user's code, so they may as well share a pass with what comes before them.
-struct Effects<'a, 'b>(&'a Lowering<'b>, bool);
+struct Effects<'a>(Recognizer<'a>, bool);
 
-impl Hook for Effects<'_, '_> {
+impl Hook for Effects<'_> {
     fn expr(&mut self, expr: &mut Expr, scope: &Scope) -> bool {
         self.1 |= scope.closures == 0 && self.0.is_own_call(expr, scope);
         matches!(expr, Expr::MethodCall(call) if name_of(&call.receiver).is_some()
@@ -26,21 +26,21 @@ impl Hook for Effects<'_, '_> {
     }
 
     fn name(&mut self, name: &Ident, _: Usage, scope: &Scope) -> Option<TokenStream> {
-        self.1 |= scope.closures == 0 && self.0.names.deferred(name).is_some();
+        self.1 |= scope.closures == 0 && self.0.variables.names.deferred(name).is_some();
         None
     }
 }
 
-impl Lowering<'_> {
+impl Recognizer<'_> {
     /// Whether evaluating `expr` ahead of its time could fail the job or have an effect.
-    fn must_wait(&self, expr: &Expr, scope: &Scope) -> bool {
-        let mut walker = Walker::within(Effects(self, false), scope.clone());
+    pub fn must_wait(&self, expr: &Expr, scope: &Scope) -> bool {
+        let mut walker = Walker::within(Effects(*self, false), scope.clone());
         walker.visit_expr_mut(&mut expr.clone());
         walker.hook.1
     }
 
     /// `a && b` or `a || b` as an `if`, where `b` has to wait for `a`.
-    pub(super) fn short_circuit(&self, expr: &Expr, scope: &Scope) -> Option<Expr> {
+    pub fn short_circuit(&self, expr: &Expr, scope: &Scope) -> Option<Expr> {
         let Expr::Binary(syn::ExprBinary { left, op, right, .. }) = expr else { return None };
         let (span, first, second) = (generated(op.span()), bare(left), bare(right));
         let branch = match op {
@@ -52,7 +52,7 @@ impl Lowering<'_> {
     }
 
     /// Cuts `if let .. && test` into nested `if`s, before a test that has to wait.
-    pub(super) fn nested_tests(&self, branch: &syn::ExprIf) -> Option<Expr> {
+    pub fn nested_tests(&self, branch: &syn::ExprIf) -> Option<Expr> {
         let tests = Some(&*branch.cond).filter(|cond| is_let_chain(cond)).map(conjuncts)?;
         let cut = (1..tests.len()).find(|&at| self.must_wait(tests[at], &Scope::default()))?;
         let ((outer, inner), then) = (tests.split_at(cut), &branch.then_branch);
@@ -62,25 +62,6 @@ impl Lowering<'_> {
         Some(expression(quote_spanned! {generated(keyword.span)=>
             #keyword #(#outer)&&* { #keyword #(#inner)&&* #then #otherwise } #otherwise
         }))
-    }
-
-    /// Computes the values in the guards of a `match` ahead of it, or refuses one that has to wait.
-    pub(super) fn lift_guards(&mut self, branch: &mut syn::ExprMatch) {
-        for arm in &mut branch.arms {
-            let bound = patterns::refutable(&arm.pat).into_iter().map(|(name, _)| name);
-            let scope = Scope { bound: bound.collect(), ..Scope::default() };
-            let Pat::Guard(guarded) = &mut arm.pat else { continue };
-            if self.must_wait(&guarded.guard, &scope) {
-                let advice =
-                    "test it with an `if` inside the arm, or name it with `let` before the `match`";
-                self.errors
-                    .on(&guarded.guard, format!("a guard cannot compute this value; {advice}"));
-                self.abandon([&*guarded.guard].into_iter());
-                *guarded.guard = syn::parse_quote!(true);
-            } else {
-                *guarded.guard = self.plain_within(&guarded.guard, scope);
-            }
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use flume_plan::description::Label;
 use proc_macro2::Span;
 use syn::Ident;
 
-use crate::lower::meaning::{Collection, Meaning};
+use super::meaning::{Collection, Meaning};
 use crate::syntax::errors::Errors;
 
 /// A collection as the user sees it.
@@ -81,5 +81,13 @@ impl Outputs {
         } else {
             "make it one with `.collect()`, `.len()` or another operator that gives a value"
         }
+    }
+
+    pub fn watch_all(&mut self, outputs: Vec<Collection>, span: Span) -> Meaning {
+        let mut outputs: Vec<Meaning> = outputs
+            .into_iter()
+            .map(|output| Meaning::Collection(self.watch(output, span)))
+            .collect();
+        if outputs.len() == 1 { outputs.remove(0) } else { Meaning::Tuple(outputs) }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use flume_plan::description::Label;
 use flume_plan::graph::{Graph, Node, NodeId, Port};
 
-use crate::lower::meaning::{CarriedId, Collection};
-use crate::program::{Dataset, Op, OpId, RegionId, Ty};
+use super::GraphBuilder;
+use crate::lower::meaning::Collection;
+use crate::lower::variables::Binding;
+use crate::program::{Dataset, Op, OpId, Origin, Region, RegionId, VarId};
 
 /// A region whose statements are being lowered.
 #[derive(Default)]
@@ -25,20 +26,6 @@ pub struct OpenRegion {
     pub nested_needs: Vec<OpId>,
     pub imports: BTreeMap<(RegionId, Port), Collection>,
     pub stores: BTreeMap<(RegionId, Port), (Dataset, OpId)>,
-    pub carried: Vec<Carried>,
-}
-
-/// A collection variable that a region assigns, and the dataset that takes it out of there.
-#[derive(Clone)]
-pub struct Carried {
-    pub binding: usize,
-    pub dataset: Dataset,
-    pub ty: Ty,
-    pub label: Option<Label>,
-    pub id: CarriedId,
-    pub turns_owned: bool,
-    /// What the dataset holds now.
-    pub holds: Option<(RegionId, Port)>,
 }
 
 #[derive(Default)]
@@ -47,8 +34,6 @@ pub struct Regions {
     pub open: Vec<OpenRegion>,
     /// Graphs of finished regions, and the statement that holds each.
     pub closed: BTreeMap<RegionId, (Graph, Option<OpId>)>,
-    /// For each carried variable, the operators that made what is put in it.
-    pub carried_labels: BTreeMap<CarriedId, Vec<Label>>,
 }
 
 impl Regions {
@@ -95,5 +80,24 @@ impl Regions {
         local.sort_unstable();
         local.dedup();
         local
+    }
+}
+
+impl GraphBuilder {
+    pub fn open_region(&mut self, context: Option<String>) -> RegionId {
+        let region = RegionId(self.program.regions.len());
+        let key = self.program.outline.region_count;
+        self.program.outline.region_count += 1;
+        self.program.regions.push(Region { key, ..Region::default() });
+        self.regions.open.push(OpenRegion { region, context, ..OpenRegion::default() });
+        region
+    }
+
+    pub fn bind_in_region(&mut self, name: syn::Ident, origin: Origin, mutable: bool) -> VarId {
+        let (variable, region) =
+            (self.variables.declare(name.clone(), origin, mutable), self.regions.current().region);
+        self.program.regions[region].bound.push(variable);
+        self.variables.names.bind(name, Binding::Variable(variable));
+        variable
     }
 }
