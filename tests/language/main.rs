@@ -10,6 +10,7 @@ mod control;
 mod early_end;
 mod err_results;
 mod first_drafts;
+mod join_order;
 mod kept;
 mod limits;
 mod numbers_and_chunks;

@@ -23,6 +23,7 @@ pub fn describe(outline: &Outline, name: &str, skipped: &Skipped) -> Description
         root: stage.root(),
         reads: stage.reads,
         divisible_sides: stage.divisible_sides.clone(),
+        size_ratio: outline.size_ratio(stage),
         operators: stage.operators.clone(),
         stores: stage.stores.clone(),
         after: stage.after.clone(),

@@ -32,6 +32,9 @@ pub struct Operator {
     pub primitive: Primitive,
     /// Whether two runs on one input may give different rows, as with `take`.
     pub may_vary: bool,
+    /// The size of its output over that of its input, if the user has said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_ratio: Option<f64>,
     /// The variable that holds its output.
     pub name: Option<String>,
     /// The transform that it is written in.
@@ -74,6 +77,9 @@ pub struct Stage {
     /// The sides of the join that it reads whose rows may be divided among tasks, if each task has
     /// all of the other side's rows for those keys.
     pub divisible_sides: Vec<usize>,
+    /// The size of what it shuffles over that of its input, if its operators have a `size_ratio`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_ratio: Option<f64>,
     pub operators: Vec<Label>,
     /// The operators whose output it stores.
     pub stores: Vec<Label>,
@@ -141,6 +147,15 @@ pub struct PassNotes {
     pub name: Pass,
     pub skipped: bool,
     pub notes: Vec<String>,
+}
+
+impl Description {
+    /// About how many bytes a stage makes of `input_bytes`. Runners start the smallest first, so
+    /// that a join's small side is whole before its large one is read.
+    pub fn estimated_output(&self, stage: u32, input_bytes: u64) -> u64 {
+        let ratio = self.stages.get(stage as usize).and_then(|stage| stage.size_ratio);
+        ratio.map_or(input_bytes, |ratio| (input_bytes as f64 * ratio) as u64)
+    }
 }
 
 impl Operator {

@@ -1,7 +1,7 @@
 //! What the macro knows of a function's stages before they are gathered into MSCRs. A transform
 //! exports its outline, and each caller adds it to its own.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +67,29 @@ impl Outline {
         self.pushed
             .extend(transform.pushed.iter().map(|(label, test)| (label + base, test.clone())));
         self.region_count += transform.region_count;
+    }
+
+    /// The product of the user's ratios from a stage's root to the largest side of a join that it
+    /// writes, or else to the largest of its other shuffles. `None` if that changes nothing.
+    pub(crate) fn size_ratio(&self, stage: &StageSummary) -> Option<f64> {
+        let reaching = |ratios: &BTreeMap<Label, f64>, label: Label| {
+            let inputs = self.operators[label].inputs.iter();
+            inputs.filter_map(|input| ratios.get(input).copied()).reduce(f64::max)
+        };
+        let mut ratios = BTreeMap::new();
+        // An operator's label is greater than those of its inputs.
+        for label in BTreeSet::from_iter(stage.operators.iter().copied()) {
+            let is_stored = label == stage.root() && stage.reads == Some(Reads::Stored);
+            let own = self.operators[label].size_ratio.filter(|_| !is_stored);
+            ratios.insert(label, reaching(&ratios, label).unwrap_or(1.0) * own.unwrap_or(1.0));
+        }
+        let is_join = |label: &Label| {
+            self.groups.iter().any(|group| group.operator == *label && group.sides > 1)
+        };
+        let has_join = stage.writes.iter().any(is_join);
+        let shuffles = stage.writes.iter().filter(|label| !has_join || is_join(label));
+        let largest = shuffles.filter_map(|&label| reaching(&ratios, label)).reduce(f64::max);
+        largest.filter(|ratio| *ratio != 1.0)
     }
 }
 

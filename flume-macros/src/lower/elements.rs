@@ -266,6 +266,9 @@ impl Lowering<'_> {
             Some(number) => {
                 let op = self.graph.regions.op_of(input);
                 self.graph.regions.node_of(op).ratio = number;
+                for &label in &input.labels {
+                    self.graph.program.outline.operators[label].size_ratio = Some(number);
+                }
             }
             None => self.errors.at(
                 ratio.span(),

@@ -77,18 +77,26 @@ impl<'s, 'a> Batch<'s, 'a> {
         self.session.size_of(&waiting.stage.input)
     }
 
-    /// Small inputs go first, so that a join's small side can be broadcast to its large one.
+    fn estimated_output(&self, stage: &Stage<'_>, input_bytes: u64) -> u64 {
+        self.run.context.monitor.plan.estimated_output(stage.id, input_bytes)
+    }
+
+    /// Small outputs go first, so that a join's small side can be broadcast to its large one.
     fn next_to_launch(&self) -> Option<usize> {
         let ready = self.waiting.iter().filter(|(_, waiting)| self.is_ready(waiting));
-        ready.min_by_key(|(_, waiting)| self.size_of(waiting)).map(|(&key, _)| key)
+        ready
+            .min_by_key(|(_, waiting)| self.estimated_output(&waiting.stage, self.size_of(waiting)))
+            .map(|(&key, _)| key)
     }
 
     fn is_ready(&self, waiting: &Waiting<'_>) -> bool {
-        let (running, bytes) = (|| self.running.values(), self.size_of(waiting));
+        let running = || self.running.values();
+        let bytes = self.estimated_output(&waiting.stage, self.size_of(waiting));
         let must_wait_for_limit =
             waiting.draws_on_a_limit() && running().any(|other| other.is_single);
-        let may_gain_a_broadcast =
-            running().any(|other| other.bytes < bytes / 2) && self.lacks_other_sides(waiting);
+        let is_small =
+            |other: &Running<'_>| self.estimated_output(&other.stage, other.bytes) < bytes / 2;
+        let may_gain_a_broadcast = running().any(is_small) && self.lacks_other_sides(waiting);
         let inputs = waiting.stage.input_datasets();
         let has_input = !inputs.iter().any(|input| self.is_being_written(input));
         has_input && !must_wait_for_limit && !may_gain_a_broadcast

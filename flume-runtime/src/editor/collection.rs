@@ -71,7 +71,8 @@ impl<T> PCollection<T> {
         /// except after `chunks`.
         pub fn sample(self, fraction: f64, seed: u64) -> PCollection<T>;
 
-        /// Tells the planner how much the last step shrinks the data. It changes no result.
+        /// Says how much the last step shrinks the data, so that the smaller side of a join is read
+        /// first. It changes no result.
         pub fn size_ratio(self, ratio: f64) -> PCollection<T>;
 
         /// Gives the elements that pass, and the others.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::{Meter, Monitor};
 use flume_core::stage::{Context, Input, Product, Stage, TaskQueue, Worker};
+use flume_plan::description::Description;
 
 use super::followers::Followers;
 use crate::checkpoint::Draft;
@@ -60,7 +61,7 @@ pub(super) struct Active<'a> {
     queue: TaskQueue,
     tasks: u64,
     bytes: Option<u64>,
-    size_hint: Option<u64>,
+    estimated_output: Option<u64>,
 }
 
 /// A stage that its last thread has left.
@@ -134,16 +135,18 @@ impl<'a> Schedule<'a> {
         self.open.iter().any(|&index| self.stages[index].wants_a_thread())
     }
 
-    /// Small inputs go first, so that a join's small side is whole before its large one is read.
+    /// The stage with the least estimated output goes first.
     pub(super) fn join(&mut self, monitor: &Monitor) -> Option<(usize, Arc<Active<'a>>)> {
         for index in self.ready.drain(..) {
             let entry = &mut self.stages[index];
-            entry.active = entry.waiting.take().map(|work| Arc::new(Active::new(work)));
+            entry.active =
+                entry.waiting.take().map(|work| Arc::new(Active::new(work, &monitor.plan)));
             self.open.push(index);
         }
         self.open.retain(|&index| self.stages[index].wants_a_thread());
-        let size =
-            |index: &&usize| self.stages[**index].active.as_ref().map(|active| active.size_hint);
+        let size = |index: &&usize| {
+            self.stages[**index].active.as_ref().map(|active| active.estimated_output)
+        };
         let index = *self.open.iter().min_by_key(size)?;
         let entry = &mut self.stages[index];
         let active = entry.active.clone()?;
@@ -208,20 +211,21 @@ impl Entry<'_> {
 }
 
 impl<'a> Active<'a> {
-    fn new(work: Work<'a>) -> Self {
+    fn new(work: Work<'a>, plan: &Description) -> Self {
         let (tasks, bytes) = match &work.input {
             Input::Source(source) => (source.task_count().unwrap_or(u64::MAX), source.bytes()),
             Input::Datasets(datasets) => {
                 (Dataset::task_count(datasets), Some(datasets.iter().map(Dataset::bytes).sum()))
             }
         };
-        let size_hint = match &work.input {
+        let input_bytes = match &work.input {
             Input::Source(source) => source.size_hint(),
             Input::Datasets(_) => bytes,
         };
+        let estimated_output = input_bytes.map(|bytes| plan.estimated_output(work.id, bytes));
         let queue = TaskQueue::new(0..tasks);
         work.followers.hand_in(&queue.meter);
-        Self { work, queue, tasks, bytes, size_hint }
+        Self { work, queue, tasks, bytes, estimated_output }
     }
 
     pub(super) fn meter(&self) -> &Arc<Meter> {
