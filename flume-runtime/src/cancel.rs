@@ -19,10 +19,10 @@ use flume_core::stage::Context;
 /// std::thread::spawn(move || handle.cancel());
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct CancelHandle(Arc<Mutex<State>>);
+pub struct CancelHandle(Arc<Mutex<Cancellation>>);
 
 #[derive(Debug, Default)]
-struct State {
+struct Cancellation {
     cancelled: bool,
     runs: Vec<Weak<Context>>,
 }
@@ -61,7 +61,7 @@ impl CancelHandle {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, Cancellation> {
         lock(&self.0)
     }
 }

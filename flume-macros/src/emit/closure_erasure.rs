@@ -51,8 +51,8 @@ pub(super) fn for_workers(transform: &Transform, private: &TokenStream, span: Sp
         let (variable, position, shown) = (number(variable), number(position), format!("`{name}`"));
         (cfg!(feature = "spark") && mode == Parameter::Function).then(|| {
             quote_spanned! {span=>
-                #private::keep_closure(&__site, (#variable, #position, #shown), #name, |__parcel| {
-                    #private::Ok(#private::unpack_closure::<#ty>(__parcel)? as #erased)
+                #private::keep_closure(&__site, (#variable, #position, #shown), #name, |__packed| {
+                    #private::Ok(#private::unpack_closure::<#ty>(__packed)? as #erased)
                 })?;
             }
         })

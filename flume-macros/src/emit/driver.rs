@@ -120,7 +120,7 @@ impl Emitter<'_> {
         match driver {
             Driver::Statement(statement) => self.statement(op, statement),
             Driver::Infer(fact) => dead(&self.fact(fact, span), span),
-            Driver::Step { call, part, values } => {
+            Driver::Part { call, part, values } => {
                 self.call_step(*call, *part, values, guard, span)
             }
             Driver::Declare { variable, ty, annotation } => {

@@ -85,55 +85,59 @@ impl StageEmitter<'_, '_> {
             (record.at(span), record.value(span), |output| Port { node, output });
         let name = self.emitter.fresh("record", span);
         let next = Record::owned(quote!(#name));
-        let step = match element {
+        let record_code = match element {
             Element::Apply(apply) => match self.applied(op, apply, &record, code) {
-                (Gives::One, result) => Step::Gives(result),
-                (Gives::Option, result) => Step::MayGive(result),
+                (Gives::One, result) => RecordCode::Gives(result),
+                (Gives::Option, result) => RecordCode::MayGive(result),
                 (Gives::Result, result) => {
-                    Step::MayGive(quote_spanned!(span=> __flume::or_fail(__w, #id, #result)))
+                    RecordCode::MayGive(quote_spanned!(span=> __flume::or_fail(__w, #id, #result)))
                 }
                 (Gives::Iterator, items) => {
                     let body = self.send(port(0), next.clone());
                     let enough =
                         self.has_enough(port(0)).map(|test| quote_spanned!(span=> || (#test)));
                     let [count, enter] = self.numbered_results(span);
-                    Step::Whole(
+                    RecordCode::Whole(
                         quote_spanned!(span=> #count for #name in #items { #enter #body if __w.stopped() #enough { break; } }),
                     )
                 }
             },
             Element::Own { shape } => {
                 let shape = witness(*shape, span);
-                Step::Gives(quote_spanned!(span=> __flume::own(#shape, #value)))
+                RecordCode::Gives(quote_spanned!(span=> __flume::own(#shape, #value)))
             }
             Element::Combine(_) if self.plan.graph.lifted.values().any(|&other| other == op) => {
                 return Some((port(0), record));
             }
             Element::Combine(aggregation) => {
                 let (aggregator, _) = self.combiner(op, aggregation);
-                Step::MayGive(
+                RecordCode::MayGive(
                     quote_spanned!(span=> __flume::fold_group(__w, #id, #value, #aggregator)),
                 )
             }
             Element::SortValues(order) => {
                 let order = self.local(op, |emitter, id, span| emitter.order(order, id, span));
-                Step::Gives(quote_spanned!(span=> __flume::sort_group(__w, #id, #value, #order)))
+                RecordCode::Gives(
+                    quote_spanned!(span=> __flume::sort_group(__w, #id, #value, #order)),
+                )
             }
             Element::Inspect(function) => {
                 let call = self.emitter.look_at(op, "inspect", &place, function);
                 code.extend(quote_spanned!(span=> #call;));
                 return Some((port(0), record));
             }
-            Element::Filter(test) => Step::Tests(self.emitter.look_at(op, "test", &place, test)),
+            Element::Filter(test) => {
+                RecordCode::Tests(self.emitter.look_at(op, "test", &place, test))
+            }
             Element::Take { limit, ordered } => {
                 let limit = self.emitter.paste(limit);
-                Step::Tests(quote_spanned!(span=> (#limit).admit(__w, #ordered)))
+                RecordCode::Tests(quote_spanned!(span=> (#limit).admit(__w, #ordered)))
             }
             Element::Sample(sample) => {
                 let sample = self.emitter.paste(sample);
                 let draw = self.state(op, |_, _| quote_spanned!(span=> __flume::Draw::default()));
                 let digest = quote_spanned!(span=> || __flume::Probe(&#place).__flume_identity());
-                Step::Tests(
+                RecordCode::Tests(
                     quote_spanned!(span=> (#sample).keeps(__w, __provenance, &mut #draw, #digest)),
                 )
             }
@@ -143,11 +147,11 @@ impl StageEmitter<'_, '_> {
                         (self.emitter.paste(flag), self.send(port(output), record.clone()));
                     quote_spanned!(span=> if *#flag { #body })
                 });
-                Step::Whole(quote_spanned!(span=> #(#arms)else*))
+                RecordCode::Whole(quote_spanned!(span=> #(#arms)else*))
             }
             Element::SplitResults => {
                 let [good, bad] = [0, 1].map(|output| self.send(port(output), next.clone()));
-                Step::Whole(
+                RecordCode::Whole(
                     quote_spanned!(span=> match __flume::result(#value) { __flume::Ok(#name) => #good, __flume::Err(#name) => #bad }),
                 )
             }
@@ -161,13 +165,13 @@ impl StageEmitter<'_, '_> {
                     quote_spanned!(span=> { #local match __local.pass(#value) { #name => { #enter #body } } })
                 };
                 let closure = paste_emits(self, |this| this.emitter, function, emitters, send);
-                Step::Whole(
+                RecordCode::Whole(
                     quote_spanned!(span=> #(#counts)* __flume::call_emitting(#id, #value, #closure);),
                 )
             }
         };
-        match step {
-            Step::Gives(result) => {
+        match record_code {
+            RecordCode::Gives(result) => {
                 code.extend(quote_spanned!(span=> let #name = #result;));
                 if matches!(element, Element::Own { .. })
                     || self.emitter.program.annotated.contains(&op)
@@ -176,20 +180,20 @@ impl StageEmitter<'_, '_> {
                 }
                 Some((port(0), next))
             }
-            Step::MayGive(result) => {
+            RecordCode::MayGive(result) => {
                 code.extend(quote_spanned!(span=> let __flume::Some(#name) = #result else { break #label };));
                 Some((port(0), next))
             }
-            Step::Tests(test) if self.node(node).sites.len() == 1 => {
+            RecordCode::Tests(test) if self.node(node).sites.len() == 1 => {
                 code.extend(quote_spanned!(span=> if !#test { break #label; }));
                 Some((port(0), record))
             }
-            Step::Tests(test) => {
+            RecordCode::Tests(test) => {
                 let [yes, no] = [0, 1].map(|output| self.send(port(output), record.clone()));
                 code.extend(quote_spanned!(span=> if #test { #yes } else { #no }));
                 None
             }
-            Step::Whole(statements) => {
+            RecordCode::Whole(statements) => {
                 code.extend(statements);
                 None
             }
@@ -237,7 +241,7 @@ impl StageEmitter<'_, '_> {
 }
 
 /// An operator's code for one record.
-enum Step {
+enum RecordCode {
     /// An expression for its output.
     Gives(TokenStream),
     /// An expression for an `Option` of its output.

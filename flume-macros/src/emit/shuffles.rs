@@ -24,7 +24,7 @@ pub(super) fn read_back(wire: &TokenStream, span: Span) -> TokenStream {
 }
 
 impl Emitter<'_> {
-    /// A closure that answers a sort's questions about encoded rows.
+    /// A closure that serves a sort's requests about encoded rows.
     pub(super) fn row_order(
         &mut self,
         order: &Order,
@@ -38,9 +38,9 @@ impl Emitter<'_> {
         let keys_may_vary =
             matches!(&order.by, OrderBy::Key { key, .. } if !is_projection(&key.expr));
         quote_spanned! {span=>
-            __flume::row_order(|__question| {
+            __flume::row_order(|__request| {
                 #local
-                __question.answer(__flume::lent_wire(#shape, __local), __flume::comparing(__local, #compare), #key, #keys_may_vary)
+                __request.serve(__flume::lent_wire(#shape, __local), __flume::comparing(__local, #compare), #key, #keys_may_vary)
             })
         }
     }

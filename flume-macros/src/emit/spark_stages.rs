@@ -61,8 +61,8 @@ impl Shipping {
     }
 }
 
-fn carrier(witness: &TokenStream, span: Span) -> TokenStream {
-    quote_spanned!(span=> (&&&&&__flume::Cargo(#witness)).__flume_carrier())
+fn packing(witness: &TokenStream, span: Span) -> TokenStream {
+    quote_spanned!(span=> (&&&&&__flume::PackingProbe(#witness)).__flume_packing())
 }
 
 /// The local code has been linted already.
@@ -75,15 +75,16 @@ impl Emitter<'_> {
     pub(super) fn remote_preamble(&self) -> TokenStream {
         let span = Span::mixed_site();
         let witnesses = self.spark.typed.iter().map(|&variable| numbered("sent", variable, span));
-        let shipping = (self.spark.is_wanted && self.form == Form::Job)
-            .then(|| quote_spanned!(span=> let __shipping = __flume::Shipping::default();));
-        quote_spanned!(span=> #(let #witnesses = __flume::Witness::NEW;)* #shipping)
+        let kept_variables = (self.spark.is_wanted && self.form == Form::Job).then(
+            || quote_spanned!(span=> let __kept_variables = __flume::KeptVariables::default();),
+        );
+        quote_spanned!(span=> #(let #witnesses = __flume::Witness::NEW;)* #kept_variables)
     }
 
-    fn shipping(&self, span: Span) -> TokenStream {
+    fn kept_variables(&self, span: Span) -> TokenStream {
         match self.form {
-            Form::Transform(_) => quote_spanned!(span=> __frame.shipping()),
-            _ => quote_spanned!(span=> __shipping),
+            Form::Transform(_) => quote_spanned!(span=> __frame.kept_variables()),
+            _ => quote_spanned!(span=> __kept_variables),
         }
     }
 
@@ -91,10 +92,10 @@ impl Emitter<'_> {
     pub(super) fn keep_for_workers(&mut self, variable: VarId) -> Option<TokenStream> {
         let span = Span::mixed_site();
         self.spark.kept.contains(&variable).then(|| {
-            let (shipping, index, parcel) =
-                (self.shipping(span), number(variable), self.pack(variable));
+            let (kept_variables, index, packed) =
+                (self.kept_variables(span), number(variable), self.pack(variable));
             unlinted(
-                &quote_spanned!(span=> if __run.ships() { #shipping.keep(#index, #parcel); }),
+                &quote_spanned!(span=> if __run.ships() { #kept_variables.keep(#index, #packed); }),
                 span,
             )
         })
@@ -111,17 +112,18 @@ impl Emitter<'_> {
         let defined = defined.map(|(v, d)| (*v, d.inputs.clone(), d.process_state.clone()));
         for (variable, inputs, state) in defined.collect::<Vec<_>>() {
             let name = format!("`{}`", self.program.variables[variable].ident);
-            let state = state.map(|it| quote_spanned!(span=> __flume::Parcel::tied(#name, #it)));
-            let (shipping, variable) = (self.shipping(span), number(variable));
+            let state =
+                state.map(|it| quote_spanned!(span=> __flume::PackedVariable::tied(#name, #it)));
+            let (kept_variables, variable) = (self.kept_variables(span), number(variable));
             let inputs = inputs.into_iter().map(|input| {
                 let index = number(input);
                 if self.spark.kept.contains(&input) && self.scope.visible.contains(&input) {
-                    quote_spanned!(span=> #shipping.kept(#index))
+                    quote_spanned!(span=> #kept_variables.kept(#index))
                 } else {
                     self.pack(input)
                 }
             });
-            let define = quote_spanned!(span=> if __run.ships() { #shipping.define(#variable, &[#(#inputs,)* #state]); });
+            let define = quote_spanned!(span=> if __run.ships() { #kept_variables.define(#variable, &[#(#inputs,)* #state]); });
             tokens.extend(unlinted(&define, span));
         }
         tokens
@@ -132,11 +134,11 @@ impl Emitter<'_> {
         let span = Span::mixed_site();
         (self.spark.is_wanted && self.spark.exposed.contains(&variable)).then(|| {
             let (index, held) = (number(variable), numbered("held", variable, span));
-            let parcel = self.pack_place(variable, &quote_spanned!(span=> *__frame.get(#index, #held)));
+            let packed = self.pack_place(variable, &quote_spanned!(span=> *__frame.get(#index, #held)));
             let (declarations, value) = self.copy(variable, 0);
             let hold = quote_spanned! {span=>
                 if __run.ships() {
-                    __frame.shipping().hold(#index, #parcel, move |__remote: &mut __flume::Remote<'_>| {
+                    __frame.kept_variables().hold(#index, #packed, move |__remote: &mut __flume::Remote<'_>| {
                         #declarations
                         let __value = #value;
                         __remote.hold(#index, #held, __value)
@@ -155,28 +157,29 @@ impl Emitter<'_> {
     ) -> Option<TokenStream> {
         self.spark.is_wanted.then_some(())?;
         let span = Span::mixed_site();
-        let (mut parcels, mut unpack, mut copies) =
+        let (mut packed_variables, mut unpack, mut copies) =
             (Vec::new(), TokenStream::new(), BTreeMap::new());
         for &variable in
             variables.iter().filter(|&&v| self.program.variables[v].origin != Origin::Outer)
         {
-            let (parcel, name) = (self.pack(variable), self.fresh("copy", span));
-            let (declarations, value) = self.copy(variable, parcels.len());
+            let (packed, name) = (self.pack(variable), self.fresh("copy", span));
+            let (declarations, value) = self.copy(variable, packed_variables.len());
             unpack.extend(quote_spanned!(span=> #declarations let #name = #value;));
             copies.insert(variable, name);
-            parcels.push(parcel);
+            packed_variables.push(packed);
         }
         if matches!(self.form, Form::Transform(_)) {
-            let index = number(parcels.len());
-            parcels.push(quote_spanned!(span=> __flume::Parcel::offsets(__at)));
-            unpack.extend(quote_spanned!(span=> let __at = __remote.parcel(#index).to_offsets();));
+            let index = number(packed_variables.len());
+            packed_variables.push(quote_spanned!(span=> __flume::PackedVariable::offsets(__at)));
+            unpack
+                .extend(quote_spanned!(span=> let __at = __remote.variable(#index).to_offsets();));
         }
         self.spark.copies = copies;
         let body = self.stage(index).whole();
         self.spark.copies.clear();
         let ship = quote_spanned! {span=>
             if __captures.ships() {
-                return __captures.ship(&[#(#parcels),*], move |__remote: &mut __flume::Remote<'_>| {
+                return __captures.ship(&[#(#packed_variables),*], move |__remote: &mut __flume::Remote<'_>| {
                     #unpack
                     __remote.run(&|__w: &__flume::Worker<'_>| { #body });
                     __flume::Ok(())
@@ -187,7 +190,11 @@ impl Emitter<'_> {
     }
 
     /// Precedes a driver part of `call`, and hands its `frame` the closures that are passed on.
-    pub(super) fn relay_for_workers(&mut self, call: CallId, frame: &TokenStream) -> TokenStream {
+    pub(super) fn pass_closures_to_workers(
+        &mut self,
+        call: CallId,
+        frame: &TokenStream,
+    ) -> TokenStream {
         let (span, call) = (Span::mixed_site(), &self.program.calls[call]);
         let mut tokens = TokenStream::new();
         for (position, argument) in call.arguments.iter().enumerate() {
@@ -197,15 +204,15 @@ impl Emitter<'_> {
                 && self.spark.is_wanted
                 && self.is_erased(capture.variable)
             {
-                let (position, parcel) = (number(position), self.pack(capture.variable));
-                let relay = quote_spanned!(span=> if __run.ships() { (#frame).shipping().set_closure(#position, #parcel); });
-                tokens.extend(unlinted(&relay, span));
+                let (position, packed) = (number(position), self.pack(capture.variable));
+                let passed_on = quote_spanned!(span=> if __run.ships() { (#frame).kept_variables().set_closure(#position, #packed); });
+                tokens.extend(unlinted(&passed_on, span));
             }
         }
         tokens
     }
 
-    /// Whether it is a closure parameter, whose parcel [`super::closure_erasure`] makes.
+    /// Whether it is a closure parameter, which [`super::closure_erasure`] packs.
     fn is_erased(&self, variable: VarId) -> bool {
         matches!(self.parameter(variable), Some((_, Parameter::Function)))
     }
@@ -215,13 +222,13 @@ impl Emitter<'_> {
         self.pack_place(variable, &place)
     }
 
-    /// An expression for the variable's parcel.
+    /// An expression that packs the variable.
     fn pack_place(&mut self, variable: VarId, place: &TokenStream) -> TokenStream {
         let (span, declared) = (Span::mixed_site(), &self.program.variables[variable]);
         let name = match self.program.init_of(variable) {
-            Some(Init::Frame) => return quote_spanned!(span=> (#place).shipping().frame()),
+            Some(Init::Frame) => return quote_spanned!(span=> (#place).kept_variables().frame()),
             _ if self.program.is_limit(variable) => {
-                return quote_spanned!(span=> __flume::Parcel::limit((&(#place)).into()));
+                return quote_spanned!(span=> __flume::PackedVariable::limit((&(#place)).into()));
             }
             Some(Init::Source(..)) => "the source, or what it yields".to_owned(),
             Some(Init::Sink(..)) => "the sink".to_owned(),
@@ -229,51 +236,51 @@ impl Emitter<'_> {
             _ => format!("`{}`", declared.ident),
         };
         self.spark.typed.insert(variable);
-        let (sent, shipping, index) =
-            (numbered("sent", variable, span), self.shipping(span), number(variable));
+        let (sent, kept_variables, index) =
+            (numbered("sent", variable, span), self.kept_variables(span), number(variable));
         let typed = dead(&quote_spanned!(span=> #sent.tie(__value);), span);
-        let carrier = carrier(&quote_spanned!(span=> __flume::Witness::of(__value)), span);
-        let parcel = if self.is_erased(variable) {
-            quote_spanned!(span=> #shipping.kept(#index))
+        let packing = packing(&quote_spanned!(span=> __flume::Witness::of(__value)), span);
+        let packed = if self.is_erased(variable) {
+            quote_spanned!(span=> #kept_variables.kept(#index))
         } else {
             let value = quote_spanned!(span=> __value);
             let compared = comparisons::of_variable(self.program, variable, &value, span);
-            quote_spanned!(span=> #compared #carrier.pack(#name, __value, #shipping.inputs(#index)))
+            quote_spanned!(span=> #compared #packing.pack(#name, __value, #kept_variables.inputs(#index)))
         };
-        quote_spanned!(span=> { let __value = &(#place); #typed #parcel })
+        quote_spanned!(span=> { let __value = &(#place); #typed #packed })
     }
 
-    /// The worker's copy of the variable in parcel `index`, after the locals that it may borrow.
+    /// The worker's copy of the variable at `index`, after the locals that it may borrow.
     fn copy(&mut self, variable: VarId, index: usize) -> (TokenStream, TokenStream) {
         let (index, mut declarations) = (number(index), TokenStream::new());
-        let parcel = quote_spanned!(Span::mixed_site()=> __remote.parcel(#index));
-        let value = self.unpack(variable, &parcel, &mut declarations, MAX_REPEATED_LETS);
+        let packed = quote_spanned!(Span::mixed_site()=> __remote.variable(#index));
+        let value = self.unpack(variable, &packed, &mut declarations, MAX_REPEATED_LETS);
         (declarations, value)
     }
 
     fn unpack(
         &mut self,
         variable: VarId,
-        parcel: &TokenStream,
+        packed: &TokenStream,
         declarations: &mut TokenStream,
         allowance: usize,
     ) -> TokenStream {
         let span = Span::mixed_site();
         if matches!(self.program.init_of(variable), Some(Init::Frame)) {
-            return quote_spanned!(span=> __remote.frame(#parcel)?);
+            return quote_spanned!(span=> __remote.frame(#packed)?);
         } else if self.program.is_limit(variable) {
-            let limit = quote_spanned!(span=> #parcel.to_limit());
+            let limit = quote_spanned!(span=> #packed.to_limit());
             let is_optional = self.program.variables[variable].optional;
             return if is_optional { limit } else { quote_spanned!(span=> __flume::item(#limit)) };
         }
         // A witness of its own, whose lifetimes can be those of the worker's locals.
-        let (ty, sent) = (self.fresh("cargo", span), numbered("sent", variable, span));
+        let (ty, sent) = (self.fresh("packed_type", span), numbered("sent", variable, span));
         let typed = dead(&quote_spanned!(span=> #ty.tie(&#sent.conjure());), span);
         declarations.extend(quote_spanned!(span=> let #ty = __flume::Witness::NEW; #typed));
-        let carrier = carrier(&quote!(#ty), span);
+        let packing = packing(&quote!(#ty), span);
         let Some(definition) = self.spark.definitions.get(&variable).filter(|_| allowance > 0)
         else {
-            return quote_spanned!(span=> #carrier.unpack(#parcel)?);
+            return quote_spanned!(span=> #packing.unpack(#packed)?);
         };
         let Definition { code, guard, inputs, is_unique, .. } = definition;
         let (code, guard, inputs, is_unique) = (code.clone(), *guard, inputs.clone(), *is_unique);
@@ -283,8 +290,8 @@ impl Emitter<'_> {
         let (mut assignments, mut copies) = (TokenStream::new(), BTreeMap::new());
         for (position, input) in inputs.into_iter().enumerate() {
             let (position, name) = (number(position), self.fresh("copy", span));
-            let parcel = quote_spanned!(span=> #parcel.input(#position));
-            let value = self.unpack(input, &parcel, declarations, (allowance - 1) / defined.max(1));
+            let packed = quote_spanned!(span=> #packed.input(#position));
+            let value = self.unpack(input, &packed, declarations, (allowance - 1) / defined.max(1));
             declarations.extend(quote_spanned!(span=> let mut #name;));
             assignments.extend(quote_spanned!(span=> #name = #value;));
             copies.insert(input, name);
@@ -295,7 +302,7 @@ impl Emitter<'_> {
         self.spark.copies.clear();
         let typed = (!is_unique).then(|| dead(&quote_spanned!(span=> #ty.tie(&__value);), span));
         quote_spanned! {span=>
-            #carrier.choose(#parcel, if #parcel.is_computed() {
+            #packing.choose(#packed, if #packed.is_computed() {
                 #assignments
                 let __value = #value;
                 #typed

@@ -107,7 +107,7 @@ impl Emitter<'_> {
         let captured = code.flat_map(|code| &code.captures).map(|capture| capture.variable);
         let wanted: Vec<VarId> = match work {
             Work::Driver(Driver::Statement(statement)) => statement.mentions.clone(),
-            Work::Driver(Driver::Let { .. } | Driver::Step { .. }) => {
+            Work::Driver(Driver::Let { .. } | Driver::Part { .. }) => {
                 captured.filter(|&variable| self.is_unshadowed(variable)).collect()
             }
             _ => Vec::new(),

@@ -143,7 +143,7 @@ impl Emitter<'_> {
         span: Span,
     ) -> TokenStream {
         let frame = self.storage(self.program.calls[call].frame.captures[0].variable, span);
-        let relay = self.relay_for_workers(call, &frame);
+        let passed_on = self.pass_closures_to_workers(call, &frame);
         let site = quote_spanned!(span=> __flume::Site::Driver(__run, __datasets, &mut #frame));
         let slots: Vec<_> =
             values.iter().map(|&(_, variable)| numbered("result", variable, span)).collect();
@@ -158,7 +158,7 @@ impl Emitter<'_> {
         );
         let compared = comparisons::of_arguments(&self.program.calls[call], span);
         let invocation =
-            self.when_taken(guard, quote_spanned!(span=> #compared #relay #invocation?;), span);
+            self.when_taken(guard, quote_spanned!(span=> #compared #passed_on #invocation?;), span);
         let mut tokens = quote_spanned!(span=> #(let mut #slots = __flume::None;)* #invocation);
         for (&(_, variable), slot) in values.iter().zip(&slots) {
             tokens.extend(self.assign(
@@ -221,7 +221,7 @@ impl StageEmitter<'_, '_> {
                     invocation.input = Some((*position, record))
                 }
                 (Role::Entry(_), None) => {}
-                (Role::Reader(_) | Role::Source(_) | Role::Step | Role::Inert, _) => {
+                (Role::Reader(_) | Role::Source(_) | Role::Driver | Role::Inert, _) => {
                     invocation.end_task = self.task_end()
                 }
             }

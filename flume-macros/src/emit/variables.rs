@@ -186,7 +186,7 @@ impl Emitter<'_> {
         }
         if self.form == Form::Expression {
             body = quote_spanned!(span=> __captures.unknown(););
-        } else if self.program.has_doubtful_captures {
+        } else if self.program.has_ambiguous_captures {
             body.extend(
                 quote_spanned!(span=> __captures.opaque("a capitalized name in a pattern");),
             );

@@ -123,7 +123,7 @@ impl StageEmitter<'_, '_> {
             Write::Stash { rows, sample, crossing, order } => {
                 let (rows, sample) = (self.output(*rows), self.output(*sample));
                 let create = quote_spanned!(span=> __flume::Stash::new(__w, #rows, #sample, #id));
-                let answers = self
+                let row_order = self
                     .local(op, |emitter, id, span| emitter.row_order(order, *crossing, id, span));
                 let has_key = !matches!(order.by, OrderBy::Comparison(_));
                 let (mut row, mut shape) = (place, witness(crossing.shape, span));
@@ -133,7 +133,7 @@ impl StageEmitter<'_, '_> {
                     shape = witness(crossing.owned_shape, span);
                 }
                 let row = checked("lends", *crossing, &quote_spanned!(span=> &#row), span);
-                let add = quote_spanned!(span=> #row, #shape, #answers);
+                let add = quote_spanned!(span=> #row, #shape, #row_order);
                 if has_key && !record.may_move {
                     return plain(create, add);
                 }

@@ -42,7 +42,7 @@ fn describe_region(
                             done.extend(describe_region(program, inner, &earlier, skipped));
                         }
                     }
-                    Work::Driver(Driver::Step { call, part, .. }) => {
+                    Work::Driver(Driver::Part { call, part, .. }) => {
                         let call = &program.calls[*call];
                         for id in call.interface.parts[*part]
                             .stages
@@ -65,7 +65,7 @@ fn describe_region(
                     for &need in stages[stage].iter().flat_map(|&node| &graph.nodes[node].needs) {
                         let done = finished.get(&need).into_iter().flatten();
                         summary.after.extend(done.clone());
-                        if matches!(&program.ops[need].work, Work::Driver(driver) if !matches!(driver, Driver::Step { .. }))
+                        if matches!(&program.ops[need].work, Work::Driver(driver) if !matches!(driver, Driver::Part { .. }))
                         {
                             summary.awaits.extend(done);
                         }

@@ -57,7 +57,7 @@ pub fn splice(
             part.needs.iter().map(|&earlier| ops[earlier]).chain([typing]).collect();
         ops.push(match part.role {
             Role::Inert => typing,
-            Role::Step => {
+            Role::Driver => {
                 needs.extend(graph.regions.current().last_statement.filter(|_| lists_files));
                 let given: Vec<_> = part
                     .results
@@ -65,7 +65,7 @@ pub fn splice(
                     .map(|&result| (result, graph.variables.hidden("value", span)))
                     .collect();
                 let op = graph.action(
-                    Driver::Step { call, part: index, values: given.clone() },
+                    Driver::Part { call, part: index, values: given.clone() },
                     Site::hidden(span),
                     needs,
                 );

@@ -58,12 +58,12 @@ pub fn cut_into_parts(program: &mut Program, mut interface: Interface) -> Export
     for (body, summary) in bodies.iter().zip(summaries) {
         let mut part = Part { summary, ..Part::default() };
         match body {
-            PartBody::Driver(steps) => describe_step(program, steps, &mut part),
+            PartBody::Driver(steps) => describe_driver_part(program, steps, &mut part),
             PartBody::Stage(stage) => describe_stage(program, *stage, &mut part),
         }
         let follows = |earlier: &Part| match (&earlier.role, &part.role) {
             (Role::Inert, _) => false,
-            (Role::Step, _) | (_, Role::Step) => true,
+            (Role::Driver, _) | (_, Role::Driver) => true,
             (_, Role::Reader(datasets)) => {
                 datasets.iter().any(|dataset| earlier.writes.contains(dataset))
             }
@@ -105,7 +105,7 @@ fn take_port_stages(program: &mut Program, bodies: &[PartBody]) -> Vec<StageSumm
     summaries
 }
 
-fn describe_step(program: &Program, steps: &[Step], part: &mut Part) {
+fn describe_driver_part(program: &Program, steps: &[Step], part: &mut Part) {
     for step in steps {
         if let Step::Batch(batch) = step {
             part.stages.extend(batch.iter().map(|&stage| program.regions[0].stage_ids[stage]));
@@ -124,7 +124,7 @@ fn describe_step(program: &Program, steps: &[Step], part: &mut Part) {
                 },
                 _ => {}
             }
-            part.role = Role::Step;
+            part.role = Role::Driver;
             for op in program.with_nested(op) {
                 match &program.ops[op].work {
                     Work::Driver(Driver::Statement(statement)) => {
@@ -135,7 +135,7 @@ fn describe_step(program: &Program, steps: &[Step], part: &mut Part) {
                                 .flat_map(|(_, region)| &program.regions[*region].stage_ids),
                         );
                     }
-                    Work::Driver(Driver::Step { call, part: inner, .. }) => {
+                    Work::Driver(Driver::Part { call, part: inner, .. }) => {
                         let call = &program.calls[*call];
                         part.stages.extend(
                             call.interface.parts[*inner]

@@ -40,7 +40,7 @@ pub enum Driver {
         from: Vec<Dataset>,
     },
     /// A part of a transform that runs on the driver, and the variables for its values.
-    Step {
+    Part {
         call: CallId,
         part: usize,
         values: Vec<(usize, VarId)>,

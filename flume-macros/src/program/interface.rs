@@ -72,7 +72,7 @@ pub struct Part {
     pub needs: Vec<usize>,
     /// Positions of the results that it gives.
     pub results: Vec<usize>,
-    /// The datasets that it writes; for a step, all that it touches.
+    /// The datasets that it writes; for driver code, all that it touches.
     pub writes: Vec<Dataset>,
     pub has_effects: bool,
     pub samples: bool,
@@ -83,14 +83,14 @@ pub struct Part {
     /// Whether it can once its caller needs no more results.
     pub ends_with_caller: bool,
     pub summary: StageSummary,
-    /// The stages of the description that a step runs.
+    /// The stages of the description that driver code runs.
     pub stages: Vec<usize>,
 }
 
 #[derive(Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
     /// Driver code.
-    Step,
+    Driver,
     /// Driver code that only infers types, and is never called.
     #[default]
     Inert,

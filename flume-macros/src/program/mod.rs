@@ -43,7 +43,7 @@ pub struct Program {
     pub is_unfused: bool,
     pub pushed: Pushed,
     /// Whether some closure uses a name that may or may not be a variable.
-    pub has_doubtful_captures: bool,
+    pub has_ambiguous_captures: bool,
     /// Whether stored records keep their position in the input, for a later `sample`.
     pub stores_positions: bool,
 }

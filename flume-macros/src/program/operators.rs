@@ -40,7 +40,7 @@ pub enum Root {
     Gather(Dataset, Crossing),
     /// One value for each key.
     FirstOfKeys(Side),
-    /// The blocks of a sort's rows, which are dealt into ranges without being decoded.
+    /// The blocks of a sort's rows, which are partitioned into ranges without being decoded.
     Stashed(Dataset),
     Sorted(Dataset, Crossing, Order),
     /// A transform's input, by its position among the parameters.

@@ -128,7 +128,7 @@ impl Program {
                 Driver::Let { init, .. } => init.code().into_iter().collect(),
                 Driver::Splitters { order, .. } => order.code(),
                 Driver::Value { aggregation, .. } => aggregation.aggregator.code(),
-                Driver::Step { call, .. } => self.calls[*call].code(),
+                Driver::Part { call, .. } => self.calls[*call].code(),
                 Driver::Infer(fact) => self.code_in(fact),
                 Driver::Statement(_) | Driver::Declare { .. } | Driver::Assign { .. } => Vec::new(),
             },
@@ -236,7 +236,7 @@ impl Program {
             },
             Work::Part { call, part } => match &self.part(*call, *part).role {
                 Role::Reader(datasets) => self.calls[*call].datasets(datasets),
-                Role::Step | Role::Inert | Role::Entry(_) | Role::Source(_) => Vec::new(),
+                Role::Driver | Role::Inert | Role::Entry(_) | Role::Source(_) => Vec::new(),
             },
             Work::Element(_) | Work::Write(_) | Work::Flatten | Work::Driver(_) => Vec::new(),
         }
@@ -270,7 +270,7 @@ impl Program {
                     datasets.push(*dataset)
                 }
                 Driver::Assign { to, from } => datasets.extend(from.iter().chain([to])),
-                Driver::Step { call, part, .. } => {
+                Driver::Part { call, part, .. } => {
                     datasets.extend(self.calls[*call].datasets(&self.part(*call, *part).writes))
                 }
                 Driver::Statement(_)

@@ -42,7 +42,7 @@ pub fn refutable(pattern: &Pat) -> Vec<(Ident, bool)> {
 }
 
 /// The names that [`refutable`] leaves out, although they could be variables.
-pub fn doubtful(pattern: &Pat) -> impl Iterator<Item = Ident> {
+pub fn ambiguous(pattern: &Pat) -> impl Iterator<Item = Ident> {
     let names = names(pattern).into_iter();
     names.filter(|name| may_be_variant(name) && name.ident != "None").map(|name| name.ident.clone())
 }

@@ -13,7 +13,7 @@ use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::types::shape::Leaf;
 use flume_core::types::{Own, Witness};
 
-use crate::combine::{Payoff, Verdict};
+use crate::combine::{Payoff, TableAction};
 use crate::keyed::{
     ABSENT, KeyKind, KeyTable, Router, Subpartition, Subpartitions, retain_records,
 };
@@ -94,7 +94,7 @@ impl<K, KS> DropRepeats<K, KS> {
             let table = &mut self.seen.table;
             let is_full = table.memory(rows, 0) > Outlet::share(w) / 2;
             if self.payoff.review(w, self.router.operator, rows, table.len(), is_full)
-                != Verdict::Keep
+                != TableAction::Keep
             {
                 table.reset(table.len());
             }

@@ -7,15 +7,15 @@ mod distinct;
 mod join;
 mod keyed;
 mod lanes;
-mod relay;
 mod rows;
 mod sort;
 mod spread;
 mod store;
+mod stream;
 mod tasks;
 mod values;
 
-pub use relay::Feed;
+pub use stream::StreamReceiver;
 pub use values::Values;
 
 /// What generated code calls.

@@ -1,4 +1,4 @@
-//! `reshuffle`: deals records out over the partitions.
+//! `reshuffle`: spreads records over the partitions.
 
 use flume_core::codec::wire::{Encode, Lend, Wire};
 use flume_core::stage::{Collector, Reader, Worker};
@@ -8,11 +8,11 @@ use crate::keyed::{hash_bytes, spread};
 use crate::lanes::{Outlet, or_fail};
 use crate::rows::{RowReader, RowWriter};
 
-/// Deals records out evenly.
+/// Spreads records evenly.
 pub struct Spread {
     writer: RowWriter,
-    /// The last partition dealt to. On a cluster a record's bytes choose instead, because a task
-    /// that is run again must deal as it did before, and its input may come in another order.
+    /// The last partition written to. On a cluster a record's bytes choose instead, because a task
+    /// that is run again must choose as it did before, and its input may come in another order.
     turn: Option<usize>,
 }
 

@@ -8,7 +8,7 @@ use flume_core::lock;
 use flume_core::stage::Worker;
 use flume_core::storage::Block;
 
-use crate::relay::Feed;
+use crate::stream::StreamReceiver;
 
 pub(crate) use flume_core::dataset::parts::{Part, frames, size};
 
@@ -24,7 +24,7 @@ pub(crate) struct Parts {
 impl Parts {
     pub(crate) fn new(w: &Worker<'_>) -> Self {
         // What is stored is for the stage's own run, and not for one beside its writer.
-        let inputs = if Feed::of(w).is_some() { &[] } else { w.inputs() };
+        let inputs = if StreamReceiver::of(w).is_some() { &[] } else { w.inputs() };
         let tasks = || divide(inputs, Dataset::blocks_to_read, size).into_iter().map(Mutex::new);
         Self { tasks: w.shared(|| tasks().collect()), current: Default::default() }
     }

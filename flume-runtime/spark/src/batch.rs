@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use super::application::Reply;
 use super::messages::{self, Assignment, Summary};
+use super::packed_stage::PackedStage;
 use super::session::Session;
-use super::shipment::Shipment;
 use super::slots::{Division, Id, SlotMap};
 use super::tasks;
 use broadcast::Broadcaster;
@@ -48,9 +48,9 @@ impl<'s, 'a> Batch<'s, 'a> {
         session: &'s mut Session,
         run: &'s Run,
         stages: Vec<Stage<'a>>,
-        shipments: Vec<Shipment>,
+        packed_stages: Vec<PackedStage>,
     ) -> Self {
-        let waiting = Waiting::list(&run.context, &session.catalog, stages, shipments);
+        let waiting = Waiting::list(&run.context, &session.catalog, stages, packed_stages);
         Self { session, run, waiting, running: BTreeMap::new() }
     }
 
@@ -134,11 +134,11 @@ impl<'s, 'a> Batch<'s, 'a> {
             session.divide(context, &next.stage, is_single)?;
         let mut broadcaster =
             Broadcaster::new(session, context, &next.stage, &self.waiting, &whole, bytes);
-        let step = broadcaster.step(&next)?;
+        let code = broadcaster.code(&next)?;
         let Broadcaster { outputs, broadcasts, .. } = broadcaster;
         let (part, meter, stage) = (session.next_id(), Arc::default(), next.stage);
         let assignment = Assignment {
-            step,
+            code,
             part,
             slot_map: SlotMap { division, tasks: selections.len() as u32 },
             reads,
@@ -184,7 +184,7 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     fn finish(&mut self, running: Running<'_>) -> Result<()> {
         let Running { stage, assignment, lineage, meter, mut summaries, .. } = running;
-        let Assignment { part, slot_map, ref step, ref outputs, .. } = assignment;
+        let Assignment { part, slot_map, ref code, ref outputs, .. } = assignment;
         summaries.sort_unstable_by_key(|summary| summary.task);
         assert!(summaries.iter().map(|s| s.task).eq(0..slot_map.tasks), "a task reports once");
         meter.estimate(0);
@@ -193,7 +193,8 @@ impl<'s, 'a> Batch<'s, 'a> {
                 .attached::<Outputs>()
                 .accept(assignment.rank(summary.task), &summary.manifest)?;
             meter.add(&summary.metrics);
-            for (limit, left) in messages::limits(&step.parcels).into_iter().zip(&summary.limits) {
+            for (limit, left) in messages::limits(&code.variables).into_iter().zip(&summary.limits)
+            {
                 limit.lower_to(left);
             }
         }

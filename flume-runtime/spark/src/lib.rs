@@ -5,18 +5,18 @@
 
 mod application;
 mod batch;
-mod carrier;
 mod catalog;
-mod entry;
 mod erasure;
+mod function_offset;
 mod inbox;
+mod kept_variables;
 mod messages;
-mod parcel;
+mod packed_stage;
+mod packed_variable;
+mod packing;
 mod pipe;
 mod remote;
 mod session;
-mod shipment;
-mod shipping;
 mod slots;
 mod submit;
 mod tasks;
@@ -26,8 +26,8 @@ use std::cell::RefCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use self::batch::Batch;
+use self::packed_stage::PackedStage;
 use self::session::Session;
-use self::shipment::Shipment;
 use self::submit::Submission;
 use flume_core::dataset::Dataset;
 use flume_core::stage::{Context, Run, Runner, Stage};
@@ -35,21 +35,21 @@ use flume_core::{Error, ErrorKind, Result};
 
 /// The traits whose methods generated code calls.
 pub mod traits {
-    pub use super::carrier::{
-        CarryBorrowedItems as _, CarryItems as _, CarryNothing as _, CarryReference as _,
-        CarryValue as _,
+    pub use super::kept_variables::FrameVariables as _;
+    pub use super::packed_stage::Ship as _;
+    pub use super::packing::{
+        PackBorrowedItems as _, PackItems as _, PackNothing as _, PackReference as _,
+        PackValue as _,
     };
-    pub use super::shipment::Ship as _;
-    pub use super::shipping::FrameShipping as _;
 }
 
 /// What generated code calls.
 pub mod generated {
-    pub use super::carrier::Cargo;
     pub use super::erasure::{keep_closure, unpack_closure};
-    pub use super::parcel::Parcel;
+    pub use super::kept_variables::KeptVariables;
+    pub use super::packed_variable::PackedVariable;
+    pub use super::packing::PackingProbe;
     pub use super::remote::Remote;
-    pub use super::shipping::Shipping;
 }
 
 static IS_INITIALIZED: AtomicBool = AtomicBool::new(false);
@@ -86,14 +86,14 @@ impl SparkRunner {
 impl Runner for SparkRunner {
     fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()> {
         let context = &run.context;
-        let shipments = stages.iter().map(|stage| Shipment::of(stage, context));
-        let shipments = shipments.collect::<Result<_>>()?;
+        let packed_stages = stages.iter().map(|stage| PackedStage::of(stage, context));
+        let packed_stages = packed_stages.collect::<Result<_>>()?;
         let mut session = match self.session.take() {
             Some(session) => session,
             None => Session::start(&self.submission, context)?,
         };
         // A failure drops the session here, which ends the workers before their files are removed.
-        let outcome = Batch::new(&mut session, run, stages, shipments).run();
+        let outcome = Batch::new(&mut session, run, stages, packed_stages).run();
         outcome.inspect_err(|error| context.fail(error.duplicate()))?;
         self.session.replace(Some(session));
         Ok(())

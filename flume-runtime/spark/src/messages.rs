@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::entry::Entry;
-use super::parcel::Parcel;
+use super::function_offset::FunctionOffset;
+use super::packed_variable::PackedVariable;
 use super::slots::{SlotMap, Volume};
 use flume_core::choices::ForcedChoices;
 use flume_core::dataset::Slot;
@@ -20,11 +20,11 @@ use flume_io::generated::StoreSettings;
 /// One run of a stage. Spark broadcasts it to every task.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Assignment {
-    pub(crate) step: Step,
+    pub(crate) code: TaskCode,
     pub(crate) part: u32,
     pub(crate) slot_map: SlotMap,
     pub(crate) reads: Reads,
-    /// The number of each dataset that its steps write.
+    /// The number of each dataset that the stage and its joins write.
     pub(crate) outputs: Vec<u32>,
     /// The blocks of the small datasets that every task gets, by their numbers.
     pub(crate) broadcasts: BTreeMap<u32, Vec<Bytes>>,
@@ -44,9 +44,9 @@ impl Assignment {
 
 /// The code of the stage, or of a join that runs inside its tasks.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Step {
-    pub(crate) entry: Entry,
-    pub(crate) parcels: Vec<Parcel>,
+pub(crate) struct TaskCode {
+    pub(crate) entry: FunctionOffset,
+    pub(crate) variables: Vec<PackedVariable>,
     /// Which of the assignment's outputs are its own.
     pub(crate) outputs: Range<usize>,
     /// The number of the other side of each join that it feeds, if that side is broadcast.
@@ -54,7 +54,7 @@ pub(crate) struct Step {
     pub(crate) joins: Vec<BroadcastJoin>,
 }
 
-/// A join that takes one of a step's outputs straight from it, so that no row of it is shuffled.
+/// A join that takes one of a stage's outputs straight from it, so that no row of it is shuffled.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct BroadcastJoin {
     /// The large side's place among the writer's outputs, and among the join's inputs.
@@ -62,7 +62,7 @@ pub(crate) struct BroadcastJoin {
     pub(crate) side: usize,
     /// The number of the other side.
     pub(crate) small: u32,
-    pub(crate) step: Step,
+    pub(crate) code: TaskCode,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -75,8 +75,8 @@ pub(crate) enum Reads {
     Datasets(Vec<u32>),
 }
 
-pub(crate) fn limits(parcels: &[Parcel]) -> Vec<&Limit> {
-    parcels.iter().flat_map(Parcel::limits).collect()
+pub(crate) fn limits(variables: &[PackedVariable]) -> Vec<&Limit> {
+    variables.iter().flat_map(PackedVariable::limits).collect()
 }
 
 /// What one task did. It travels with the task's blocks, so one attempt's is all that counts.

@@ -2,8 +2,8 @@
 
 use std::any::{Any, type_name};
 
-use super::entry::{Entry, zero_sized};
-use super::parcel::{Contents, Parcel};
+use super::function_offset::{FunctionOffset, zero_sized};
+use super::packed_variable::{Contents, PackedVariable};
 use flume_core::stage::{Failure, Worker};
 use flume_core::transform::Frame;
 use flume_core::types::Witness;
@@ -14,20 +14,20 @@ type RunTask<'a> = dyn Fn(&dyn Fn(&Worker<'_>)) + 'a;
 
 /// What generated code has in a worker: the variables, and the task to run with them.
 pub struct Remote<'a> {
-    parcels: &'static [Parcel],
+    variables: &'static [PackedVariable],
     frame: Frame,
     run: &'a RunTask<'a>,
 }
 
 impl<'a> Remote<'a> {
-    pub(crate) fn new(parcels: &'static [Parcel], run: &'a RunTask<'a>) -> Self {
-        Self { parcels, frame: Frame::default(), run }
+    pub(crate) fn new(variables: &'static [PackedVariable], run: &'a RunTask<'a>) -> Self {
+        Self { variables, frame: Frame::default(), run }
     }
 
     /// The variable at `index`.
     #[must_use]
-    pub fn parcel(&self, index: usize) -> &'static Parcel {
-        &self.parcels[index]
+    pub fn variable(&self, index: usize) -> &'static PackedVariable {
+        &self.variables[index]
     }
 
     /// Runs the task.
@@ -36,11 +36,11 @@ impl<'a> Remote<'a> {
     }
 
     /// Unpacks a transform's variables.
-    pub fn frame(&self, parcel: &'static Parcel) -> Result<Frame, Failure> {
+    pub fn frame(&self, packed: &'static PackedVariable) -> Result<Frame, Failure> {
         let mut inner = Remote::new(&[], self.run);
-        if let Contents::Frame(held) = &parcel.0 {
-            for (restore, parcel) in held {
-                inner.parcels = std::slice::from_ref(parcel);
+        if let Contents::Frame(held) = &packed.0 {
+            for (restore, packed) in held {
+                inner.variables = std::slice::from_ref(packed);
                 restore.resolve().map_err(Failure::of)?(&mut inner)?;
             }
         }
@@ -65,7 +65,7 @@ impl<'a> Remote<'a> {
 
 type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
 
-impl Entry {
+impl FunctionOffset {
     pub(crate) fn of<F>(_closure: F) -> Result<Self>
     where
         F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
@@ -87,7 +87,7 @@ impl Entry {
 fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
     remote: &mut Remote<'_>,
 ) -> Result<(), Failure> {
-    // SAFETY: `Entry::of` was given a value of `F`, and found that it has no bytes.
+    // SAFETY: `FunctionOffset::of` was given a value of `F`, and found that it has no bytes.
     let closure: F = unsafe { zero_sized() };
     closure(remote)
 }

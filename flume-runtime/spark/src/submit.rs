@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use super::entry::THIS_BINARY;
+use super::function_offset::THIS_BINARY;
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::generated::StoreSettings;
 

@@ -1,6 +1,6 @@
 //! The process that an executor starts for one task: this same binary, diverted by `init`.
 
-mod steps;
+mod task_runner;
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read};
@@ -8,7 +8,7 @@ use std::os::fd::AsFd;
 use std::sync::{Arc, Mutex};
 use std::{process, thread};
 
-use self::steps::Steps;
+use self::task_runner::TaskRunner;
 use super::inbox::Inbox;
 use super::messages::{self, Assignment, Header, Reads, Summary};
 use super::pipe;
@@ -61,7 +61,7 @@ fn run_task(task: u32) -> Result<()> {
     assignment.store.clone().adopt();
     let mut forced = assignment.forced;
     // The driver has decided, since it knows the sizes of both sides.
-    forced.set(Choice::BroadcastJoin, !assignment.step.joins.is_empty());
+    forced.set(Choice::BroadcastJoin, !assignment.code.joins.is_empty());
     let options = RunOptions {
         runner: RunnerKind::Spark,
         memory: assignment.memory,
@@ -93,8 +93,8 @@ fn run_task(task: u32) -> Result<()> {
             lock(&outbox).send(index, slot, records).map_err(broken)
         });
     }
-    Steps::new(assignment, &context, &outputs, &queue.meter)?.run(
-        &assignment.step,
+    TaskRunner::new(assignment, &context, &outputs, &queue.meter)?.run(
+        &assignment.code,
         &queue,
         &inputs,
         None,
@@ -108,7 +108,7 @@ fn run_task(task: u32) -> Result<()> {
         volumes: outbox.volumes.clone(),
         manifest: context.attached::<Written>().take_manifest(assignment.rank(task))?.into(),
         metrics: queue.meter.metrics(),
-        limits: messages::limits(&assignment.step.parcels).into_iter().cloned().collect(),
+        limits: messages::limits(&assignment.code.variables).into_iter().cloned().collect(),
     };
     let mut bytes = Vec::new();
     codec::serialize(&summary, &mut bytes)?;

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::folder::PARTIAL_SUFFIX;
-use super::recipe::{Doubt, Recipe};
+use super::recipe::{NotReusable, Recipe};
 use crate::{Error, Result};
 use flume_core::codec;
 use flume_core::dataset::{BLOCK_FORMAT, Dataset, Slot};
@@ -94,7 +94,7 @@ pub(super) fn check(
     path: &Path,
     recipe: &Recipe,
     partitions: &mut Option<u32>,
-) -> Result<Saved, Doubt> {
+) -> Result<Saved, NotReusable> {
     let file = File::open(path).map_err(|cause| match cause.kind() {
         io::ErrorKind::NotFound => "it has no checkpoint yet".to_owned(),
         _ => format!("its checkpoint cannot be read: {cause}"),

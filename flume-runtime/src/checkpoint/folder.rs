@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::recipe::Doubt;
+use super::recipe::NotReusable;
 use crate::{Error, ErrorKind, Result};
 
 const SUFFIX: &str = ".flume-checkpoint";
@@ -21,7 +21,7 @@ pub(super) struct Folder {
 }
 
 impl Folder {
-    pub(super) fn open(root: &Path, name: &str, job: &str) -> Result<Result<Self, Doubt>> {
+    pub(super) fn open(root: &Path, name: &str, job: &str) -> Result<Result<Self, NotReusable>> {
         let name: String =
             name.chars().filter(|&c| c.is_alphanumeric() || c == '_').take(40).collect();
         let path = root.join(format!("{name}-{:016x}", xxh3_64(job.as_bytes())));

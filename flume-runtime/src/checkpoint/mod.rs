@@ -15,7 +15,7 @@ use std::collections::HashMap;
 
 pub(crate) use draft::Draft;
 use folder::Folder;
-use recipe::Doubt;
+use recipe::NotReusable;
 use selection::{Candidate, select};
 
 use crate::Result;
@@ -25,7 +25,7 @@ use flume_core::stage::{Context, Product, Stage};
 /// One run's use of its checkpoint folder.
 pub(crate) struct Checkpoints {
     /// The folder and the program's digest, or why this run can use no checkpoint.
-    usable: Result<(Folder, u128), Doubt>,
+    usable: Result<(Folder, u128), NotReusable>,
     /// How often each stage has come up.
     rounds: HashMap<u32, u64>,
 }
@@ -57,8 +57,8 @@ impl Checkpoints {
             |stage, reason: &str| context.monitor.note(stage, &format!("computed: {reason}"));
         let (folder, program) = match &mut self.usable {
             Ok(usable) => usable,
-            Err(doubt) => {
-                stages.iter().for_each(|stage| note(stage.id, doubt));
+            Err(reason) => {
+                stages.iter().for_each(|stage| note(stage.id, reason));
                 return Ok(stages);
             }
         };

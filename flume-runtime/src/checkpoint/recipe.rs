@@ -14,7 +14,7 @@ use flume_core::stage::{Captured, Captures, Input, Product, Stage};
 use flume_plan::description::Description;
 
 /// Why a checkpoint cannot be used, for the report.
-pub(super) type Doubt = String;
+pub(super) type NotReusable = String;
 
 /// Each ingredient's name, as the user knows it, and its digest.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl Recipe {
     }
 
     /// Says what differs from `old`, if anything does.
-    pub(super) fn change_from(&self, old: &Self) -> Option<Doubt> {
+    pub(super) fn change_from(&self, old: &Self) -> Option<NotReusable> {
         let changed = self.0.iter().zip(&old.0).find(|(new, old)| new != old);
         let name = changed.map_or("the plan", |((name, _), _)| name);
         (self != old).then(|| format!("{name} changed"))
@@ -34,15 +34,15 @@ impl Recipe {
 }
 
 /// The recipe of what each batch so far has added to a dataset.
-type History = Mutex<Vec<Result<Recipe, Doubt>>>;
+type Additions = Mutex<Vec<Result<Recipe, NotReusable>>>;
 
 /// Remembers that a batch has added records to `dataset`, for the recipes of its readers.
-pub(super) fn note_addition(dataset: &Dataset, recipe: &Result<Recipe, Doubt>) {
-    lock(dataset.attached::<History>()).push(recipe.clone());
+pub(super) fn note_addition(dataset: &Dataset, recipe: &Result<Recipe, NotReusable>) {
+    lock(dataset.attached::<Additions>()).push(recipe.clone());
 }
 
 /// A digest of the running binary, the job's plan and the layout of its saved rows.
-pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, Doubt> {
+pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, NotReusable> {
     static BINARY: LazyLock<std::io::Result<u128>> = LazyLock::new(|| {
         // A rebuild may have replaced the file since this process started.
         let path = if cfg!(target_os = "linux") {
@@ -62,7 +62,7 @@ pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, 
     }
 }
 
-type Recipes = Vec<Result<Recipe, Doubt>>;
+type Recipes = Vec<Result<Recipe, NotReusable>>;
 
 /// The recipe of each stage and of each product.
 pub(super) fn of_all(
@@ -82,11 +82,11 @@ struct Tracer<'a> {
     program: u128,
     stages: &'a [Stage<'a>],
     products: &'a [Product],
-    known: Vec<Option<Result<Recipe, Doubt>>>,
+    known: Vec<Option<Result<Recipe, NotReusable>>>,
 }
 
 impl Tracer<'_> {
-    fn of_product(&mut self, product: &Product) -> Result<Recipe, Doubt> {
+    fn of_product(&mut self, product: &Product) -> Result<Recipe, NotReusable> {
         let mut recipe = Recipe::default();
         for &(writer, output) in &product.writers {
             recipe.0.extend(self.of_stage(writer)?.0);
@@ -95,12 +95,12 @@ impl Tracer<'_> {
         Ok(recipe)
     }
 
-    fn of_stage(&mut self, index: usize) -> Result<Recipe, Doubt> {
+    fn of_stage(&mut self, index: usize) -> Result<Recipe, NotReusable> {
         let recipe = self.known[index].take().unwrap_or_else(|| self.trace(&self.stages[index]));
         self.known[index].insert(recipe).clone()
     }
 
-    fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, Doubt> {
+    fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, NotReusable> {
         let planned = self.plan.stages.get(stage.id as usize);
         let operators = planned.into_iter().flat_map(|stage| &stage.operators);
         let mut operators = operators.map(|&operator| &self.plan.operators[operator]);
@@ -122,8 +122,8 @@ impl Tracer<'_> {
         Ok(recipe)
     }
 
-    fn of_input(&mut self, dataset: &Dataset) -> Result<Recipe, Doubt> {
-        let mut additions = lock(dataset.attached::<History>()).clone();
+    fn of_input(&mut self, dataset: &Dataset) -> Result<Recipe, NotReusable> {
+        let mut additions = lock(dataset.attached::<Additions>()).clone();
         let product = self.products.iter().find(|product| product.dataset.is(dataset));
         additions.extend(product.map(|product| self.of_product(product)));
         let additions: Vec<Recipe> = additions.into_iter().collect::<Result<_, _>>()?;
@@ -131,7 +131,7 @@ impl Tracer<'_> {
     }
 }
 
-fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), Doubt> {
+fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), NotReusable> {
     let mut captures = Captures::default();
     (stage.captures)(&mut captures);
     if captures.incomplete {

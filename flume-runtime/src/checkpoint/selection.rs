@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use super::file::Saved;
-use super::recipe::{Doubt, Recipe};
+use super::recipe::{NotReusable, Recipe};
 use flume_core::stage::Product;
 
 /// A dataset that may have a checkpoint.
 pub(super) struct Candidate {
     pub(super) product: Product,
-    pub(super) recipe: Result<Recipe, Doubt>,
+    pub(super) recipe: Result<Recipe, NotReusable>,
     pub(super) path: PathBuf,
     /// Set if it is to be restored.
     pub(super) saved: Option<Saved>,
@@ -18,7 +18,11 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    pub(super) fn new(product: Product, recipe: Result<Recipe, Doubt>, path: PathBuf) -> Self {
+    pub(super) fn new(
+        product: Product,
+        recipe: Result<Recipe, NotReusable>,
+        path: PathBuf,
+    ) -> Self {
         let known_holders = 1 + product.writers.len() + product.readers.len();
         let is_held = product.dataset.holders() > known_holders;
         Self { product, recipe, path, saved: None, is_held }
@@ -31,9 +35,9 @@ impl Candidate {
 /// A file is opened only when its dataset turns out to be needed.
 pub(super) fn select(
     candidates: &mut [Candidate],
-    mut reasons: Vec<Option<Doubt>>,
-    check: &mut dyn FnMut(&Path, &Recipe) -> Result<Saved, Doubt>,
-) -> Vec<Option<Doubt>> {
+    mut reasons: Vec<Option<NotReusable>>,
+    check: &mut dyn FnMut(&Path, &Recipe) -> Result<Saved, NotReusable>,
+) -> Vec<Option<NotReusable>> {
     let mut is_settled = false;
     while !std::mem::replace(&mut is_settled, true) {
         for Candidate { product, recipe, path, saved, is_held } in candidates.iter_mut().rev() {
@@ -45,7 +49,7 @@ pub(super) fn select(
                 _ if product.writers.iter().any(|&(writer, _)| runs(writer)) => {
                     Err("it shares its output with a stage that runs".to_owned())
                 }
-                (Err(doubt), _) => Err(doubt.clone()),
+                (Err(reason), _) => Err(reason.clone()),
                 (Ok(_), Some(saved)) => Ok(saved),
                 (Ok(recipe), None) => check(path, recipe),
             };

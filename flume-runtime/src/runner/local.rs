@@ -16,7 +16,7 @@ pub(crate) struct LocalRunner;
 
 impl Runner for LocalRunner {
     fn run(&self, run: &Run, stages: Vec<Stage<'_>>) -> Result<()> {
-        let state = Mutex::new(State {
+        let state = Mutex::new(SharedSchedule {
             schedule: Schedule::new(&run.context, stages),
             started: 0,
             waiting: 0,
@@ -30,18 +30,22 @@ impl Runner for LocalRunner {
 /// The threads of one batch. Each starts another if there is work for it, so a small batch has few.
 struct Threads<'a> {
     context: &'a Arc<Context>,
-    state: Mutex<State<'a>>,
+    state: Mutex<SharedSchedule<'a>>,
     changed: Condvar,
 }
 
-struct State<'a> {
+struct SharedSchedule<'a> {
     schedule: Schedule<'a>,
     started: usize,
     waiting: usize,
 }
 
 impl Threads<'_> {
-    fn start_one<'scope>(&'scope self, scope: &'scope Scope<'scope, '_>, state: &mut State<'_>) {
+    fn start_one<'scope>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        state: &mut SharedSchedule<'_>,
+    ) {
         let name = format!("flume-{}", state.started);
         state.started += 1;
         let builder = thread::Builder::new().name(name).stack_size(STACK_SIZE);

@@ -1,8 +1,8 @@
 //! Runners drive the same stage functions, here or on a cluster.
 
-mod followers;
 mod local;
 mod schedule;
+mod streamed_joins;
 
 use std::cell::RefCell;
 

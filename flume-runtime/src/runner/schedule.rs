@@ -7,13 +7,13 @@ use flume_core::monitor::{Meter, Monitor};
 use flume_core::stage::{Context, Input, Product, Stage, TaskQueue, Worker};
 use flume_plan::description::Description;
 
-use super::followers::Followers;
+use super::streamed_joins::StreamedJoins;
 use crate::checkpoint::Draft;
 
 pub(super) struct Schedule<'a> {
-    stages: Vec<Entry<'a>>,
+    stages: Vec<StageProgress<'a>>,
     /// One for each dataset that these stages write.
-    products: Vec<Progress>,
+    products: Vec<ProductProgress>,
     /// Stages whose inputs are whole, and that no thread has looked at.
     ready: Vec<usize>,
     /// Stages that can use another thread.
@@ -21,7 +21,7 @@ pub(super) struct Schedule<'a> {
     unfinished: usize,
 }
 
-struct Progress {
+struct ProductProgress {
     writers_left: usize,
     readers: Vec<usize>,
     delivery: Option<Delivery>,
@@ -36,8 +36,8 @@ pub(super) struct Delivery {
     has_reader: bool,
 }
 
-struct Entry<'a> {
-    waiting: Option<Work<'a>>,
+struct StageProgress<'a> {
+    waiting: Option<SharedStage<'a>>,
     active: Option<Arc<Active<'a>>>,
     /// The places of its outputs among the products.
     outputs: Vec<usize>,
@@ -47,17 +47,17 @@ struct Entry<'a> {
 }
 
 /// The part of a [`Stage`] that threads may share.
-struct Work<'a> {
+struct SharedStage<'a> {
     id: u32,
     input: Input<'a>,
     outputs: Vec<Dataset>,
     peers: Vec<Dataset>,
     body: &'a (dyn Fn(&Worker<'_>) + Sync),
-    followers: Followers<'a>,
+    streamed_joins: StreamedJoins<'a>,
 }
 
 pub(super) struct Active<'a> {
-    work: Work<'a>,
+    work: SharedStage<'a>,
     queue: TaskQueue,
     tasks: u64,
     bytes: Option<u64>,
@@ -83,12 +83,12 @@ impl<'a> Schedule<'a> {
             Input::Source(source) => Some(source.bytes()),
             Input::Datasets(_) => None,
         }));
-        let followers = Followers::of_each(context, &stages);
+        let streamed_joins = StreamedJoins::of_each(context, &stages);
         let products = Product::list(&stages);
         let find = |dataset: &Dataset| products.iter().position(|p| p.dataset.is(dataset));
         let drafts: Vec<_> = products.iter().map(|product| Draft::take(&product.dataset)).collect();
-        let entries =
-            stages.into_iter().zip(followers).enumerate().map(|(index, (stage, followers))| {
+        let entries = stages.into_iter().zip(streamed_joins).enumerate().map(
+            |(index, (stage, streamed_joins))| {
                 let Stage { id, input, mut outputs, peers, body, .. } = stage;
                 input
                     .datasets()
@@ -103,19 +103,20 @@ impl<'a> Schedule<'a> {
                     }
                 }
                 let readers = products.iter().flat_map(|product| &product.readers);
-                Entry {
+                StageProgress {
                     outputs: places,
-                    waiting: Some(Work { id, input, outputs, peers, body, followers }),
+                    waiting: Some(SharedStage { id, input, outputs, peers, body, streamed_joins }),
                     active: None,
                     inputs_to_come: readers.filter(|&&reader| reader == index).count(),
                     joined: 0,
                     left: 0,
                 }
-            });
+            },
+        );
         let stages: Vec<_> = entries.collect();
         let progress = |(Product { dataset, writers, readers }, draft)| {
             let delivery = Some(Delivery { dataset, draft, has_reader: !readers.is_empty() });
-            Progress { writers_left: writers.len(), readers, delivery }
+            ProductProgress { writers_left: writers.len(), readers, delivery }
         };
         Self {
             products: products.into_iter().zip(drafts).map(progress).collect(),
@@ -200,7 +201,7 @@ impl Delivery {
     }
 }
 
-impl Entry<'_> {
+impl StageProgress<'_> {
     /// A stage with no tasks gets one thread too, whose leaving finishes it.
     fn wants_a_thread(&self) -> bool {
         self.active.as_ref().is_some_and(|active| {
@@ -211,7 +212,7 @@ impl Entry<'_> {
 }
 
 impl<'a> Active<'a> {
-    fn new(work: Work<'a>, plan: &Description) -> Self {
+    fn new(work: SharedStage<'a>, plan: &Description) -> Self {
         let (tasks, bytes) = match &work.input {
             Input::Source(source) => (source.task_count().unwrap_or(u64::MAX), source.bytes()),
             Input::Datasets(datasets) => {
@@ -224,7 +225,7 @@ impl<'a> Active<'a> {
         };
         let estimated_output = input_bytes.map(|bytes| plan.estimated_output(work.id, bytes));
         let queue = TaskQueue::new(0..tasks);
-        work.followers.hand_in(&queue.meter);
+        work.streamed_joins.add_metrics_to(&queue.meter);
         Self { work, queue, tasks, bytes, estimated_output }
     }
 
@@ -233,8 +234,8 @@ impl<'a> Active<'a> {
     }
 
     pub(super) fn work(&self, context: &Arc<Context>) {
-        let Work { input, outputs, peers, body, followers, .. } = &self.work;
+        let SharedStage { input, outputs, peers, body, streamed_joins, .. } = &self.work;
         let worker = Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
-        followers.run(worker, Some(self.tasks).filter(|tasks| *tasks < u64::MAX), *body);
+        streamed_joins.run(worker, Some(self.tasks).filter(|tasks| *tasks < u64::MAX), *body);
     }
 }

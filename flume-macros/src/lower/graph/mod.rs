@@ -90,7 +90,7 @@ impl GraphBuilder {
         alignments.aligned_ops().for_each(|op| program.ops[op].aligned = true);
         program.type_count = types.count();
         program.variables = variables.declared;
-        program.has_doubtful_captures = variables.has_doubtful_captures;
+        program.has_ambiguous_captures = variables.has_ambiguous_captures;
         let graphs = regions.closed.into_iter().map(|(region, (graph, _))| (region, graph));
         Built { program, graphs: graphs.collect(), histories: variables.histories }
     }

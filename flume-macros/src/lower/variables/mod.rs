@@ -27,7 +27,7 @@ pub struct Variables {
     /// One for each of `declared`.
     pub histories: Vec<History>,
     /// Whether some closure uses a name that may or may not be a variable.
-    pub has_doubtful_captures: bool,
+    pub has_ambiguous_captures: bool,
     /// Whether they are a transform's, which a frame holds between its parts.
     pub is_transform: bool,
 }
@@ -69,7 +69,7 @@ impl Variables {
     pub fn captures(&mut self, mentions: &[Mention]) -> Vec<Capture> {
         let mut captures: Vec<Capture> = Vec::new();
         for Mention { name, .. } in mentions {
-            self.has_doubtful_captures |= self.names.is_doubtful(name);
+            self.has_ambiguous_captures |= self.names.is_ambiguous(name);
             if captures.iter().all(|capture| capture.name != *name) {
                 captures.extend(
                     self.resolve(name).map(|variable| Capture { name: name.clone(), variable }),

@@ -27,7 +27,7 @@ pub struct Names {
     /// Each `macro_rules!` among the function's statements, and the variables that it may use.
     pub macros: Vec<(Ident, Vec<Capture>)>,
     /// Capitalized names in patterns, which were taken for variants but could be variables.
-    doubtful: Vec<Ident>,
+    ambiguous: Vec<Ident>,
 }
 
 impl Names {
@@ -94,11 +94,11 @@ impl Names {
     }
 
     pub fn note_refutable(&mut self, pattern: &Pat) {
-        self.doubtful.extend(patterns::doubtful(pattern));
+        self.ambiguous.extend(patterns::ambiguous(pattern));
     }
 
-    pub fn is_doubtful(&self, name: &Ident) -> bool {
-        self.doubtful.contains(name)
+    pub fn is_ambiguous(&self, name: &Ident) -> bool {
+        self.ambiguous.contains(name)
     }
 
     /// The collection variables that code with these mentions assigns.

@@ -15,13 +15,13 @@ mod known;
 mod layout;
 mod loss;
 pub mod out;
+mod record_codec;
 mod round_trip;
 mod ser;
 mod shipping;
 mod tag;
 #[cfg(test)]
 mod tests;
-mod treatment;
 mod variables;
 pub mod wire;
 
@@ -31,15 +31,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use loss::{Purpose, tied_to_its_process};
+pub use record_codec::{allow_positions, offer_copy, offer_debug, offer_equality};
 pub use shipping::{arriving, leaving};
-pub use treatment::{allow_positions, offer_copy, offer_debug, offer_equality};
 pub(crate) use variables::check_for_checkpoint;
 pub use variables::{process_state_of, put_shipped, take_shipped};
 
 use crate::Result;
 use crate::record::{DateOrDecimal, name_of};
 use layout::Layout;
-use treatment::Treatment;
+use record_codec::RecordCodec;
 
 /// A type that owns its data and goes through serde.
 #[diagnostic::on_unimplemented(
@@ -86,7 +86,7 @@ impl<T: Portable> Codec<T> {
         Self {
             encode: |value, out| put_record(value, out),
             decode: |mut bytes| take_checked(&mut bytes, true),
-            hides_nothing: Treatment::hides_nothing::<T>,
+            hides_nothing: RecordCodec::hides_nothing::<T>,
         }
     }
 }
@@ -108,7 +108,7 @@ where
         return Ok(());
     }
     let start = out.len();
-    let (mut layout, is_proven) = Treatment::for_writing::<T>();
+    let (mut layout, is_proven) = RecordCodec::for_writing::<T>();
     ser::WAS_IRREGULAR.set(false);
     while let Err(fault) = ser::put(out, layout, value) {
         if !layout.is_compact() {
@@ -116,12 +116,12 @@ where
         }
         // Its `Serialize` may not give the fields that its `Deserialize` asks for.
         out.truncate(start);
-        layout = Treatment::fall_back_to_names::<T>();
+        layout = RecordCodec::fall_back_to_names::<T>();
     }
     if is_proven && !ser::WAS_IRREGULAR.get() {
         return Ok(());
     }
-    Treatment::inspect::<T, T>(value, &out[start..], Purpose::Record)
+    RecordCodec::inspect::<T, T>(value, &out[start..], Purpose::Record)
 }
 
 /// Takes a record off the front of a block, and fails if it is seen not to be the one written.
@@ -140,9 +140,9 @@ where
     let written = &input[..input.len() - deserializer.rest.len()];
     *input = deserializer.rest;
     if DateOrDecimal::scalar_of::<T>().is_none()
-        && let Some(treatment) = Treatment::for_checking::<T>(always || deserializer.saw_names)
+        && let Some(codec) = RecordCodec::for_checking::<T>(always || deserializer.saw_names)
     {
-        round_trip::check(written, treatment, &|out, layout| ser::put(out, layout, &value))?;
+        round_trip::check(written, codec, &|out, layout| ser::put(out, layout, &value))?;
     }
     Ok(value)
 }

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::fault::{Fault, does_not_round_trip};
 use super::layout::Layout;
-use super::treatment::Treatment;
+use super::record_codec::RecordCodec;
 use super::{frame, known, tag};
 use crate::Result;
 
@@ -20,25 +20,24 @@ const MAX_KEPT: usize = 64 << 10;
 type Write<'a> = dyn Fn(&mut Vec<u8>, &'static Layout) -> Result<(), Fault> + 'a;
 
 /// Fails unless `write`, which writes the record that was read, gives what was `written`.
-pub(super) fn check(written: &[u8], treatment: &'static Treatment, write: &Write) -> Result<()> {
+pub(super) fn check(written: &[u8], codec: &'static RecordCodec, write: &Write) -> Result<()> {
     thread_local!(static SPARE: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
     let mut again = SPARE.take();
     // Which layout the writer used is not recorded.
-    let is_same =
-        [&treatment.layout, Layout::NAMED, Layout::STANDALONE].into_iter().any(|layout| {
-            again.clear();
-            write(&mut again, layout).is_ok()
-                && (again == written || digest(&mut &again[..]) == digest(&mut &*written))
-        });
+    let is_same = [&codec.layout, Layout::NAMED, Layout::STANDALONE].into_iter().any(|layout| {
+        again.clear();
+        write(&mut again, layout).is_ok()
+            && (again == written || digest(&mut &again[..]) == digest(&mut &*written))
+    });
     if again.capacity() <= MAX_KEPT {
         SPARE.set(again);
     }
-    if is_same { Ok(()) } else { Err(changed(treatment)) }
+    if is_same { Ok(()) } else { Err(changed(codec)) }
 }
 
 #[cold]
-fn changed(treatment: &Treatment) -> crate::Error {
-    let description = treatment.description;
+fn changed(codec: &RecordCodec) -> crate::Error {
+    let description = codec.description;
     let fields = description.fields().unwrap_or_default().iter();
     let parsed: Vec<_> = fields.filter(|field| !field.is_plain).map(|field| field.name).collect();
     let suspects = match &parsed[..] {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::de::Deserializer;
 use super::layout::Layout;
 use super::loss::{Comparer, Inspector, Purpose, process_state_in_debug_text};
-use super::treatment::Treatment;
+use super::record_codec::RecordCodec;
 use super::{round_trip, ser};
 use crate::Result;
 use crate::record::{Declarations, holds_source_or_sink, name_of, process_state_in};
@@ -21,7 +21,7 @@ pub fn put_shipped<'de, T: Deserialize<'de>, V: Serialize + ?Sized>(
 ) -> Result<()> {
     let start = out.len();
     ser::put(out, Layout::STANDALONE, value).map_err(|fault| fault.writing(name_of::<V>()))?;
-    Treatment::inspect::<T, V>(value, &out[start..], purpose)
+    RecordCodec::inspect::<T, V>(value, &out[start..], purpose)
 }
 
 /// Reads what [`put_shipped`] wrote, and fails if the type's `Deserialize` changed it.
@@ -30,9 +30,9 @@ pub fn take_shipped<'de, T: Serialize + Deserialize<'de>>(bytes: &'de [u8]) -> R
     let value: T = deserializer.value(PhantomData).map_err(|it| it.reading(name_of::<T>()))?;
     // Our own sources and sinks leave out what a worker makes anew.
     if !holds_source_or_sink(name_of::<T>())
-        && let Some(treatment) = Treatment::for_checking::<T>(deserializer.saw_names)
+        && let Some(codec) = RecordCodec::for_checking::<T>(deserializer.saw_names)
     {
-        round_trip::check(bytes, treatment, &|out, _| ser::put(out, Layout::STANDALONE, &value))?;
+        round_trip::check(bytes, codec, &|out, _| ser::put(out, Layout::STANDALONE, &value))?;
     }
     Ok(value)
 }

@@ -12,7 +12,7 @@ pub struct Captures {
     /// Whether the stage may use variables that the macro could not see.
     pub incomplete: bool,
     /// Set by a runner that sends the stage to other processes. Generated code puts there what it needs.
-    pub shipment: Option<Box<dyn std::any::Any>>,
+    pub packed_stage: Option<Box<dyn std::any::Any>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl Captures {
     /// Whether the stage is to be shipped, rather than described to a checkpoint.
     #[must_use]
     pub fn ships(&self) -> bool {
-        self.shipment.is_some()
+        self.packed_stage.is_some()
     }
 
     /// A variable that serializes.

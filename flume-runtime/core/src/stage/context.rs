@@ -17,11 +17,11 @@ pub struct Context {
     attachments: Attachments,
     pub monitor: Monitor,
     pub stop: AtomicBool,
-    verdict: Mutex<Verdict>,
+    status: Mutex<RunStatus>,
 }
 
 #[derive(Default)]
-struct Verdict {
+struct RunStatus {
     first_error: Option<Error>,
     is_publishing: bool,
 }
@@ -34,7 +34,7 @@ impl Context {
             attachments: Attachments::default(),
             monitor: Monitor::default(),
             stop: AtomicBool::new(false),
-            verdict: Mutex::default(),
+            status: Mutex::default(),
         })
     }
 
@@ -51,19 +51,19 @@ impl Context {
 
     /// Like [`Self::fail`], and says whether `error` was the one kept.
     pub(super) fn fail_first(&self, error: Error) -> bool {
-        let mut verdict = lock(&self.verdict);
-        let is_too_late = verdict.is_publishing && error.kind() == ErrorKind::Cancelled;
-        let is_kept = verdict.first_error.is_none() && !is_too_late;
+        let mut status = lock(&self.status);
+        let is_too_late = status.is_publishing && error.kind() == ErrorKind::Cancelled;
+        let is_kept = status.first_error.is_none() && !is_too_late;
         if is_kept {
-            verdict.first_error = Some(error);
+            status.first_error = Some(error);
             self.stop.store(true, Ordering::SeqCst);
         }
         is_kept
     }
 
     pub(super) fn locate_error(&self, place: &str) {
-        let mut verdict = lock(&self.verdict);
-        verdict.first_error = verdict.first_error.take().map(|error| error.within(place));
+        let mut status = lock(&self.status);
+        status.first_error = status.first_error.take().map(|error| error.within(place));
     }
 
     pub fn stopped(&self) -> bool {
@@ -72,12 +72,12 @@ impl Context {
 
     /// A copy of the first error. The run stays failed, so a caller that drops it loses nothing.
     pub fn take_error(&self) -> Result<()> {
-        lock(&self.verdict).first_error.as_ref().map_or(Ok(()), |error| Err(error.duplicate()))
+        lock(&self.status).first_error.as_ref().map_or(Ok(()), |error| Err(error.duplicate()))
     }
 
     /// The last check before outputs are published. After it, the run cannot be cancelled.
     pub fn conclude(&self) -> Result<()> {
-        lock(&self.verdict).is_publishing = true;
+        lock(&self.status).is_publishing = true;
         self.take_error()
     }
 }

@@ -15,13 +15,13 @@ const POLL: Duration = Duration::from_millis(20);
 
 pub struct TaskQueue {
     pub meter: Arc<Meter>,
-    state: Mutex<State>,
+    state: Mutex<UnfinishedTasks>,
     finished: Condvar,
     ended: AtomicBool,
     shared: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
-struct State {
+struct UnfinishedTasks {
     remaining: Range<u64>,
     running: BTreeSet<u64>,
 }
@@ -30,14 +30,14 @@ impl TaskQueue {
     pub fn new(tasks: Range<u64>) -> Self {
         Self {
             meter: Arc::default(),
-            state: Mutex::new(State { remaining: tasks, running: BTreeSet::new() }),
+            state: Mutex::new(UnfinishedTasks { remaining: tasks, running: BTreeSet::new() }),
             finished: Condvar::new(),
             ended: AtomicBool::new(false),
             shared: Mutex::default(),
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, State> {
+    fn lock(&self) -> MutexGuard<'_, UnfinishedTasks> {
         lock(&self.state)
     }
 

@@ -11,10 +11,10 @@ const SLAB: usize = 16 << 20;
 
 pub(super) struct Pool {
     page_size: usize,
-    state: Mutex<State>,
+    state: Mutex<PoolUsage>,
 }
 
-struct State {
+struct PoolUsage {
     budget: usize,
     claimed: usize,
     /// Pages of dropped blocks. They stay claimed, and reusing one costs no page fault.
@@ -27,7 +27,7 @@ impl Pool {
     pub(super) fn new(budget: usize, page_size: usize) -> Self {
         Self {
             page_size,
-            state: Mutex::new(State {
+            state: Mutex::new(PoolUsage {
                 budget,
                 claimed: 0,
                 spare: Vec::new(),

@@ -87,12 +87,12 @@ impl SpillFile {
         self.packer.pack(bytes).map_or(Stored::Plain(bytes), Stored::Packed)
     }
 
-    /// Sets aside the place of `first`, and room after it for about `followers` more of its size.
-    pub(super) fn allot(&self, first: &Stored<'_>, followers: usize) -> Extent {
+    /// Sets aside the place of `first`, and room after it for about `later_blocks` more of its size.
+    pub(super) fn allot(&self, first: &Stored<'_>, later_blocks: usize) -> Extent {
         let length = first.bytes().len();
         // Compressed sizes vary a little.
-        let margin = if first.is_packed() && followers > 0 { length / 4 } else { 0 };
-        let room = u32::try_from(followers * length + margin).unwrap_or_default();
+        let margin = if first.is_packed() && later_blocks > 0 { length / 4 } else { 0 };
+        let room = u32::try_from(later_blocks * length + margin).unwrap_or_default();
         let offset = self.end.fetch_add(length as u64 + u64::from(room), Ordering::Relaxed);
         let checksum = crc32fast::hash(first.bytes());
         Extent { offset, length, room, checksum, packed: first.is_packed() }

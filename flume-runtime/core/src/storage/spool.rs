@@ -116,8 +116,8 @@ impl PendingBlock<'_> {
         let body = match &mut self.place {
             Place::Memory(held) => Body::Memory(Arc::clone(held)),
             Place::Disk { file, offset, stored } => {
-                let followers = (expected / self.length.max(1)).saturating_sub(1);
-                let extent = file.allot(stored, followers);
+                let later_blocks = (expected / self.length.max(1)).saturating_sub(1);
+                let extent = file.allot(stored, later_blocks);
                 // A list may have as much spare capacity as it has blocks.
                 file.charge(2 * size_of::<Block>());
                 *offset = extent.offset;

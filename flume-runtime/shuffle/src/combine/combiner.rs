@@ -6,7 +6,7 @@ use std::mem::needs_drop;
 use super::dense::DenseRange;
 use super::growth::Growth;
 use super::numbering::Numbering;
-use super::payoff::{Payoff, Verdict};
+use super::payoff::{Payoff, TableAction};
 use crate::keyed::{KeyKind, Router, put_key};
 use crate::lanes::{Outlet, or_fail};
 use flume_core::agg::Aggregator;
@@ -173,14 +173,14 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
         let full = self.numbering.memory(self.batch_rows, size_of::<A>()) + heap > self.memory;
         let verdict = if std::mem::take(&mut self.untried) {
-            Verdict::Empty
+            TableAction::Empty
         } else {
             self.payoff.review(w, self.router.operator, rows, keys, full)
         };
         // A range has an accumulator in every place, used or not, so those must hold no heap.
         let range = match w.context().options.forced(Choice::DenseKeys) {
             Some(true) => self.numbering.find_any_range(),
-            None if verdict == Verdict::Keep && !needs_drop::<A>() => {
+            None if verdict == TableAction::Keep && !needs_drop::<A>() => {
                 self.numbering.find_range(self.memory / 2, size_of::<A>())
             }
             _ => None,
@@ -188,7 +188,7 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         if range.is_some() {
             w.decide(self.router.operator, "indexed accumulators by key: keys are dense numbers");
         }
-        if verdict != Verdict::Keep || range.is_some() {
+        if verdict != TableAction::Keep || range.is_some() {
             self.start_afresh(w, range);
         }
     }

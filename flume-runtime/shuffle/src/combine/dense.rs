@@ -24,7 +24,7 @@ pub(super) struct DenseRange {
 
 /// The rows of a batch that are outside the range.
 #[derive(Default)]
-pub(super) struct Strays {
+pub(super) struct OutOfRange {
     pub(super) rows: Vec<usize>,
     pub(super) keys: Vec<u8>,
 }
@@ -54,7 +54,12 @@ impl DenseRange {
     }
 
     /// Appends each key's place in the range to `ids`, or a placeholder if it is a stray.
-    pub(super) fn number(&mut self, keys: &[u8], ids: &mut Vec<u32>, strays: &mut Strays) {
+    pub(super) fn number(
+        &mut self,
+        keys: &[u8],
+        ids: &mut Vec<u32>,
+        out_of_range: &mut OutOfRange,
+    ) {
         let (width, first, len, seen) = (self.width, self.first, self.len, &mut self.seen[..]);
         let mut at = 0;
         while at < keys.len() {
@@ -65,8 +70,8 @@ impl DenseRange {
                 at += 1 + width;
             } else {
                 let end = frame::bounds(keys, at).1;
-                strays.keys.extend_from_slice(&keys[at..end]);
-                strays.rows.push(ids.len());
+                out_of_range.keys.extend_from_slice(&keys[at..end]);
+                out_of_range.rows.push(ids.len());
                 ids.push(0);
                 at = end;
             }

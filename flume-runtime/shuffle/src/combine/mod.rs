@@ -10,7 +10,7 @@ mod payoff;
 
 pub use combined::Combined;
 pub use combiner::Combiner;
-pub(crate) use payoff::{Payoff, Verdict};
+pub(crate) use payoff::{Payoff, TableAction};
 
 /// Guesses the heap that an accumulator holds from the size of its encoding, allowing for spare
 /// capacity and for headers.

@@ -1,6 +1,6 @@
 //! Gives each of a combiner's keys the place of its accumulator.
 
-use super::dense::{DenseRange, Strays};
+use super::dense::{DenseRange, OutOfRange};
 use crate::keyed::{KeyKind, KeyTable};
 use flume_core::codec::frame;
 use flume_core::hints::{AHEAD, Prefetcher};
@@ -16,7 +16,7 @@ const MAX_RANGE: usize = 1 << 30;
 pub(super) struct Numbering {
     table: KeyTable,
     range: DenseRange,
-    strays: Strays,
+    out_of_range: OutOfRange,
     stray_ids: Vec<u32>,
     /// The size of the table at which to look for a dense range.
     next_look: usize,
@@ -27,7 +27,7 @@ impl Numbering {
         Self {
             table: KeyTable::new(kind),
             range: DenseRange::default(),
-            strays: Strays::default(),
+            out_of_range: OutOfRange::default(),
             stray_ids: Vec::new(),
             next_look: FIRST_LOOK,
         }
@@ -55,13 +55,17 @@ impl Numbering {
         if dense == 0 {
             return self.table.insert_keys(keys, ids, accumulators);
         }
-        self.range.number(keys, ids, &mut self.strays);
+        self.range.number(keys, ids, &mut self.out_of_range);
         ids.iter().take(AHEAD).for_each(|id| accumulators.prefetch(*id as usize));
-        self.table.insert_keys(&self.strays.keys, &mut self.stray_ids, accumulators.skip(dense));
-        for (row, id) in self.strays.rows.drain(..).zip(self.stray_ids.drain(..)) {
+        self.table.insert_keys(
+            &self.out_of_range.keys,
+            &mut self.stray_ids,
+            accumulators.skip(dense),
+        );
+        for (row, id) in self.out_of_range.rows.drain(..).zip(self.stray_ids.drain(..)) {
             ids[row] = dense as u32 + id;
         }
-        self.strays.keys.clear();
+        self.out_of_range.keys.clear();
     }
 
     /// Each time that the table has doubled, looks for a range that would serve its keys within

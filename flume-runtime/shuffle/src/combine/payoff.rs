@@ -22,7 +22,7 @@ pub(crate) struct Payoff {
 
 /// What to do with the table after a batch.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Verdict {
+pub(crate) enum TableAction {
     Keep,
     Empty,
     /// Empty it, and do without it for a while. The data may change, so it is tried again.
@@ -50,22 +50,24 @@ impl Payoff {
         rows: usize,
         keys: usize,
         full: bool,
-    ) -> Verdict {
+    ) -> TableAction {
         let verdict = self.judge(rows, keys, full);
-        if verdict == Verdict::Pause && w.context().options.chooses(Choice::GiveUpCombining, true) {
+        if verdict == TableAction::Pause
+            && w.context().options.chooses(Choice::GiveUpCombining, true)
+        {
             w.decide(operator, "stopped combining before the shuffle: keys seldom repeat");
         }
         verdict
     }
 
-    fn judge(&mut self, rows: usize, keys: usize, full: bool) -> Verdict {
+    fn judge(&mut self, rows: usize, keys: usize, full: bool) -> TableAction {
         self.rows += rows;
         let poor = if full || keys >= MAX_KEYS {
             (self.rows - keys) * ROWS_PER_HIT < self.rows
         } else if self.is_hopeless(keys) {
             true
         } else {
-            return Verdict::Keep;
+            return TableAction::Keep;
         };
         let pause = (self.rows * FIRST_PAUSE) << self.poor_trials.min(6);
         *self = match poor {
@@ -74,7 +76,7 @@ impl Payoff {
             }
             false => Self::default(),
         };
-        if poor { Verdict::Pause } else { Verdict::Empty }
+        if poor { TableAction::Pause } else { TableAction::Empty }
     }
 
     /// A young table has few hits on any data. Its hit rate is about the share of all keys that it
@@ -98,7 +100,7 @@ mod tests {
     #[test]
     fn unique_keys_pause_the_table_early_and_not_for_ever() {
         let mut payoff = Payoff::default();
-        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS, false), Verdict::Pause);
+        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS, false), TableAction::Pause);
         assert!(payoff.skips(FIRST_PAUSE * WINDOW_ROWS));
         assert!(!payoff.skips(1));
     }
@@ -106,8 +108,8 @@ mod tests {
     #[test]
     fn keys_that_will_repeat_keep_it() {
         let mut payoff = Payoff::default();
-        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS * 95 / 100, false), Verdict::Keep);
-        assert_eq!(payoff.judge(9 * WINDOW_ROWS, 5 * WINDOW_ROWS, true), Verdict::Empty);
+        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS * 95 / 100, false), TableAction::Keep);
+        assert_eq!(payoff.judge(9 * WINDOW_ROWS, 5 * WINDOW_ROWS, true), TableAction::Empty);
         assert!(!payoff.skips(1));
     }
 }

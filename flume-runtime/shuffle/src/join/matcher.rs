@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::kinds::Wants;
 use super::shared::{Met, SharedIndex, none_met};
 use crate::keyed::{ABSENT, Index, KeyKind, Subpartition, Subpartitions};
-use crate::relay::Feed;
+use crate::stream::StreamReceiver;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
@@ -82,13 +82,15 @@ impl Matcher {
     pub(super) fn next_task(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.streamed.clear();
         self.indexed.clear();
-        let Some(feed) = Feed::of(w) else { return Ok(self.subpartitions.next_task(w)) };
+        let Some(receiver) = StreamReceiver::of(w) else {
+            return Ok(self.subpartitions.next_task(w));
+        };
         // All that the writer hands over is one task.
         if self.is_fed || w.next_task().is_none() {
             return Ok(false);
         }
         self.is_fed = true;
-        let Some(shared) = SharedIndex::build(w, feed.side, self.kind, self.wants)? else {
+        let Some(shared) = SharedIndex::build(w, receiver.side, self.kind, self.wants)? else {
             return Ok(false);
         };
         self.decide(w, "streamed the larger side past that table, instead of storing it");
@@ -151,8 +153,8 @@ impl Matcher {
     fn load(&mut self, w: &Worker<'_>) -> Result<bool> {
         while !w.stopped() {
             self.block_side = 1 - self.indexed_side;
-            if let Some(feed) = Feed::of(w) {
-                return Ok(feed.next(&mut self.block));
+            if let Some(receiver) = StreamReceiver::of(w) {
+                return Ok(receiver.next(&mut self.block));
             }
             let next = self.streamed.pop().or_else(|| {
                 self.block_side = self.indexed_side;

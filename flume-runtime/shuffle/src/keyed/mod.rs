@@ -1,7 +1,6 @@
 //! Shuffles by key. A keyed record is two frames: the key's, then the value's.
 
 mod bucket;
-mod bypass;
 mod filter;
 mod groups;
 mod index;
@@ -9,6 +8,7 @@ mod key;
 mod records;
 mod router;
 mod scatter;
+mod streamed_side;
 mod subpartitions;
 mod table;
 

@@ -3,9 +3,9 @@
 use std::any::type_name;
 use std::hash::Hash;
 
-use super::bypass::Bypass;
 use super::filter::FilterTrial;
 use super::key::{KeyKind, decode_key, hashes_as_written, put_key, spread};
+use super::streamed_side::StreamedSide;
 use crate::lanes::{Lanes, Outlet, or_fail};
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
@@ -36,7 +36,7 @@ pub(crate) struct Router {
     home: Option<u32>,
     home_lane: Lanes,
     key_filter: Option<FilterTrial>,
-    bypass: Option<Bypass>,
+    streamed: Option<StreamedSide>,
 }
 
 /// Fails now, and not after the whole input, if the types do not survive serde.
@@ -73,7 +73,7 @@ impl Router {
             home: None,
             home_lane: Lanes::new(w, 1, Outlet::share(w)),
             key_filter: None,
-            bypass: None,
+            streamed: None,
         }
     }
 
@@ -82,8 +82,8 @@ impl Router {
     }
 
     /// Allows it to hand records straight to the stage that reads them.
-    pub(super) fn allow_bypass(&mut self, w: &Worker<'_>) {
-        self.bypass = Bypass::new(w, self.outlet);
+    pub(super) fn allow_streaming(&mut self, w: &Worker<'_>) {
+        self.streamed = StreamedSide::new(w, self.outlet);
     }
 
     /// Whether the next record needs [`Self::change_home`] first.
@@ -148,7 +148,7 @@ impl Router {
     pub(crate) fn finish(&mut self, w: &Worker<'_>) {
         self.change_home(w);
         if !w.stopped() {
-            self.bypass.iter_mut().for_each(|bypass| bypass.flush(w));
+            self.streamed.iter_mut().for_each(|streamed| streamed.flush(w));
             or_fail(w, self.operator, self.lanes.flush(&mut self.outlet.to_partitions(w)));
         }
     }
@@ -173,7 +173,7 @@ impl Router {
         if let Some(key_filter) = &mut self.key_filter {
             self.count = key_filter.apply(w, self.operator, kind, batch, self.count);
         }
-        if self.bypass.as_mut().is_some_and(|bypass| bypass.takes(w, batch, self.count)) {
+        if self.streamed.as_mut().is_some_and(|streamed| streamed.takes(w, batch, self.count)) {
             return Ok(());
         }
 

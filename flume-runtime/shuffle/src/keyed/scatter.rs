@@ -28,7 +28,7 @@ impl<K: Decode<KS> + GroupKey, KS> Scatter<K, KS> {
         key: Wire<K, KS>,
     ) -> Self {
         let mut router = Router::new::<K, KS, (), Leaf>(w, Outlet { index, operator, aligned });
-        router.allow_bypass(w);
+        router.allow_streaming(w);
         Self { router, _key: key }
     }
 }

@@ -4,7 +4,7 @@ use flume_core::Result;
 use flume_core::codec::frame;
 
 use super::key::is_decisive;
-use super::order::{Question, RowOrder};
+use super::order::{RowOrder, SortRequest};
 
 /// Some bytes of a record's key above the record's offset, so that one comparison orders two.
 pub(super) type SortEntry = u128;
@@ -100,7 +100,7 @@ fn sort_past(
 fn sort_ties(records: &[u8], entries: &mut [SortEntry], order: &RowOrder<'_>) -> Result<()> {
     let rows: Vec<_> = entries.iter().map(|entry| row_at(records, offset(*entry))).collect();
     let mut positions = Vec::new();
-    order(Question::Sort(&rows, &mut positions))?;
+    order(SortRequest::Sort(&rows, &mut positions))?;
     positions.iter_mut().for_each(|position| *position = offset(entries[*position]));
     entries.iter_mut().zip(positions).for_each(|(entry, at)| *entry = at as SortEntry);
     Ok(())

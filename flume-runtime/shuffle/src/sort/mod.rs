@@ -1,14 +1,14 @@
 //! Sorting. A whole collection takes three stages: the first stashes the rows and samples them,
-//! the second deals them into the ranges that the sample suggests, and the third sorts each range.
+//! the second divides them into the ranges that the sample suggests, and the third sorts each range.
 //!
 //! Each row travels as a keyed record whose key is a [`SortKey`]: bytes that order as the row does.
 //! So the last two stages work on bytes, and decode only the rows that their keys leave tied.
 
-mod dealer;
 mod in_memory;
 mod key;
 mod merge;
 mod order;
+mod range_partitioner;
 mod ranges;
 mod sample;
 mod stash;

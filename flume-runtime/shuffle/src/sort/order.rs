@@ -2,7 +2,7 @@
 //!
 //! A row may borrow from its bytes, so its type differs from one call to the next, and no one
 //! comparison could serve them all. Generated code gives a closure instead, which takes a
-//! [`Question`] and answers it with a comparison made for that call.
+//! [`SortRequest`] and serves it with a comparison made for that call.
 
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -13,16 +13,16 @@ use flume_core::{Error, ErrorKind, Result};
 
 use super::key::SortKey;
 
-pub(super) type RowOrder<'a> = dyn Fn(Question<'_>) -> Result<()> + 'a;
+pub(super) type RowOrder<'a> = dyn Fn(SortRequest<'_>) -> Result<()> + 'a;
 
-/// Tells a closure that it answers questions.
+/// Gives a closure the type of its argument.
 #[inline(always)]
-pub fn row_order<F: Fn(Question<'_>) -> Result<()>>(order: F) -> F {
+pub fn row_order<F: Fn(SortRequest<'_>) -> Result<()>>(order: F) -> F {
     order
 }
 
 /// Something to work out about encoded rows.
-pub enum Question<'r> {
+pub enum SortRequest<'r> {
     /// A row's key.
     Key(&'r [u8], &'r mut SortKey),
     /// The positions of these rows, from the least to the greatest.
@@ -37,11 +37,11 @@ pub enum Question<'r> {
     },
 }
 
-impl<'r> Question<'r> {
-    /// Decodes the rows as `T`, and fills in the answer. If `keys_may_vary`, `compare` calls a key
+impl<'r> SortRequest<'r> {
+    /// Decodes the rows as `T`, and fills in the result. If `keys_may_vary`, `compare` calls a key
     /// function that is not known to give the same key each time.
     #[inline]
-    pub fn answer<T: Lend<'r, S>, S>(
+    pub fn serve<T: Lend<'r, S>, S>(
         self,
         _: Wire<T, S>,
         compare: impl Fn(&T, &T) -> Ordering,

@@ -1,4 +1,4 @@
-//! Deals records into ranges, and reads the ranges back in order.
+//! Partitions records into ranges, and reads the ranges back in order.
 
 use flume_core::Result;
 use flume_core::choices::Choice;
@@ -8,9 +8,9 @@ use flume_core::hints::Prefetcher;
 use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::storage::{Block, Spool};
 
-use super::dealer::{Deal, Dealer};
 use super::in_memory::{self, SortEntry, offset, row_at};
 use super::order::RowOrder;
+use super::range_partitioner::{PutRecord, RangePartitioner};
 use super::sample::{Sample, Splitters};
 use crate::lanes::{Lanes, Outlet, attempt, or_fail};
 use crate::tasks::{self, Parts};
@@ -27,7 +27,7 @@ const ROWS_AHEAD: usize = 8;
 /// Sends each stashed record to the partition of its range.
 pub struct Ranges<'a> {
     outlet: Outlet,
-    dealer: Dealer<'a>,
+    partitioner: RangePartitioner<'a>,
     lanes: Lanes,
 }
 
@@ -44,20 +44,20 @@ impl<'a> Ranges<'a> {
         let splitters = or_fail(w, operator, splitters.records()).unwrap_or_default();
         Self {
             outlet: Outlet { index, operator, aligned: false },
-            dealer: Dealer::new(splitters, order, Outlet::share(w) / 8),
+            partitioner: RangePartitioner::new(splitters, order, Outlet::share(w) / 8),
             lanes: Outlet::partition_lanes(w),
         }
     }
 
     /// Adds a block of records.
     pub fn add(&mut self, w: &Worker<'_>, records: &[u8]) {
-        let deal = &mut to_range(w, self.outlet, &mut self.lanes);
-        attempt(w, self.outlet.operator, || self.dealer.deal(records, deal));
+        let put = &mut to_range(w, self.outlet, &mut self.lanes);
+        attempt(w, self.outlet.operator, || self.partitioner.partition(records, put));
     }
 }
 
 /// Rows that are equal to a splitter join the range before it.
-fn to_range(w: &Worker<'_>, outlet: Outlet, lanes: &mut Lanes) -> impl Deal {
+fn to_range(w: &Worker<'_>, outlet: Outlet, lanes: &mut Lanes) -> impl PutRecord {
     let mut emit = outlet.to_partitions(w);
     move |place: usize, bytes: &[u8], length| lanes.append(place / 2, (bytes, length, 2), &mut emit)
 }
@@ -65,7 +65,7 @@ fn to_range(w: &Worker<'_>, outlet: Outlet, lanes: &mut Lanes) -> impl Deal {
 impl Collector for Ranges<'_> {
     fn finish(&mut self, w: &Worker<'_>) {
         attempt(w, self.outlet.operator, || {
-            self.dealer.flush(&mut to_range(w, self.outlet, &mut self.lanes))?;
+            self.partitioner.flush(&mut to_range(w, self.outlet, &mut self.lanes))?;
             self.lanes.flush(&mut self.outlet.to_partitions(w))
         });
     }
@@ -180,18 +180,18 @@ impl<'a> Sorted<'a> {
         let ways = ways.min(sample.len() / 2).max(2);
         let splitters = sample.cut(ways, self.order)?;
 
-        let mut dealer = Dealer::new(splitters.records()?, self.order, share / 8);
-        let (spool, mut places) = (Spool::default(), vec![Vec::new(); dealer.places()]);
+        let mut partitioner = RangePartitioner::new(splitters.records()?, self.order, share / 8);
+        let (spool, mut places) = (Spool::default(), vec![Vec::new(); partitioner.places()]);
         let mut lanes = Lanes::new(w, places.len(), share / 2);
         let mut emit = |place: usize, block: &[u8], frames| {
             spool.append(w, &mut places[place], (block, frames), storage.spilled_block_size())
         };
-        let mut deal =
+        let mut put =
             |place, bytes: &[u8], length| lanes.append(place, (bytes, length, 2), &mut emit);
         for block in blocks.into_iter().take_while(|_| !w.stopped()) {
-            dealer.deal(block.read(&mut scratch)?, &mut deal)?;
+            partitioner.partition(block.read(&mut scratch)?, &mut put)?;
         }
-        dealer.flush(&mut deal)?;
+        partitioner.flush(&mut put)?;
         lanes.flush(&mut emit)?;
 
         for (place, blocks) in places.into_iter().enumerate().rev() {

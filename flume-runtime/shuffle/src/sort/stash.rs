@@ -8,7 +8,7 @@ use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::types::Witness;
 
 use super::key::SortKey;
-use super::order::{Question, RowOrder};
+use super::order::{RowOrder, SortRequest};
 use super::sample::Sample;
 use crate::lanes::{Outlet, or_fail};
 use crate::rows::{RowReader, RowWriter};
@@ -91,7 +91,7 @@ impl Stash {
         self.row.clear();
         self.key.clear();
         row.encode(&mut self.row)?;
-        order(Question::Key(&self.row, &mut self.key))
+        order(SortRequest::Key(&self.row, &mut self.key))
     }
 
     #[inline(always)]
@@ -115,7 +115,7 @@ impl Stash {
 fn try_decoding<X: Encode<S>, S>(row: &X, order: &RowOrder<'_>) -> Result<()> {
     let mut bytes = Vec::new();
     row.encode(&mut bytes)?;
-    order(Question::Sort(&[&bytes], &mut Vec::new()))
+    order(SortRequest::Sort(&[&bytes], &mut Vec::new()))
 }
 
 impl Collector for Stash {

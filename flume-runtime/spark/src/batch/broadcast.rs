@@ -13,13 +13,13 @@ use flume_core::dataset::Dataset;
 use flume_core::stage::{Context, Stage};
 
 use super::waiting::{Link, Waiting};
-use crate::messages::{BroadcastJoin, Step};
+use crate::messages::{BroadcastJoin, TaskCode};
 use crate::session::Session;
 
 /// The most that is sent to each task of a stage.
 const MAX_BYTES: u64 = 32 << 20;
 
-/// Makes the steps of one stage, and gathers what they need.
+/// Makes the code of one stage and its joins, and gathers what that needs.
 pub(super) struct Broadcaster<'b, 'a> {
     session: &'b mut Session,
     context: &'b Context,
@@ -45,10 +45,10 @@ impl<'b, 'a> Broadcaster<'b, 'a> {
         Self { session, context, stage, waiting, whole, bytes_left, outputs, broadcasts }
     }
 
-    pub(super) fn step(
+    pub(super) fn code(
         &mut self,
-        Waiting { stage, shipment, links }: &Waiting<'_>,
-    ) -> Result<Step> {
+        Waiting { stage, packed, links }: &Waiting<'_>,
+    ) -> Result<TaskCode> {
         let first = self.outputs.len();
         self.outputs.extend(stage.outputs.iter().map(|output| self.session.catalog.number(output)));
         let outputs = first..self.outputs.len();
@@ -60,10 +60,16 @@ impl<'b, 'a> Broadcaster<'b, 'a> {
             if let Some(small) = self.send(join.other_side(side), Choice::BroadcastJoin)? {
                 let note = "ran inside the tasks that made its large side, which was not shuffled";
                 self.context.monitor.note(join.stage.id, note);
-                joins.push(BroadcastJoin { output, side, small, step: self.step(join)? });
+                joins.push(BroadcastJoin { output, side, small, code: self.code(join)? });
             }
         }
-        Ok(Step { entry: shipment.entry, parcels: shipment.parcels.clone(), outputs, peers, joins })
+        Ok(TaskCode {
+            entry: packed.entry,
+            variables: packed.variables.clone(),
+            outputs,
+            peers,
+            joins,
+        })
     }
 
     /// Gives the dataset's number, if every task will have it for the sake of `choice`.

@@ -7,11 +7,11 @@ use flume_core::stage::{Context, Stage, only_reader};
 
 use crate::catalog::Catalog;
 use crate::messages;
-use crate::shipment::Shipment;
+use crate::packed_stage::PackedStage;
 
 pub(super) struct Waiting<'a> {
     pub(super) stage: Stage<'a>,
-    pub(super) shipment: Shipment,
+    pub(super) packed: PackedStage,
     pub(super) links: Vec<Link>,
 }
 
@@ -31,23 +31,23 @@ impl<'a> Waiting<'a> {
         context: &Context,
         catalog: &Catalog,
         stages: Vec<Stage<'a>>,
-        shipments: Vec<Shipment>,
+        packed_stages: Vec<PackedStage>,
     ) -> BTreeMap<usize, Self> {
         let link = |(output, dataset): (usize, &Dataset)| {
             let (join, side) = only_reader(&stages, dataset, catalog.holds(dataset).into())?;
             let planned = context.monitor.plan.stages.get(stages[join].id as usize)?;
             let may_divide = planned.divisible_sides.contains(&side)
-                && !draws_on_a_limit(&stages[join], &shipments[join]);
+                && !draws_on_a_limit(&stages[join], &packed_stages[join]);
             may_divide.then_some(Link { output, side, join })
         };
         let links = |stage: &Stage<'_>| stage.outputs.iter().enumerate().filter_map(link).collect();
         let links: Vec<_> = stages.iter().map(links).collect();
-        let all = stages.into_iter().zip(shipments).zip(links);
-        all.map(|((stage, shipment), links)| Self { stage, shipment, links }).enumerate().collect()
+        let all = stages.into_iter().zip(packed_stages).zip(links);
+        all.map(|((stage, packed), links)| Self { stage, packed, links }).enumerate().collect()
     }
 
     pub(super) fn draws_on_a_limit(&self) -> bool {
-        draws_on_a_limit(&self.stage, &self.shipment)
+        draws_on_a_limit(&self.stage, &self.packed)
     }
 
     /// The input that is not number `side`.
@@ -57,6 +57,6 @@ impl<'a> Waiting<'a> {
 }
 
 /// A `take` has one count, so the stages that draw on one run as single tasks, in turn.
-fn draws_on_a_limit(stage: &Stage<'_>, shipment: &Shipment) -> bool {
-    stage.has_effects && !messages::limits(&shipment.parcels).is_empty()
+fn draws_on_a_limit(stage: &Stage<'_>, packed: &PackedStage) -> bool {
+    stage.has_effects && !messages::limits(&packed.variables).is_empty()
 }

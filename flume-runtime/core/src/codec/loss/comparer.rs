@@ -69,7 +69,7 @@ fn ids_of<T: ?Sized>() -> [TypeId; 2] {
 /// Lets a `T` be compared with its copy by `==`.
 pub fn offer_equality<T: PartialEq + ?Sized>() {
     unsafe fn equals<T: PartialEq + ?Sized>(one: Erased, other: Erased) -> bool {
-        // SAFETY: a `Subject` calls this only with pointers to a `&T`.
+        // SAFETY: an `ErasedValue` calls this only with pointers to a `&T`.
         unsafe { **one.cast::<&T>() == **other.cast::<&T>() }
     }
     offer(ids_of::<T>(), &|offers| offers.equals.replace(equals::<T>).is_none());
@@ -78,7 +78,7 @@ pub fn offer_equality<T: PartialEq + ?Sized>() {
 /// Lets a `T` be compared with its copy by what they print.
 pub fn offer_debug<T: Debug + ?Sized>() {
     unsafe fn print<T: Debug + ?Sized>(value: Erased, out: &mut dyn fmt::Write) -> fmt::Result {
-        // SAFETY: a `Subject` calls this only with a pointer to a `&T`.
+        // SAFETY: an `ErasedValue` calls this only with a pointer to a `&T`.
         write!(out, "{:?}", unsafe { *value.cast::<&T>() })
     }
     offer(ids_of::<T>(), &|offers| offers.print.replace(print::<T>).is_none());
@@ -125,30 +125,30 @@ impl Comparer {
     /// # Panics
     ///
     /// If this is not the comparer of `T`.
-    pub(in crate::codec) fn of_value<'a, T: ?Sized>(&self, value: &'a &'a T) -> Subject<'a> {
+    pub(in crate::codec) fn of_value<'a, T: ?Sized>(&self, value: &'a &'a T) -> ErasedValue<'a> {
         assert!(self.id == typeid::of::<T>(), "a type is compared only by its own `==`");
         let value =
             if self.is_reference { from_ref(*value).cast() } else { from_ref(value).cast() };
-        Subject { value, offers: self.offers, borrow: PhantomData }
+        ErasedValue { value, offers: self.offers, borrow: PhantomData }
     }
 }
 
 /// A value, and what was offered for its type. Lifetimes aside, which change no code, `value`
 /// points to the `&T` that each offer expects.
-pub(in crate::codec) struct Subject<'a> {
+pub(in crate::codec) struct ErasedValue<'a> {
     value: Erased,
     offers: Offers,
     borrow: PhantomData<&'a ()>,
 }
 
-impl Subject<'_> {
+impl ErasedValue<'_> {
     /// `None` without `==`, and `Some(false)` for a value that holds a NaN.
     pub(super) fn equals_itself(&self) -> Option<bool> {
         self.equals(self)
     }
 
     /// Takes only this value or its copy, which have one type.
-    pub(super) fn equals(&self, other: &Subject<'_>) -> Option<bool> {
+    pub(super) fn equals(&self, other: &ErasedValue<'_>) -> Option<bool> {
         // SAFETY: both point to a `&T`.
         self.offers.equals.map(|equals| unsafe { equals(self.value, other.value) })
     }
@@ -172,11 +172,11 @@ impl Subject<'_> {
     pub(super) unsafe fn look_at_copy<R>(
         &self,
         bytes: &[u8],
-        look: impl Fn(&Subject<'_>) -> Option<R>,
+        look: impl Fn(&ErasedValue<'_>) -> Option<R>,
     ) -> Result<Option<R>> {
         let (Some(with_copy), mut seen) = (self.offers.with_copy, None) else { return Ok(None) };
         // SAFETY: a type that can keep its input demands that to be `'static`.
-        unsafe { with_copy(bytes, &mut |value| seen = look(&Subject { value, ..*self })) }?;
+        unsafe { with_copy(bytes, &mut |value| seen = look(&ErasedValue { value, ..*self })) }?;
         Ok(seen)
     }
 }

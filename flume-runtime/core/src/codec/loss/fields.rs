@@ -1,8 +1,8 @@
 //! Judges one value of a type of the user's, by the fields that its `Serialize` handed over.
 
 use super::coverage::{self, Coverage, Entries, Span};
-use super::doubt::{Doubt, Reason};
-use super::findings::{Findings, Form, Question, Verdict};
+use super::findings::{DebugCheck, Findings, Form, Verdict};
+use super::possible_loss::{PossibleLoss, Reason};
 use crate::record::{Declaration, Description, Footprint, Scalar, Structure, Variant, short_name};
 
 /// A type that is not from a library that we know.
@@ -120,10 +120,15 @@ impl Fields {
         self.entries = entries;
     }
 
-    /// Raises a doubt that is this value's own, and not that of its whole form.
-    pub(super) fn doubt(&mut self, findings: &mut Findings, reason: Reason, field: &'static str) {
+    /// Notes a loss that is possible for this value, and not for all of its form.
+    pub(super) fn may_lose(
+        &mut self,
+        findings: &mut Findings,
+        reason: Reason,
+        field: &'static str,
+    ) {
         self.is_converted |= reason == Reason::Converts;
-        findings.raise_for_good(Doubt { reason, type_name: self.user.name, field });
+        findings.raise_for_every_record(PossibleLoss { reason, type_name: self.user.name, field });
     }
 
     /// Notes a field that `skip_serializing_if` leaves out.
@@ -141,7 +146,7 @@ impl Fields {
             matches!(structure, Option(_) | List(_) | Map(..) | One(Scalar::Text | Scalar::Bool))
         });
         let reason = if can_be_empty { Reason::OmitsEmptyField } else { Reason::OmitsField };
-        findings.raise(Doubt { reason, type_name: self.user.name, field: name });
+        findings.raise(PossibleLoss { reason, type_name: self.user.name, field: name });
     }
 
     fn declared_variant(&self) -> Option<&'static Variant> {
@@ -164,23 +169,23 @@ impl Fields {
         let form = self.form();
         match self.style {
             _ if self.is_converted => {}
-            None => self.doubt(findings, Reason::Converts, ""),
+            None => self.may_lose(findings, Reason::Converts, ""),
             Some(Style::Flattened) => {
                 let is_filled = self.user.size.is_some_and(|size| {
                     coverage::is_filled_around_a_map(&self.spans, size, self.entries)
                 });
                 let reason = if is_filled { Reason::Flattened } else { Reason::SkipsField };
-                self.doubt(findings, reason, "");
+                self.may_lose(findings, reason, "");
             }
             // A tuple struct does not say what `skip_serializing_if` leaves out.
             Some(Style::Tuple) if self.count < self.declared_count() => {
-                self.doubt(findings, Reason::OmitsField, "");
+                self.may_lose(findings, Reason::OmitsField, "");
             }
             Some(style) => match self.verdict {
                 Verdict::Whole => {}
-                Verdict::Doubtful(_) => findings.decide(form, self.verdict),
+                Verdict::MayLose(_) => findings.decide(form, self.verdict),
                 Verdict::Undecided
-                    if findings.questions.iter().any(|question| question.form == form) => {}
+                    if findings.debug_checks.iter().any(|check| check.form == form) => {}
                 Verdict::Undecided => self.judge_form(findings, style),
             },
         }
@@ -198,7 +203,7 @@ impl Fields {
             return findings.decide(form, Verdict::Whole);
         }
         let Some(size) = self.user.size else {
-            return findings.decide(form, Verdict::Doubtful(Reason::Unseen));
+            return findings.decide(form, Verdict::MayLose(Reason::Unseen));
         };
         let footprints = self.declared().and_then(|fields| coverage::footprints(&fields, known));
         let field_count = self.count + self.omitted;
@@ -211,7 +216,7 @@ impl Fields {
         let (if_same, if_unknown) = match coverage {
             Coverage::Whole => return findings.decide(form, Verdict::Whole),
             Coverage::Scattered => {
-                return findings.decide(form, Verdict::Doubtful(Reason::Converts));
+                return findings.decide(form, Verdict::MayLose(Reason::Converts));
             }
             Coverage::Padding if is_variant => {
                 let is_too_large = coverage::is_too_large(self.user.name, known) == Some(true);
@@ -221,12 +226,12 @@ impl Fields {
                 (Verdict::Whole, Reason::Padding)
             }
             Coverage::Padding | Coverage::Gap => {
-                (Verdict::Doubtful(Reason::SkipsUnprintedField), Reason::SkipsUnprintedField)
+                (Verdict::MayLose(Reason::SkipsUnprintedField), Reason::SkipsUnprintedField)
             }
         };
         let name = self.variant.map_or_else(|| short_name(self.user.name), |(_, name)| name);
         let heading = (name, if style == Style::Named { b'{' } else { b'(' });
-        findings.questions.push(Question { form, heading, field_count, if_same, if_unknown });
+        findings.debug_checks.push(DebugCheck { form, heading, field_count, if_same, if_unknown });
     }
 
     /// Padding has no forbidden values, so a struct has them only from a field, such as a `bool`.

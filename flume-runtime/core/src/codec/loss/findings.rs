@@ -1,6 +1,6 @@
-//! What was decided of each struct and variant, and what is in doubt about the value at hand.
+//! What was decided of each struct and variant, and what the current value may lose.
 
-use super::doubt::{Doubt, Reason};
+use super::possible_loss::{PossibleLoss, Reason};
 use super::{coverage, debug_text};
 use crate::record::{Declarations, Structure, is_from_library};
 
@@ -16,19 +16,19 @@ pub(super) struct Form {
 pub(super) enum Verdict {
     Undecided,
     Whole,
-    /// Each of its values raises this doubt.
-    Doubtful(Reason),
+    /// Each of its values may lose something, for this reason.
+    MayLose(Reason),
 }
 
 /// A form that has room for a field which serde was not given. A derived `Debug` would list it.
-pub(super) struct Question {
+pub(super) struct DebugCheck {
     pub(super) form: Form,
     /// What `Debug` would print before the fields, and the bracket.
     pub(super) heading: (&'static str, u8),
     pub(super) field_count: usize,
     /// The verdict if `Debug` lists as many fields.
     pub(super) if_same: Verdict,
-    /// The doubt that is left if it does not tell.
+    /// Why a value may lose something if `Debug` does not tell.
     pub(super) if_unknown: Reason,
 }
 
@@ -38,9 +38,9 @@ pub(super) struct Findings {
     verdicts: Vec<(&'static str, Vec<Verdict>)>,
     /// How many declared forms have yet to be found whole.
     unproven: usize,
-    /// The gravest that no comparison has settled yet.
-    pub(super) doubt: Option<Doubt>,
-    pub(super) questions: Vec<Question>,
+    /// The most serious one that no comparison has settled yet.
+    pub(super) loss: Option<PossibleLoss>,
+    pub(super) debug_checks: Vec<DebugCheck>,
 }
 
 impl Findings {
@@ -53,7 +53,7 @@ impl Findings {
             derived => derived.is_some().into(),
         });
         let unproven = forms.sum();
-        Self { declarations, verdicts: Vec::new(), unproven, doubt: None, questions: Vec::new() }
+        Self { declarations, verdicts: Vec::new(), unproven, loss: None, debug_checks: Vec::new() }
     }
 
     pub(super) fn number_of(&mut self, type_name: &'static str) -> usize {
@@ -71,26 +71,26 @@ impl Findings {
         self.unproven == 0
     }
 
-    pub(super) fn raise(&mut self, doubt: Doubt) {
-        if self.doubt.is_none_or(|worst| doubt.reason > worst.reason) {
-            self.doubt = Some(doubt);
+    pub(super) fn raise(&mut self, loss: PossibleLoss) {
+        if self.loss.is_none_or(|worst| loss.reason > worst.reason) {
+            self.loss = Some(loss);
         }
     }
 
-    /// Raises a doubt that no verdict accounts for, so that every later record needs a look too.
-    pub(super) fn raise_for_good(&mut self, doubt: Doubt) {
+    /// Notes a loss that no verdict accounts for, so that every later record is inspected too.
+    pub(super) fn raise_for_every_record(&mut self, loss: PossibleLoss) {
         self.unproven = usize::MAX;
-        self.raise(doubt);
+        self.raise(loss);
     }
 
-    /// Notes a verdict, and raises its doubt.
+    /// Notes a verdict, and any loss that it allows.
     pub(super) fn decide(&mut self, form: Form, verdict: Verdict) {
         let (type_name, verdicts) = &mut self.verdicts[form.number];
         verdicts.resize(verdicts.len().max(form.variant + 1), Verdict::Undecided);
         let before = std::mem::replace(&mut verdicts[form.variant], verdict);
         let type_name = *type_name;
-        if let Verdict::Doubtful(reason) = verdict {
-            self.raise(Doubt { reason, type_name, field: "" });
+        if let Verdict::MayLose(reason) = verdict {
+            self.raise(PossibleLoss { reason, type_name, field: "" });
         } else if before == Verdict::Undecided
             && self.declarations.get(type_name).is_some_and(|it| it.derived.is_some())
         {
@@ -98,24 +98,24 @@ impl Findings {
         }
     }
 
-    /// Answers the questions after the first `asked`, by what `Debug` printed, if there is one.
-    pub(super) fn answer(&mut self, asked: usize, text: Option<&str>) {
-        for question in self.questions.split_off(asked) {
-            let Question { form, heading: (name, bracket), field_count, .. } = question;
+    /// Settles the checks after the first `asked`, by what `Debug` printed, if there is one.
+    pub(super) fn settle_by_debug(&mut self, asked: usize, text: Option<&str>) {
+        for check in self.debug_checks.split_off(asked) {
+            let DebugCheck { form, heading: (name, bracket), field_count, .. } = check;
             let verdict = match text.and_then(|text| debug_text::field_count(text, name, bracket)) {
-                Some(count) if count > field_count => Verdict::Doubtful(Reason::SkipsField),
-                Some(count) if count == field_count => question.if_same,
-                _ => Verdict::Doubtful(question.if_unknown),
+                Some(count) if count > field_count => Verdict::MayLose(Reason::SkipsField),
+                Some(count) if count == field_count => check.if_same,
+                _ => Verdict::MayLose(check.if_unknown),
             };
             self.decide(form, verdict);
         }
     }
 
-    /// Answers the questions that are left when nothing can be compared. Padding is taken to be padding.
-    pub(super) fn answer_the_rest(&mut self) {
-        while let Some(Question { form, if_unknown: reason, .. }) = self.questions.pop() {
+    /// Settles the checks that are left when nothing can be compared. Padding is taken to be padding.
+    pub(super) fn settle_the_rest(&mut self) {
+        while let Some(DebugCheck { form, if_unknown: reason, .. }) = self.debug_checks.pop() {
             let is_padding = reason == Reason::Padding;
-            self.decide(form, if is_padding { Verdict::Whole } else { Verdict::Doubtful(reason) });
+            self.decide(form, if is_padding { Verdict::Whole } else { Verdict::MayLose(reason) });
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Goes through a record's parts, and has the doubts about each settled by the nearest comparer.
+//! Goes through a record's parts, and checks each possible loss with the nearest comparer.
 
 use std::any::{TypeId, type_name};
 
 use serde::Serialize;
 
-use super::comparer::{Comparer, Subject};
-use super::doubt::{Doubt, Purpose, Reason};
+use super::comparer::{Comparer, ErasedValue};
 use super::fields::UserType;
 use super::findings::Findings;
+use super::possible_loss::{PossibleLoss, Purpose, Reason};
 use super::visit::{self, Inspect};
 use crate::codec::layout::Layout;
 use crate::codec::ser;
@@ -63,19 +63,19 @@ impl Inspector {
         purpose: Purpose,
     ) -> Result<()> {
         let (type_name, reason) = (name_of::<T>(), Reason::OwnDeserialize);
-        let doubt = self.compares_all.then_some(Doubt { reason, type_name, field: "" });
+        let loss = self.compares_all.then_some(PossibleLoss { reason, type_name, field: "" });
         self.purpose = purpose;
-        self.look_into(value, bytes, doubt);
+        self.look_into(value, bytes, loss);
         self.conclude(type_name)
     }
 
     fn conclude(&mut self, whole: &str) -> Result<()> {
-        self.findings.answer_the_rest();
-        let unsettled = self.findings.doubt.take().filter(Doubt::must_be_settled);
+        self.findings.settle_the_rest();
+        let unsettled = self.findings.loss.take().filter(PossibleLoss::must_be_settled);
         self.failure.take().or_else(|| unsettled.map(|it| it.refusal(whole))).map_or(Ok(()), Err)
     }
 
-    fn look_into<T>(&mut self, value: &T, bytes: Option<&[u8]>, doubt: Option<Doubt>)
+    fn look_into<T>(&mut self, value: &T, bytes: Option<&[u8]>, loss: Option<PossibleLoss>)
     where
         T: Serialize + ?Sized,
     {
@@ -85,11 +85,11 @@ impl Inspector {
             Owner::Container => None,
             Owner::User(user) => Some(user.sized(type_name::<T>(), size_of_val(value))),
         };
-        let outer = std::mem::replace(&mut self.findings.doubt, doubt);
-        let asked = self.findings.questions.len();
+        let outer = std::mem::replace(&mut self.findings.loss, loss);
+        let asked = self.findings.debug_checks.len();
         // A value that fails to serialize is reported by whoever writes it.
         visit::enter(self, user, &mut |visit| _ = value.serialize(visit));
-        let is_open = self.findings.doubt.is_some() || self.findings.questions.len() > asked;
+        let is_open = self.findings.loss.is_some() || self.findings.debug_checks.len() > asked;
         if is_open && let Some(comparer) = self.parts[part].comparer {
             let write = |out: &mut Vec<u8>| ser::put(out, Layout::NAMED, value).is_ok();
             self.compare(&comparer.of_value(&value), asked, bytes, &write);
@@ -118,25 +118,25 @@ impl Inspector {
         self.failure.is_none().then_some(index)
     }
 
-    /// Settles what it can of the doubts about `value`, whose questions are those after `asked`.
+    /// Rules out what losses it can in `value`, whose `Debug` checks are those after `asked`.
     fn compare(
         &mut self,
-        value: &Subject,
+        value: &ErasedValue,
         asked: usize,
         bytes: Option<&[u8]>,
         write: &dyn Fn(&mut Vec<u8>) -> bool,
     ) {
-        if self.findings.questions.len() > asked {
+        if self.findings.debug_checks.len() > asked {
             let text = value.debug_text();
             if text.is_some() || value.can_be_compared() {
-                self.findings.answer(asked, text.as_deref());
+                self.findings.settle_by_debug(asked, text.as_deref());
             }
         }
-        let Some(doubt) = self.findings.doubt.filter(|_| value.can_be_compared()) else { return };
+        let Some(loss) = self.findings.loss.filter(|_| value.can_be_compared()) else { return };
         let mut written = Vec::new();
         if self.failure.is_none() && (bytes.is_some() || write(&mut written)) {
-            match doubt.settle(value, bytes.unwrap_or(&written), self.purpose) {
-                Ok(true) => self.findings.doubt = None,
+            match loss.settle(value, bytes.unwrap_or(&written), self.purpose) {
+                Ok(true) => self.findings.loss = None,
                 Ok(false) => {}
                 Err(error) => self.failure = Some(error),
             }

@@ -7,9 +7,9 @@ use std::ptr::from_ref;
 use serde::ser::{self, Serialize};
 
 use super::coverage::{Entries, Span};
-use super::doubt::Reason;
 use super::fields::{Fields, Style, UserType};
 use super::findings::Findings;
+use super::possible_loss::Reason;
 use crate::record::{Value, same_type};
 
 type Done = Result<(), fmt::Error>;
@@ -81,7 +81,7 @@ impl<I: Inspect> Visit<'_, I> {
             let span = Span::of(value);
             let is_sized = size_of::<&T>() == size_of::<usize>();
             if !is_sized || span.size > 0 && is_temporary(span.address, self.frame) {
-                fields.doubt(self.inspector.findings(), Reason::Converts, name);
+                fields.may_lose(self.inspector.findings(), Reason::Converts, name);
                 return Ok(());
             }
             fields.add(span);

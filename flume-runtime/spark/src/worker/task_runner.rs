@@ -9,21 +9,21 @@ use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
 use flume_core::stage::{Blame, Context, Failure, STACK_SIZE, TaskQueue, Worker};
 use flume_core::{Error, Result};
-use flume_shuffle::Feed;
+use flume_shuffle::StreamReceiver;
 
 use crate::inbox::Inbox;
-use crate::messages::{Assignment, BroadcastJoin, Step};
+use crate::messages::{Assignment, BroadcastJoin, TaskCode};
 use crate::remote::Remote;
 
-/// What the steps of one task share.
-pub(super) struct Steps<'a> {
+/// What a task's stage and its joins share.
+pub(super) struct TaskRunner<'a> {
     context: &'a Arc<Context>,
     outputs: &'a [Dataset],
     meter: &'a Meter,
     broadcasts: BTreeMap<u32, Dataset>,
 }
 
-impl<'a> Steps<'a> {
+impl<'a> TaskRunner<'a> {
     pub(super) fn new(
         assignment: &Assignment,
         context: &'a Arc<Context>,
@@ -41,39 +41,41 @@ impl<'a> Steps<'a> {
 
     pub(super) fn run(
         &self,
-        step: &'static Step,
+        code: &'static TaskCode,
         queue: &TaskQueue,
         inputs: &[Dataset],
-        feed: Option<Feed>,
+        receiver: Option<StreamReceiver>,
     ) -> Result<()> {
-        let peers: Vec<_> = step.peers.iter().map(|&peer| self.dataset(peer)).collect();
-        let (outputs, feed) = (&self.outputs[step.outputs.clone()], Cell::new(feed));
+        let peers: Vec<_> = code.peers.iter().map(|&peer| self.dataset(peer)).collect();
+        let (outputs, receiver) = (&self.outputs[code.outputs.clone()], Cell::new(receiver));
         let run = |body: &dyn Fn(&Worker<'_>)| {
             thread::scope(|scope| {
                 // Dropping the worker ends the input of its joins, which the scope waits for.
                 let worker = Worker::new(self.context, queue, inputs, outputs).with_peers(&peers);
-                feed.take().into_iter().for_each(|feed| feed.attach_to(&worker));
-                for join in &step.joins {
+                receiver.take().into_iter().for_each(|receiver| receiver.attach_to(&worker));
+                for join in &code.joins {
                     let small = self.dataset(Some(join.small));
-                    let feed = Feed::from_writer(&worker, None, join.output, join.side, small);
+                    let receiver =
+                        StreamReceiver::from_writer(&worker, None, join.output, join.side, small);
                     let thread = thread::Builder::new().stack_size(STACK_SIZE);
-                    if let Err(cause) = thread.spawn_scoped(scope, || self.follow(join, feed)) {
+                    if let Err(cause) = thread.spawn_scoped(scope, || self.run_join(join, receiver))
+                    {
                         return worker.fail(Error::io("start a worker thread", cause));
                     }
                 }
                 body(&worker);
             });
         };
-        step.entry.resolve()?(&mut Remote::new(&step.parcels, &run)).map_err(Failure::into_error)
+        code.entry.resolve()?(&mut Remote::new(&code.variables, &run)).map_err(Failure::into_error)
     }
 
-    fn follow(&self, join: &'static BroadcastJoin, feed: Feed) {
-        if !feed.is_offered() {
+    fn run_join(&self, join: &'static BroadcastJoin, receiver: StreamReceiver) {
+        if !receiver.is_offered() {
             return;
         }
         let inputs = [0, 1].map(|side| self.dataset((side != join.side).then_some(join.small)));
         let queue = TaskQueue::new(0..u64::MAX);
-        let outcome = Blame::catch(|| self.run(&join.step, &queue, &inputs, Some(feed)));
+        let outcome = Blame::catch(|| self.run(&join.code, &queue, &inputs, Some(receiver)));
         if let Err(error) = outcome.flatten() {
             self.context.fail(error);
         }

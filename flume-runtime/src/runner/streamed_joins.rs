@@ -1,4 +1,4 @@
-//! Runs a join beside the stage that writes its large side, so that the side need not be stored.
+//! Runs a join beside the stage that writes its large side, so that the side can be streamed.
 //!
 //! The runner only makes this possible, for every stage with two inputs. The writer decides whether
 //! it pays, and a reader that is no join declines.
@@ -11,68 +11,68 @@ use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
 use flume_core::stage::{Blame, Context, STACK_SIZE, Stage, TaskQueue, Worker, only_reader};
 use flume_core::{Error, Result};
-use flume_shuffle::Feed;
+use flume_shuffle::StreamReceiver;
 
 type Body<'a> = &'a (dyn Fn(&Worker<'_>) + Sync);
 
 /// A stage with two inputs, as it runs beside their writers.
-struct Follower<'a> {
+struct StreamedJoin<'a> {
     inputs: Vec<Dataset>,
     outputs: Vec<Dataset>,
     peers: Vec<Dataset>,
     body: Body<'a>,
     queue: TaskQueue,
-    followers: Followers<'a>,
+    joins: StreamedJoins<'a>,
 }
 
 #[derive(Clone)]
 struct Link<'a> {
-    /// The dataset's number among the writer's outputs, and among the follower's inputs.
+    /// The dataset's number among the writer's outputs, and among the join's inputs.
     output: usize,
     side: usize,
-    follower: Arc<Follower<'a>>,
+    join: Arc<StreamedJoin<'a>>,
 }
 
-/// The stages that may run beside one stage.
+/// The joins that one stage may stream to.
 #[derive(Clone, Default)]
-pub(super) struct Followers<'a> {
+pub(super) struct StreamedJoins<'a> {
     links: Vec<Link<'a>>,
-    /// What the stage itself has done as a follower.
+    /// What the stage has done while records were streamed to it.
     own_meter: Option<Arc<Meter>>,
 }
 
-impl<'a> Followers<'a> {
+impl<'a> StreamedJoins<'a> {
     /// Those of each stage. Nothing but `stages` may have taken a handle on their datasets yet.
     pub(super) fn of_each(context: &Context, stages: &[Stage<'a>]) -> Vec<Self> {
         // A checkpoint must hold every record of its dataset.
-        let may_follow =
+        let may_stream =
             context.options.chooses(Choice::BroadcastJoin, true) && !context.storage.needs_bytes();
         let readers = |stage: &Stage<'_>| -> Vec<_> {
-            let outputs = stage.outputs.iter().filter(|_| may_follow);
+            let outputs = stage.outputs.iter().filter(|_| may_stream);
             outputs.map(|output| only_reader(stages, output, 0)).collect()
         };
         let readers: Vec<_> = stages.iter().map(readers).collect();
 
-        // Writers come before their readers, so each follower is made before a link to it.
+        // Writers come before their readers, so each join is made before a link to it.
         let mut all = vec![Self::default(); stages.len()];
-        let mut followers: Vec<Option<Arc<Follower<'a>>>> = vec![None; stages.len()];
+        let mut joins: Vec<Option<Arc<StreamedJoin<'a>>>> = vec![None; stages.len()];
         for (index, stage) in stages.iter().enumerate().rev() {
             let links = readers[index].iter().enumerate().filter_map(|(output, reader)| {
                 let (reader, side) = (*reader)?;
-                Some(Link { output, side, follower: followers[reader].clone()? })
+                Some(Link { output, side, join: joins[reader].clone()? })
             });
             all[index].links = links.collect();
             if stage.input.datasets().len() == 2 {
-                let follower = Follower::new(stage, all[index].clone());
-                all[index].own_meter = Some(Arc::clone(&follower.queue.meter));
-                followers[index] = Some(Arc::new(follower));
+                let join = StreamedJoin::new(stage, all[index].clone());
+                all[index].own_meter = Some(Arc::clone(&join.queue.meter));
+                joins[index] = Some(Arc::new(join));
             }
         }
         all
     }
 
-    /// Adds to `meter` what the stage has done as a follower. Its time counts as its writer's.
-    pub(super) fn hand_in(&self, meter: &Meter) {
+    /// Adds to `meter` what the stage did with streamed records. Its time counts as its writer's.
+    pub(super) fn add_metrics_to(&self, meter: &Meter) {
         if let Some(own) = &self.own_meter {
             meter.add(&own.metrics().without_tasks());
         }
@@ -81,15 +81,16 @@ impl<'a> Followers<'a> {
     /// Runs `body` on `worker`, whose stage has `tasks` tasks if that is known.
     pub(super) fn run(&self, worker: Worker<'_>, tasks: Option<u64>, body: Body<'_>) {
         thread::scope(|scope| {
-            // Dropping the worker ends its followers' input, so that must come before the scope ends.
+            // Dropping the worker ends its joins' input, so that must come before the scope ends.
             let worker = worker;
-            let start = |Link { output, side, follower }: &Link<'a>| -> Result<()> {
-                let other_side = follower.inputs[1 - side].clone();
-                let feed = Feed::from_writer(&worker, tasks, *output, *side, other_side);
-                let (follower, context) = (Arc::clone(follower), Arc::clone(worker.context()));
+            let start = |Link { output, side, join }: &Link<'a>| -> Result<()> {
+                let other_side = join.inputs[1 - side].clone();
+                let receiver =
+                    StreamReceiver::from_writer(&worker, tasks, *output, *side, other_side);
+                let (join, context) = (Arc::clone(join), Arc::clone(worker.context()));
                 let builder =
                     thread::Builder::new().name("flume-join".into()).stack_size(STACK_SIZE);
-                let started = builder.spawn_scoped(scope, move || follower.run(&context, feed));
+                let started = builder.spawn_scoped(scope, move || join.run(&context, receiver));
                 started.map(drop).map_err(|cause| Error::io("start a worker thread", cause))
             };
             let outcome = self.links.iter().try_for_each(start);
@@ -101,23 +102,23 @@ impl<'a> Followers<'a> {
     }
 }
 
-impl<'a> Follower<'a> {
-    fn new(stage: &Stage<'a>, followers: Followers<'a>) -> Self {
+impl<'a> StreamedJoin<'a> {
+    fn new(stage: &Stage<'a>, joins: StreamedJoins<'a>) -> Self {
         Self {
             inputs: stage.input.datasets().to_vec(),
             outputs: stage.outputs.clone(),
             peers: stage.peers.clone(),
             body: stage.body,
             queue: TaskQueue::new(0..u64::MAX),
-            followers,
+            joins,
         }
     }
 
-    fn run(&self, context: &Arc<Context>, feed: Feed) {
-        if feed.is_offered() {
+    fn run(&self, context: &Arc<Context>, receiver: StreamReceiver) {
+        if receiver.is_offered() {
             let worker = Worker::new(context, &self.queue, &self.inputs, &self.outputs);
-            feed.attach_to(&worker);
-            self.followers.run(worker.with_peers(&self.peers), None, self.body);
+            receiver.attach_to(&worker);
+            self.joins.run(worker.with_peers(&self.peers), None, self.body);
         }
     }
 }

@@ -3,35 +3,35 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::entry::Entry;
+use super::function_offset::FunctionOffset;
 use flume_core::codec::tied_to_its_process;
 use flume_core::stage::Limit;
 use flume_core::transform::Offsets;
 
 /// One variable, as a worker gets it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Parcel(pub(crate) Contents);
+pub struct PackedVariable(pub(crate) Contents);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Contents {
     Serialized(Bytes),
     /// The worker runs the variable's `let` again, on these variables.
-    Computed(Vec<Parcel>),
+    Computed(Vec<PackedVariable>),
     /// Its type says all there is to say, as that of a closure that captures nothing.
     ZeroSized,
-    /// A [`Maker`](super::carrier::Maker) of the variable's type, and the parcel to call it on.
-    Erased(Entry, Box<Parcel>),
+    /// A [`Maker`](super::packing::Maker) of the variable's type, and the closure to call it on.
+    Erased(FunctionOffset, Box<PackedVariable>),
     /// It shares its count with the original, so what a worker has left can be put back.
     Limit(Option<Limit>),
     /// A transform's variables, each with the code that puts it in a new frame.
-    Frame(Vec<(Entry, Parcel)>),
+    Frame(Vec<(FunctionOffset, PackedVariable)>),
     /// A transform's first operator.
     Offsets(u32),
     /// Why it cannot travel, and what to do.
-    Stranded(String),
+    Refused(String),
 }
 
-impl Parcel {
+impl PackedVariable {
     /// The count of a `take`, if its arm was taken.
     #[must_use]
     pub fn limit(limit: Option<&Limit>) -> Self {
@@ -41,7 +41,7 @@ impl Parcel {
     /// Stands in for the variable `name`, which holds `state`, such as a `Mutex`.
     #[must_use]
     pub fn tied(name: &str, state: &str) -> Self {
-        Self(Contents::Stranded(format!("{name}: {}", tied_to_its_process(state))))
+        Self(Contents::Refused(format!("{name}: {}", tied_to_its_process(state))))
     }
 
     /// The count that [`Self::limit`] was given.
@@ -59,7 +59,9 @@ impl Parcel {
     /// As much of what [`Self::offsets`] was given as a stage uses.
     #[must_use]
     pub fn to_offsets(&self) -> Offsets<'static> {
-        let Contents::Offsets(operators) = self.0 else { unreachable!("parcels keep their order") };
+        let Contents::Offsets(operators) = self.0 else {
+            unreachable!("variables keep their order")
+        };
         Offsets { operators, stages: 0, datasets: 0, outputs: &[] }
     }
 
@@ -78,7 +80,7 @@ impl Parcel {
     fn parts(&self) -> Vec<&Self> {
         match &self.0 {
             Contents::Computed(inputs) => inputs.iter().collect(),
-            Contents::Frame(held) => held.iter().map(|(_, parcel)| parcel).collect(),
+            Contents::Frame(held) => held.iter().map(|(_, packed)| packed).collect(),
             Contents::Erased(_, closure) => vec![closure],
             _ => Vec::new(),
         }
@@ -93,7 +95,7 @@ impl Parcel {
 
     pub(crate) fn obstacle(&self) -> Option<&str> {
         match &self.0 {
-            Contents::Stranded(reason) => Some(reason),
+            Contents::Refused(reason) => Some(reason),
             _ => self.parts().into_iter().find_map(Self::obstacle),
         }
     }

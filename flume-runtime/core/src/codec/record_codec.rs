@@ -26,7 +26,7 @@ enum Checking {
 }
 
 /// How the records of one type are written and checked.
-pub(super) struct Treatment {
+pub(super) struct RecordCodec {
     pub(super) description: &'static Description,
     declarations: &'static Declarations,
     pub(super) layout: Layout,
@@ -40,7 +40,7 @@ pub(super) struct Treatment {
 /// One thread's layout for a type, and what it has learned of it.
 struct Usage {
     id: TypeId,
-    treatment: &'static Treatment,
+    codec: &'static RecordCodec,
     layout: &'static Layout,
     /// Whether serde is known to lose nothing of a record that is written as its layout expects.
     is_proven: bool,
@@ -91,7 +91,7 @@ fn any_part(description: &Description, test: fn(&Description) -> bool) -> bool {
     test(description) || description.parts().into_iter().any(|part| any_part(part, test))
 }
 
-impl Treatment {
+impl RecordCodec {
     /// The layout of a `T`, and whether one that follows it is known to be whole.
     #[inline]
     pub(super) fn for_writing<'de, T: Deserialize<'de>>() -> (&'static Layout, bool) {
@@ -108,11 +108,10 @@ impl Treatment {
         purpose: Purpose,
     ) -> Result<()> {
         // It is taken out while the user's code runs.
-        let (treatment, kept) = with_usage::<T, _>(|it| (it.treatment, it.inspector.take()));
-        let mut inspector = kept.unwrap_or_else(|| Box::new(treatment.inspector(purpose)));
+        let (codec, kept) = with_usage::<T, _>(|it| (it.codec, it.inspector.take()));
+        let mut inspector = kept.unwrap_or_else(|| Box::new(codec.inspector(purpose)));
         inspector.inspect(value, Some(bytes), purpose)?;
-        let is_proven =
-            treatment.is_from_libraries || treatment.is_plain && inspector.has_proven_all();
+        let is_proven = codec.is_from_libraries || codec.is_plain && inspector.has_proven_all();
         let inspector = Cell::new(Some(inspector));
         with_usage::<T, _>(|it| (it.is_proven, it.inspector) = (is_proven, inspector.take()));
         Ok(())
@@ -121,14 +120,14 @@ impl Treatment {
     fn inspector(&self, purpose: Purpose) -> Inspector {
         // Reading back takes any list to be unordered, and on a cluster it comes only after work.
         let has_list = any_part(self.description, |it| matches!(it.structure, Structure::List(_)));
-        let is_doubtful = !self.is_plain && (has_list || purpose != Purpose::Record);
-        Inspector::new(self.declarations, is_doubtful)
+        let compares_all = !self.is_plain && (has_list || purpose != Purpose::Record);
+        Inspector::new(self.declarations, compares_all)
     }
 
     /// Whether a `T` that passes the checks is sure to be whole. A small field that serde skips may
     /// pass for padding, unless there is a `==`.
     pub(super) fn hides_nothing<'de, T: Deserialize<'de>>() -> bool {
-        with_usage::<T, _>(|usage| usage.treatment.is_from_libraries)
+        with_usage::<T, _>(|usage| usage.codec.is_from_libraries)
             || Comparer::of(typeid::of::<T>()).is_some_and(|comparer| comparer.has_equality())
     }
 
@@ -138,18 +137,18 @@ impl Treatment {
         Layout::NAMED
     }
 
-    /// The treatment of a `T` that was read, if it is to be checked.
+    /// The codec of a `T` that was read, if it is to be checked.
     #[inline]
     pub(super) fn for_checking<'de, T: Deserialize<'de>>(
         is_suspect: bool,
     ) -> Option<&'static Self> {
-        let treatment = with_usage::<T, _>(|usage| usage.treatment);
-        let is_due = match treatment.checking {
+        let codec = with_usage::<T, _>(|usage| usage.codec);
+        let is_due = match codec.checking {
             Checking::Always => true,
             Checking::IfNamed => is_suspect,
             Checking::Never => false,
         };
-        is_due.then_some(treatment)
+        is_due.then_some(codec)
     }
 
     fn of(description: &'static Description, declarations: &'static Declarations) -> Self {
@@ -184,10 +183,10 @@ fn with_usage<'de, T: Deserialize<'de>, R>(act: impl Fn(&mut Usage) -> R) -> R {
 
 #[cold]
 fn begin_usage(id: TypeId, description: &'static Description, known: &'static Declarations) {
-    static TREATMENTS: Mutex<BTreeMap<TypeId, &'static Treatment>> = Mutex::new(BTreeMap::new());
-    let make = || &*Box::leak(Box::new(Treatment::of(description, known)));
-    let treatment = *lock(&TREATMENTS).entry(id).or_insert_with(make);
-    let (layout, is_proven) = (&treatment.layout, treatment.is_from_libraries);
-    let usage = Usage { id, treatment, layout, is_proven, inspector: None };
+    static CODECS: Mutex<BTreeMap<TypeId, &'static RecordCodec>> = Mutex::new(BTreeMap::new());
+    let make = || &*Box::leak(Box::new(RecordCodec::of(description, known)));
+    let codec = *lock(&CODECS).entry(id).or_insert_with(make);
+    let (layout, is_proven) = (&codec.layout, codec.is_from_libraries);
+    let usage = Usage { id, codec, layout, is_proven, inspector: None };
     USAGES.with_borrow_mut(|usages| usages.push(usage));
 }

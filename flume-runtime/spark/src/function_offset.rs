@@ -19,13 +19,13 @@ pub(crate) static THIS_BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct FunctionOffset {
     build: u64,
     /// From [`anchor`], which the loader moves together with the rest of the code.
     offset: isize,
 }
 
-impl Entry {
+impl FunctionOffset {
     pub(crate) fn at(function: *const ()) -> Result<Self> {
         let offset = function.addr().wrapping_sub(anchor().addr()).cast_signed();
         Ok(Self { build: build_id()?, offset })

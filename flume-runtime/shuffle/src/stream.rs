@@ -1,4 +1,4 @@
-//! Hands records from the stage that writes them straight to the stage that reads them.
+//! Streams records from the stage that writes them straight to the stage that reads them.
 //!
 //! A stage is a function that loops over its whole input, so it cannot be called for one batch. The
 //! reading stage therefore runs on a thread of its own beside each writing thread. The two take
@@ -16,7 +16,7 @@ use flume_core::stage::Worker;
 type Batch = (Vec<u8>, f64);
 
 /// The writer's end.
-pub(crate) struct Relay {
+pub(crate) struct StreamSender {
     /// The reading stage's other input.
     pub(crate) other_side: Dataset,
     batches: Sender<Batch>,
@@ -25,7 +25,7 @@ pub(crate) struct Relay {
 }
 
 /// The reader's end.
-pub struct Feed {
+pub struct StreamReceiver {
     /// Which of the reading stage's two inputs it stands in for.
     pub(crate) side: usize,
     batches: Receiver<Batch>,
@@ -35,17 +35,17 @@ pub struct Feed {
 
 /// The ends that one worker holds.
 #[derive(Default)]
-struct Ends {
+struct StreamEnds {
     /// Each with the number of the output that it stands in for.
-    relays: RefCell<Vec<(usize, Rc<Relay>)>>,
-    feed: OnceCell<Feed>,
+    senders: RefCell<Vec<(usize, Rc<StreamSender>)>>,
+    receiver: OnceCell<StreamReceiver>,
     tasks: Cell<Option<u64>>,
 }
 
-impl Relay {
+impl StreamSender {
     pub(crate) fn of(w: &Worker<'_>, output: usize) -> Option<Rc<Self>> {
-        let relays = w.attached::<Ends>().relays.borrow();
-        relays.iter().find(|(index, _)| *index == output).map(|(_, relay)| Rc::clone(relay))
+        let senders = w.attached::<StreamEnds>().senders.borrow();
+        senders.iter().find(|(index, _)| *index == output).map(|(_, sender)| Rc::clone(sender))
     }
 
     /// Starts the reading stage, and says whether it will take records this way.
@@ -66,7 +66,7 @@ impl Relay {
     }
 }
 
-impl Feed {
+impl StreamReceiver {
     /// Lets `w` hand the records of its output number `output` to a stage that reads them as its
     /// input number `side`. `tasks` is how many `w`'s stage has, if that is known.
     pub fn from_writer(
@@ -77,10 +77,14 @@ impl Feed {
         other_side: Dataset,
     ) -> Self {
         let ((send_batch, batches), (give_back, returned)) = (channel(), channel());
-        let relay =
-            Relay { other_side, batches: send_batch, returned, is_accepted: OnceCell::new() };
-        let ends = w.attached::<Ends>();
-        ends.relays.borrow_mut().push((output, Rc::new(relay)));
+        let sender = StreamSender {
+            other_side,
+            batches: send_batch,
+            returned,
+            is_accepted: OnceCell::new(),
+        };
+        let ends = w.attached::<StreamEnds>();
+        ends.senders.borrow_mut().push((output, Rc::new(sender)));
         ends.tasks.set(tasks);
         Self { side, batches, returned: give_back, progress: Cell::new(1.0) }
     }
@@ -93,11 +97,11 @@ impl Feed {
     /// Makes it the input of `w`. A reader accepts the offer by asking for records, and declines it
     /// by ending.
     pub fn attach_to(self, w: &Worker<'_>) {
-        w.attached::<Ends>().feed.get_or_init(|| self);
+        w.attached::<StreamEnds>().receiver.get_or_init(|| self);
     }
 
     pub(crate) fn of<'w>(w: &'w Worker<'_>) -> Option<&'w Self> {
-        w.attached::<Ends>().feed.get()
+        w.attached::<StreamEnds>().receiver.get()
     }
 
     /// Lets the writer go on, and replaces `records` with its next ones. False once it has ended.
@@ -113,11 +117,11 @@ impl Feed {
 }
 
 /// The share of its input that `w`'s stage has read, or 1 if nobody can tell. `None` if the stage
-/// has too few tasks for every thread, so that a stage that followed it would leave threads idle.
+/// has too few tasks for every thread, so that a join that it streamed to would leave threads idle.
 pub(crate) fn progress(w: &Worker<'_>) -> Option<f64> {
-    let ends = w.attached::<Ends>();
-    if let Some(feed) = ends.feed.get() {
-        return Some(feed.progress.get());
+    let ends = w.attached::<StreamEnds>();
+    if let Some(receiver) = ends.receiver.get() {
+        return Some(receiver.progress.get());
     }
     let started = w.task() + 1;
     let tasks = ends.tasks.get().unwrap_or(started);

@@ -7,14 +7,14 @@ use flume_core::codec::frame;
 
 use super::in_memory::{common_start, leading, row_at};
 use super::key::is_decisive;
-use super::order::{Question, RowOrder};
+use super::order::{RowOrder, SortRequest};
 
 /// Rows that must be compared in full wait until there are this many bytes of them, since each
 /// batch decodes the splitters again.
 const TIED_BYTES: usize = 256 << 10;
 
-/// A place is numbered as in [`Question::Place`].
-pub(super) struct Dealer<'a> {
+/// A place is numbered as in [`SortRequest::Place`].
+pub(super) struct RangePartitioner<'a> {
     order: &'a RowOrder<'a>,
     keys: Vec<&'a [u8]>,
     rows: Vec<&'a [u8]>,
@@ -28,11 +28,11 @@ pub(super) struct Dealer<'a> {
 }
 
 /// Takes a place, and bytes that start with a record of the given length.
-pub(super) trait Deal: FnMut(usize, &[u8], usize) -> Result<()> {}
+pub(super) trait PutRecord: FnMut(usize, &[u8], usize) -> Result<()> {}
 
-impl<F: FnMut(usize, &[u8], usize) -> Result<()>> Deal for F {}
+impl<F: FnMut(usize, &[u8], usize) -> Result<()>> PutRecord for F {}
 
-impl<'a> Dealer<'a> {
+impl<'a> RangePartitioner<'a> {
     /// `splitters` are keyed records, in order.
     pub(super) fn new(splitters: &'a [u8], order: &'a RowOrder<'a>, memory: usize) -> Self {
         let (mut keys, mut rows, mut at) = (Vec::new(), Vec::new(), 0);
@@ -51,37 +51,41 @@ impl<'a> Dealer<'a> {
         2 * self.keys.len() + 1
     }
 
-    /// Deals `records`, some perhaps only at a later call.
+    /// Partitions `records`, some perhaps only at a later call.
     #[inline]
-    pub(super) fn deal(&mut self, records: &[u8], deal: &mut impl Deal) -> Result<()> {
+    pub(super) fn partition(&mut self, records: &[u8], put: &mut impl PutRecord) -> Result<()> {
         let mut at = 0;
         while at < records.len() {
             let (start, end) = frame::bounds(records, at);
             let next = frame::bounds(records, end).1;
             let equal = self.equal_keys(&records[start..], end - start);
             if equal.is_empty() || is_decisive(&records[start..end]) {
-                deal(2 * equal.start + usize::from(!equal.is_empty()), &records[at..], next - at)?;
+                put(2 * equal.start + usize::from(!equal.is_empty()), &records[at..], next - at)?;
             } else {
                 self.tied.extend_from_slice(&records[at..next]);
                 self.tied_with.push(equal);
             }
             at = next;
         }
-        if self.tied.len() >= self.tied_limit { self.flush(deal) } else { Ok(()) }
+        if self.tied.len() >= self.tied_limit { self.flush(put) } else { Ok(()) }
     }
 
-    /// Deals the records that are still waiting.
-    pub(super) fn flush(&mut self, deal: &mut impl Deal) -> Result<()> {
+    /// Partitions the records that are still waiting.
+    pub(super) fn flush(&mut self, put: &mut impl PutRecord) -> Result<()> {
         let (mut rows, mut places, mut at) = (Vec::new(), Vec::new(), 0);
         for equal in self.tied_with.drain(..) {
             rows.push((row_at(&self.tied, at), equal));
             at = frame::after_pair(&self.tied, at);
         }
-        (self.order)(Question::Place { splitters: &self.rows, rows: &rows, places: &mut places })?;
+        (self.order)(SortRequest::Place {
+            splitters: &self.rows,
+            rows: &rows,
+            places: &mut places,
+        })?;
         at = 0;
         for place in places {
             let next = frame::after_pair(&self.tied, at);
-            deal(place, &self.tied[at..], next - at)?;
+            put(place, &self.tied[at..], next - at)?;
             at = next;
         }
         self.tied.clear();

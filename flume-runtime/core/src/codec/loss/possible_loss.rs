@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::comparer::Subject;
+use super::comparer::ErasedValue;
 use super::debug_text;
 use crate::codec::fault::does_not_round_trip;
 use crate::{Error, ErrorKind, Result};
@@ -20,7 +20,7 @@ pub enum Purpose {
     Checkpoint,
 }
 
-/// The later of two is the graver.
+/// In order of seriousness.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Reason {
     // These are true of too many faithful types to refuse one that cannot be compared.
@@ -38,21 +38,26 @@ pub(super) enum Reason {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Doubt {
+pub(super) struct PossibleLoss {
     pub(super) reason: Reason,
     pub(super) type_name: &'static str,
     /// Empty unless one field is to blame.
     pub(super) field: &'static str,
 }
 
-impl Doubt {
+impl PossibleLoss {
     pub(super) fn must_be_settled(&self) -> bool {
         self.reason >= Reason::OmitsField
     }
 
-    /// Compares `value` with the copy in `bytes`. Says whether that settled the doubt, and fails if
+    /// Compares `value` with the copy in `bytes`. Says whether that ruled the loss out, and fails if
     /// they differ.
-    pub(super) fn settle(&self, value: &Subject, bytes: &[u8], purpose: Purpose) -> Result<bool> {
+    pub(super) fn settle(
+        &self,
+        value: &ErasedValue,
+        bytes: &[u8],
+        purpose: Purpose,
+    ) -> Result<bool> {
         let has_equality = value.equals_itself().is_some();
         let may_print = match purpose {
             _ if self.reason == Reason::SkipsUnprintedField => false,
@@ -60,7 +65,7 @@ impl Doubt {
             // A variable may skip a secret, an atomic or a hasher, whose copy prints alike.
             Purpose::Shipping | Purpose::Checkpoint => has_equality || !self.must_be_settled(),
         };
-        let is_same = |copy: &Subject| match value.equals(copy) {
+        let is_same = |copy: &ErasedValue| match value.equals(copy) {
             Some(true) => Some(true),
             // A value that holds a NaN does not even equal itself.
             Some(false) if value.equals_itself() == Some(true) => Some(false),
@@ -93,13 +98,13 @@ impl Doubt {
     }
 }
 
-fn print_alike(value: &Subject, copy: &Subject) -> Option<bool> {
+fn print_alike(value: &ErasedValue, copy: &ErasedValue) -> Option<bool> {
     let (value, copy) = (value.debug_text()?, copy.debug_text()?);
     let is_same = value == copy || debug_text::digest(&value) == debug_text::digest(&copy);
     (!is_same || !value.contains("..") || !debug_text::is_partial(&value)).then_some(is_same)
 }
 
-impl fmt::Display for Doubt {
+impl fmt::Display for PossibleLoss {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let field = self.field;
         match self.reason {

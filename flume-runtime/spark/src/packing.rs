@@ -1,15 +1,15 @@
 //! Finds out, where a type is known, how its values can travel to a worker.
 //!
-//! Generated code calls `(&&&&&Cargo(witness)).__flume_carrier()`. Method lookup takes the first of
-//! these traits whose bounds hold, so a type that cannot travel still compiles.
+//! Generated code calls `(&&&&&PackingProbe(witness)).__flume_packing()`. Method lookup takes the
+//! first of these traits whose bounds hold, so a type that cannot travel still compiles.
 
 use std::any::type_name;
 
 use serde::de::value::BorrowedBytesDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::entry::zero_sized;
-use super::parcel::{Contents, Parcel};
+use super::function_offset::zero_sized;
+use super::packed_variable::{Contents, PackedVariable};
 use flume_core::codec::{self, Purpose};
 use flume_core::record::same_type;
 use flume_core::stage::Failure;
@@ -18,45 +18,45 @@ use flume_core::{Error, ErrorKind, Result};
 use flume_io::generated::ItemsSource;
 
 /// Unpacks a closure under its own type, and gives it as the `&dyn Fn` type `D`.
-pub(crate) type Maker<D> = fn(&'static Parcel) -> Result<D, Failure>;
+pub(crate) type Maker<D> = fn(&'static PackedVariable) -> Result<D, Failure>;
 
-/// Selects a carrier for `T`.
-pub struct Cargo<T>(pub Witness<T>);
+/// Selects how a `T` is packed.
+pub struct PackingProbe<T>(pub Witness<T>);
 
-/// The carrier of a type that serializes. What a decoded value borrows is leaked.
+/// Packs a type that serializes. What a decoded value borrows is leaked.
 pub struct Serialized<T> {
     encode: fn(&T, &mut Vec<u8>) -> Result<()>,
     decode: fn(&'static [u8]) -> Result<T>,
 }
 
-/// The carrier of any other type.
+/// Packs any other type.
 pub struct Unserialized<T>(pub(crate) Witness<T>);
 
-macro_rules! carriers {
+macro_rules! packings {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        pub trait $name<'de, Carrier> {
-            /// The carrier.
-            fn __flume_carrier(&self) -> Carrier;
+        pub trait $name<'de, Packing> {
+            /// How to pack and unpack the type.
+            fn __flume_packing(&self) -> Packing;
         }
     )*};
 }
 
-carriers! {
+packings! {
     /// A value travels as it is. This is first, so a type that is yet to be inferred stays open.
-    CarryValue;
+    PackValue;
     /// A reference travels as what it points to.
-    CarryReference;
+    PackReference;
     /// An iterator stays on the driver, and its items travel as the stage's input.
-    CarryItems;
+    PackItems;
     /// The same, for items that are references.
-    CarryBorrowedItems;
+    PackBorrowedItems;
     /// Anything else is left behind.
-    CarryNothing;
+    PackNothing;
 }
 
-impl<'de, T: Serialize + Deserialize<'de>> CarryValue<'de, Serialized<T>> for &&&&Cargo<T> {
-    fn __flume_carrier(&self) -> Serialized<T> {
+impl<'de, T: Serialize + Deserialize<'de>> PackValue<'de, Serialized<T>> for &&&&PackingProbe<T> {
+    fn __flume_packing(&self) -> Serialized<T> {
         let encode =
             |value: &T, out: &mut _| codec::put_shipped::<T, T>(value, out, Purpose::Shipping);
         Serialized { encode, ..by_value() }
@@ -73,12 +73,12 @@ fn decode<'de, T: Serialize + Deserialize<'de>>(bytes: &'de [u8]) -> Result<T> {
         .map_err(|cause: serde::de::value::Error| Error::new(ErrorKind::Data, cause))
 }
 
-impl<'de, 'a, T> CarryReference<'de, Serialized<&'a T>> for &&&Cargo<&'a T>
+impl<'de, 'a, T> PackReference<'de, Serialized<&'a T>> for &&&PackingProbe<&'a T>
 where
     T: Serialize + ?Sized,
     Box<T>: Deserialize<'de>,
 {
-    fn __flume_carrier(&self) -> Serialized<&'a T> {
+    fn __flume_packing(&self) -> Serialized<&'a T> {
         by_reference()
     }
 }
@@ -129,11 +129,11 @@ impl<S: Iterated> Iterated for Option<S> {
     }
 }
 
-impl<'de, S> CarryItems<'de, Serialized<S>> for &&Cargo<S>
+impl<'de, S> PackItems<'de, Serialized<S>> for &&PackingProbe<S>
 where
     S: Iterated<Item: Serialize + Deserialize<'de>>,
 {
-    fn __flume_carrier(&self) -> Serialized<S> {
+    fn __flume_packing(&self) -> Serialized<S> {
         Serialized {
             encode: |source, out| source.encode(by_value(), out),
             decode: |bytes| S::decode(bytes, by_value()),
@@ -141,13 +141,13 @@ where
     }
 }
 
-impl<'de, 'a, S, T> CarryBorrowedItems<'de, Serialized<S>> for &Cargo<S>
+impl<'de, 'a, S, T> PackBorrowedItems<'de, Serialized<S>> for &PackingProbe<S>
 where
     S: Iterated<Item = &'a T>,
     T: Serialize + ?Sized + 'a,
     Box<T>: Deserialize<'de>,
 {
-    fn __flume_carrier(&self) -> Serialized<S> {
+    fn __flume_packing(&self) -> Serialized<S> {
         Serialized {
             encode: |source, out| source.encode(by_reference(), out),
             decode: |bytes| S::decode(bytes, by_reference()),
@@ -163,44 +163,58 @@ fn by_value<'de, T: Serialize + Deserialize<'de>>() -> Serialized<T> {
     }
 }
 
-impl<T> CarryNothing<'_, Unserialized<T>> for Cargo<T> {
-    fn __flume_carrier(&self) -> Unserialized<T> {
+impl<T> PackNothing<'_, Unserialized<T>> for PackingProbe<T> {
+    fn __flume_packing(&self) -> Unserialized<T> {
         Unserialized(self.0)
     }
 }
 
 impl<T> Serialized<T> {
     /// Packs `value`, which the user knows as `name`.
-    pub fn pack(self, name: &str, value: &T, _inputs: Option<Vec<Parcel>>) -> Parcel {
+    pub fn pack(
+        self,
+        name: &str,
+        value: &T,
+        _inputs: Option<Vec<PackedVariable>>,
+    ) -> PackedVariable {
         let mut bytes = Vec::new();
-        Parcel(match (self.encode)(value, &mut bytes) {
+        PackedVariable(match (self.encode)(value, &mut bytes) {
             Ok(()) => Contents::Serialized(bytes.into()),
-            Err(cause) => Contents::Stranded(format!("{name}: {cause}")),
+            Err(cause) => Contents::Refused(format!("{name}: {cause}")),
         })
     }
 
     /// Unpacks the driver's value.
-    pub fn unpack(self, parcel: &'static Parcel) -> Result<T, Failure> {
-        let Contents::Serialized(bytes) = &parcel.0 else { return Err(mispacked::<T>()) };
+    pub fn unpack(self, packed: &'static PackedVariable) -> Result<T, Failure> {
+        let Contents::Serialized(bytes) = &packed.0 else { return Err(mispacked::<T>()) };
         (self.decode)(bytes).map_err(Failure::of)
     }
 
     /// Unpacks the driver's value. `_computed` is `None`, and only lends it its type.
-    pub fn choose(self, parcel: &'static Parcel, _computed: Option<T>) -> Result<T, Failure> {
-        self.unpack(parcel)
+    pub fn choose(
+        self,
+        packed: &'static PackedVariable,
+        _computed: Option<T>,
+    ) -> Result<T, Failure> {
+        self.unpack(packed)
     }
 }
 
 impl<T> Unserialized<T> {
     /// Packs the `inputs` of the variable's `let`, if it has one that a worker can run.
-    pub fn pack(self, name: &str, value: &T, inputs: Option<Vec<Parcel>>) -> Parcel {
+    pub fn pack(
+        self,
+        name: &str,
+        value: &T,
+        inputs: Option<Vec<PackedVariable>>,
+    ) -> PackedVariable {
         if let Some(state) = codec::process_state_of(value) {
-            return Parcel::tied(name, state);
+            return PackedVariable::tied(name, state);
         }
-        Parcel(match inputs {
+        PackedVariable(match inputs {
             Some(inputs) => Contents::Computed(inputs),
             None if size_of::<T>() == 0 => Contents::ZeroSized,
-            None => Contents::Stranded(format!(
+            None => Contents::Refused(format!(
                 "{name} (`{}`) does not serialize. Derive `Serialize` and `Deserialize` for it, or \
                  make it in the job by an immutable `let` from variables that do, which each worker \
                  then runs",
@@ -210,13 +224,13 @@ impl<T> Unserialized<T> {
     }
 
     /// Unpacks a value that has no bytes, or a `&dyn Fn` of one.
-    pub fn unpack(self, parcel: &'static Parcel) -> Result<T, Failure> {
-        if let Contents::Erased(make, closure) = &parcel.0 {
+    pub fn unpack(self, packed: &'static PackedVariable) -> Result<T, Failure> {
+        if let Contents::Erased(make, closure) = &packed.0 {
             let address = make.address().map_err(Failure::of)?;
             // SAFETY: the driver is this same build, and gave the maker of this variable's type.
             return unsafe { std::mem::transmute::<*const (), Maker<T>>(address) }(closure);
         }
-        if matches!(parcel.0, Contents::ZeroSized) && size_of::<T>() == 0 {
+        if matches!(packed.0, Contents::ZeroSized) && size_of::<T>() == 0 {
             // SAFETY: the driver packed a value of this type, of which this is the worker's copy.
             return Ok(unsafe { zero_sized() });
         }
@@ -224,7 +238,11 @@ impl<T> Unserialized<T> {
     }
 
     /// Takes the value that the worker computed. It is no `T` if a closure is part of it.
-    pub fn choose<R>(self, _parcel: &'static Parcel, computed: Option<R>) -> Result<R, Failure> {
+    pub fn choose<R>(
+        self,
+        _parcel: &'static PackedVariable,
+        computed: Option<R>,
+    ) -> Result<R, Failure> {
         computed.ok_or_else(mispacked::<T>)
     }
 }
@@ -238,7 +256,7 @@ fn mispacked<T>() -> Failure {
 
 #[cfg(test)]
 #[allow(dead_code, reason = "what serde skips is not read")]
-#[allow(clippy::needless_borrow, reason = "the references select the carrier")]
+#[allow(clippy::needless_borrow, reason = "the references select the packing")]
 mod tests {
     use std::collections::HashMap;
     use std::hash::RandomState;
@@ -251,13 +269,17 @@ mod tests {
     macro_rules! pack {
         ($value:expr) => {{
             let value = &$value;
-            (&&&&&Cargo(Witness::of(value))).__flume_carrier().pack("`x`", value, Some(Vec::new()))
+            (&&&&&PackingProbe(Witness::of(value))).__flume_packing().pack(
+                "`x`",
+                value,
+                Some(Vec::new()),
+            )
         }};
     }
 
     #[track_caller]
-    fn assert_stranded(parcel: Parcel, phrase: &str) {
-        let obstacle = parcel.obstacle().expect("it is refused");
+    fn assert_refused(packed: PackedVariable, phrase: &str) {
+        let obstacle = packed.obstacle().expect("it is refused");
         assert!(obstacle.starts_with("`x`") && obstacle.contains(phrase), "{obstacle}");
     }
 
@@ -268,12 +290,12 @@ mod tests {
         #[derive(Debug)]
         struct Hasher(RandomState);
         codec::offer_debug::<Hasher>();
-        assert_stranded(pack!(&AtomicU64::new(0)), "its own `Atomic");
-        assert_stranded(pack!(Arc::new(Mutex::new(0))), "its own `Mutex`");
-        assert_stranded(pack!(RwLock::new(0)), "its own `RwLock`");
-        assert_stranded(pack!(&[Counters(Vec::new())][..]), "its own `Atomic");
-        assert_stranded(pack!(RandomState::new()), "its own `RandomState`");
-        assert_stranded(pack!(Hasher(RandomState::new())), "its own `RandomState`");
+        assert_refused(pack!(&AtomicU64::new(0)), "its own `Atomic");
+        assert_refused(pack!(Arc::new(Mutex::new(0))), "its own `Mutex`");
+        assert_refused(pack!(RwLock::new(0)), "its own `RwLock`");
+        assert_refused(pack!(&[Counters(Vec::new())][..]), "its own `Atomic");
+        assert_refused(pack!(RandomState::new()), "its own `RandomState`");
+        assert_refused(pack!(Hasher(RandomState::new())), "its own `RandomState`");
         assert_eq!(pack!(HashMap::from([(1, 2)])).obstacle(), None);
     }
 
@@ -288,9 +310,9 @@ mod tests {
         codec::offer_copy::<Printed>();
         codec::offer_debug::<Printed>();
         assert_eq!(pack!(&Equal(1, 0)).obstacle(), None);
-        assert_stranded(pack!(&Equal(1, 50)), "differs from its copy");
-        assert_stranded(pack!(vec![Equal(1, 0), Equal(1, 50)]), "differs from its copy");
-        assert_stranded(pack!(Printed(1, AtomicU64::new(0))), "Derive `PartialEq`");
+        assert_refused(pack!(&Equal(1, 50)), "differs from its copy");
+        assert_refused(pack!(vec![Equal(1, 0), Equal(1, 50)]), "differs from its copy");
+        assert_refused(pack!(Printed(1, AtomicU64::new(0))), "Derive `PartialEq`");
     }
 
     #[test]
@@ -301,8 +323,8 @@ mod tests {
             most: u64,
         }
         let arrives = |most| {
-            let parcel = Box::leak(Box::new(pack!(Limit { most })));
-            by_value::<Limit>().unpack(parcel).is_ok()
+            let packed = Box::leak(Box::new(pack!(Limit { most })));
+            by_value::<Limit>().unpack(packed).is_ok()
         };
         assert!(arrives(0) && !arrives(50));
     }
