@@ -158,8 +158,9 @@ fn the_error_of_a_try_map_is_the_source_of_the_jobs() {
 
     let folder = Folder::new();
     let input = folder.path("in.txt");
-    let job = pipeline! { read_lines(&input).try_map(|line| Err::<u8, _>(Refused(line))).len() };
+    let job =
+        pipeline! { read_lines(&input).try_map(|line| Err::<u8, _>(line.escape_debug())).len() };
     let error = job.run().unwrap_err();
     assert!(error.source().is_none(), "the line that it borrowed is gone");
-    assert_mentions(error, &["is refused"]);
+    assert_mentions(error, &["try_map"]);
 }

@@ -1,7 +1,5 @@
 //! The error type that `?` converts to in a job's own code.
 
-use std::any::type_name;
-use std::error::Error as StdError;
 use std::fmt::Display;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -34,9 +32,8 @@ impl<E: Display> From<E> for Failure {
 ///
 /// An error need only be `Display`, so how to keep it depends on its type. Method lookup decides
 /// that in a call of `choose`, which follows the closure's body, when the type has been inferred.
-/// It tries this type and then each that it derefs to.
-pub struct Conversion<E, How>(UnlessAnError<E, How>);
-pub struct UnlessAnError<E, How>(UnlessBoxable<E, How>);
+/// It tries this type and then the one that it derefs to.
+pub struct Conversion<E, How>(UnlessBoxable<E, How>);
 pub struct UnlessBoxable<E, How>(PhantomData<fn(E) -> How>);
 
 /// Makes a source of an error, if it can.
@@ -44,18 +41,17 @@ pub trait Keep<E> {
     fn keep(error: E) -> Option<BoxError>;
 }
 
-pub struct IfOwned;
 pub struct Boxed;
 pub struct NotKept;
 
 impl<E, How> Conversion<E, How> {
-    pub const NEW: Self = Self(UnlessAnError(UnlessBoxable(PhantomData)));
+    pub const NEW: Self = Self(UnlessBoxable(PhantomData));
 
     #[inline(always)]
     pub fn apply<T>(&self, result: Result<T, E>) -> Result<T, Failure>
     where
         E: Display,
-        How: Keep<E>,
+        How: Keep<E>, // If the error borrows, add `.map_err(|error| error.to_string())`.
     {
         result.map_err(fail::<E, How>)
     }
@@ -67,11 +63,7 @@ fn fail<E: Display, How: Keep<E>>(cause: E) -> Failure {
     Failure(How::keep(cause).into_iter().fold(error, Error::caused_by))
 }
 
-impl<E: StdError + Send + Sync> Conversion<E, IfOwned> {
-    pub fn choose(&self) {}
-}
-
-impl<E: Into<BoxError>> UnlessAnError<E, Boxed> {
+impl<E: Into<BoxError>> Conversion<E, Boxed> {
     pub fn choose(&self) {}
 }
 
@@ -80,14 +72,6 @@ impl<E> UnlessBoxable<E, NotKept> {
 }
 
 impl<E, How> Deref for Conversion<E, How> {
-    type Target = UnlessAnError<E, How>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<E, How> Deref for UnlessAnError<E, How> {
     type Target = UnlessBoxable<E, How>;
 
     fn deref(&self) -> &Self::Target {
@@ -95,17 +79,8 @@ impl<E, How> Deref for UnlessAnError<E, How> {
     }
 }
 
-// Method lookup ignores lifetimes, so a `'static` bound here would not pass over an error that
-// borrows from its record. It would refuse to compile it.
-impl<E: StdError + Send + Sync> Keep<E> for IfOwned {
-    fn keep(error: E) -> Option<BoxError> {
-        type Borrowing<'a> = Box<dyn StdError + Send + Sync + 'a>;
-        // SAFETY: a type that has no lifetime in it is `'static`, and nothing else is changed.
-        let extend = |error| unsafe { std::mem::transmute::<Borrowing<'_>, BoxError>(error) };
-        has_no_lifetime::<E>().then(|| extend(Box::new(error)))
-    }
-}
-
+// Method lookup ignores lifetimes, so a `std::error::Error` that borrows does not compile.
+// rustc then shows the bound of `Conversion::apply`, with its advice.
 impl<E: Into<BoxError>> Keep<E> for Boxed {
     fn keep(error: E) -> Option<BoxError> {
         Some(error.into())
@@ -118,15 +93,9 @@ impl<E> Keep<E> for NotKept {
     }
 }
 
-/// A name shows a lifetime as `'_`, except that of a reference, a trait object or a closure.
-fn has_no_lifetime<T>() -> bool {
-    let names_show_lifetimes = type_name::<std::str::Chars<'_>>().contains('\'');
-    let name = type_name::<T>();
-    names_show_lifetimes && !name.contains(['\'', '&', '{']) && !name.contains("dyn ")
-}
-
 #[cfg(test)]
 mod tests {
+    use std::error::Error as StdError;
     use std::fmt::{self, Debug};
     use std::num::ParseIntError;
 
@@ -163,20 +132,9 @@ mod tests {
     }
 
     #[test]
-    fn an_error_that_borrows_or_only_displays_leaves_its_message() {
-        let line = String::from("a line");
-        let object: Box<dyn Debug + Send + Sync + '_> = Box::new(&line);
-        let errors = [
-            converted!(Holding(line.as_str())),
-            converted!(Holding(line.chars())),
-            converted!(Holding(object)),
-            converted!(&Holding(0)),
-            converted!(Holding(std::rc::Rc::new(0))),
-        ];
+    fn an_error_that_cannot_be_boxed_leaves_its_message() {
+        let line = String::from("held");
+        let errors = [converted!(line.escape_debug()), converted!(Holding(std::rc::Rc::new(0)))];
         assert!(errors.iter().all(|error| error.source().is_none() && error.to_string() == "held"));
-        fn is_passed_over<T>(_: T) -> bool {
-            !has_no_lifetime::<T>()
-        }
-        assert!(is_passed_over(|| line.len()));
     }
 }
