@@ -1,5 +1,7 @@
 //! Outputs that are far larger than memory, or have more files than may be open.
 
+#![allow(unsafe_code)]
+
 use std::fs;
 
 use flume_runtime::{Options, pipeline};

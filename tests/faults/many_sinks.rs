@@ -1,5 +1,7 @@
 //! Jobs with a sink in a loop.
 
+#![allow(unsafe_code)]
+
 use std::cell::Cell;
 use std::ffi::c_char;
 

@@ -1,5 +1,7 @@
 //! New data is open to nobody whom the old output was closed to, during a run or after it.
 
+#![allow(unsafe_code)]
+
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};

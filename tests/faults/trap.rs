@@ -1,5 +1,7 @@
 //! Replaces the calls that change files, for this test binary, so that a chosen one can fail.
 
+#![allow(unsafe_code)]
+
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::{Arc, Mutex};
 

@@ -1,5 +1,7 @@
 //! Counts what a job allocates. The counts are the whole process's, so such a test runs alone.
 
+#![allow(unsafe_code)]
+
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::process::Command;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

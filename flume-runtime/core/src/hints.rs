@@ -1,5 +1,7 @@
 //! Advice to the processor, the allocator and the kernel. None of it changes a result.
 
+#![allow(unsafe_code)]
+
 /// How many rows before its use to prefetch an item. The processor drops most of a longer burst.
 pub const AHEAD: usize = 32;
 
@@ -107,6 +109,18 @@ mod tests {
         let status = std::fs::read_to_string("/proc/thread-self/stat").unwrap();
         let after_name = status.rsplit_once(") ").unwrap().1;
         after_name.split(' ').nth(7).unwrap().parse().unwrap()
+    }
+
+    #[test]
+    fn advice_changes_no_contents() {
+        let expected: Vec<u64> = (0..1 << 20).collect();
+        let mut items = expected.clone();
+        prefer_huge_pages(&mut items);
+        reserve_for_random_use(&mut items, 1 << 21);
+        for index in [0, items.len(), usize::MAX] {
+            Prefetcher::of(&items).prefetch(index);
+        }
+        assert!(items == expected);
     }
 
     #[test]

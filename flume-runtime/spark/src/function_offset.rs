@@ -5,7 +5,6 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::ptr::NonNull;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -38,14 +37,6 @@ impl FunctionOffset {
         }
         Ok(anchor().wrapping_byte_offset(self.offset))
     }
-}
-
-/// # Safety
-///
-/// `T` has no bytes, and the driver had a value of it.
-pub(crate) unsafe fn zero_sized<T>() -> T {
-    // SAFETY: any aligned address holds a value that has no bytes.
-    unsafe { NonNull::dangling().read() }
 }
 
 /// Read from a static, because a function may have a different address in each codegen unit.

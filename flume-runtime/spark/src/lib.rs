@@ -16,6 +16,7 @@ mod packed_variable;
 mod packing;
 mod pipe;
 mod remote;
+mod same_build;
 mod session;
 mod slots;
 mod submit;

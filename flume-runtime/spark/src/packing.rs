@@ -8,7 +8,6 @@ use std::any::type_name;
 use serde::de::value::BorrowedBytesDeserializer;
 use serde::{Deserialize, Serialize};
 
-use super::function_offset::zero_sized;
 use super::packed_variable::{Contents, PackedVariable};
 use flume_core::codec::{self, Purpose};
 use flume_core::record::same_type;
@@ -223,20 +222,6 @@ impl<T> Unserialized<T> {
         })
     }
 
-    /// Unpacks a value that has no bytes, or a `&dyn Fn` of one.
-    pub fn unpack(self, packed: &'static PackedVariable) -> Result<T, Failure> {
-        if let Contents::Erased(make, closure) = &packed.0 {
-            let address = make.address().map_err(Failure::of)?;
-            // SAFETY: the driver is this same build, and gave the maker of this variable's type.
-            return unsafe { std::mem::transmute::<*const (), Maker<T>>(address) }(closure);
-        }
-        if matches!(packed.0, Contents::ZeroSized) && size_of::<T>() == 0 {
-            // SAFETY: the driver packed a value of this type, of which this is the worker's copy.
-            return Ok(unsafe { zero_sized() });
-        }
-        Err(mispacked::<T>())
-    }
-
     /// Takes the value that the worker computed. It is no `T` if a closure is part of it.
     pub fn choose<R>(
         self,
@@ -248,7 +233,7 @@ impl<T> Unserialized<T> {
 }
 
 /// A `let` is computed again only a few steps back from the closure that uses it.
-fn mispacked<T>() -> Failure {
+pub(crate) fn mispacked<T>() -> Failure {
     let name = type_name::<T>();
     let advice = "make it in one `let`, from variables that serialize";
     Failure::of(Error::new(ErrorKind::Config, format!("a worker cannot make a `{name}`; {advice}")))

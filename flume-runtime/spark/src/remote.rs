@@ -1,8 +1,7 @@
-//! What generated code has in a worker process, and how the driver names that code.
+//! What generated code has in a worker process.
 
 use std::any::{Any, type_name};
 
-use super::function_offset::{FunctionOffset, zero_sized};
 use super::packed_variable::{Contents, PackedVariable};
 use flume_core::stage::{Failure, Worker};
 use flume_core::transform::Frame;
@@ -61,33 +60,4 @@ impl<'a> Remote<'a> {
         self.frame.put(index, ty, *value, |_, _| {});
         Ok(())
     }
-}
-
-type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
-
-impl FunctionOffset {
-    pub(crate) fn of<F>(_closure: F) -> Result<Self>
-    where
-        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
-    {
-        if size_of::<F>() != 0 {
-            let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        Self::at(call::<F> as *const ())
-    }
-
-    /// For an entry that came from [`Self::of`].
-    pub(crate) fn resolve(self) -> Result<Function> {
-        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
-        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
-    }
-}
-
-fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
-    remote: &mut Remote<'_>,
-) -> Result<(), Failure> {
-    // SAFETY: `FunctionOffset::of` was given a value of `F`, and found that it has no bytes.
-    let closure: F = unsafe { zero_sized() };
-    closure(remote)
 }

@@ -5,6 +5,7 @@ use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visi
 
 use super::fault::Fault;
 use super::out::owned_text;
+use super::utf8;
 use super::{frame, known, tag};
 use crate::record::{self, DateOrDecimal, ROW_NAME, Row};
 
@@ -89,7 +90,7 @@ impl<'de> Deserializer<'de> {
             [tag::LONG_TEXT] => frame::take(&mut self.rest),
             [short] => self.rest.split_off(..usize::from(short - tag::TEXT)),
         };
-        bytes.and_then(frame::text).ok_or_else(damaged)
+        bytes.and_then(utf8::text).ok_or_else(damaged)
     }
 
     #[inline]

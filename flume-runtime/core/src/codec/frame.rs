@@ -137,17 +137,6 @@ pub fn same_bytes(a: &[u8], b: &[u8]) -> bool {
     }
 }
 
-/// Checks UTF-8. Most strings here are short, and `from_utf8` is slow to start.
-#[inline]
-pub fn text(bytes: &[u8]) -> Option<&str> {
-    if bytes.is_ascii() {
-        // SAFETY: ASCII is valid UTF-8.
-        Some(unsafe { str::from_utf8_unchecked(bytes) })
-    } else {
-        str::from_utf8(bytes).ok()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -183,13 +172,6 @@ mod tests {
                 other[at] = 8;
                 assert!(!same_bytes(&bytes, &other));
             }
-        }
-    }
-
-    #[test]
-    fn text_agrees_with_the_standard_check() {
-        for bytes in [&b""[..], b"plain", "caf\u{e9}".as_bytes(), b"caf\xe9", b"\x80"] {
-            assert_eq!(text(bytes), str::from_utf8(bytes).ok());
         }
     }
 }

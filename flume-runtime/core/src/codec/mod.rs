@@ -22,6 +22,7 @@ mod shipping;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod utf8;
 mod variables;
 pub mod wire;
 

@@ -4,6 +4,8 @@
 //! So a record with no opaque part is measured first, and then written through a cursor that stays
 //! in a register.
 
+#![allow(unsafe_code)]
+
 use std::alloc::{self, Layout};
 use std::mem::MaybeUninit;
 

@@ -2,6 +2,8 @@
 //!
 //! Once inlined, each test of a type is a constant, so the branches that do not apply cost nothing.
 
+#![allow(unsafe_code)]
+
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, transmute_copy};
 

@@ -1,5 +1,7 @@
 //! A value whose type only the transform that made it can name.
 
+#![allow(unsafe_code)]
+
 use std::any::{Any, TypeId};
 
 use crate::types::Witness;

@@ -1,5 +1,7 @@
 //! `from_iter`: an iterator that the workers take turns to draw from.
 
+#![allow(unsafe_code)]
+
 mod pace;
 pub(crate) mod shipped;
 

@@ -1,5 +1,7 @@
 //! Strings that stay in the pages they came from. All of the reader's `unsafe` is here.
 
+#![allow(unsafe_code)]
+
 use bytes::Bytes;
 use parquet::errors::Result;
 

@@ -1,5 +1,7 @@
 //! A reused buffer of whole records, checked to be UTF-8.
 
+#![allow(unsafe_code)]
+
 use std::io;
 use std::ops::Range;
 

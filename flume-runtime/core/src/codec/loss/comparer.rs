@@ -2,6 +2,8 @@
 //!
 //! Generated code offers each of them where rustc can see that the type has it.
 
+#![allow(unsafe_code)]
+
 use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug};
@@ -165,18 +167,42 @@ impl ErasedValue<'_> {
     }
 
     /// What `look` says of the copy that `bytes` hold, if the type can be read.
-    ///
-    /// # Safety
-    ///
-    /// `bytes` must never be freed, unless the type can be read from input of any lifetime.
-    pub(super) unsafe fn look_at_copy<R>(
+    pub(super) fn look_at_copy<R>(
         &self,
         bytes: &[u8],
+        is_record: bool,
         look: impl Fn(&ErasedValue<'_>) -> Option<R>,
     ) -> Result<Option<R>> {
         let (Some(with_copy), mut seen) = (self.offers.with_copy, None) else { return Ok(None) };
-        // SAFETY: a type that can keep its input demands that to be `'static`.
+        let bytes = if is_record { bytes } else { bytes.to_vec().leak() };
+        // SAFETY: a record's type is read from blocks that are freed, so it keeps nothing of them.
+        // Other bytes were leaked.
         unsafe { with_copy(bytes, &mut |value| seen = look(&ErasedValue { value, ..*self })) }?;
         Ok(seen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn erased_calls_give_what_typed_ones_do() {
+        #[derive(Debug, PartialEq, serde::Serialize, Deserialize)]
+        struct Name(String);
+        offer_equality::<Name>();
+        offer_debug::<Name>();
+        offer_copy::<Name>();
+        let [owned, borrowed] = ids_of::<Name>().map(|id| Comparer::of(id).unwrap());
+        let names = ["Ada", "Bo"].map(|name| Name(name.to_owned()));
+        for (one, other) in [(&names[0], &names[0]), (&names[0], &names[1])] {
+            let (reference, mut bytes) = (&one, Vec::new());
+            crate::codec::serialize(other, &mut bytes).unwrap();
+            for value in [owned.of_value(&one), borrowed.of_value(&reference)] {
+                assert_eq!(value.debug_text(), Some(format!("{one:?}")));
+                let is_same = value.look_at_copy(&bytes, true, |copy| value.equals(copy));
+                assert_eq!(is_same.unwrap(), Some(one == other));
+            }
+        }
     }
 }

@@ -75,9 +75,7 @@ impl PossibleLoss {
         if !has_equality && !may_print {
             return Ok(false);
         }
-        let bytes = if purpose == Purpose::Record { bytes } else { bytes.to_vec().leak() };
-        // SAFETY: a record's type is read from blocks that are freed. Other bytes were leaked.
-        match unsafe { value.look_at_copy(bytes, is_same) }? {
+        match value.look_at_copy(bytes, purpose == Purpose::Record, is_same)? {
             Some(false) => {
                 let how = format_args!("a value differs from its copy, and {self}");
                 Err(does_not_round_trip(self.type_name, how))

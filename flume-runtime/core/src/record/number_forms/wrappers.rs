@@ -4,6 +4,8 @@
 //! Serde shows only the wrapper and the rounded float, so the digits are looked for in the wrapper's
 //! own bytes. They count only if they are a valid `Decimal` that rounds to that very float.
 
+#![allow(unsafe_code)]
+
 use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::mem::MaybeUninit;

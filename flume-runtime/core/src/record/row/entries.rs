@@ -1,5 +1,7 @@
 //! A row as any serde format sees it: a map from names to values.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 
 use serde::de::{self, DeserializeSeed, IntoDeserializer, MapAccess, SeqAccess, Visitor};

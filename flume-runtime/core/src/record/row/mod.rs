@@ -1,5 +1,7 @@
 //! Records whose columns are known only at run time.
 
+#![allow(unsafe_code)]
+
 mod builder;
 mod columns;
 mod draft;

@@ -1,5 +1,7 @@
 //! The bytes that a row keeps a value as.
 
+#![allow(unsafe_code)]
+
 use super::Value;
 
 /// A run of values. It holds only bytes that `Value::put` wrote or that passed `check_next`, so its

@@ -1,5 +1,7 @@
 //! The system calls that make outputs durable and swap them in.
 
+#![allow(unsafe_code)]
+
 pub(super) mod mounts;
 
 use std::fs::{self, DirBuilder, File};

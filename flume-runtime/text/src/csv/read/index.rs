@@ -4,6 +4,8 @@
 //! any quote that opens in mid-field, as in `5" nail`, has been taken out of the mask.
 //! Parity cannot follow escapes or comments, so a batch that has one is read a byte at a time.
 
+#![allow(unsafe_code)]
+
 use memchr::memchr2;
 
 use crate::blocks::{State, Syntax};

@@ -1,5 +1,7 @@
 //! Scans and unescapes JSON strings.
 
+#![allow(unsafe_code)]
+
 /// The index of the first quote, backslash or control character, or 16 if there is none.
 #[cfg(target_arch = "x86_64")]
 #[inline(always)]
