@@ -128,7 +128,7 @@ impl Program {
                 Driver::Let { init, .. } => init.code().into_iter().collect(),
                 Driver::Splitters { order, .. } => order.code(),
                 Driver::Value { aggregation, .. } => aggregation.aggregator.code(),
-                Driver::Step { call, .. } => self.calls[*call].code(),
+                Driver::Part { call, .. } => self.calls[*call].code(),
                 Driver::Infer(fact) => self.code_in(fact),
                 Driver::Statement(_) | Driver::Declare { .. } | Driver::Assign { .. } => Vec::new(),
             },
@@ -177,24 +177,6 @@ impl Program {
         matches!(self.init_of(variable), Some(Init::Limit(_)))
     }
 
-    /// The variables that `code` captures, and those behind any that is made again for it.
-    pub fn captured_by(&self, code: &Code) -> Vec<VarId> {
-        let direct = code.captures.iter().chain(&code.through_macros);
-        let mut found: Vec<VarId> = direct.map(|capture| capture.variable).collect();
-        let mut next = 0;
-        while let Some(&variable) = found.get(next) {
-            next += 1;
-            for capture in
-                self.variables[variable].recomputed.iter().flat_map(|code| &code.captures)
-            {
-                if !found.contains(&capture.variable) {
-                    found.push(capture.variable);
-                }
-            }
-        }
-        found
-    }
-
     /// `op`, and the operators in the regions that it holds.
     pub fn with_nested(&self, op: OpId) -> Vec<OpId> {
         let mut ops = vec![op];
@@ -215,7 +197,7 @@ impl Program {
         let mut variables = Vec::new();
         for op in self.with_nested(op).into_iter().map(|op| &self.ops[op]) {
             for code in self.code_of(&op.work) {
-                let captured = self.captured_by(code);
+                let captured = code.all_captured(&self.variables);
                 let copies = self.snapshots.iter().filter(|snapshot| {
                     captured.contains(&snapshot.variable) && code.at < snapshot.for_code_before
                 });
@@ -230,7 +212,7 @@ impl Program {
                         self.variables[variable]
                             .recomputed
                             .iter()
-                            .flat_map(|c| self.captured_by(c)),
+                            .flat_map(|c| c.all_captured(&self.variables)),
                     );
                 }
             }
@@ -254,7 +236,7 @@ impl Program {
             },
             Work::Part { call, part } => match &self.part(*call, *part).role {
                 Role::Reader(datasets) => self.calls[*call].datasets(datasets),
-                Role::Step | Role::Inert | Role::Entry(_) | Role::Source(_) => Vec::new(),
+                Role::Driver | Role::Inert | Role::Entry(_) | Role::Source(_) => Vec::new(),
             },
             Work::Element(_) | Work::Write(_) | Work::Flatten | Work::Driver(_) => Vec::new(),
         }
@@ -288,7 +270,7 @@ impl Program {
                     datasets.push(*dataset)
                 }
                 Driver::Assign { to, from } => datasets.extend(from.iter().chain([to])),
-                Driver::Step { call, part, .. } => {
+                Driver::Part { call, part, .. } => {
                     datasets.extend(self.calls[*call].datasets(&self.part(*call, *part).writes))
                 }
                 Driver::Statement(_)

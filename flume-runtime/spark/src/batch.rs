@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use super::application::Reply;
 use super::messages::{self, Assignment, Summary};
+use super::packed_stage::PackedStage;
 use super::session::Session;
-use super::shipment::Shipment;
 use super::slots::{Division, Id, SlotMap};
 use super::tasks;
 use broadcast::Broadcaster;
@@ -48,9 +48,9 @@ impl<'s, 'a> Batch<'s, 'a> {
         session: &'s mut Session,
         run: &'s Run,
         stages: Vec<Stage<'a>>,
-        shipments: Vec<Shipment>,
+        packed_stages: Vec<PackedStage>,
     ) -> Self {
-        let waiting = Waiting::list(&run.context, &session.catalog, stages, shipments);
+        let waiting = Waiting::list(&run.context, &session.catalog, stages, packed_stages);
         Self { session, run, waiting, running: BTreeMap::new() }
     }
 
@@ -77,18 +77,26 @@ impl<'s, 'a> Batch<'s, 'a> {
         self.session.size_of(&waiting.stage.input)
     }
 
-    /// Small inputs go first, so that a join's small side can be broadcast to its large one.
+    fn estimated_output(&self, stage: &Stage<'_>, input_bytes: u64) -> u64 {
+        self.run.context.monitor.plan.estimated_output(stage.id, input_bytes)
+    }
+
+    /// Small outputs go first, so that a join's small side can be broadcast to its large one.
     fn next_to_launch(&self) -> Option<usize> {
         let ready = self.waiting.iter().filter(|(_, waiting)| self.is_ready(waiting));
-        ready.min_by_key(|(_, waiting)| self.size_of(waiting)).map(|(&key, _)| key)
+        ready
+            .min_by_key(|(_, waiting)| self.estimated_output(&waiting.stage, self.size_of(waiting)))
+            .map(|(&key, _)| key)
     }
 
     fn is_ready(&self, waiting: &Waiting<'_>) -> bool {
-        let (running, bytes) = (|| self.running.values(), self.size_of(waiting));
+        let running = || self.running.values();
+        let bytes = self.estimated_output(&waiting.stage, self.size_of(waiting));
         let must_wait_for_limit =
             waiting.draws_on_a_limit() && running().any(|other| other.is_single);
-        let may_gain_a_broadcast =
-            running().any(|other| other.bytes < bytes / 2) && self.lacks_other_sides(waiting);
+        let is_small =
+            |other: &Running<'_>| self.estimated_output(&other.stage, other.bytes) < bytes / 2;
+        let may_gain_a_broadcast = running().any(is_small) && self.lacks_other_sides(waiting);
         let inputs = waiting.stage.input_datasets();
         let has_input = !inputs.iter().any(|input| self.is_being_written(input));
         has_input && !must_wait_for_limit && !may_gain_a_broadcast
@@ -126,11 +134,11 @@ impl<'s, 'a> Batch<'s, 'a> {
             session.divide(context, &next.stage, is_single)?;
         let mut broadcaster =
             Broadcaster::new(session, context, &next.stage, &self.waiting, &whole, bytes);
-        let step = broadcaster.step(&next)?;
+        let code = broadcaster.code(&next)?;
         let Broadcaster { outputs, broadcasts, .. } = broadcaster;
         let (part, meter, stage) = (session.next_id(), Arc::default(), next.stage);
         let assignment = Assignment {
-            step,
+            code,
             part,
             slot_map: SlotMap { division, tasks: selections.len() as u32 },
             reads,
@@ -176,7 +184,7 @@ impl<'s, 'a> Batch<'s, 'a> {
 
     fn finish(&mut self, running: Running<'_>) -> Result<()> {
         let Running { stage, assignment, lineage, meter, mut summaries, .. } = running;
-        let Assignment { part, slot_map, ref step, ref outputs, .. } = assignment;
+        let Assignment { part, slot_map, ref code, ref outputs, .. } = assignment;
         summaries.sort_unstable_by_key(|summary| summary.task);
         assert!(summaries.iter().map(|s| s.task).eq(0..slot_map.tasks), "a task reports once");
         meter.estimate(0);
@@ -185,7 +193,8 @@ impl<'s, 'a> Batch<'s, 'a> {
                 .attached::<Outputs>()
                 .accept(assignment.rank(summary.task), &summary.manifest)?;
             meter.add(&summary.metrics);
-            for (limit, left) in messages::limits(&step.parcels).into_iter().zip(&summary.limits) {
+            for (limit, left) in messages::limits(&code.variables).into_iter().zip(&summary.limits)
+            {
                 limit.lower_to(left);
             }
         }

@@ -1,9 +1,8 @@
-//! What generated code has in a worker process, and how the driver names that code.
+//! What generated code has in a worker process.
 
 use std::any::{Any, type_name};
 
-use super::entry::{Entry, zero_sized};
-use super::parcel::{Contents, Parcel};
+use super::packed_variable::{Contents, PackedVariable};
 use flume_core::stage::{Failure, Worker};
 use flume_core::transform::Frame;
 use flume_core::types::Witness;
@@ -14,20 +13,20 @@ type RunTask<'a> = dyn Fn(&dyn Fn(&Worker<'_>)) + 'a;
 
 /// What generated code has in a worker: the variables, and the task to run with them.
 pub struct Remote<'a> {
-    parcels: &'static [Parcel],
+    variables: &'static [PackedVariable],
     frame: Frame,
     run: &'a RunTask<'a>,
 }
 
 impl<'a> Remote<'a> {
-    pub(crate) fn new(parcels: &'static [Parcel], run: &'a RunTask<'a>) -> Self {
-        Self { parcels, frame: Frame::default(), run }
+    pub(crate) fn new(variables: &'static [PackedVariable], run: &'a RunTask<'a>) -> Self {
+        Self { variables, frame: Frame::default(), run }
     }
 
     /// The variable at `index`.
     #[must_use]
-    pub fn parcel(&self, index: usize) -> &'static Parcel {
-        &self.parcels[index]
+    pub fn variable(&self, index: usize) -> &'static PackedVariable {
+        &self.variables[index]
     }
 
     /// Runs the task.
@@ -36,11 +35,11 @@ impl<'a> Remote<'a> {
     }
 
     /// Unpacks a transform's variables.
-    pub fn frame(&self, parcel: &'static Parcel) -> Result<Frame, Failure> {
+    pub fn frame(&self, packed: &'static PackedVariable) -> Result<Frame, Failure> {
         let mut inner = Remote::new(&[], self.run);
-        if let Contents::Frame(held) = &parcel.0 {
-            for (restore, parcel) in held {
-                inner.parcels = std::slice::from_ref(parcel);
+        if let Contents::Frame(held) = &packed.0 {
+            for (restore, packed) in held {
+                inner.variables = std::slice::from_ref(packed);
                 restore.resolve().map_err(Failure::of)?(&mut inner)?;
             }
         }
@@ -61,33 +60,4 @@ impl<'a> Remote<'a> {
         self.frame.put(index, ty, *value, |_, _| {});
         Ok(())
     }
-}
-
-type Function = fn(&mut Remote<'_>) -> Result<(), Failure>;
-
-impl Entry {
-    pub(crate) fn of<F>(_closure: F) -> Result<Self>
-    where
-        F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy,
-    {
-        if size_of::<F>() != 0 {
-            let message = "it uses a variable that `pipeline!` cannot see, as inside a macro";
-            return Err(Error::new(ErrorKind::Config, message));
-        }
-        Self::at(call::<F> as *const ())
-    }
-
-    /// For an entry that came from [`Self::of`].
-    pub(crate) fn resolve(self) -> Result<Function> {
-        // SAFETY: the driver is this same build, and there `of` took the offset of a `Function`.
-        Ok(unsafe { std::mem::transmute::<*const (), Function>(self.address()?) })
-    }
-}
-
-fn call<F: Fn(&mut Remote<'_>) -> Result<(), Failure> + Copy>(
-    remote: &mut Remote<'_>,
-) -> Result<(), Failure> {
-    // SAFETY: `Entry::of` was given a value of `F`, and found that it has no bytes.
-    let closure: F = unsafe { zero_sized() };
-    closure(remote)
 }

@@ -5,7 +5,6 @@
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::ptr::NonNull;
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -19,13 +18,13 @@ pub(crate) static THIS_BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Entry {
+pub(crate) struct FunctionOffset {
     build: u64,
     /// From [`anchor`], which the loader moves together with the rest of the code.
     offset: isize,
 }
 
-impl Entry {
+impl FunctionOffset {
     pub(crate) fn at(function: *const ()) -> Result<Self> {
         let offset = function.addr().wrapping_sub(anchor().addr()).cast_signed();
         Ok(Self { build: build_id()?, offset })
@@ -38,14 +37,6 @@ impl Entry {
         }
         Ok(anchor().wrapping_byte_offset(self.offset))
     }
-}
-
-/// # Safety
-///
-/// `T` has no bytes, and the driver had a value of it.
-pub(crate) unsafe fn zero_sized<T>() -> T {
-    // SAFETY: any aligned address holds a value that has no bytes.
-    unsafe { NonNull::dangling().read() }
 }
 
 /// Read from a static, because a function may have a different address in each codegen unit.
