@@ -4,6 +4,8 @@ use std::fmt::Debug;
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use flume_runtime::{Row, pipeline};
+use parquet::basic::ConvertedType;
+use parquet::file::reader::{FileReader, SerializedFileReader};
 use rust_decimal::Decimal;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -193,4 +195,27 @@ fn a_declared_column_reads_a_csv_cell_as_a_field_would() {
     assert_eq!(format!("{row:?}"), r#"{"n": 7, "price": 1.5, "day": 2024-03-05}"#);
     assert_fails(convert("7;1.500;05/03/2024"), "does not fit the column `price`");
     assert_fails(convert("1,23E+11;1;05/03/2024"), "does not fit the column `n`");
+}
+
+#[test]
+fn an_output_with_no_rows_has_its_sources_columns_after_a_map_and_a_shuffle() {
+    let folder = Folder::new();
+    let [(_, csv), (_, jsonl), (_, parquet), _] = files(&folder, "v", "smallint", "7");
+    let outputs = ["1.csv", "2.csv", "3.csv", "4.parquet"].map(|name| folder.path(name));
+    pipeline! {
+        read_csv::<Row>(&csv).filter(|_| false).map(|row| row).write_csv(&outputs[0]);
+        read_jsonl::<Row>(&jsonl).filter(|_| false).distinct().write_csv(&outputs[1]);
+        let none = read_parquet::<Row>(&parquet).filter(|_| false);
+        let latest = none.key_by(|row| row.len()).reduce_by_key(|_, later| later).values();
+        latest.write_csv(&outputs[2]);
+        latest.write_parquet(&outputs[3]);
+    }
+    .run()
+    .unwrap();
+    for output in &outputs[..3] {
+        assert_eq!(std::fs::read_to_string(output).unwrap(), "v\n", "{output}");
+    }
+    let file = SerializedFileReader::try_from(outputs[3].as_str()).unwrap();
+    let column = file.metadata().file_metadata().schema_descr().column(0);
+    assert_eq!((column.name(), column.converted_type()), ("v", ConvertedType::INT_16));
 }

@@ -5,7 +5,8 @@ use quote::{quote, quote_spanned};
 
 use super::{Emitter, Form, dead, number, numbered, witness};
 use crate::program::{
-    Driver, Init, RegionId, Root, SinkKind, Statement, Ty, VarId, Work, Yield, while_borrowed,
+    Driver, Init, Lineage, RegionId, Root, SinkKind, Statement, Ty, VarId, Work, Yield,
+    while_borrowed,
 };
 use crate::syntax::fill;
 use flume_plan::Step;
@@ -211,11 +212,13 @@ impl Emitter<'_> {
                 let filter = self.listing_filter(variable, span);
                 quote_spanned!(span=> #builder #filter.open(__run, #id #(, #record)*)?)
             }
-            Init::Sink(builder, kind, record, sources) => {
+            Init::Sink(builder, kind, record, Lineage { sources, is_changed }) => {
                 let (mut builder, record) = (self.paste(builder), witness(*record, span));
                 if matches!(kind, SinkKind::Csv(_) | SinkKind::Parquet) && !sources.is_empty() {
                     let sources = sources.iter().map(|&source| self.label(Some(source)));
-                    builder.extend(quote_spanned!(span=> .records_from(&[#(#sources),*])));
+                    let description =
+                        quote_spanned!(span=> __flume::Probe(#record).__flume_description());
+                    builder.extend(quote_spanned!(span=> .rows_from(&[#(#sources),*], #is_changed, #description)));
                 }
                 let fields = quote_spanned!(span=> __flume::Probe(#record).__flume_fields());
                 match (kind, self.form) {

@@ -7,8 +7,9 @@ use syn::{Expr, ExprMethodCall};
 use super::Lowering;
 use super::arguments::{Written, check_arguments};
 use super::meaning::{Collection, Meaning};
+use crate::program::Lineage;
 use crate::syntax::names::Scope;
-use crate::syntax::operators::{Kind, Operator, Value};
+use crate::syntax::operators::{Joining, Kind, Operator, Value};
 use crate::syntax::{
     advice, bare, callee, chain, expression, generated, imports, name_of, operators, options,
     path_text,
@@ -211,7 +212,10 @@ impl Lowering<'_> {
             Kind::Sink(kind) => self.sink(kind, &written, input, calls),
             Kind::Source(_) => unreachable!("a source is no method"),
         };
-        meaning.keep_sources(if operator.kind.keeps_elements() { &input.sources } else { &[] });
+        let is_changed = input.lineage.is_changed || !operator.kind.keeps_elements();
+        let mixes = matches!(operator.kind, Kind::Joining(it) if !matches!(it, Joining::Semi | Joining::Anti));
+        let sources = if mixes { Vec::new() } else { input.lineage.sources.clone() };
+        meaning.descend(&Lineage { sources, is_changed });
         meaning
     }
 

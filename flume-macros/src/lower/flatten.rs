@@ -1,13 +1,12 @@
 //! The `flatten` that the user writes.
 
-use std::collections::BTreeSet;
-
 use flume_plan::description::Primitive;
 use proc_macro2::Span;
 use syn::Expr;
 
 use super::Lowering;
 use super::meaning::{Collection, Meaning};
+use crate::program::Lineage;
 use crate::syntax::bare;
 
 impl Lowering<'_> {
@@ -38,12 +37,10 @@ impl Lowering<'_> {
             span,
             &inputs.iter().collect::<Vec<_>>(),
         );
-        let are_unchanged = inputs.iter().all(|input| !input.sources.is_empty());
-        let sources = inputs.iter().filter(|_| are_unchanged).flat_map(|input| &input.sources);
-        let sources = Vec::from_iter(BTreeSet::from_iter(sources.copied()));
+        let lineage = Lineage::of_all(inputs.iter().map(|input| &input.lineage));
         let inputs: Vec<Collection> =
             inputs.iter().map(|input| self.graph.bring_here(input, span)).collect();
-        let output = Collection { ordered: false, sources, ..self.graph.flatten(&inputs, site) };
+        let output = Collection { ordered: false, lineage, ..self.graph.flatten(&inputs, site) };
         Meaning::Collection(self.outputs.watch(output, span))
     }
 }

@@ -4,7 +4,7 @@ use flume_plan::description::Label;
 use flume_plan::graph::Port;
 use syn::Expr;
 
-use crate::program::{RegionId, Ty, VarId};
+use crate::program::{Lineage, RegionId, Ty, VarId};
 
 flume_plan::ids! {
     /// A collection variable that a loop or an arm assigns.
@@ -38,8 +38,7 @@ pub struct Collection {
     pub aligned: Alignment,
     /// Whether its elements are known to hold `Values`.
     pub holds_groups: bool,
-    /// The sources whose records it holds as they were read. Empty if any may have been changed.
-    pub sources: Vec<Label>,
+    pub lineage: Lineage,
     /// The operators that made it, or else the transform's input that it is.
     pub labels: Vec<Label>,
     pub ports: Vec<usize>,
@@ -48,11 +47,11 @@ pub struct Collection {
 }
 
 impl Meaning {
-    /// Says that its collections hold some of the records of `sources`, unchanged.
-    pub fn keep_sources(&mut self, sources: &[Label]) {
+    /// Gives its collections a lineage.
+    pub fn descend(&mut self, lineage: &Lineage) {
         match self {
-            Self::Collection(collection) => collection.sources = sources.to_vec(),
-            Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.keep_sources(sources)),
+            Self::Collection(collection) => collection.lineage = lineage.clone(),
+            Self::Tuple(parts) => parts.iter_mut().for_each(|part| part.descend(lineage)),
             _ => {}
         }
     }

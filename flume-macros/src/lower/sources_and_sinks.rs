@@ -12,7 +12,7 @@ use super::graph::Site;
 use super::literal_paths::Access;
 use super::meaning::{Collection, Meaning};
 use super::recognizer::has_closure;
-use crate::program::{Element, Fact, Init, Root, SinkKind, Skips, Work, Write};
+use crate::program::{Element, Fact, Init, Lineage, Root, SinkKind, Skips, Work, Write};
 use crate::syntax::operators::{ELEMENT, Kind, Sink, Source};
 use crate::syntax::options::Effect;
 use crate::syntax::{bare, expression, generated, options};
@@ -87,7 +87,10 @@ impl Lowering<'_> {
         } else {
             vec![output]
         };
-        outputs[0].sources.extend(site.label.filter(|_| deserializes && !with_file));
+        outputs[0].lineage = Lineage {
+            sources: Vec::from_iter(site.label.filter(|_| deserializes)),
+            is_changed: with_file,
+        };
         self.outputs.watch_all(outputs, span)
     }
 
@@ -124,7 +127,7 @@ impl Lowering<'_> {
         let partition =
             partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
         let sink = self.graph.evaluated_at(site, builder.expr, |builder| {
-            Init::Sink(builder, kind, input.ty, input.sources.clone())
+            Init::Sink(builder, kind, input.ty, input.lineage.clone())
         });
         let op = self.graph.write(
             Write::Sink { sink, partition, ordered: input.ordered },

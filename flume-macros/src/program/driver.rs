@@ -81,7 +81,7 @@ pub enum Init {
     /// A builder, and the record type if opening it needs that.
     Source(Code, Option<Ty>),
     /// With the sources whose records it gets unchanged.
-    Sink(Code, SinkKind, Ty, Vec<Label>),
+    Sink(Code, SinkKind, Ty, Lineage),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -170,4 +170,22 @@ pub enum Passed {
     Inline(Code),
     /// A reference to the `Option` that holds it.
     Given(Code),
+}
+
+/// The file sources that a collection's elements come from. An output with no `Row`s gets their columns.
+#[derive(Clone, Default)]
+pub struct Lineage {
+    /// Empty if some elements come from elsewhere, or from both sides of a join.
+    pub sources: Vec<Label>,
+    /// Whether a closure has made new elements of them.
+    pub is_changed: bool,
+}
+
+impl Lineage {
+    pub fn of_all<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let are_known = parts.clone().all(|part| !part.sources.is_empty());
+        let sources = parts.clone().filter(|_| are_known).flat_map(|part| &part.sources);
+        let sources = Vec::from_iter(std::collections::BTreeSet::from_iter(sources.copied()));
+        Self { sources, is_changed: parts.into_iter().any(|part| part.is_changed) }
+    }
 }

@@ -44,10 +44,12 @@ impl Request {
         let (known, mut all) = (run.attached::<Sources>().schemas.borrow(), Schema::default());
         let schemas: Option<Vec<_>> = self.sources.iter().map(|it| known.get(it)).collect();
         schemas.into_iter().flatten().for_each(|schema| all.merge(schema.clone()));
-        if self.changes_rows {
-            all.metadata = None;
+        match (self.changes_rows, self.appends) {
+            (false, _) => all,
+            // A table must not get a file with columns that its rows might not have had.
+            (true, true) => Schema::default(),
+            (true, false) => Schema::of_file(all.columns, BTreeMap::new()),
         }
-        all
     }
 
     /// The columns of the rows that the job has read and that the sink replaces.

@@ -5,7 +5,7 @@ use proc_macro2::Span;
 
 use super::{GraphBuilder, Site};
 use crate::lower::meaning::Collection;
-use crate::program::{Crossing, Element, Fact, Ty, Work};
+use crate::program::{Crossing, Element, Fact, Lineage, Ty, Work};
 
 impl GraphBuilder {
     /// Merges collections of this region, whichever arms they come from.
@@ -67,7 +67,7 @@ impl GraphBuilder {
             ordered,
             labels,
             ports,
-            sources: Vec::new(),
+            lineage: Lineage::default(),
             watched: None,
             ..inputs[0].clone()
         };

@@ -4,7 +4,7 @@ use flume_plan::graph::{Kind, OpId, Port};
 
 use super::{GraphBuilder, Site};
 use crate::lower::meaning::{Alignment, Collection};
-use crate::program::{Element, Fact, Root, Ty, Work, Write};
+use crate::program::{Element, Fact, Lineage, Root, Ty, Work, Write};
 
 impl GraphBuilder {
     /// Adds an operator that records pass through, and returns its outputs, which are like `input`.
@@ -76,7 +76,7 @@ impl GraphBuilder {
                 ordered,
                 aligned: None,
                 holds_groups: false,
-                sources: Vec::new(),
+                lineage: Lineage::default(),
                 labels,
                 ports,
                 watched: None,

@@ -96,7 +96,8 @@ macro_rules! ordered {
 
 ordered! {
     bool: |flag| Number(Value::Bool(*flag));
-    i8, i16, i32, i64, u8, u16, u32: |number| Number(Value::Int(i64::from(*number)));
+    i64: |number| Number(Value::Int(*number));
+    i8, i16, i32, u8, u16, u32: |number| Number(Value::Int(i64::from(*number)));
     isize: |number| Number(Value::Int(*number as i64));
     u64: |number| Number(Value::UInt(*number));
     usize: |number| Number(Value::UInt(*number as u64));

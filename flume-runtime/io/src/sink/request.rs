@@ -175,24 +175,18 @@ impl Request {
 #[macro_export]
 macro_rules! sink_options {
     () => {
-        /// Says that the sink gets the records of these sources, unchanged.
+        /// Says that the sink's records, if they are `Row`s, come from those of these sources.
         #[must_use]
-        pub fn records_from(mut self, sources: &[u32]) -> Self {
-            self.request.sources = sources.to_vec();
-            self
-        }
-
-        /// Says that the sink's records, if they are `Row`s, are made from those of these sources.
-        #[must_use]
-        pub fn records_made_from(
+        pub fn rows_from(
             mut self,
             sources: &[u32],
+            are_changed: bool,
             record: Option<&flume_core::record::Description>,
         ) -> Self {
-            self.request.changes_rows = true;
-            let is_row =
-                record.is_some_and(|it| it.structure == flume_core::record::Structure::Row);
-            self.records_from(if is_row { sources } else { &[] })
+            if record.is_some_and(|it| it.structure == flume_core::record::Structure::Row) {
+                (self.request.sources, self.request.changes_rows) = (sources.to_vec(), are_changed);
+            }
+            self
         }
 
         /// Writes one folder for each name that is given to `write_to`.
