@@ -264,7 +264,7 @@ macro_rules! sink_options {
             self
         }
 
-        /// Takes a [`Compression`](crate::Compression) or its name.
+        /// Takes a `Compression` or its name.
         #[must_use]
         pub fn compress(mut self, compression: impl AsRef<str>) -> Self {
             self.request.compression = Some(compression.as_ref().to_owned());
