@@ -72,14 +72,14 @@ pub struct Bound<'f> {
 #[derive(Debug)]
 #[allow(missing_docs, reason = "the messages say what each part is")]
 pub enum BindError {
-    Ambiguous { field: String, columns: [String; 2] },
+    Ambiguous { field: String, columns: [String; 2], places: [usize; 2] },
     NearMiss { field: String, column: String },
 }
 
 impl fmt::Display for BindError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ambiguous { field, columns: [one, other] } => {
+            Self::Ambiguous { field, columns: [one, other], .. } => {
                 write!(f, "the columns `{one}` and `{other}` could both be `{field}`; rename one")
             }
             Self::NearMiss { field, column } => write!(
@@ -110,8 +110,9 @@ pub fn bind<'f>(
             continue;
         };
         if let Some(first) = bound[owners[at]].replace(Bound { name: names[at], column }) {
-            let columns = [columns[first.column], own].map(str::to_owned);
-            return Err(BindError::Ambiguous { field: first.name.to_owned(), columns });
+            let (field, places) = (first.name.to_owned(), [first.column, column]);
+            let columns = places.map(|at| columns[at].to_owned());
+            return Err(BindError::Ambiguous { field, columns, places });
         }
     }
     for (bound, names) in bound.iter_mut().zip(&fields).filter(|(bound, _)| bound.is_none()) {

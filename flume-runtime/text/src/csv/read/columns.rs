@@ -78,8 +78,12 @@ impl Columns {
         let names = Vec::from_iter(heads.iter().map(|head| head.key.as_str()));
         let folders = Vec::from_iter(folders.iter().map(|folder| folder.name.as_str()));
         let found = bind(fields, &names, &folders).map_err(|error| match error {
-            BindError::Ambiguous { .. } => {
-                format!("{error}, or name them all with `.skip_rows(..).header([..])`")
+            BindError::Ambiguous { field, places, .. } => {
+                let [one, other] = places.map(|at| heads[at].columns.start + 1);
+                format!(
+                    "columns {one} and {other} could both be `{field}`; rename one, or name them \
+                     all with `.skip_rows(..).header([..])`"
+                )
             }
             BindError::NearMiss { .. } => error.to_string(),
         })?;
