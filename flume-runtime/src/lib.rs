@@ -54,6 +54,7 @@
 //! | [Recipes](manual::recipes) | clap, tokio, SQLite, batched calls, pivot and upsert |
 //! | [Migrating](manual::migrating) | the names in Beam, Spark and `Iterator` beside ours |
 //! | [Formats](manual::formats), [Parquet](manual::parquet), [Outputs](manual::outputs), [Tables](manual::tables) | reading and writing files, here and on S3 |
+//! | [Your own formats](manual::own_formats) | `read_with` and `write_with`, with recipes for WARC, tar, TFRecord, XML, Avro and Arrow |
 //! | [Failures and the commit](manual::commit) | errors, and what an output holds after a failure |
 //! | [Running](manual::running), [Clusters](manual::clusters) | options, memory, resuming, and Spark |
 //!
@@ -62,6 +63,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `parquet` | `read_parquet` and `write_parquet` |
+//! | `xz`, `bzip2` | those compressions |
 //! | `s3` | `s3://` paths |
 //! | `spark` | the Spark runner |
 
@@ -87,7 +89,7 @@ pub use cancel::CancelHandle;
 pub use flume_core::record::Row;
 pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped};
 #[doc(inline)]
-pub use flume_io::{Compression, Reject, Sink, Source};
+pub use flume_io::{Compression, Format, Reject, Sink, Source};
 #[doc(inline)]
 pub use flume_shuffle::Values;
 pub use job::{Job, JobBody, Outcome};

@@ -14,6 +14,7 @@ pages!(
     migrating,
     formats,
     parquet,
+    own_formats,
     outputs,
     tables,
     commit,

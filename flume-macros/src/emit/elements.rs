@@ -161,8 +161,8 @@ impl StageEmitter<'_, '_> {
                 let send = |this: &mut Self, output: usize, value: TokenStream| {
                     let local = local_witness(this.emitter.program.ops[op].outputs[output], span);
                     let body = this.send(port(output), next.clone());
-                    let enter = &enters[output];
-                    quote_spanned!(span=> { #local match __local.pass(#value) { #name => { #enter #body } } })
+                    let (enter, end) = (&enters[output], this.end_of_stream(node));
+                    quote_spanned!(span=> { #local match __local.pass(#value) { #name => { #enter #body } } #end })
                 };
                 let closure = paste_emits(self, |this| this.emitter, function, emitters, send);
                 RecordCode::Whole(

@@ -1,7 +1,7 @@
 //! The loop over a stage's records.
 
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
 use super::routing::Record;
@@ -151,9 +151,13 @@ impl<'p> StageEmitter<'_, 'p> {
             Reader { arguments, ..plain(quote_spanned!(span=> { #(#compared)* #open })) }
         };
         match root {
-            Root::Source { source, with_file, with_rejects, .. } => {
+            Root::Source { source, with_file, with_rejects, record_start, .. } => {
                 let source = self.emitter.paste(source);
-                let filters = self.reader_filters(&id, span);
+                let mut filters = self.reader_filters(&id, span).into_token_stream();
+                if let Some(test) = record_start {
+                    let test = self.emitter.paste(test);
+                    filters.extend(quote_spanned!(span=> .record_start(#test)));
+                }
                 let mut reader = plain(quote_spanned!(span=> (#source).reader(__w) #filters));
                 if *with_rejects {
                     reader.method = "next_or_reject";

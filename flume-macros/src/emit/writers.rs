@@ -7,7 +7,7 @@ use super::routing::Record;
 use super::shuffles::{lent_wire, read_back};
 use super::stage::{StageEmitter, blamed};
 use super::{Emitter, checked, comparisons, key_wire, number, tie, wire, witness};
-use crate::program::{Dataset, OrderBy, Root, Side, View, Work, Write};
+use crate::program::{Dataset, Encoding, OrderBy, Root, Side, View, Work, Write};
 use flume_plan::graph::OpId;
 
 /// A collector's constructor, what `add` takes after the worker, and what comes before `finish`.
@@ -172,23 +172,24 @@ impl StageEmitter<'_, '_> {
                     quote_spanned!(span=> #value, #aggregator),
                 )
             }
-            Write::Sink { sink, partition, ordered } => {
+            Write::Sink { sink, partition, encoding, ordered } => {
                 let sink = self.emitter.paste(sink);
-                let create = quote_spanned!(span=> (#sink).writer(__w, #ordered));
+                let (compared, encoder) = match encoding {
+                    Encoding::Sink => (None, None),
+                    Encoding::Closure(code) => (None, Some(self.emitter.paste(code))),
+                    Encoding::Codec => {
+                        (operator.input.map(|ty| comparisons::of_type(ty, span)), None)
+                    }
+                };
+                let create = quote_spanned!(span=> { #compared (#sink).writer(__w, #ordered) });
+                let encoder = encoder.iter();
+                let record = quote_spanned!(span=> &#place #(, #encoder)*);
                 let Some(partition) = partition else {
-                    return Collector {
-                        method: "write",
-                        ..plain(create, quote_spanned!(span=> &#place))
-                    };
+                    return Collector { method: "write", ..plain(create, record) };
                 };
                 let partition = self.emitter.paste(partition);
-                Collector {
-                    method: "write_to",
-                    ..plain(
-                        create,
-                        quote_spanned!(span=> &__flume::call(#id, &#place, #partition), &#place),
-                    )
-                }
+                let add = quote_spanned!(span=> &__flume::call(#id, &#place, #partition), #record);
+                Collector { method: "write_to", ..plain(create, add) }
             }
             Write::Output { .. } => plain(none(), none()),
         }

@@ -34,6 +34,7 @@ pub fn scans(program: &Program) -> Vec<Scan> {
                 with_file,
                 with_rejects,
                 skips,
+                ..
             }) = &op.work
                 && *skips != Skips::Nothing
             {

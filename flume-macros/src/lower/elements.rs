@@ -166,7 +166,9 @@ impl Lowering<'_> {
                 )),
                 0.1,
             ),
-            P::ParallelDo => return self.parallel_do(site, &input, written.arguments[0]),
+            P::ParallelDo => {
+                return self.parallel_do("parallel_do", site, &input, written.arguments[0]);
+            }
             P::SizeRatio => unreachable!("it adds no operator"),
         };
         let outputs = if matches!(kind, P::Partition | P::SplitResults) { 2 } else { 1 };
@@ -205,7 +207,13 @@ impl Lowering<'_> {
         self.graph.evaluated(expression(value), init)
     }
 
-    fn parallel_do(&mut self, site: Site, input: &Collection, argument: &Expr) -> Meaning {
+    pub(super) fn parallel_do(
+        &mut self,
+        operator: &str,
+        site: Site,
+        input: &Collection,
+        argument: &Expr,
+    ) -> Meaning {
         // The closure form is what lets `emit` be pasted, so a function is called from one.
         let argument = match bare(argument) {
             path @ Expr::Path(_) => expression(
@@ -221,7 +229,7 @@ impl Lowering<'_> {
             }
         };
         let errors = self.errors.count();
-        let mut function = self.function(&argument, Some(("parallel_do", Parameter::Emitting)));
+        let mut function = self.function(&argument, Some((operator, Parameter::Emitting)));
         let Expr::Closure(closure) = &mut function.expr else { return Meaning::Mistake };
         let mut emitters = Vec::new();
         let mut sites = Vec::new();

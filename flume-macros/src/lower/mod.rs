@@ -29,6 +29,7 @@ mod literal_paths;
 mod meaning;
 mod outline;
 mod outputs;
+mod own_formats;
 mod plain_rust;
 mod recognizer;
 mod recomputed_lets;

@@ -12,7 +12,7 @@ use super::graph::Site;
 use super::literal_paths::Access;
 use super::meaning::{Collection, Meaning};
 use super::recognizer::has_closure;
-use crate::program::{Element, Fact, Init, Lineage, Root, SinkKind, Skips, Work, Write};
+use crate::program::{Element, Encoding, Fact, Init, Lineage, Root, SinkKind, Skips, Work, Write};
 use crate::syntax::operators::{ELEMENT, Kind, Sink, Source};
 use crate::syntax::options::Effect;
 use crate::syntax::{bare, expression, generated, options};
@@ -42,6 +42,7 @@ impl Lowering<'_> {
             Source::Flatten => return self.flatten_call(span, written.arguments[0]),
             Source::Lines => ("Lines", true, false, Skips::Nothing),
             Source::Files => ("Files", true, false, Skips::Nothing),
+            Source::With => ("Streams", true, false, Skips::Nothing),
             Source::Csv => ("Csv", true, true, Skips::Partitions),
             Source::Jsonl => ("Jsonl", true, true, Skips::Partitions),
             Source::Parquet => ("Parquet", true, true, Skips::Rows),
@@ -73,15 +74,31 @@ impl Lowering<'_> {
             [Effect::WithFile, Effect::WithRejects].map(|effect| builder.with(effect).is_some());
 
         let site = self.site_of(written, Primitive::Source, &[]);
+        let record_start = builder.with(Effect::RecordStart);
+        let record_start = record_start
+            .map(|call| self.function(&call.args[0], Some(("record_start", options::LINE))));
         let source =
             self.graph.evaluated_at(site, builder.expr, |builder| Init::Source(builder, record));
-        let root = Work::Root(Root::Source { source, record, with_file, with_rejects, skips });
+        let is_streamed = kind == Source::With;
+        let root = Work::Root(Root::Source {
+            source,
+            record,
+            with_file,
+            with_rejects,
+            skips,
+            record_start,
+            is_streamed,
+        });
+        let own_site = if is_streamed { site.middle() } else { site };
         let ty = self.graph.types.add();
         let output = Collection {
             ordered: true,
-            ..self.graph.add_with_one_output(root, site, None, ty, record.as_slice())
+            ..self.graph.add_with_one_output(root, own_site, None, ty, record.as_slice())
         };
         self.graph.regions.node(output.port.node).repeatable = is_file;
+        if is_streamed {
+            return self.parser(site, &output, written.arguments[1]);
+        }
         let mut outputs = if with_rejects {
             self.graph.apply(Element::SplitResults, Site::hidden(span), &output, 2)
         } else {
@@ -104,6 +121,7 @@ impl Lowering<'_> {
         self.outputs.has_any = true;
         let (builder, kind) = match sink {
             Sink::Lines => ("LinesSink", SinkKind::Lines),
+            Sink::With | Sink::Format => ("BytesSink", SinkKind::Lines),
             Sink::Jsonl => ("JsonlSink", SinkKind::Jsonl),
             Sink::Csv => ("CsvSink", SinkKind::Csv(self.graph.shape(input.ty, written.span))),
             Sink::Parquet => ("ParquetSink", SinkKind::Parquet),
@@ -126,11 +144,21 @@ impl Lowering<'_> {
         let partition = builder.with(Effect::PartitionBy);
         let partition =
             partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
-        let sink = self.graph.evaluated_at(site, builder.expr, |builder| {
+        let (mut builder, span) = (builder.expr, generated(written.span));
+        let encoding = match sink {
+            Sink::With => Encoding::Closure(self.encoder(written)),
+            Sink::Format => {
+                let format = self.format(written.arguments[1]);
+                builder = expression(quote_spanned!(span=> (#builder).in_format(#format)));
+                Encoding::Codec
+            }
+            _ => Encoding::Sink,
+        };
+        let sink = self.graph.evaluated_at(site, builder, |builder| {
             Init::Sink(builder, kind, input.ty, input.lineage.clone())
         });
         let op = self.graph.write(
-            Write::Sink { sink, partition, ordered: input.ordered },
+            Write::Sink { sink, partition, encoding, ordered: input.ordered },
             site,
             input,
             &[],
@@ -192,6 +220,9 @@ impl Lowering<'_> {
             effects.push((effect, call));
             match effect {
                 Effect::WithFile | Effect::WithRejects => {}
+                Effect::RecordStart => {
+                    chain.extend(quote_spanned!(generated(method.span())=> .by_record_start()))
+                }
                 Effect::PartitionBy => {
                     chain.extend(quote_spanned!(generated(method.span())=> .partitioned()))
                 }

@@ -31,6 +31,10 @@ pub enum Root {
         with_file: bool,
         with_rejects: bool,
         skips: Skips,
+        /// The test of `.record_start(..)`.
+        record_start: Option<Code>,
+        /// Whether its records are open files, which the parser of `read_with` follows.
+        is_streamed: bool,
     },
     Load(Dataset),
     Groups {
@@ -176,6 +180,15 @@ impl Element {
     }
 }
 
+/// Who turns a sink's records into bytes.
+pub enum Encoding {
+    Sink,
+    /// The closure of `write_with`.
+    Closure(Code),
+    /// The codec, until a `Format` gets them.
+    Codec,
+}
+
 pub enum Write {
     /// With `whole`, the element is the key and the value is `()`.
     Shuffle {
@@ -213,6 +226,7 @@ pub enum Write {
     Sink {
         sink: Code,
         partition: Option<Code>,
+        encoding: Encoding,
         ordered: bool,
     },
     /// A transform's result, by its position.

@@ -59,7 +59,9 @@ impl Call {
 impl Root {
     fn code(&self) -> Vec<&Code> {
         match self {
-            Self::Source { source, .. } => vec![source],
+            Self::Source { source, record_start, .. } => {
+                record_start.iter().chain([source]).collect()
+            }
             Self::Sorted(_, _, order) => order.code(),
             Self::Load(_)
             | Self::Groups { .. }
@@ -95,7 +97,11 @@ impl Write {
             Self::DropRepeats { key, .. } => vec![key],
             Self::Stash { order, .. } => order.code(),
             Self::Ranges { splitters, order, .. } => [vec![splitters], order.code()].concat(),
-            Self::Sink { sink, partition, .. } => partition.iter().chain([sink]).collect(),
+            Self::Sink { sink, partition, encoding, .. } => {
+                let encoder =
+                    if let super::Encoding::Closure(code) = encoding { Some(code) } else { None };
+                partition.iter().chain(encoder).chain([sink]).collect()
+            }
             Self::Shuffle { .. } | Self::Store(_) | Self::Spread(..) | Self::Output { .. } => {
                 Vec::new()
             }

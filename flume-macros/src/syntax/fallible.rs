@@ -96,7 +96,9 @@ impl Exits {
             Expr::Match(branch) => {
                 branch.arms.iter_mut().for_each(|arm| self.result(&mut arm.body))
             }
-            Expr::Macro(_) | Expr::Return(_) | Expr::Loop(_) => {}
+            Expr::Macro(call)
+                if !call.mac.path.is_ident("write") && !call.mac.path.is_ident("writeln") => {}
+            Expr::Return(_) | Expr::Loop(_) => {}
             Expr::Call(call) if takes_any_error(call) => {}
             _ => {
                 self.typed = true;

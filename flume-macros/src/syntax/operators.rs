@@ -21,6 +21,7 @@ pub const TWO: Parameter = Closure(&["a", "b"]);
 const VALUE: Parameter = Closure(&["value"]);
 const WITH_STATE: Parameter = Closure(&["state", "x"]);
 const PATHS: Parameter = Plain("paths");
+pub const PARSER: Parameter = Closure(&["path", "input", "emit"]);
 const PATH: Parameter = Plain("path");
 const OTHER: Parameter = Plain("other");
 const N: Parameter = Plain("n");
@@ -73,6 +74,7 @@ operators! {
         Jsonl: read_jsonl(PATHS),
         Parquet: read_parquet(PATHS),
         Files: read_files(PATHS),
+        With: read_with(PATHS, PARSER),
         Iterator: from_iter(Plain("items")),
         Custom: read(Plain("source")),
         Flatten: flatten(Plain("[a, b]")),
@@ -151,6 +153,8 @@ operators! {
         Csv: write_csv(PATH),
         Jsonl: write_jsonl(PATH),
         Parquet: write_parquet(PATH),
+        With: write_with(PATH, Closure(&["out", "record"])),
+        Format: write_format(PATH, Plain("format")),
         Custom: write(Plain("sink")),
     }
 }

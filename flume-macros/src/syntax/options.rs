@@ -18,6 +18,7 @@ pub enum Effect {
     WithFile,
     WithRejects,
     PartitionBy,
+    RecordStart,
     /// Passes it on, and lets the job read the path that it writes.
     Updates,
 }
@@ -28,19 +29,23 @@ pub struct Setting {
     pub effect: Effect,
 }
 
+pub const LINE: Parameter = Parameter::Closure(&["line"]);
+
 type Owners = &'static [Kind];
 
 const READ_LINES: Owners = &[Kind::Source(Source::Lines)];
 const READ_CSV: Owners = &[Kind::Source(Source::Csv)];
 const READ_JSONL: Owners = &[Kind::Source(Source::Jsonl)];
 const READ_PARQUET: Owners = &[Kind::Source(Source::Parquet)];
-const READ_FILES: Owners = &[Kind::Source(Source::Files)];
+const READ_FILES: Owners = &[Kind::Source(Source::Files), Kind::Source(Source::With)];
 const READ_TEXT: Owners = &[READ_LINES[0], READ_CSV[0], READ_JSONL[0]];
 const WRITE_LINES: Owners = &[Kind::Sink(Sink::Lines)];
 const WRITE_CSV: Owners = &[Kind::Sink(Sink::Csv)];
 const WRITE_JSONL: Owners = &[Kind::Sink(Sink::Jsonl)];
 const WRITE_PARQUET: Owners = &[Kind::Sink(Sink::Parquet)];
-const WRITE: Owners = &[WRITE_LINES[0], WRITE_CSV[0], WRITE_JSONL[0], WRITE_PARQUET[0]];
+const WRITE_OWN: Owners = &[Kind::Sink(Sink::With), Kind::Sink(Sink::Format)];
+const WRITE: Owners =
+    &[WRITE_LINES[0], WRITE_CSV[0], WRITE_JSONL[0], WRITE_PARQUET[0], WRITE_OWN[0], WRITE_OWN[1]];
 const CSV: Owners = &[READ_CSV[0], WRITE_CSV[0]];
 
 #[rustfmt::skip]
@@ -49,6 +54,9 @@ const OPTIONS: &[(&str, &[Parameter], &[Owners], Effect)] = &[
     ("with_file", &[], &[READ_TEXT, READ_PARQUET], Effect::WithFile),
     ("with_rejects", &[], &[READ_TEXT, READ_PARQUET], Effect::WithRejects),
     ("encoding", &[Plain("\"windows-1252\"")], &[READ_TEXT, WRITE_LINES, WRITE_CSV], Effect::None),
+    ("lossy", &[], &[READ_TEXT], Effect::None),
+    ("lines_per_record", &[Plain("4")], &[READ_LINES], Effect::None),
+    ("record_start", &[LINE], &[READ_LINES], Effect::RecordStart),
     ("skip_rows", &[Plain("n")], &[READ_TEXT], Effect::None),
     ("max_record_size", &[Plain("bytes")], &[READ_TEXT, READ_FILES], Effect::None),
     ("max_depth", &[Plain("levels")], &[READ_JSONL], Effect::None),
@@ -63,6 +71,7 @@ const OPTIONS: &[(&str, &[Parameter], &[Owners], Effect)] = &[
     ("date_format", &[Plain("\"%d/%m/%Y\"")], &[READ_CSV, READ_JSONL], Effect::None),
     ("for_spreadsheet", &[], &[WRITE_CSV], Effect::None),
     ("column_type", &[Plain("\"amount\""), Plain("\"decimal(12,2)\"")], &[WRITE_PARQUET], Effect::None),
+    ("extension", &[Plain("\"bin\"")], &[WRITE_OWN], Effect::None),
     ("compress", &[Plain("\"gzip\"")], &[READ_TEXT, READ_FILES, WRITE], Effect::None),
     ("partition_by", &[ELEMENT], &[WRITE], Effect::PartitionBy),
     ("partition_by_columns", &[Plain("[\"region\", \"day\"]")], &[WRITE_CSV, WRITE_JSONL, WRITE_PARQUET], Effect::None),

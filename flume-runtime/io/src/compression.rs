@@ -5,9 +5,9 @@ use std::path::Path;
 
 /// The ends of names that promise a compression or an archive that no sink writes. Readers of the
 /// ones that are built on gzip need more than gzip: a tar archive inside, or BGZF's block sizes.
-const UNWRITTEN: [&str; 26] = [
-    "7z", "bgz", "bgzf", "br", "brotli", "bz2", "bzip2", "deflate", "lz", "lz4", "lzma", "lzo",
-    "rar", "sz", "tar", "tar.gz", "tar.zst", "tbz", "tbz2", "tgz", "txz", "tzst", "xz", "z", "zip",
+const UNWRITTEN: [&str; 25] = [
+    "7z", "bgz", "bgzf", "br", "brotli", "deflate", "lz", "lz4", "lzma", "lzo", "rar", "sz", "tar",
+    "tar.bz2", "tar.gz", "tar.xz", "tar.zst", "tbz", "tbz2", "tgz", "txz", "tzst", "z", "zip",
     "zlib",
 ];
 
@@ -23,6 +23,10 @@ pub enum Compression {
     Zstd,
     /// Snappy, for Parquet only.
     Snappy,
+    /// Xz, which needs the feature `xz`.
+    Xz,
+    /// Bzip2, which needs the feature `bzip2`.
+    Bzip2,
 }
 
 impl AsRef<str> for Compression {
@@ -32,6 +36,8 @@ impl AsRef<str> for Compression {
             Self::Gzip => "gzip",
             Self::Zstd => "zstd",
             Self::Snappy => "snappy",
+            Self::Xz => "xz",
+            Self::Bzip2 => "bzip2",
         }
     }
 }
@@ -43,10 +49,49 @@ impl Compression {
             "gzip" | "gz" => Ok(Self::Gzip),
             "zstd" | "zst" => Ok(Self::Zstd),
             "snappy" => Ok(Self::Snappy),
+            "xz" => Ok(Self::Xz),
+            "bzip2" | "bz2" => Ok(Self::Bzip2),
             _ => Err(format!(
                 "`.compress({name:?})` is unknown; use \"gzip\", \"zstd\", \"none\" or, \
-                 for Parquet, \"snappy\""
+                 for Parquet, \"snappy\"; \"xz\" and \"bzip2\" are cargo features"
             )),
+        }
+    }
+
+    /// Fails if its cargo feature is off.
+    pub(crate) fn available(self) -> Result<Self, String> {
+        let is_missing = self == Self::Xz && !cfg!(feature = "xz")
+            || self == Self::Bzip2 && !cfg!(feature = "bzip2");
+        let name = self.as_ref();
+        match is_missing {
+            false => Ok(self),
+            true => Err(format!(
+                "{name} is a cargo feature; add `features = [{name:?}]` to the flume-runtime dependency"
+            )),
+        }
+    }
+
+    /// What the last extension of `path` says, such as `.gz`, or for an archive `.tgz`.
+    pub(crate) fn of_name(path: &Path, may_be_archive: bool) -> Self {
+        let ending = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        match (ending.as_str(), may_be_archive) {
+            ("gz", _) | ("tgz", true) => Self::Gzip,
+            ("zst", _) | ("tzst", true) => Self::Zstd,
+            ("xz", _) | ("txz", true) => Self::Xz,
+            ("bz2", _) | ("tbz" | "tbz2", true) => Self::Bzip2,
+            _ => Self::None,
+        }
+    }
+
+    /// The compression of a sink of the user's own bytes, which may be packed in any way already.
+    pub(crate) fn for_bytes(name: &Path, chosen: Option<Self>) -> Result<Self, String> {
+        match (chosen, Self::of_name(name, true)) {
+            (Some(Self::Snappy), _) => Err("Snappy is for Parquet only".to_owned()),
+            (None, named) => named.available(),
+            (Some(chosen), named) if [chosen, named].contains(&Self::None) || chosen == named => {
+                chosen.available()
+            }
+            _ => Err("its extension and `.compress(..)` disagree".to_owned()),
         }
     }
 
@@ -55,8 +100,17 @@ impl Compression {
         let promise = Promise::of(file);
         match (chosen, &promise) {
             (Some(Self::Snappy), _) => Err("Snappy is for Parquet only".to_owned()),
-            (_, None) => Ok(chosen.unwrap_or(Self::None)),
-            (_, Some(Promise { ending, codec: Some(codec @ (Self::Gzip | Self::Zstd)) })) => {
+            (_, None) => chosen.unwrap_or(Self::None).available(),
+            (Some(Self::None), Some(Promise { codec: Some(Self::Xz | Self::Bzip2), .. })) => {
+                Ok(Self::None)
+            }
+            (_, Some(Promise { ending, codec: Some(codec) })) if *codec != Self::Snappy => {
+                codec.available().map_err(|feature| {
+                    format!(
+                        "Flume does not write `{ending}` files unless asked: {feature}. Or end its \
+                         name in `.gz` or `.zst`, or add `.compress(\"none\")` if it is plain text"
+                    )
+                })?;
                 match chosen {
                     Some(chosen) if chosen == *codec => Ok(chosen),
                     Some(_) => Err("its extension and `.compress(..)` disagree".to_owned()),
@@ -81,6 +135,9 @@ impl Compression {
     pub fn for_parquet(file: Option<&Path>, chosen: Option<Self>) -> Result<Self, String> {
         let codec = chosen.unwrap_or(Self::Snappy);
         match Promise::of(file) {
+            _ if matches!(codec, Self::Xz | Self::Bzip2) => {
+                Err(format!("Parquet is not compressed by {}; use \"zstd\"", codec.as_ref()))
+            }
             None => Ok(codec),
             Some(promise) if promise.codec.unwrap_or(Self::None) == codec => Ok(codec),
             Some(Promise { ending, .. }) => Err(format!(
@@ -94,12 +151,14 @@ impl Compression {
         match self {
             Self::Gzip => ".gz",
             Self::Zstd => ".zst",
+            Self::Xz => ".xz",
+            Self::Bzip2 => ".bz2",
             Self::None | Self::Snappy => "",
         }
     }
 
-    /// Makes `bytes` one gzip member or zstd frame. Both formats allow many in a file, which
-    /// lets every worker compress its own.
+    /// Makes `bytes` one gzip member, zstd frame or the like. Each format allows many in a file,
+    /// which lets every worker compress its own.
     pub(crate) fn apply(self, bytes: Vec<u8>) -> io::Result<Vec<u8>> {
         match self {
             Self::None | Self::Snappy => Ok(bytes),
@@ -113,6 +172,26 @@ impl Compression {
                 frame.include_checksum(true)?;
                 frame.compress(&bytes)
             }
+            #[cfg(feature = "xz")]
+            Self::Xz => {
+                use liblzma::stream::{Check, Filters, LzmaOptions, Stream};
+                // The usual dictionary takes 94 MB, and is far longer than one chunk.
+                let mut options = LzmaOptions::new_preset(6)?;
+                options.dict_size(1 << 19);
+                let stream =
+                    Stream::new_stream_encoder(Filters::new().lzma2(&options), Check::Crc64)?;
+                let mut member = liblzma::write::XzEncoder::new_stream(Vec::new(), stream);
+                member.write_all(&bytes)?;
+                member.finish()
+            }
+            #[cfg(feature = "bzip2")]
+            Self::Bzip2 => {
+                let mut member = bzip2::write::BzEncoder::new(Vec::new(), Default::default());
+                member.write_all(&bytes)?;
+                member.finish()
+            }
+            #[allow(unreachable_patterns, reason = "it depends on the features")]
+            missing => Err(io::Error::other(missing.available().err().unwrap_or_default())),
         }
     }
 }

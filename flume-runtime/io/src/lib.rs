@@ -14,7 +14,7 @@ pub mod table;
 
 pub use commit::Outputs;
 pub use compression::Compression;
-pub use sink::{Sink, Written};
+pub use sink::{Format, Sink, Written};
 pub use source::{ImportedItems, Reject, Source};
 
 /// What generated code calls.
@@ -25,3 +25,8 @@ pub mod generated {
     pub use crate::source::generated::*;
     pub use crate::store::StoreSettings;
 }
+
+/// Attached to a worker whose tasks may be of any length, so that a sink does not have it wait for
+/// the end of an earlier one.
+#[derive(Default)]
+struct LongTasks(std::cell::Cell<bool>);

@@ -35,6 +35,7 @@ pub mod prelude {
     pub use super::owned::{AnyPart as _, NotACollection as _};
     pub use super::sources::{
         flatten, from_iter, read, read_csv, read_files, read_jsonl, read_lines, read_parquet,
+        read_with,
     };
     pub use super::{PCollection, PTable};
 }

@@ -1,10 +1,11 @@
 //! Sinks and their options.
 
+use std::io::Write;
 use std::marker::PhantomData;
 use std::path::Path;
 
 use super::collection::PCollection;
-use super::sources::{Csv, Jsonl, Lines, Parquet};
+use super::sources::{Csv, Files, Jsonl, Lines, Parquet};
 use flume_core::Size;
 use flume_io::Sink;
 
@@ -24,6 +25,12 @@ impl<T> PCollection<T> {
 
         /// Writes each element as a Parquet row. A path that ends in `/` is a directory of parts.
         pub fn write_parquet(self, path: impl AsRef<Path>) -> FileSink<T, Parquet>;
+
+        /// Writes each element with your own code. A path that ends in `/` is a directory of parts.
+        pub fn write_with[R](self, path: impl AsRef<Path>, encode: impl Fn(&mut dyn Write, &T) -> R) -> FileSink<T, Files>;
+
+        /// Writes files in your own `Format`, which may have a header, a footer and state.
+        pub fn write_format(self, path: impl AsRef<Path>, format: impl flume_io::Format) -> FileSink<T, Files>;
 
         /// Writes the elements to your own `Sink`.
         pub fn write(self, sink: impl Sink) -> ();
@@ -77,6 +84,13 @@ impl<T, Format: Columns> FileSink<T, Format> {
     signatures! {
         /// Writes Hive's layout: these fields name the folders, and are left out of the files.
         pub fn partition_by_columns(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self;
+    }
+}
+
+impl<T> FileSink<T, Files> {
+    signatures! {
+        /// Says what the names of a directory's parts end in, such as `"tfrecord"`.
+        pub fn extension(self, extension: impl AsRef<str>) -> Self;
     }
 }
 

@@ -1,11 +1,12 @@
 //! Sources and their options.
 
+use std::io::BufRead;
 use std::marker::PhantomData;
 use std::ops::Deref;
 use std::path::Path;
 
 use super::collection::PCollection;
-use flume_core::Size;
+use flume_core::{BoxError, Size};
 use flume_io::{Reject, Source};
 
 pub struct Lines;
@@ -51,6 +52,9 @@ signatures! {
 
     /// Reads each file whole, with its path.
     pub fn read_files['a](paths: impl Sized) -> FileSource<(&'a Path, &'a [u8]), Files>;
+
+    /// Parses each file with your own code: `|path, input, emit| { ..; Ok(()) }`. `?` takes any error.
+    pub fn read_with[T](paths: impl Sized, parse: impl Fn(&Path, &mut dyn BufRead, &mut dyn FnMut(T)) -> Result<(), BoxError>) -> FileSource<T, Files>;
 
     /// Draws an iterator's items as they are needed.
     pub fn from_iter[I: IntoIterator](items: I) -> PCollection<I::Item>;
@@ -102,8 +106,21 @@ impl<T, Format: Text> FileSource<T, Format> {
         /// Names the text's encoding, such as `"windows-1252"`.
         pub fn encoding(self, label: impl AsRef<str>) -> Self;
 
+        /// Reads bytes that are not valid text as U+FFFD.
+        pub fn lossy(self) -> Self;
+
         /// Skips the first `n` lines of each file, whatever they hold.
         pub fn skip_rows(self, n: impl TryInto<u64>) -> Self;
+    }
+}
+
+impl<T> FileSource<T, Lines> {
+    signatures! {
+        /// Makes a record of each `n` lines.
+        pub fn lines_per_record(self, n: impl TryInto<u64>) -> Self;
+
+        /// Starts a record at each line that passes the test. Other lines continue the one before.
+        pub fn record_start(self, is_start: impl Fn(&str) -> bool) -> Self;
     }
 }
 

@@ -79,6 +79,16 @@ pub fn call_with_state<S, A, R>(
     result
 }
 
+/// Calls the closure of `write_with`.
+#[inline(always)]
+pub fn call_encoder<T: ?Sized, R>(
+    out: &mut dyn std::io::Write,
+    record: &T,
+    function: impl Fn(&mut dyn std::io::Write, &T) -> R,
+) -> R {
+    function(out, record)
+}
+
 /// Calls an operator that was not fused with its producer.
 #[inline(never)]
 pub fn unfused<A>(argument: A, operator: &mut dyn FnMut(A)) {

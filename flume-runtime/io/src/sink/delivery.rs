@@ -2,7 +2,7 @@
 //!
 //! A task that runs ahead of its turn holds its chunks. If it ends first it parks them for
 //! whoever has the turn later, and its worker goes on. Both amounts are bounded: past the
-//! bound, the worker waits.
+//! bound, the worker waits, or if tasks are long writes to files of its own.
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem::{replace, take};
@@ -13,12 +13,15 @@ use flume_core::stage::Worker;
 
 use super::format::Batch;
 use super::gather::{Filled, Gatherer};
-use super::pieces::{Chunk, Pieces};
+use super::pieces::{Chunk, Pieces, Series};
+use crate::LongTasks;
 
 /// A chunk, or a batch that will be part of one.
 enum Unwritten<B> {
     Encoded(Chunk),
     Unencoded(Filled<B>),
+    /// Chunks that are in files already, which have yet to take their place among the sink's.
+    Ahead(Series),
 }
 
 #[derive(Default)]
@@ -89,7 +92,8 @@ impl<B: Batch> Delivery<B> {
             (bytes.len() + names, Unwritten::Encoded(Chunk { folder, bytes, rows }))
         };
         if self.is_ordered() {
-            if !w.has_turn() && self.held.size + size <= self.allowance {
+            let is_ahead = matches!(self.held.unwritten[..], [Unwritten::Ahead(_)]);
+            if !w.has_turn() && !is_ahead && self.held.size + size <= self.allowance {
                 if let Unwritten::Encoded(chunk) = &mut item {
                     chunk.bytes.shrink_to_fit();
                 }
@@ -97,10 +101,30 @@ impl<B: Batch> Delivery<B> {
                 self.held.unwritten.push(item);
                 return Vec::new();
             }
+            if !B::GATHERS && !w.has_turn() && w.attached::<LongTasks>().0.get() {
+                return self.write_ahead(w, item);
+            }
             self.take_turn(w);
         }
         let spent = self.append(w, item);
         self.encode_gathered(w);
+        spent
+    }
+
+    /// Writes all that is held, and `item`, to the task's own files.
+    fn write_ahead(&mut self, w: &Worker<'_>, item: Unwritten<B>) -> Vec<u8> {
+        let (mut ahead, mut spent) = (Series::default(), Vec::new());
+        for item in take(&mut self.held).unwritten.into_iter().chain([item]) {
+            match item {
+                Unwritten::Ahead(begun) => ahead = begun,
+                Unwritten::Encoded(chunk) => {
+                    self.pieces.append(w, &chunk, Some(&mut ahead));
+                    spent = chunk.bytes;
+                }
+                Unwritten::Unencoded(_) => unreachable!("only batches that are gathered stay so"),
+            }
+        }
+        self.held.unwritten.push(Unwritten::Ahead(ahead));
         spent
     }
 
@@ -167,9 +191,10 @@ impl<B: Batch> Delivery<B> {
     fn append(&self, w: &Worker<'_>, item: Unwritten<B>) -> Vec<u8> {
         match item {
             Unwritten::Encoded(chunk) => {
-                self.pieces.append(w, &chunk);
+                self.pieces.append(w, &chunk, None);
                 return chunk.bytes;
             }
+            Unwritten::Ahead(series) => self.pieces.adopt(series),
             Unwritten::Unencoded(filled) => {
                 let queue = self.queue.as_ref().expect("only ordered batches are gathered");
                 let allowance = self.allowance * w.context().options.threads.max(1);

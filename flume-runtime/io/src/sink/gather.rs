@@ -99,7 +99,7 @@ impl<B: Batch> Gatherer<B> {
             let Encoded { early, appended } = &mut *lock(&self.encoded);
             early.insert(number, Chunk { folder, bytes, rows });
             while let Some(chunk) = early.remove(appended) {
-                pieces.append(w, &chunk);
+                pieces.append(w, &chunk, None);
                 *appended += 1;
             }
         }

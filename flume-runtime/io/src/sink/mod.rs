@@ -16,6 +16,8 @@ mod gather;
 pub(crate) mod manifest;
 pub mod named_partitions;
 pub(crate) mod names;
+mod own_bytes;
+mod own_format;
 pub(crate) mod partition;
 pub mod pieces;
 pub mod request;
@@ -28,8 +30,11 @@ pub mod upload;
 
 pub use custom::Sink;
 pub use manifest::Written;
+pub use own_format::Format;
 
 pub(crate) mod generated {
     pub use super::custom::{CustomSink, CustomWriter, OpenSink, Sinks};
     pub use super::field_names::field_names;
+    pub use super::own_bytes::{BytesFile, BytesSink, BytesWriter};
+    pub use super::own_format::{FormatFile, FormatWriter};
 }

@@ -40,11 +40,18 @@ pub struct Pieces {
     open: Mutex<OpenPieces>,
 }
 
+/// Pieces in the order of their records.
 #[derive(Default)]
-struct OpenPieces {
+pub(super) struct Series {
     pieces: Vec<Piece>,
     /// The index of the piece that each folder is filling.
     latest: HashMap<String, usize>,
+}
+
+#[derive(Default)]
+struct OpenPieces {
+    series: Series,
+    created: usize,
     rows: HashMap<String, u64>,
     /// Holds the pieces of an output that is not on a disk.
     scratch: Stagings,
@@ -80,20 +87,28 @@ impl Pieces {
         bytes.map_err(|reason| w.fail(self.target.data_error(reason))).ok()
     }
 
-    pub(super) fn append(&self, w: &Worker<'_>, chunk: &Chunk) {
+    /// Adds `chunk` to the sink's pieces, or to those of a task that is `ahead` of its turn.
+    pub(super) fn append(&self, w: &Worker<'_>, chunk: &Chunk, ahead: Option<&mut Series>) {
         if let Err(reason) = self.target.named.check(&chunk.folder) {
             w.fail(self.target.data_error(reason));
         } else if !w.stopped()
-            && let Err(cause) = self.write(chunk)
+            && let Err(cause) = self.write(chunk, ahead)
         {
             w.fail(self.target.io_error(cause));
         }
     }
 
+    /// Takes what a task wrote ahead of its turn, which has now come.
+    pub(super) fn adopt(&self, ahead: Series) {
+        let Series { pieces, latest } = &mut lock(&self.open).series;
+        latest.extend(ahead.latest.into_iter().map(|(folder, at)| (folder, pieces.len() + at)));
+        pieces.extend(ahead.pieces);
+    }
+
     /// Only the place is chosen under the lock. No file stays open, so the number of folders
     /// is not bound by the limit on open files.
-    fn write(&self, chunk: &Chunk) -> io::Result<()> {
-        let (path, offset) = self.reserve(chunk)?;
+    fn write(&self, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<()> {
+        let (path, offset) = self.reserve(chunk, ahead)?;
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk.bytes)?;
@@ -105,8 +120,9 @@ impl Pieces {
         Ok(())
     }
 
-    fn reserve(&self, chunk: &Chunk) -> io::Result<(PathBuf, u64)> {
-        let OpenPieces { pieces, latest, scratch, .. } = &mut *lock(&self.open);
+    fn reserve(&self, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<(PathBuf, u64)> {
+        let OpenPieces { series, created, scratch, .. } = &mut *lock(&self.open);
+        let Series { pieces, latest } = ahead.unwrap_or(series);
         let len = chunk.bytes.len() as u64;
         let has_room = |piece: &Piece| match self.target.part_size {
             PartSize::AtMost(largest) => piece.len + len <= largest,
@@ -119,7 +135,8 @@ impl Pieces {
                     PieceLocation::Folder(folder) => folder.clone(),
                     _ => scratch.folder_in(&self.temp_dir)?,
                 };
-                let path = home.join(format!("{:016x}-{}", self.attempt, pieces.len()));
+                let path = home.join(format!("{:016x}-{}", self.attempt, *created));
+                *created += 1;
                 pieces.push(self.create(&chunk.folder, path)?);
                 latest.insert(chunk.folder.clone(), pieces.len() - 1);
                 pieces.len() - 1
@@ -148,7 +165,7 @@ impl Pieces {
 
     /// Ends the writing. The pieces of each folder are in order.
     pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
-        let pieces = std::mem::take(&mut lock(&self.open).pieces);
+        let pieces = std::mem::take(&mut lock(&self.open).series.pieces);
         if self.target.workers_finish { self.format.finish(pieces) } else { Ok(pieces) }
     }
 

@@ -15,7 +15,7 @@ use super::target::Target;
 use crate::compression::Compression;
 
 /// Large enough to compress well and to make a write cheap, small enough to stay in cache.
-const CHUNK: usize = 512 << 10;
+pub(super) const CHUNK: usize = 512 << 10;
 
 /// An opened sink of any text format.
 #[derive(Serialize, Deserialize)]
@@ -39,6 +39,24 @@ impl TextFile {
             codec.encode(codec.marked(header)).map_err(|reason| request.refuse(reason))?;
         codec.extensions = extensions;
         Ok(Self { target: request.open(run, operator, codec.clone())?, codec })
+    }
+
+    /// A sink of bytes that are no text. `format` makes files of its chunks, if they are not such already.
+    pub(super) fn of_bytes(
+        run: &Run,
+        operator: u32,
+        request: &Request,
+        (extensions, compression): (&'static [&'static str], Compression),
+        format: Option<impl FileFormat + 'static>,
+    ) -> Result<Self> {
+        let empty = compression.apply(Vec::new()).map_err(|cause| request.refuse(cause))?;
+        let codec =
+            TextCodec { compression, encoding: None, byte_order_mark: false, empty, extensions };
+        let target = match format {
+            Some(format) => request.open(run, operator, format),
+            None => request.open(run, operator, codec.clone()),
+        };
+        Ok(Self { target: target?, codec })
     }
 
     /// For a format that learns its header from the first record.

@@ -23,6 +23,14 @@ pub fn decompress(bytes: Bytes, compression: Compression) -> io::Result<Bytes> {
             decoder.window_log_max(ZSTD_WINDOW_LOG)?;
             Box::new(decoder)
         }
+        #[cfg(feature = "xz")]
+        Compression::Xz => {
+            Box::new(liblzma::bufread::XzDecoder::new_multi_decoder(buffered(bytes)))
+        }
+        #[cfg(feature = "bzip2")]
+        Compression::Bzip2 => Box::new(bzip2::bufread::MultiBzDecoder::new(buffered(bytes))),
+        #[allow(unreachable_patterns, reason = "it depends on the features")]
+        missing => return Err(io::Error::other(missing.available().err().unwrap_or_default())),
     };
     Ok(Box::new(Named(contents, compression)))
 }

@@ -34,20 +34,17 @@ impl Files {
 
     /// Finds the files.
     pub fn open(self, run: &Run, operator: u32) -> Result<FilesSource, Failure> {
-        let files = self.request.resolve(run, operator)?;
-        let split = split_size(&run.context.options, &files, 1);
-        let tiling = Tiling::new(files.iter().map(|file| file.len.min(split)), split);
-        Ok(FilesSource { files, tiling, settings: self.request.settings, operator })
+        FilesSource::open(self.request, run, operator)
     }
 }
 
 /// The files of `read_files`.
 #[derive(Serialize, Deserialize)]
 pub struct FilesSource {
-    files: Vec<InputFile>,
+    pub(super) files: Vec<InputFile>,
     tiling: Tiling,
-    settings: Settings,
-    operator: u32,
+    pub(super) settings: Settings,
+    pub(super) operator: u32,
 }
 
 impl Splits for FilesSource {
@@ -65,6 +62,26 @@ impl Splits for FilesSource {
 }
 
 impl FilesSource {
+    pub(super) fn open(request: Request, run: &Run, operator: u32) -> Result<Self, Failure> {
+        let files = request.resolve(run, operator)?;
+        let split = split_size(&run.context.options, &files, 1);
+        let tiling = Tiling::new(files.iter().map(|file| file.len.min(split)), split);
+        Ok(Self { files, tiling, settings: request.settings, operator })
+    }
+
+    /// Starts the next run of files.
+    pub(super) fn next_task(&self, task: &mut Task, worker: &Worker<'_>) -> bool {
+        worker.next_task().map(|next| *task = self.tiling.task(next)).is_some()
+    }
+
+    /// The number of the task's next file.
+    pub(super) fn next_file(&self, task: &mut Task, worker: &Worker<'_>) -> Option<usize> {
+        let mut ranges = std::iter::from_fn(|| self.tiling.next_range(task, &self.files));
+        let file = ranges.find(|range| range.is_first)?.file;
+        worker.set_position(first_position(file as u64));
+        Some(file)
+    }
+
     /// One thread's reader.
     pub fn reader(&self, _worker: &Worker<'_>) -> FilesReader<'_> {
         let task = Task::default();
@@ -110,19 +127,17 @@ impl FilesReader<'_> {
 impl Reader for FilesReader<'_> {
     /// Moves to the next run of files.
     fn next_task(&mut self, worker: &Worker<'_>) -> bool {
-        worker.next_task().map(|task| self.task = self.source.tiling.task(task)).is_some()
+        self.source.next_task(&mut self.task, worker)
     }
 
     /// Reads the next file.
     fn fill(&mut self, worker: &Worker<'_>) -> bool {
-        let FilesSource { files, tiling, operator, .. } = self.source;
-        let mut ranges = std::iter::from_fn(|| tiling.next_range(&mut self.task, files));
-        let Some(range) = ranges.find(|range| range.is_first) else { return false };
-        self.file = range.file;
-        let loaded = self.source.load(&files[range.file], &mut self.contents, worker);
+        let FilesSource { files, operator, .. } = self.source;
+        let Some(file) = self.source.next_file(&mut self.task, worker) else { return false };
+        self.file = file;
+        let loaded = self.source.load(&files[file], &mut self.contents, worker);
         self.is_fresh = loaded.map_err(|error| worker.fail(error.blaming(*operator))).is_ok();
-        worker.set_position(first_position(range.file as u64));
-        worker.advance(files[range.file].len);
+        worker.advance(files[file].len);
         self.is_fresh && !worker.stopped()
     }
 

@@ -12,6 +12,7 @@ pub mod pruning;
 pub(crate) mod reject;
 pub mod selection;
 pub mod settings;
+mod streams;
 pub mod tiling;
 
 pub use custom::Source;
@@ -23,6 +24,7 @@ pub(crate) mod generated {
     pub use super::files::{Files, FilesReader, FilesSource};
     pub use super::items::{Items, ItemsReader, ItemsSource, draw_items_in_multiples_of};
     pub use super::paths::Paths;
+    pub use super::streams::{OpenStream, Streams, StreamsReader, StreamsSource};
 }
 
 /// The position of the first record of a file or split, far from that of any other.

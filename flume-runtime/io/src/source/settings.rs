@@ -18,19 +18,17 @@ pub struct Settings {
     pub(crate) compression: Option<Compression>,
     /// The name of an encoding other than UTF-8.
     pub encoding: Option<String>,
+    /// Whether bytes that are not text become U+FFFD.
+    pub is_lossy: bool,
     pub skip_rows: usize,
     pub max_record_size: usize,
 }
 
 impl Settings {
     pub fn compression_of(&self, file: &InputFile) -> Compression {
-        let is = |name| file.path.extension().is_some_and(|end| end.eq_ignore_ascii_case(name));
-        match self.compression {
-            Some(compression) => compression,
-            None if is("gz") => Compression::Gzip,
-            None if is("zst") => Compression::Zstd,
-            None => Compression::None,
-        }
+        // Without its feature, a file's own bytes are what `read_files` gives, and no text.
+        let named = || Compression::of_name(&file.path, false).available().ok();
+        self.compression.or_else(named).unwrap_or(Compression::None)
     }
 
     /// The contents of `file`, given its bytes.
@@ -55,8 +53,13 @@ pub struct Request {
 
 impl Request {
     pub fn new(paths: &(impl Paths + ?Sized), max_record_size: usize) -> Self {
-        let settings =
-            Settings { compression: None, encoding: None, skip_rows: 0, max_record_size };
+        let settings = Settings {
+            compression: None,
+            encoding: None,
+            is_lossy: false,
+            skip_rows: 0,
+            max_record_size,
+        };
         Self { selection: Selection::new(paths), settings, predicate: None, problem: None }
     }
 
@@ -66,7 +69,7 @@ impl Request {
     }
 
     pub fn compress(&mut self, name: &str) {
-        match Compression::named(name) {
+        match Compression::named(name).and_then(Compression::available) {
             Ok(Compression::Snappy) => self.refuse("only Parquet is compressed by Snappy".into()),
             Ok(compression) => self.settings.compression = Some(compression),
             Err(problem) => self.refuse(problem),
@@ -142,6 +145,13 @@ macro_rules! source_options {
         #[must_use]
         pub fn encoding(mut self, label: impl AsRef<str>) -> Self {
             self.request.encoding(label.as_ref());
+            self
+        }
+
+        /// Reads bytes that are not valid in the encoding as U+FFFD.
+        #[must_use]
+        pub fn lossy(mut self) -> Self {
+            self.request.settings.is_lossy = true;
             self
         }
 

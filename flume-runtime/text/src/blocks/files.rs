@@ -28,6 +28,8 @@ pub(crate) struct TextFiles {
     pub(crate) settings: Settings,
     /// A stream longer than this is passed from task to task. One task reads a shorter one whole.
     pub(super) relay_above: u64,
+    /// Whether records have several lines, so that where one starts is known only from those before.
+    pub(crate) has_long_records: bool,
     pub(super) operator: u32,
 }
 
@@ -90,7 +92,7 @@ impl TextFiles {
             _ => split.min(file.len * EXPANSION),
         });
         let tiling = Tiling::new(weights, split);
-        Ok(Self { files, tiling, settings, relay_above, operator })
+        Ok(Self { files, tiling, settings, relay_above, has_long_records: false, operator })
     }
 
     /// The start of the first file that has one. If that cannot be read, it fails the job later.
@@ -115,6 +117,8 @@ impl TextFiles {
     /// Whether `file` cannot be read by range. Some that seem empty, as in `/proc`, are not.
     pub(super) fn is_stream(&self, file: &InputFile) -> bool {
         file.len == 0
+            || self.has_long_records
+            || self.settings.is_lossy
             || self.settings.encoding.is_some()
             || self.settings.compression_of(file) != Compression::None
     }
@@ -136,7 +140,7 @@ impl FirstRecord {
         let mut stream = Stream::open(file, file.stream()?, settings, format)?;
         let mut block = Block::default();
         let read =
-            stream.read(&mut block, LEAST_SPLIT as usize, u64::MAX, settings.max_record_size);
+            stream.read(&mut block, LEAST_SPLIT as usize, u64::MAX, settings.max_record_size, None);
         read.map_err(|cause| file.unreadable(cause))?;
         block.use_line_feeds();
         Ok(Self { preamble: stream.preamble, block })

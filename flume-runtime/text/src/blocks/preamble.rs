@@ -17,7 +17,7 @@ use flume_io::store::access::InputFile;
 pub(super) const HEAD_SIZE: usize = 16 << 10;
 
 pub(crate) const NOT_UTF8: &str = "the text is not valid UTF-8; name the file's encoding, as in \
-                                   `.encoding(\"windows-1252\")`";
+                                   `.encoding(\"windows-1252\")`, or add `.lossy()`";
 
 /// What a format must say for its files to be split between tasks.
 pub(crate) trait TextFormat: Sync {

@@ -10,7 +10,7 @@ use super::block::Block;
 use super::files::TextFiles;
 use super::preamble::{NOT_UTF8, Preamble, TextFormat};
 use super::ranged::{Landmarks, Ranged};
-use super::stream::{Relay, Stream};
+use super::stream::{Relay, Stream, WholeRecords};
 use super::syntax::State;
 use flume_core::stage::Worker;
 use flume_core::{Error, ErrorKind, Result};
@@ -78,17 +78,26 @@ impl<'s> Blocks<'s> {
 
     /// Reads the task's next block that has records.
     pub(crate) fn fill(&mut self, worker: &Worker<'_>) -> bool {
-        self.try_fill(worker).unwrap_or_else(|error| {
+        self.fill_with(worker, None)
+    }
+
+    /// Like [`Self::fill`], for records that may have several lines.
+    pub(crate) fn fill_with(
+        &mut self,
+        worker: &Worker<'_>,
+        whole: Option<WholeRecords<'_>>,
+    ) -> bool {
+        self.try_fill(worker, whole).unwrap_or_else(|error| {
             self.fail(error, worker);
             false
         })
     }
 
-    fn try_fill(&mut self, worker: &Worker<'_>) -> Result<bool> {
+    fn try_fill(&mut self, worker: &Worker<'_>, whole: Option<WholeRecords<'_>>) -> Result<bool> {
         while !worker.stopped() {
             self.block.clear();
             if let Some((stream, range)) = self.stream.take() {
-                self.read_stream(stream, range, worker)?;
+                self.read_stream(stream, range, worker, whole)?;
             } else if let Some(range) =
                 self.source.tiling.next_range(&mut self.task, &self.source.files)
             {
@@ -141,6 +150,7 @@ impl<'s> Blocks<'s> {
         mut stream: Stream,
         range: FileRange,
         worker: &Worker<'_>,
+        whole: Option<WholeRecords<'_>>,
     ) -> Result<()> {
         let split = self.source.tiling.split as usize;
         let (size, until) = match range.is_last {
@@ -150,7 +160,8 @@ impl<'s> Blocks<'s> {
         self.offset = stream.offset;
         self.line.set(Some((0, stream.lines + 1)));
         self.preamble = Some(Arc::clone(&stream.preamble));
-        let read = stream.read(&mut self.block, size, until, self.source.settings.max_record_size);
+        let read =
+            stream.read(&mut self.block, size, until, self.source.settings.max_record_size, whole);
         read.map_err(|cause| self.input().unreadable(cause))?;
         worker.advance(stream.progress());
         if !self.block.records().is_empty() && stream.consumed() < until {
@@ -178,6 +189,17 @@ impl<'s> Blocks<'s> {
             start += length;
         }
         Ok(())
+    }
+
+    /// Fails the job if `record`, which has several lines, is past the limit.
+    #[inline]
+    pub(crate) fn check_size(&self, record: &Range<usize>, worker: &Worker<'_>) -> Option<()> {
+        let settings = &self.source.settings;
+        if record.len() > settings.max_record_size {
+            self.fail(self.error_at(record.start, &settings.too_large("the record")), worker);
+            return None;
+        }
+        Some(())
     }
 
     /// The preamble of the block's file.

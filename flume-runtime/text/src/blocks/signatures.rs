@@ -1,11 +1,21 @@
 //! Files that are not UTF-8 text, known by their first bytes.
 
+/// How much of a file shows what it is.
+pub(super) const SIGNATURE_SIZE: u64 = 263;
+
 /// Why a file that starts with `head` would be misread as text, and what helps.
 pub(super) fn why_not_text(head: &[u8]) -> Option<String> {
     let packed = |kind: &str, command: &str| {
         format!(
-            "the file is {kind}, which Flume does not unpack; unpack it first, or pipe `{command}` \
-             into a job that reads \"-\""
+            "the file is {kind}, which is no text; unpack it first, parse it in `read_with`, or pipe \
+             `{command}` into a job that reads \"-\""
+        )
+    };
+    let optional = |feature: &str, command: &str| {
+        format!(
+            "the file is compressed with {feature}; with that cargo feature of flume-runtime on, give \
+             it the usual extension or add `.compress({feature:?})`, or pipe `{command}` into a job \
+             that reads \"-\""
         )
     };
     let is_tar =
@@ -19,9 +29,9 @@ pub(super) fn why_not_text(head: &[u8]) -> Option<String> {
         [b'B', b'Z', b'h', b'1'..=b'9', rest @ ..]
             if rest.starts_with(b"1AY&SY") || rest.starts_with(b"\x17rE8P") =>
         {
-            packed("compressed with bzip2", "bzcat")
+            optional("bzip2", "bzcat")
         }
-        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => packed("compressed with xz", "xzcat"),
+        [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => optional("xz", "xzcat"),
         [0x5d, 0, 0, ..] => packed("compressed with lzma", "lzcat"),
         [0x04, 0x22, 0x4d, 0x18, ..] => packed("compressed with lz4", "lz4cat"),
         [0x1f, 0x9d, ..] => packed("compressed with Unix `compress`", "zcat"),

@@ -23,6 +23,9 @@ const READ_SIZE: usize = 64 << 10;
 /// How long a waiting task goes without looking for a failure elsewhere.
 const POLL: Duration = Duration::from_millis(20);
 
+/// Takes whole lines and their ending, and says how many bytes of them are sure to be whole records.
+pub(crate) type WholeRecords<'a> = &'a dyn Fn(&[u8], u8) -> usize;
+
 pub(super) struct Stream {
     text: Box<dyn Read + Send>,
     /// How much of the file has been decoded, and how much of that has been reported.
@@ -55,7 +58,7 @@ impl Stream {
         let bytes = Counted(bytes, Arc::clone(&consumed));
         let mut text = settings
             .decompress(file, Box::new(bytes))
-            .and_then(|bytes| transcode::to_utf8(bytes, settings.encoding.as_deref()))
+            .and_then(|bytes| transcode::to_utf8(bytes, settings))
             .map_err(|cause| file.unreadable(cause))?;
         let mut head = Vec::new();
         let preamble = Preamble::read(file, settings, format, &mut head, &mut |head, size| {
@@ -90,6 +93,7 @@ impl Stream {
         size: usize,
         until: u64,
         limit: usize,
+        whole_records: Option<WholeRecords<'_>>,
     ) -> io::Result<()> {
         let syntax = self.preamble.syntax;
         block.append(self.carry.len(), |room| self.carry.as_slice().read(room))?;
@@ -101,8 +105,32 @@ impl Stream {
         }
         let size = size.min(block.bytes().len());
         let state = syntax.transition(&block.bytes()[..size]).0.from(State::RecordStart);
-        let end = block
-            .complete_record(syntax, (size, state), limit, &mut |room| self.text.read(room))?;
+        let read = &mut |room: &mut [u8]| self.text.read(room);
+        let mut end = block.complete_record(syntax, (size, state), limit, read)?;
+        // What is left at the end of the file, or is too long for one record, is the reader's to judge.
+        while let Some(whole_records) = whole_records.filter(|_| end > 0) {
+            if block.bytes().len() == end && block.append(READ_SIZE, &mut *read)? == 0 {
+                break;
+            }
+            match whole_records(&block.bytes()[..end], syntax.newline) {
+                0 if end > limit + 2 => {
+                    // A later task would start in the middle of it.
+                    (self.text, end) = (Box::new(io::empty()), block.bytes().len());
+                    break;
+                }
+                0 => {
+                    while block.bytes().len() < 2 * end && block.append(READ_SIZE, &mut *read)? > 0
+                    {
+                    }
+                    let from = block.bytes().len().min(2 * end);
+                    end = block.complete_record(syntax, (from, State::RecordStart), limit, read)?;
+                }
+                whole => {
+                    end = whole;
+                    break;
+                }
+            }
+        }
         let (records, rest) = block.bytes().split_at(end);
         rest.clone_into(&mut self.carry);
         self.offset += end as u64;

@@ -3,6 +3,9 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
+use flume_io::source::settings::Settings;
+
+use super::signatures::{SIGNATURE_SIZE, why_not_text};
 
 /// Stands for bytes that the encoding does not have. It is never valid UTF-8, so the record that
 /// holds it is reported with its line like any other that is not text.
@@ -13,24 +16,32 @@ pub(super) fn marked_encoding(head: &[u8]) -> Option<&'static Encoding> {
     Encoding::for_bom(head).map(|(encoding, _)| encoding).filter(|&e| e != encoding_rs::UTF_8)
 }
 
-/// `bytes` as UTF-8. A byte order mark overrides `label`.
+/// `bytes` as UTF-8. A byte order mark overrides the encoding that is named.
 pub(super) fn to_utf8(
     mut bytes: Box<dyn Read + Send>,
-    label: Option<&str>,
+    settings: &Settings,
 ) -> io::Result<Box<dyn Read + Send>> {
     let mut mark = Vec::new();
-    bytes.by_ref().take(4).read_to_end(&mut mark)?;
-    if matches!(mark[..], [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff]) {
+    bytes.by_ref().take(SIGNATURE_SIZE).read_to_end(&mut mark)?;
+    if matches!(mark[..], [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..]) {
         return Err(io::Error::other("it is UTF-32; save it as UTF-8"));
     }
-    let named = label.and_then(|label| Encoding::for_label(label.as_bytes()));
-    let encoding = marked_encoding(&mark).or(named);
+    let named = settings.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes()));
+    let encoding =
+        marked_encoding(&mark).or(named).or(settings.is_lossy.then_some(encoding_rs::UTF_8));
+    // Decoding would hide what such a file is.
+    if encoding.is_some_and(Encoding::is_ascii_compatible)
+        && let Some(reason) = why_not_text(&mark)
+    {
+        return Err(io::Error::other(reason));
+    }
     let bytes = Cursor::new(mark).chain(bytes);
     let Some(encoding) = encoding else { return Ok(Box::new(bytes)) };
     Ok(Box::new(Transcoder {
         bytes: BufReader::with_capacity(16 << 10, bytes),
         decoder: Some(encoding.new_decoder()),
         text: Cursor::default(),
+        malformed: if settings.is_lossy { "\u{fffd}".as_bytes() } else { &[MALFORMED] },
     }))
 }
 
@@ -39,6 +50,7 @@ struct Transcoder<R> {
     /// `None` after the end.
     decoder: Option<Decoder>,
     text: Cursor<Vec<u8>>,
+    malformed: &'static [u8],
 }
 
 impl<R: BufRead> Read for Transcoder<R> {
@@ -55,7 +67,7 @@ impl<R: BufRead> Read for Transcoder<R> {
             self.bytes.consume(read);
             text.truncate(written);
             match result {
-                DecoderResult::Malformed(..) => text.push(MALFORMED),
+                DecoderResult::Malformed(..) => text.extend(self.malformed),
                 DecoderResult::InputEmpty if is_last => self.decoder = None,
                 DecoderResult::InputEmpty | DecoderResult::OutputFull => {}
             }

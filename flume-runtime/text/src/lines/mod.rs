@@ -1,5 +1,6 @@
 //! Lines of text.
 
+mod grouping;
 pub(crate) mod read;
 pub(crate) mod write;
 
