@@ -4,6 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::{Error, ErrorKind, Options, Plan, Report, Result, report, runner};
+use flume_core::counter::Tally;
+use flume_core::lock;
+use flume_core::monitor::Log;
+use flume_core::options::RunOptions;
 use flume_core::stage::{Blame, Context, Failure, Run, is_err};
 use flume_io::Outputs;
 
@@ -69,12 +73,25 @@ fn execute(
     body: &mut dyn FnMut(&Run) -> Result<bool, Failure>,
 ) -> Result<Report> {
     let plan = Plan::parse(plan);
+    let log = Log { level: options.log, job: plan.description.job_name().to_owned() };
+    let outcome = run_and_report(plan, job, options, &log, body);
+    outcome.inspect_err(|error| log.error(format_args!("failed: {error}")))
+}
+
+fn run_and_report(
+    plan: Plan,
+    job: &str,
+    options: &Options,
+    log: &Log,
+    body: &mut dyn FnMut(&Run) -> Result<bool, Failure>,
+) -> Result<Report> {
     if let Some(format) = options.explain {
         report::tell(format.render(&plan).trim_end());
     }
     options.check()?;
     let mut context = Context::new(options.run.clone())?;
     context.monitor.plan = plan.description.clone();
+    context.monitor.log = log.clone();
     let context = Arc::new(context);
     if let Some(handle) = &options.cancel {
         handle.watch(&context);
@@ -88,8 +105,10 @@ fn execute(
         options.memory = options.run.memory,
         "job started"
     );
+    let RunOptions { threads, memory, is_dry_run, .. } = options.run;
+    log.info(format_args!("started: threads={threads} memory={memory} dry_run={is_dry_run}"));
 
-    let mut publishes = true;
+    let (mut publishes, mut outputs, tally) = (true, Vec::new(), Tally::begin());
     let result = Blame::catch(|| {
         // Dropping the run discards what it has staged.
         let run = run;
@@ -97,12 +116,13 @@ fn execute(
         publishes = body(&run).map_err(Failure::into_error)?;
         run.context.conclude()?;
         if publishes {
-            run.attached::<Outputs>().commit()?;
+            outputs = Outputs::finish(&run)?;
             run.runner.succeeded();
         }
         Ok(run.context.monitor.elapsed())
     });
     let result = result.flatten();
+    lock(&context.monitor.driver).counts = tally.take();
     // Stopping a cluster comes after the outputs are in place, and does not count.
     let elapsed = *result.as_ref().unwrap_or(&context.monitor.elapsed());
     // An error from the driver may be a mere consequence of the one that stopped the run.
@@ -113,9 +133,15 @@ fn execute(
     });
     let reported = error.as_ref().or(own_error.as_ref());
 
-    let report = Report::new(plan, &context, elapsed, reported);
+    let report = Report::new(plan, &context, elapsed, outputs, reported);
+    report.tell(log);
     report::write_file(options, &report);
     let (seconds, failure) = (report.elapsed.as_secs_f64(), reported.map(ToString::to_string));
     tracing::info!(job = name, seconds, error = failure, "job ended");
+    match reported {
+        None => log.info(format_args!("succeeded: seconds={seconds:.3}")),
+        Some(own) if error.is_none() => log.error(format_args!("failed: {own}")),
+        Some(_) => {}
+    }
     error.map_or(Ok(report), Err)
 }

@@ -84,10 +84,12 @@ mod typing;
 
 pub use cancel::CancelHandle;
 #[doc(inline)]
+pub use flume_core::counter::Counter;
+#[doc(inline)]
 pub use flume_core::record::Row;
 pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Skipped};
 #[doc(inline)]
-pub use flume_io::{Compression, Reject, Sink, Source};
+pub use flume_io::{Compression, OutputReport, Reject, Sink, Source};
 #[doc(inline)]
 pub use flume_shuffle::Values;
 pub use job::{Job, JobBody, Outcome};

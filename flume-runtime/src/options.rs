@@ -9,6 +9,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::cancel::CancelHandle;
 use crate::plan::Plan;
 use flume_core::choices::Choice;
+use flume_core::monitor::LogLevel;
 use flume_core::options::{RunOptions, RunnerKind};
 use flume_core::{Error, ErrorKind, Result, Size};
 
@@ -29,6 +30,7 @@ pub struct Options {
     pub(crate) run: RunOptions,
     pub(crate) explain: Option<PlanFormat>,
     pub(crate) report: Option<(PathBuf, ReportFormat)>,
+    pub(crate) log: LogLevel,
     pub(crate) spark_master: Option<String>,
     pub(crate) spark_args: Vec<String>,
     pub(crate) cancel: Option<CancelHandle>,
@@ -71,6 +73,7 @@ impl Default for Options {
             run: RunOptions { threads: MACHINE.0, memory: MACHINE.1, ..RunOptions::default() },
             explain: None,
             report: None,
+            log: LogLevel::Off,
             spark_master: None,
             spark_args: Vec::new(),
             cancel: None,
@@ -95,13 +98,15 @@ impl Options {
         fn text(value: &Path) -> String {
             value.to_string_lossy().trim().to_owned()
         }
-        let variables: [(&str, Setter); 10] = [
+        let variables: [(&str, Setter); 12] = [
             ("FLUME_THREADS", |options, value| options.threads_from(&text(value))),
             ("FLUME_MEMORY", |options, value| options.memory(text(value))),
             ("FLUME_TEMP_DIR", |options, value| options.temp_dir(value)),
             ("FLUME_SPLIT_SIZE", |options, value| options.split_size(text(value))),
             ("FLUME_EXPLAIN", |options, value| options.explain(text(value))),
             ("FLUME_REPORT", |options, value| options.report(value)),
+            ("FLUME_LOG", |options, value| options.log(text(value))),
+            ("FLUME_DRY_RUN", |options, value| options.dry_run_from(&text(value))),
             ("FLUME_CHECKPOINT_DIR", |options, value| options.checkpoint_dir(value)),
             ("FLUME_RUNNER", |options, value| options.runner(text(value))),
             ("FLUME_SPARK_MASTER", |options, value| options.spark_master(text(value))),
@@ -175,6 +180,27 @@ impl Options {
         let expected = "a path that ends in .json or .html";
         self.note("report", &path.to_string_lossy(), format.is_some(), expected);
         self.report = format.map(|format| (path.to_owned(), format));
+        self
+    }
+
+    /// Writes plain, timestamped lines to stderr (`FLUME_LOG`). With `info` they give the stages,
+    /// rows, counters, outputs and the error, and with `error` only the last. The default is `off`.
+    pub fn log(mut self, level: impl AsRef<str>) -> Self {
+        let choices =
+            [("info", LogLevel::Info), ("error", LogLevel::Error), ("off", LogLevel::Off)];
+        self.log = self.choose("log", level.as_ref(), &choices).unwrap_or_default();
+        self
+    }
+
+    /// Runs the job and checks its outputs, but publishes none (`FLUME_DRY_RUN=1`). What it would
+    /// add, replace and delete goes to stderr and to [`Report::outputs`](crate::Report::outputs).
+    pub fn dry_run(self, is_dry_run: bool) -> Self {
+        self.dry_run_from(&is_dry_run.to_string())
+    }
+
+    fn dry_run_from(mut self, text: &str) -> Self {
+        let choices = [("1", true), ("true", true), ("0", false), ("false", false)];
+        self.run.is_dry_run = self.choose("dry_run", text, &choices).unwrap_or_default();
         self
     }
 
@@ -303,6 +329,8 @@ mod tests {
             ("FLUME_EXPLAIN", "svg"),
             ("FLUME_REPORT", "run.txt"),
             ("FLUME_RUNNER", "flink"),
+            ("FLUME_LOG", "loud"),
+            ("FLUME_DRY_RUN", "maybe"),
         ];
         for (name, value) in bad {
             let message = with(name, value).unwrap_err().to_string();

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{self, Command};
 use std::time::Duration;
 
-use flume_runtime::{CancelHandle, ErrorKind, Options, pipeline};
+use flume_runtime::{CancelHandle, Counter, ErrorKind, Options, pipeline};
 use serde::{Deserialize, Serialize};
 
 use crate::support::*;
@@ -21,6 +21,8 @@ crate::tests![
 ];
 
 const ROWS: u64 = 40_000;
+
+static RELAYED: Counter = Counter::new("relayed");
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Fault {
@@ -64,8 +66,9 @@ pipeline! {
     fn relay(input: &str, out: &Path, marker: &Path, fault: Fault) -> u64 {
         let rows = read_csv::<(String, u64)>(input).reshuffle();
         rows.map(|(_, number)| number).write_lines(out.join("early/"));
-        let relayed = rows.group_by_key().flat_map(|(_, numbers)| numbers).reshuffle();
-        let struck = relayed.inspect(|number| {
+        let relayed = rows.group_by_key().flat_map(|(_, numbers)| numbers);
+        let struck = relayed.distinct().inspect(|number| {
+            RELAYED.add(1);
             if *number == ROWS / 2 {
                 fault.strike(marker);
             }
@@ -88,7 +91,7 @@ fn assert_exact_despite(fault: Fault, options: &Options) -> String {
     let control = relay(&input, &expected, &marker, Fault::None).run_with(&local()).unwrap();
     let options = options.clone().split_size("50KB");
     let outcome = relay(&input, &out, &marker, fault).run_with(&options).unwrap();
-    assert_eq!(outcome.value, ROWS);
+    assert_eq!((outcome.value, outcome.report.counter("relayed")), (ROWS, ROWS));
     assert_eq!(sorted_lines(&out), sorted_lines(&expected));
     assert_eq!(names_in(&out), ["digits.csv", "early", "late.txt"]);
     assert_eq!(row_counts(&outcome.report), row_counts(&control.report));
@@ -121,7 +124,7 @@ fn a_task_that_always_fails_leaves_the_old_output() {
     let error = relay(&input, &out, &marker, Fault::PanicAlways).run_with(&spark()).unwrap_err();
     let message = error.to_string();
     assert_eq!(error.kind(), ErrorKind::Panic, "{message}");
-    for expected in ["row of \"doom\"", "inspect", "faults.rs"] {
+    for expected in ["key 20000: panicked: row of \"doom\"", "inspect", "faults.rs"] {
         assert!(message.contains(expected), "{message}");
     }
     assert_eq!(sorted_lines(&out), before);

@@ -19,7 +19,8 @@ fn a_panic_names_its_operator_and_keeps_the_old_output() {
     let error = job.run().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Panic);
     let place = format!("{}:{line}", file!());
-    assert_eq!(error.to_string(), format!("inspect `checked` at {place}: panicked: the last line"));
+    let expected = format!("at {place}: {}:3: panicked: the last line", input.display());
+    assert_eq!(error.to_string(), format!("inspect `checked` {expected}"));
     assert_eq!(folder.read("out.txt"), "old");
     assert_eq!(folder.names(), ["in.txt", "out.txt"]);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use flume_io::store::{self, IfExists};
+use flume_runtime::Options;
 
 use crate::mock::{Mishap, Mock};
 use crate::{child_argument, in_child, numbers, read};
@@ -42,6 +43,25 @@ fn is_part(line: &str) -> bool {
 
 fn is_completion(line: &str) -> bool {
     line.starts_with("POST") && line.contains("uploadId=")
+}
+
+#[test]
+fn a_dry_run_only_reads() {
+    if let Some(root) = child_argument() {
+        let Some(root) = root.strip_suffix("dry") else { return assert!(is_child()) };
+        let preview = |path: &str| {
+            let mut report =
+                numbers(5, path).run_with(&Options::new().dry_run(true)).unwrap().report;
+            report.outputs.remove(0)
+        };
+        assert_eq!(preview(root).replaced, [format!("{root}part-00000.txt")]);
+        return assert_eq!(preview(&format!("{root}a.txt")).added, [format!("{root}a.txt")]);
+    }
+    let mock = Mock::start(|_| None);
+    assert_writes_a_directory(&mock);
+    let writes = || ["PUT ", "POST ", "DELETE "].map(|method| mock.count(method));
+    let before = writes();
+    assert_eq!((write_to(&mock, "out/dry"), writes()), (None, before));
 }
 
 /// A server where the first request that `is_chosen` has a mishap.

@@ -96,6 +96,8 @@ impl<'p> StageEmitter<'_, 'p> {
             while __reader.next_task(__w) {
                 '__task: while __reader.fill(__w) {
                     #per_block
+                    let __in_block = __reader.in_block();
+                    let __reader = &mut *__in_block.0;
                     loop {
                         {
                             let __flume::Some(__record) = __reader.#method(__w #(, #arguments)*) else { break };

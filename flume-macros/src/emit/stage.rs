@@ -6,7 +6,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 
 use super::{Emitter, number, numbered};
-use crate::program::{Dataset, Work};
+use crate::program::{Dataset, Root, Work, Write};
 use flume_plan::graph::{Node, NodeId, OpId, Port};
 use flume_plan::outline::push_new;
 use flume_plan::{Plan, Stage};
@@ -96,6 +96,9 @@ impl<'p> Emitter<'p> {
         emitter.code.finish.extend(
             quote_spanned!(Span::mixed_site()=> __w.count_rows(#first, &[#table], &__rows);),
         );
+        let sides: TokenStream =
+            stage.nodes.iter().filter_map(|&id| emitter.count_side(id)).collect();
+        emitter.code.finish.extend(sides);
         emitter.code
     }
 }
@@ -152,6 +155,20 @@ impl<'p> StageEmitter<'_, 'p> {
             }
         }
         table
+    }
+
+    /// Tells the report which side its rows are on, if `id` writes to a join or a cogroup.
+    fn count_side(&self, id: NodeId) -> Option<TokenStream> {
+        let (node, ops) = (self.node(id), &self.emitter.program.ops);
+        let Work::Write(Write::Shuffle { group, side, .. }) = self.work(id) else { return None };
+        let Work::Root(Root::Groups { sides, .. }) = &ops[*group].work else { return None };
+        let position = sides.iter().position(|other| other.dataset == side.dataset);
+        let [position, sides] = [position.filter(|_| sides.len() > 1)?, sides.len()].map(number);
+        let operator = self.emitter.operator(node.op);
+        let counters = node.inputs.iter().map(|input| number(self.counter_of[input].0));
+        Some(quote_spanned! {Span::mixed_site()=>
+            #(__w.count_side(#operator, (#position, #sides), &__rows[#counters]);)*
+        })
     }
 
     pub fn count(&self, port: Port) -> Option<TokenStream> {

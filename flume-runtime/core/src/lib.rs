@@ -9,6 +9,8 @@ pub mod agg;
 pub mod attachments;
 pub mod choices;
 pub mod codec;
+#[deny(missing_docs)]
+pub mod counter;
 pub mod dataset;
 pub mod digest;
 #[deny(missing_docs)]

@@ -18,6 +18,8 @@ pub struct RunOptions {
     pub split_size: Option<u64>,
     pub checkpoint_dir: Option<PathBuf>,
     pub runner: RunnerKind,
+    /// Whether outputs are checked and described, instead of published.
+    pub is_dry_run: bool,
     pub forced: ForcedChoices,
 }
 
@@ -33,6 +35,7 @@ impl Default for RunOptions {
             split_size: None,
             checkpoint_dir: None,
             runner: RunnerKind::Local,
+            is_dry_run: false,
             forced: ForcedChoices::default(),
         }
     }

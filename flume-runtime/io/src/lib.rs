@@ -12,7 +12,7 @@ pub mod source;
 pub mod store;
 pub mod table;
 
-pub use commit::Outputs;
+pub use commit::{OutputReport, Outputs};
 pub use compression::Compression;
 pub use sink::{Sink, Written};
 pub use source::{ImportedItems, Reject, Source};

@@ -15,7 +15,7 @@ use flume_core::types::{Own, Witness};
 
 use crate::combine::{Payoff, TableAction};
 use crate::keyed::{
-    ABSENT, KeyKind, KeyTable, Router, Subpartition, Subpartitions, retain_records,
+    ABSENT, KeyKind, KeyNamer, KeyTable, Router, Subpartition, Subpartitions, retain_records,
 };
 use crate::lanes::{Outlet, attempt, or_fail};
 use crate::tasks;
@@ -117,6 +117,7 @@ pub struct FirstOfKeys {
     /// What is yet to be read of the subpartition that `seen` has keys of.
     subpartition: Option<Subpartition>,
     seen: SeenKeys,
+    namer: KeyNamer,
     block: Vec<u8>,
     at: usize,
 }
@@ -131,7 +132,8 @@ impl FirstOfKeys {
     ) -> Self {
         let kind = KeyKind::of::<K, KS>();
         let (subpartitions, seen) = (Subpartitions::new(w, operator, kind), SeenKeys::new(kind));
-        Self { operator, subpartitions, subpartition: None, seen, block: Vec::new(), at: 0 }
+        let namer = KeyNamer::of::<K, KS>();
+        Self { operator, subpartitions, subpartition: None, seen, namer, block: Vec::new(), at: 0 }
     }
 
     /// The block's next record, which may borrow from it.
@@ -186,5 +188,9 @@ impl Reader for FirstOfKeys {
 
     fn fill(&mut self, w: &Worker<'_>) -> bool {
         attempt(w, self.operator, || self.try_fill(w)) == Some(true)
+    }
+
+    fn place(&self) -> Option<String> {
+        self.namer.of_last_record(self.block.get(..self.at)?)
     }
 }

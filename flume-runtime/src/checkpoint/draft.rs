@@ -19,11 +19,19 @@ pub(crate) struct Draft {
     path: PathBuf,
     /// The stage to tell if it cannot be saved.
     stage: u32,
+    /// The stages whose counts are saved with it.
+    upstream: Vec<u32>,
 }
 
 impl Draft {
-    pub(super) fn new(context: &Context, recipe: Recipe, path: PathBuf, stage: u32) -> Self {
-        Self { records: Dataset::empty(&context.storage), recipe, path, stage }
+    pub(super) fn new(
+        context: &Context,
+        recipe: Recipe,
+        path: PathBuf,
+        stage: u32,
+        upstream: Vec<u32>,
+    ) -> Self {
+        Self { records: Dataset::empty(&context.storage), recipe, path, stage, upstream }
     }
 
     /// Leaves it with `dataset`, for the runner to [`take`](Self::take).
@@ -37,8 +45,10 @@ impl Draft {
 
     /// Gives back the records. The job can finish without their file, so a failure is only noted.
     pub(crate) fn save(self, context: &Context) -> Dataset {
-        let Self { records, recipe, path, stage } = self;
-        let header = Header { recipe, partitions: context.storage.partitions() };
+        let Self { records, recipe, path, stage, upstream } = self;
+        let counts = upstream.into_iter().map(|id| (id, context.monitor.latest_counts(id)));
+        let counts = counts.filter(|(_, counts)| !counts.is_empty()).collect();
+        let header = Header { recipe, partitions: context.storage.partitions(), counts };
         let problem = if records.has_live_values() {
             let traits = "`Serialize`, `Deserialize` or `PartialEq`";
             Some(format!("its value holds a type that lacks {traits}, or does not round-trip"))

@@ -4,6 +4,7 @@
 //! for its slot and length, and last a checksum of all that. It is renamed into place when whole.
 //! It is not synced, since the checksum catches what a power cut leaves.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
 use std::ops::Range;
@@ -17,10 +18,11 @@ use super::folder::PARTIAL_SUFFIX;
 use super::recipe::{NotReusable, Recipe};
 use crate::{Error, Result};
 use flume_core::codec;
+use flume_core::counter::Counts;
 use flume_core::dataset::{BLOCK_FORMAT, Dataset, Slot};
 use flume_core::stage::Context;
 
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 const BUFFER: usize = 256 << 10;
 const MAX_LINE: u64 = 1 << 20;
 const CHECKSUM_BYTES: u64 = 16;
@@ -29,6 +31,9 @@ const CHECKSUM_BYTES: u64 = 16;
 pub(super) struct Header {
     pub(super) recipe: Recipe,
     pub(super) partitions: u32,
+    /// What each of the batch's stages that led to these records added to counters. A rerun that
+    /// restores them may skip all of those stages, and opens none of their files.
+    pub(super) counts: BTreeMap<u32, Counts>,
 }
 
 fn signature() -> String {
@@ -83,6 +88,7 @@ pub(super) struct Saved {
     file: File,
     path: PathBuf,
     partitions: u32,
+    pub(super) counts: BTreeMap<u32, Counts>,
     /// Where its blocks are.
     blocks: Range<u64>,
 }
@@ -112,7 +118,8 @@ pub(super) fn check(
     let start = reader.stream_position().map_err(damaged)?;
     let end = verify(context, &mut reader).map_err(damaged)?;
     *partitions = Some(header.partitions);
-    Ok(Saved { file, path: path.to_owned(), partitions: header.partitions, blocks: start..end })
+    let Header { partitions, counts, .. } = header;
+    Ok(Saved { file, path: path.to_owned(), partitions, counts, blocks: start..end })
 }
 
 /// Returns where the checksum starts, if it is right.

@@ -16,7 +16,7 @@ use std::collections::HashMap;
 pub(crate) use draft::Draft;
 use folder::Folder;
 use recipe::NotReusable;
-use selection::{Candidate, select};
+use selection::{Candidate, select, upstream_of};
 
 use crate::Result;
 use flume_core::options::RunnerKind;
@@ -35,7 +35,9 @@ impl Checkpoints {
     pub(crate) fn open(context: &Context, job: &str) -> Result<Option<Self>> {
         let Some(root) = &context.options.checkpoint_dir else { return Ok(None) };
         let plan = &context.monitor.plan;
-        let usable = if context.options.runner == RunnerKind::Local {
+        let usable = if context.options.is_dry_run {
+            Err("a dry run uses no checkpoints".to_owned())
+        } else if context.options.runner == RunnerKind::Local {
             let folder = Folder::open(root, plan.job_name(), job)?;
             folder.and_then(|folder| Ok((folder, recipe::program(plan, &context.options)?)))
         } else {
@@ -68,6 +70,8 @@ impl Checkpoints {
         let (of_stages, of_products) =
             recipe::of_all(&context.monitor.plan, *program, &stages, &products);
 
+        let upstream = Vec::from_iter(products.iter().map(|it| upstream_of(it, &products)));
+
         // Keyed datasets must agree on their partitions, so only the first can choose how many.
         let mut partitions = folder.is_in_use().then(|| context.storage.partitions());
         let candidates = products.into_iter().zip(of_products).map(|(product, recipe)| {
@@ -85,24 +89,30 @@ impl Checkpoints {
             file::check(context, path, recipe, &mut partitions)
         });
 
-        for Candidate { product, recipe, path, saved, .. } in candidates {
+        let mut saved_counts = HashMap::new();
+        for (candidate, upstream) in candidates.into_iter().zip(upstream) {
+            let Candidate { product, recipe, path, saved, .. } = candidate;
             let mut writers = product.writers.iter().map(|&(writer, _)| writer);
             let is_remade = |writer: usize| reasons[writer].is_some() && must_run[writer].is_none();
             let stage = stages[product.writers[0].0].id;
             recipe::note_addition(&product.dataset, &recipe);
             if let Some(saved) = saved {
+                saved_counts.extend(saved.counts.clone());
                 saved.restore(context, &product.dataset)?;
             } else if let Ok(recipe) = recipe
                 && writers.all(is_remade)
             {
-                Draft::new(context, recipe, path, stage).attach(&product.dataset);
+                let upstream = upstream.into_iter().map(|index| stages[index].id).collect();
+                Draft::new(context, recipe, path, stage, upstream).attach(&product.dataset);
             }
         }
         let remaining = stages.into_iter().zip(reasons).filter_map(|(stage, reason)| {
             *self.rounds.entry(stage.id).or_default() += 1;
             match &reason {
                 Some(reason) => note(stage.id, reason),
-                None => context.monitor.skip(stage.id),
+                None => context
+                    .monitor
+                    .skip(stage.id, saved_counts.remove(&stage.id).unwrap_or_default()),
             }
             reason.map(|_| stage)
         });

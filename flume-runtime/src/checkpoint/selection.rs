@@ -1,5 +1,6 @@
 //! Chooses the stages to run and the datasets to restore.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::file::Saved;
@@ -27,6 +28,17 @@ impl Candidate {
         let is_held = product.dataset.holders() > known_holders;
         Self { product, recipe, path, saved: None, is_held }
     }
+}
+
+/// The places in their batch of the stages that write `product`, and of all those before them.
+pub(super) fn upstream_of(product: &Product, products: &[Product]) -> BTreeSet<usize> {
+    let (mut found, mut unvisited) = (BTreeSet::new(), vec![product]);
+    while let Some(product) = unvisited.pop() {
+        for &(writer, _) in product.writers.iter().filter(|(writer, _)| found.insert(*writer)) {
+            unvisited.extend(products.iter().filter(|input| input.readers.contains(&writer)));
+        }
+    }
+    found
 }
 
 /// Takes, for each stage, why it must run whatever is on disk. Returns why each will run.

@@ -2,11 +2,12 @@
 
 use std::cmp::Ordering;
 
+use super::calls::or_fail;
 use crate::{Error, ErrorKind, Values};
 use flume_core::agg::generated::{Ranking, fold_with};
 use flume_core::agg::{Aggregator, Fold};
 use flume_core::codec::Portable;
-use flume_core::stage::{Blame, Worker};
+use flume_core::stage::{Blame, Failure, Worker};
 use flume_core::types::Witness;
 use flume_shuffle::generated::sort_values;
 
@@ -23,9 +24,8 @@ pub fn fold_group<K, V, G: Aggregator<V>>(
     // Values end early once the run has failed, and an aggregator may refuse to finish with none.
     let output = (!w.stopped()).then(|| aggregator.try_finish(accumulator));
     blame.clear();
-    let output =
-        output?.map_err(|cause| w.fail(Error::new(ErrorKind::Data, cause).blaming(operator)));
-    Some((key, output.ok()?))
+    let output = output?.map_err(|cause| Failure::of(Error::new(ErrorKind::Data, cause)));
+    Some((key, or_fail(w, operator, output)?))
 }
 
 /// Sorts a group's values.

@@ -2,10 +2,13 @@
 
 mod file;
 mod html;
+mod log;
+mod outputs;
 mod progress;
 mod text;
 mod units;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -14,7 +17,7 @@ use serde::{Serialize, Serializer};
 pub(crate) use file::{check_path, tell, write_file};
 pub(crate) use progress::with_progress;
 
-use crate::{Error, Plan};
+use crate::{Error, OutputReport, Plan};
 use flume_core::lock;
 use flume_core::monitor::{History, Skipped};
 use flume_core::stage::Context;
@@ -23,7 +26,7 @@ use flume_plan::description::Description;
 /// Changes when a field of the JSON is removed or changes its meaning.
 const FORMAT: u32 = 1;
 
-/// What a run measured. `Display` writes it as two tables. The rounds of a loop are added up.
+/// What a run measured. `Display` writes it as tables. The rounds of a loop are added up.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -37,6 +40,13 @@ pub struct Report {
     memory_budget: u64,
     /// Only a report file can be of a run that failed.
     error: Option<String>,
+    /// Whether it was a [dry run](crate::Options::dry_run), which publishes nothing.
+    #[serde(rename = "dry_run")]
+    pub is_dry_run: bool,
+    /// The total of each [`Counter`](crate::Counter) that was added to, by its name.
+    pub counters: BTreeMap<String, u64>,
+    /// What it published, or in a dry run would have. A run that fails has none.
+    pub outputs: Vec<OutputReport>,
     /// The operators as written, in the plan's order.
     pub operators: Vec<OperatorReport>,
     /// The fused stages, in the plan's order.
@@ -59,6 +69,8 @@ pub struct OperatorReport {
     pub line: u32,
     /// `None` for a source, and for an operator that did not run.
     pub rows_in: Option<u64>,
+    /// For a join or a cogroup, those rows by side, the left one first. Otherwise it is empty.
+    pub rows_by_side: Vec<Option<u64>>,
     /// `None` for a sink or a value, and for an operator that did not run.
     pub rows_out: Option<u64>,
     /// What a file source left unread, because the filter after it wanted none of it.
@@ -90,7 +102,7 @@ pub struct StageReport {
     pub bytes_spilled: u64,
     /// The longest task's time over the mean task's: 1 when the work is even.
     pub skew: f64,
-    /// What was decided at run time, and why a checkpoint was not used.
+    /// What was decided at run time, why a checkpoint was not used, and why it ran on one thread.
     pub decisions: Vec<String>,
     /// When it ran, from the start of the run. The JSON has only when it first began.
     #[serde(rename = "started", serialize_with = "first_start")]
@@ -102,6 +114,7 @@ impl Report {
         plan: Plan,
         context: &Context,
         elapsed: Duration,
+        outputs: Vec<OutputReport>,
         error: Option<&Error>,
     ) -> Self {
         let description = &plan.description;
@@ -116,6 +129,7 @@ impl Report {
                 file: operator.file.clone(),
                 line: operator.line,
                 rows_in,
+                rows_by_side: total.sides.remove(&id).unwrap_or_default(),
                 rows_out,
                 skipped: total.skipped.remove(&id).unwrap_or_default(),
             }
@@ -131,7 +145,10 @@ impl Report {
             threads: context.options.threads,
             memory_budget: context.options.memory,
             error: error.map(Error::to_string),
+            is_dry_run: context.options.is_dry_run,
             operators: operators.collect(),
+            counters: total.counts,
+            outputs,
             stages: stages.collect(),
             plan,
         }
@@ -141,6 +158,12 @@ impl Report {
     #[must_use]
     pub fn operator(&self, name: &str) -> Option<&OperatorReport> {
         self.operators.iter().rfind(|operator| operator.name.as_deref() == Some(name))
+    }
+
+    /// The total of the [`Counter`](crate::Counter) named `name`, or 0 if nothing was added to it.
+    #[must_use]
+    pub fn counter(&self, name: &str) -> u64 {
+        self.counters.get(name).copied().unwrap_or(0)
     }
 
     /// The bytes that all stages handed to later ones.

@@ -8,8 +8,7 @@ use std::time::Duration;
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::units;
-use flume_core::monitor::Monitor;
-use flume_core::monitor::Running;
+use flume_core::monitor::{LogLevel, Monitor, Running};
 
 /// How long a job runs before it shows anything.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -22,7 +21,7 @@ const UNKNOWN_SIZE: &str = "{prefix:28!} {spinner:.cyan} {elapsed} so far {msg}"
 /// Runs `work`, with a bar for each running stage. The bars are gone when it returns, so that the
 /// job's own statements can print.
 pub(crate) fn with_progress<R>(monitor: &Monitor, work: impl FnOnce() -> R) -> R {
-    if !std::io::stderr().is_terminal() {
+    if !std::io::stderr().is_terminal() || monitor.log.level != LogLevel::Off {
         return work();
     }
     std::thread::scope(|scope| {

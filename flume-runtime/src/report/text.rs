@@ -1,11 +1,11 @@
-//! The report as two tables.
+//! The report as tables.
 
 use std::fmt::{self, Formatter};
 
 use super::OperatorReport;
 use super::{Report, units};
 use crate::plan::counted;
-use flume_core::monitor::Skipped;
+use flume_core::monitor::{Skipped, on_one_line};
 
 /// Rows of cells, the headings first.
 pub(super) struct Table {
@@ -57,15 +57,34 @@ impl Report {
         Table::new(&["stage", "time", "tasks", "read", "shuffled", "spilled", "skew"], 1, rows)
     }
 
+    /// `None` if nothing was counted.
+    pub(super) fn counter_table(&self) -> Option<Table> {
+        let row =
+            |(name, total): (&String, &u64)| vec![on_one_line(name), units::rows(Some(*total))];
+        let table = Table::new(&["counter", "total"], 1, self.counters.iter().map(row));
+        (!self.counters.is_empty()).then_some(table)
+    }
+
     pub(super) fn decisions(&self) -> impl Iterator<Item = String> {
         let of_stages = (1..).zip(&self.stages).flat_map(|(number, stage)| {
             stage.decisions.iter().map(move |decision| format!("stage {number}: {decision}"))
         });
-        self.operators.iter().filter_map(OperatorReport::what_it_skipped).chain(of_stages)
+        let of_operators = self.operators.iter().flat_map(|it| [it.what_it_skipped(), it.sides()]);
+        of_operators.flatten().chain(of_stages)
     }
 }
 
 impl OperatorReport {
+    /// As in "join (line 12) took rows: 5,000 on the left, 20 on the right".
+    fn sides(&self) -> Option<String> {
+        let sides = match &Vec::from_iter(self.rows_by_side.iter().copied().map(units::rows))[..] {
+            [] => return None,
+            [left, right] => format!("{left} on the left, {right} on the right"),
+            sides => sides.join(" + "),
+        };
+        Some(format!("{} (line {}) took rows: {sides}", self.kind, self.line))
+    }
+
     /// As in "read_parquet (line 12) skipped 40 row groups, 5,886,001 rows".
     fn what_it_skipped(&self) -> Option<String> {
         let Skipped { files, row_groups, pages, rows } = self.skipped;
@@ -83,11 +102,12 @@ impl fmt::Display for Report {
         let (time, threads) = (units::time(self.elapsed), counted(self.threads, "thread"));
         writeln!(f, "{}: {time} on {threads}", self.job)?;
         write!(f, "\n{}\n{}", self.operator_table(), self.stage_table())?;
-        let mut decisions = self.decisions().peekable();
-        if decisions.peek().is_some() {
-            writeln!(f)?;
+        if let Some(counters) = self.counter_table() {
+            write!(f, "\n{counters}")?;
         }
-        decisions.try_for_each(|decision| writeln!(f, "{decision}"))
+        let paragraphs = [self.decisions().collect(), self.output_lines()];
+        let mut paragraphs = paragraphs.iter().filter(|lines| !lines.is_empty());
+        paragraphs.try_for_each(|lines| writeln!(f, "\n{}", lines.join("\n")))
     }
 }
 

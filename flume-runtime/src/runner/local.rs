@@ -85,9 +85,10 @@ impl Threads<'_> {
                 return;
             }
             if let Some(Finished { stage, completed }) = state.schedule.leave(index) {
+                // Under the lock, since another writer may go on to save this stage's counts.
+                stage.end(context);
                 // Freeing inputs and saving outputs can be slow, and need not hold up other stages.
                 drop(state);
-                context.monitor.end(stage.meter());
                 drop(stage);
                 completed.deliveries.into_iter().for_each(|delivery| delivery.make(context));
                 state = lock(&self.state);

@@ -1,6 +1,7 @@
 //! Runners drive the same stage functions, here or on a cluster.
 
 mod local;
+mod one_thread;
 mod schedule;
 mod streamed_joins;
 

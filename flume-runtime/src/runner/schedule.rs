@@ -7,6 +7,7 @@ use flume_core::monitor::{Meter, Monitor};
 use flume_core::stage::{Context, Input, Product, Stage, TaskQueue, Worker};
 use flume_plan::description::Description;
 
+use super::one_thread;
 use super::streamed_joins::StreamedJoins;
 use crate::checkpoint::Draft;
 
@@ -229,7 +230,17 @@ impl<'a> Active<'a> {
         Self { work, queue, tasks, bytes, estimated_output }
     }
 
-    pub(super) fn meter(&self) -> &Arc<Meter> {
+    /// Hands in its figures, once every thread has left it.
+    pub(super) fn end(&self, context: &Context) {
+        let SharedStage { id, input, streamed_joins, .. } = &self.work;
+        context.monitor.end(self.meter());
+        if !streamed_joins.has_received() {
+            let notes = one_thread::notes(input, &self.meter().metrics(), context.options.threads);
+            notes.iter().for_each(|note| context.monitor.note(*id, note));
+        }
+    }
+
+    fn meter(&self) -> &Arc<Meter> {
         &self.queue.meter
     }
 

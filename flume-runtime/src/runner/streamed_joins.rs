@@ -78,6 +78,11 @@ impl<'a> StreamedJoins<'a> {
         }
     }
 
+    /// Whether records were streamed to the stage, on the threads of their writer.
+    pub(super) fn has_received(&self) -> bool {
+        self.own_meter.as_ref().is_some_and(|own| own.metrics().tasks > 0)
+    }
+
     /// Runs `body` on `worker`, whose stage has `tasks` tasks if that is known.
     pub(super) fn run(&self, worker: Worker<'_>, tasks: Option<u64>, body: Body<'_>) {
         thread::scope(|scope| {

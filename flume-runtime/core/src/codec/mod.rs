@@ -22,6 +22,7 @@ mod shipping;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod to_text;
 mod utf8;
 mod variables;
 pub mod wire;
@@ -34,6 +35,7 @@ use serde::{Deserialize, Serialize};
 pub use loss::{Purpose, tied_to_its_process};
 pub use record_codec::{allow_positions, offer_copy, offer_debug, offer_equality};
 pub use shipping::{arriving, leaving};
+pub use to_text::ToText;
 pub(crate) use variables::check_for_checkpoint;
 pub use variables::{process_state_of, put_shipped, take_shipped};
 

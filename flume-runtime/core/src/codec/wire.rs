@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{self, damaged};
 use super::out::{Measure, Out, Room};
+use super::to_text::ToText;
 use super::utf8;
 use crate::Result;
 use crate::codec;
@@ -79,7 +80,7 @@ pub trait Encode<S> {
 }
 
 /// A type of shape `S` that is read from a block, and may borrow from it.
-pub trait Lend<'a, S>: Encode<S> + Sized {
+pub trait Lend<'a, S>: Encode<S> + ToText<S> + Sized {
     /// Takes one value off the front of `input`.
     fn lend(input: &mut &'a [u8]) -> Result<Self>;
 
@@ -101,7 +102,7 @@ pub trait Lend<'a, S>: Encode<S> + Sized {
 }
 
 /// An owned type of shape `S`.
-pub trait Decode<S>: Encode<S> + Sized + 'static {
+pub trait Decode<S>: Encode<S> + ToText<S> + Sized + 'static {
     /// Takes one value off the front of `input`.
     fn decode(input: &mut &[u8]) -> Result<Self>;
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::counter::{Counts, add_counts};
 use crate::lock;
 
 /// Keeps the report of a long loop small.
@@ -39,7 +40,15 @@ impl std::ops::AddAssign for Skipped {
 pub struct Metrics {
     /// Rows by operator, and by whether they leave it rather than enter it.
     pub rows: BTreeMap<u32, [Option<u64>; 2]>,
+    /// The rows that enter a join or a cogroup, by its operator and their side.
+    pub sides: BTreeMap<u32, Vec<Option<u64>>>,
+    /// What the job's own code added to its counters.
+    pub counts: Counts,
     pub tasks: u64,
+    /// How many threads ran any of those.
+    pub threads: u64,
+    /// Why the tasks had to run one after another, if they did.
+    pub turns: Option<String>,
     pub task_time: Duration,
     pub longest_task: Duration,
     pub bytes_read: u64,
@@ -52,6 +61,12 @@ pub struct Metrics {
 impl Metrics {
     pub fn count_rows(&mut self, operator: u32, are_leaving: bool, rows: u64) {
         *self.rows.entry(operator).or_default()[usize::from(are_leaving)].get_or_insert(0) += rows;
+    }
+
+    /// Counts rows on one of the `sides` sides of `operator`.
+    pub fn count_side(&mut self, operator: u32, (side, sides): (usize, usize), rows: u64) {
+        *self.sides.entry(operator).or_insert_with(|| vec![None; sides])[side].get_or_insert(0) +=
+            rows;
     }
 
     pub fn count_task(&mut self, time: Duration) {
@@ -74,8 +89,8 @@ impl Metrics {
     /// For a stage that ran inside another's tasks, whose time includes its own.
     #[must_use]
     pub fn without_tasks(self) -> Self {
-        let Self { tasks, task_time, longest_task, .. } = Self::default();
-        Self { tasks, task_time, longest_task, ..self }
+        let Self { tasks, threads, task_time, longest_task, .. } = Self::default();
+        Self { tasks, threads, task_time, longest_task, ..self }
     }
 
     pub fn add(&mut self, other: &Self) {
@@ -84,11 +99,19 @@ impl Metrics {
                 rows.inspect(|&rows| self.count_rows(operator, are_leaving, rows));
             }
         }
+        for (&operator, sides) in &other.sides {
+            for (side, rows) in sides.iter().enumerate() {
+                rows.inspect(|&rows| self.count_side(operator, (side, sides.len()), rows));
+            }
+        }
+        add_counts(&mut self.counts, &other.counts);
         other
             .skipped
             .iter()
             .for_each(|(&operator, &skipped)| self.count_skipped(operator, skipped));
         self.tasks += other.tasks;
+        self.threads += other.threads;
+        self.turns = self.turns.take().or_else(|| other.turns.clone());
         self.task_time += other.task_time;
         self.longest_task = self.longest_task.max(other.longest_task);
         self.bytes_read += other.bytes_read;

@@ -12,6 +12,7 @@ use super::explorer::{Finding, Met, Request, Step, explore};
 use super::names::{self, ROW_NAME};
 use super::paths::without_wrappers;
 use super::scalar::Scalar;
+use crate::counter::Tally;
 
 /// Types that refer to each other, as a syntax tree's do, have too many routes to follow them all.
 const MAX_PARTS: usize = 20_000;
@@ -35,6 +36,7 @@ fn cached(id: TypeId, explore: fn(&[Step]) -> Finding) -> &'static Discovered {
     if let Some(description) = described().get(&id) {
         return description;
     }
+    let _uncounted = Tally::begin();
     let (route, around, declarations) = (Vec::new(), Vec::new(), Declarations::new());
     let mut discovery = Discovery { explore, route, around, parts: 0, declarations };
     let description = discovery.describe(explore(&[]), None);

@@ -27,7 +27,7 @@ impl Limit {
     #[inline]
     pub fn admit(&self, worker: &Worker<'_>, ordered: bool) -> bool {
         if ordered && !self.is_full() {
-            worker.wait_for_turn();
+            worker.take_turns("`take` keeps the first elements, in order");
         }
         self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok()
     }
@@ -42,7 +42,7 @@ impl Limit {
     #[inline]
     pub fn next_number(&self, worker: &Worker<'_>, ordered: bool) -> u64 {
         if ordered {
-            worker.wait_for_turn();
+            worker.take_turns("`enumerate` numbers the elements in order");
         }
         (usize::MAX - self.0.fetch_sub(1, Ordering::Relaxed)) as u64
     }

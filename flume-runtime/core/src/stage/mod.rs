@@ -18,7 +18,7 @@ mod run;
 mod tasks;
 mod worker;
 
-pub use blame::Blame;
+pub use blame::{Blame, BlameRecord};
 pub use captures::Captured;
 pub use captures::Captures;
 pub use context::Context;
@@ -26,7 +26,7 @@ pub use failure::{Conversion, Failure};
 pub use job_result::is_err;
 pub use limit::Limit;
 pub use product::{Product, only_reader};
-pub use records::{Collector, Reader};
+pub use records::{Collector, InBlock, Reader};
 pub use run::{Run, Runner, STACK_SIZE};
 pub use tasks::TaskQueue;
 pub use worker::Worker;
@@ -44,6 +44,11 @@ pub trait Splits: Sync {
     /// About how many bytes it holds. It serves only to read small sources first.
     fn size_hint(&self) -> Option<u64> {
         self.bytes()
+    }
+
+    /// Why several threads cannot read it at once, as in "a.gz is compressed, so it cannot be split".
+    fn why_unsplit(&self) -> Option<String> {
+        None
     }
 
     /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
@@ -86,6 +91,16 @@ impl Input<'_> {
         match self {
             Self::Source(_) => &[],
             Self::Datasets(datasets) => datasets,
+        }
+    }
+
+    /// Why a stage that reads it had only one task.
+    pub fn why_one_task(&self) -> String {
+        match self {
+            Self::Source(source) => {
+                source.why_unsplit().unwrap_or_else(|| "its source makes only one task".to_owned())
+            }
+            Self::Datasets(_) => "its rows are few or share a key, so they are one task".to_owned(),
         }
     }
 }

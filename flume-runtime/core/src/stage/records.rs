@@ -18,6 +18,7 @@
 //! record may borrow from its reader until the following call of `next`.
 
 use super::Worker;
+use super::blame::note_place;
 
 /// One thread's way through a stage's input. A failure goes to [`Worker::fail`] and ends the input.
 pub trait Reader {
@@ -27,9 +28,27 @@ pub trait Reader {
     /// Loads the task's next block of records, or says that none is left.
     fn fill(&mut self, w: &Worker<'_>) -> bool;
 
-    /// Where the last record came from, such as `data.csv:7`, for an error about it.
+    /// Where the last record came from, such as `data.csv:7` or `key "a"`, for an error or a panic.
     fn place(&self) -> Option<String> {
         None
+    }
+
+    /// Lends the reader for the records of one block.
+    #[inline(always)]
+    fn in_block(&mut self) -> InBlock<'_, Self>
+    where
+        Self: Sized,
+    {
+        InBlock(self)
+    }
+}
+
+/// A reader that is giving out records. If a panic drops this, the error names the last of them.
+pub struct InBlock<'r, R: Reader>(pub &'r mut R);
+
+impl<R: Reader> Drop for InBlock<'_, R> {
+    fn drop(&mut self) {
+        note_place(&|| self.0.place());
     }
 }
 

@@ -9,6 +9,7 @@ use std::time::Instant;
 use super::{Context, Failure, TaskQueue};
 use crate::Error;
 use crate::attachments::Attachments;
+use crate::counter::Tally;
 use crate::dataset::Dataset;
 use crate::monitor::{Metrics, Skipped};
 
@@ -26,9 +27,11 @@ pub struct Worker<'a> {
     task_started: Cell<Instant>,
     /// Once a task has its turn it keeps it, so the queue need not be asked again.
     has_turn: Cell<bool>,
+    takes_turns: Cell<bool>,
     /// Whether the run's error is about this worker's record, and does not yet say where that is.
     must_locate: Cell<bool>,
     metrics: RefCell<Metrics>,
+    tally: Tally,
     attachments: Attachments<dyn Any>,
 }
 
@@ -54,8 +57,10 @@ impl<'a> Worker<'a> {
             partition: Cell::new(None),
             task_started: Cell::new(Instant::now()),
             has_turn: Cell::new(false),
+            takes_turns: Cell::new(false),
             must_locate: Cell::new(false),
             metrics: RefCell::default(),
+            tally: Tally::begin(),
             attachments: Attachments::default(),
         }
     }
@@ -127,6 +132,17 @@ impl<'a> Worker<'a> {
     /// Blocks until every earlier task has finished, or the run has stopped.
     pub fn wait_for_turn(&self) {
         self.wait_until_among_first(1);
+    }
+
+    /// As [`Self::wait_for_turn`], for a stage whose tasks all do so. The report gives the `reason`.
+    #[inline]
+    pub(super) fn take_turns(&self, reason: &str) {
+        if !self.has_turn.get() {
+            self.wait_for_turn();
+        }
+        if !self.takes_turns.replace(true) {
+            self.metrics.borrow_mut().turns = Some(reason.to_owned());
+        }
     }
 
     /// Blocks until fewer than `count` earlier tasks are running, or the run has stopped.
@@ -232,11 +248,18 @@ impl<'a> Worker<'a> {
             metrics.count_rows(base + operator, are_leaving, counters[counter as usize].get());
         }
     }
+
+    /// Reports the rows on one side of a join or a cogroup, and how many sides it has.
+    pub fn count_side(&self, operator: u32, side: (usize, usize), rows: &Cell<u64>) {
+        self.metrics.borrow_mut().count_side(operator, side, rows.get());
+    }
 }
 
 impl Drop for Worker<'_> {
     fn drop(&mut self) {
         self.finish_task();
-        self.queue.meter.add(self.metrics.get_mut());
+        let metrics = self.metrics.get_mut();
+        (metrics.counts, metrics.threads) = (self.tally.take(), metrics.tasks.min(1));
+        self.queue.meter.add(metrics);
     }
 }

@@ -221,6 +221,10 @@ impl<S: Splits> Splits for Option<S> {
         self.as_ref().map_or(Some(0), S::size_hint)
     }
 
+    fn why_unsplit(&self) -> Option<String> {
+        self.as_ref()?.why_unsplit()
+    }
+
     fn fingerprint(&self) -> Option<Vec<u8>> {
         self.as_ref().map_or(Some(Vec::new()), S::fingerprint)
     }

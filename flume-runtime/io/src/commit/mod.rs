@@ -3,6 +3,7 @@
 mod conflict;
 mod open;
 mod output;
+mod report;
 mod stream;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ use flume_core::{Error, Result, lock};
 
 use self::conflict::{WatchedTables, by_table, lock_tables, refuse_conflicts};
 use self::output::Output;
+pub use self::report::OutputReport;
 use crate::sink::custom::Sinks;
 use crate::sink::manifest::{Manifest, damaged};
 use crate::sink::staging::Stagings;
@@ -22,6 +24,8 @@ use crate::table::reads::{Reads, SourceRead};
 use crate::table::sharing::journal;
 use crate::table::sharing::read_guard::exclude_readers;
 use crate::table::sharing::snapshot::{ListedTables, Snapshots};
+
+type Receipts = BTreeMap<usize, Vec<(u64, Vec<u8>)>>;
 
 #[derive(Default)]
 struct Uncommitted {
@@ -37,7 +41,7 @@ struct Uncommitted {
     /// The directories that have been searched for the journals of killed runs.
     searched: BTreeSet<PathBuf>,
     /// What worker processes staged in each custom sink, by task.
-    receipts: BTreeMap<usize, Vec<(u64, Vec<u8>)>>,
+    receipts: Receipts,
     stagings: Stagings,
 }
 
@@ -46,6 +50,8 @@ struct Uncommitted {
 pub struct Outputs {
     state: Mutex<Uncommitted>,
     sinks: Sinks<'static>,
+    /// Those of the outputs that have been published, or in a dry run checked.
+    reports: Mutex<Vec<OutputReport>>,
 }
 
 impl Outputs {
@@ -95,6 +101,44 @@ impl Outputs {
         self.commit_with(&Sinks::default())
     }
 
+    /// Commits the outputs of `run`, or only checks them if it is a dry run, and describes them.
+    pub fn finish(run: &Run) -> Result<Vec<OutputReport>> {
+        let outputs = run.attached::<Self>();
+        outputs.finish_with(&run.context, &Sinks::default())?;
+        let mut reports = take(&mut *lock(&outputs.reports));
+        reports.sort_by_key(|report| report.operator);
+        Ok(reports)
+    }
+
+    fn finish_with(&self, context: &Context, borrowing: &Sinks<'_>) -> Result<()> {
+        let operators = [borrowing.operators(), self.sinks.operators()].concat();
+        let of_sink = |operator| OutputReport { operator, ..OutputReport::default() };
+        lock(&self.reports).extend(operators.into_iter().map(of_sink));
+        if context.options.is_dry_run {
+            self.preview(borrowing)
+        } else {
+            self.commit_with(borrowing)
+        }
+    }
+
+    /// Makes the checks of [`Self::commit_with`], and then discards what was staged.
+    fn preview(&self, borrowing: &Sinks<'_>) -> Result<()> {
+        let mut state = take(&mut *lock(&self.state));
+        let shipped = |id| in_order(&state.receipts, id);
+        borrowing.abort(&shipped);
+        self.sinks.abort(&shipped);
+        state.prepare(false)?;
+        let Uncommitted { outputs, reads, .. } = &mut state;
+        refuse_conflicts(outputs, reads, &WatchedTables::default())?;
+        outputs.iter_mut().try_for_each(|output| output.preview(reads))?;
+        self.keep_reports(outputs);
+        Ok(())
+    }
+
+    fn keep_reports(&self, outputs: &mut [Output]) {
+        lock(&self.reports).extend(outputs.iter_mut().map(|output| take(&mut output.report)));
+    }
+
     /// What can be rolled back goes first. Custom sinks and streams cannot, so they follow.
     fn commit_with(&self, borrowing: &Sinks<'_>) -> Result<()> {
         let mut state = take(&mut *lock(&self.state));
@@ -105,6 +149,7 @@ impl Outputs {
         let published = state.publish(is_awaited, |shipped| {
             borrowing.commit(shipped).and_then(|()| self.sinks.commit(shipped))
         });
+        self.keep_reports(&mut state.outputs);
         // Their journals go while no other run can make one.
         state.outputs.clear();
         drop(locks);
@@ -115,9 +160,19 @@ impl Outputs {
 /// Gives the receipts that worker processes sent for a custom sink.
 type Shipped<'a> = &'a dyn Fn(usize) -> Vec<Vec<u8>>;
 
+fn in_order(receipts: &Receipts, sink: usize) -> Vec<Vec<u8>> {
+    let mut receipts = receipts.get(&sink).cloned().unwrap_or_default();
+    receipts.sort_by_key(|&(rank, _)| rank);
+    receipts.into_iter().map(|(_, receipt)| receipt).collect()
+}
+
 impl Uncommitted {
     fn note_tables(&mut self, output: &Output) {
         self.places.extend(output.place.clone().map(|place| (place, output.target.id)));
+        // Watching a table makes files beside it.
+        if self.context.as_ref().is_some_and(|context| context.options.is_dry_run) {
+            return;
+        }
         for table in output.transaction.locks() {
             if let Some(parent) = table.parent().filter(|&at| self.searched.insert(at.to_owned())) {
                 journal::finish_all_in(parent);
@@ -150,11 +205,7 @@ impl Uncommitted {
         watched.announce(outputs, reads)?;
         outputs.sort_by_key(|output| !output.is_stream());
 
-        let shipped = |id| {
-            let mut receipts = receipts.get(&id).cloned().unwrap_or_default();
-            receipts.sort_by_key(|&(rank, _)| rank);
-            receipts.into_iter().map(|(_, receipt)| receipt).collect()
-        };
+        let shipped = |id| in_order(receipts, id);
         each(outputs, Output::publish)
             .and_then(|()| {
                 // A custom sink, or whoever is at the other end of a stream, may read the outputs.
@@ -208,7 +259,7 @@ pub fn with_sinks<'s, T>(
     let value = job(&sinks)?;
     if !sinks.is_empty() && !flume_core::stage::is_err(&value) {
         run.context.conclude().map_err(Failure::of)?;
-        run.attached::<Outputs>().commit_with(&sinks).map_err(Failure::of)?;
+        run.attached::<Outputs>().finish_with(&run.context, &sinks).map_err(Failure::of)?;
     }
     Ok(value)
 }

@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use flume_core::stage::Context;
 
+use super::report::OutputReport;
 use crate::sink::format::{FileFormat, Piece};
 use crate::sink::manifest::Written;
 use crate::sink::names::unique;
@@ -15,7 +16,8 @@ use crate::sink::target::{Mode, OutputKind, PartSize, PieceLocation, Target};
 use crate::sink::upload::{abort_all, fetch};
 use crate::store::location::Location;
 use crate::table::scope::{Extent, WriteScope};
-use crate::table::{Reads, Transaction};
+use crate::table::sharing::snapshot::look_between_commits;
+use crate::table::{Changes, Reads, Transaction};
 
 pub(super) struct Output {
     pub(super) target: Target,
@@ -24,6 +26,7 @@ pub(super) struct Output {
     pub(super) transaction: Box<dyn Transaction>,
     /// Whether the transaction has been told to publish.
     pub(super) may_show: bool,
+    pub(super) report: OutputReport,
     format: Box<dyn FileFormat>,
     /// What worker processes wrote, in the order of their tasks.
     accepted: BTreeMap<u64, Vec<Piece>>,
@@ -39,7 +42,9 @@ impl Output {
         format: Box<dyn FileFormat>,
     ) -> Self {
         let (accepted, folders) = Default::default();
-        Self { target, place, transaction, may_show: false, format, accepted, folders }
+        let (operator, path) = (target.operator as usize, Some(target.shown.clone()));
+        let report = OutputReport { operator, path, ..OutputReport::default() };
+        Self { target, place, transaction, may_show: false, report, format, accepted, folders }
     }
 
     /// A write with no mode cannot replace the job's input, so nothing at its own place was read.
@@ -61,6 +66,22 @@ impl Output {
     pub(super) fn publish(&mut self) -> io::Result<()> {
         self.may_show = true;
         self.transaction.publish()
+    }
+
+    /// Checks it as a commit would, and reports what that would change. The table is not locked.
+    pub(super) fn preview(&mut self, reads: &mut Reads) -> flume_core::Result<()> {
+        let Self { target, place, transaction, report, .. } = self;
+        let mut look = || {
+            transaction.check(target, reads)?;
+            transaction.preview(target).map_err(|cause| target.io_error(cause))
+        };
+        let Changes { added, replaced, deleted } = match place {
+            Some(place) => look_between_commits(place, look)?,
+            None => look()?,
+        };
+        [report.added, report.replaced, report.deleted] =
+            [added, replaced, deleted].map(Vec::from_iter);
+        Ok(())
     }
 
     pub(super) fn is_stream(&self) -> bool {
@@ -116,6 +137,7 @@ impl Output {
             files = (0..count).map(empty).collect::<io::Result<_>>()?;
         }
         self.folders = files.iter().map(|file| file.folder.clone()).collect();
+        (self.report.files, self.report.bytes) = (files.len(), files.iter().map(|it| it.len).sum());
         self.transaction.prepare(&self.target, files, reads, is_awaited)?;
         self.accepted.clear();
         Ok(())

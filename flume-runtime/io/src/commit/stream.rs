@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use crate::sink::format::Piece;
 use crate::sink::target::{OutputKind, Target};
 use crate::store::location::Location;
-use crate::table::{Reads, Transaction};
+use crate::table::{Changes, Reads, Transaction};
 
 /// As many links as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -84,6 +84,10 @@ impl Transaction for StreamOutput {
 
     fn check(&mut self, _: &Target, _: &mut Reads) -> flume_core::Result<()> {
         Ok(())
+    }
+
+    fn preview(&self, _: &Target) -> io::Result<Changes> {
+        Ok(Changes::default())
     }
 
     fn publish(&mut self) -> io::Result<()> {

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Once;
 
+use flume_core::counter::Tally;
 use flume_core::record::{Description, Field, Structure, describe};
 use serde::Deserialize;
 use serde::de::value::MapDeserializer;
@@ -119,7 +120,7 @@ fn needs_no_parser(value: &Description) -> bool {
 }
 
 /// Runs code of the user's on input that the job itself would not give it. A panic is then no
-/// fault of theirs, so it is neither passed on nor printed.
+/// fault of theirs, so it is neither passed on nor printed, and nothing is counted.
 pub(super) fn quietly<R>(work: impl FnOnce() -> R) -> Option<R> {
     thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
@@ -131,6 +132,7 @@ pub(super) fn quietly<R>(work: impl FnOnce() -> R) -> Option<R> {
             }
         }));
     });
+    let _uncounted = Tally::begin();
     let was_quiet = IS_QUIET.replace(true);
     let result = catch_unwind(AssertUnwindSafe(work));
     IS_QUIET.set(was_quiet);

@@ -66,8 +66,8 @@ pub trait Sink: Send + Sync {
     /// even with no batches, after the job's files are in place. An error rolls those back.
     fn commit(&self, receipts: Vec<Self::Receipt>) -> Result<(), BoxError>;
 
-    /// Cleans up after a job that failed before `commit` was called. Unfinished batches have
-    /// been dropped.
+    /// Cleans up after a dry run, or a job that failed before `commit` was called. Unfinished
+    /// batches have been dropped.
     fn abort(&self, receipts: Vec<Self::Receipt>) {
         drop(receipts);
     }
@@ -102,14 +102,19 @@ impl<S: Sink> Shared<S> {
 /// A custom sink that awaits the end of the job.
 pub(crate) trait Pending {
     fn id(&self) -> usize;
+    fn operator(&self) -> u32;
     /// `shipped` are the receipts that came from worker processes.
     fn commit(&self, shipped: &[Vec<u8>]) -> Result<()>;
-    fn abort(&self);
+    fn abort(&self, shipped: &[Vec<u8>]);
 }
 
 impl<S: Sink> Pending for Shared<S> {
     fn id(&self) -> usize {
         self.id
+    }
+
+    fn operator(&self) -> u32 {
+        self.operator
     }
 
     fn commit(&self, shipped: &[Vec<u8>]) -> Result<()> {
@@ -121,9 +126,11 @@ impl<S: Sink> Pending for Shared<S> {
         outcome.map_err(|panic| panic.blaming(self.operator))?.map_err(|cause| self.error(cause))
     }
 
-    fn abort(&self) {
+    fn abort(&self, shipped: &[Vec<u8>]) {
+        let mut receipts = self.take_receipts();
+        receipts.extend(shipped.iter().filter_map(|bytes| self.decode.get()?(bytes).ok()));
         // The job's own error is the one to report.
-        let _ = Blame::catch(|| self.sink.abort(self.take_receipts()));
+        let _ = Blame::catch(|| self.sink.abort(receipts));
     }
 }
 
@@ -144,6 +151,14 @@ impl<'s> Sinks<'s> {
         self.pending.borrow().is_empty()
     }
 
+    pub(crate) fn operators(&self) -> Vec<usize> {
+        self.pending.borrow().iter().map(|sink| sink.operator() as usize).collect()
+    }
+
+    pub(crate) fn abort(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) {
+        self.pending.take().iter().for_each(|sink| sink.abort(&shipped(sink.id())));
+    }
+
     pub(crate) fn commit(&self, shipped: &dyn Fn(usize) -> Vec<Vec<u8>>) -> Result<()> {
         while !self.is_empty() {
             let sink = self.pending.borrow_mut().remove(0);
@@ -155,7 +170,7 @@ impl<'s> Sinks<'s> {
 
 impl Drop for Sinks<'_> {
     fn drop(&mut self) {
-        self.pending.take().iter().for_each(|sink| sink.abort());
+        self.abort(&|_| Vec::new());
     }
 }
 

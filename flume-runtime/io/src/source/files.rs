@@ -59,6 +59,11 @@ impl Splits for FilesSource {
         Some(self.files.iter().map(|file| file.len).sum())
     }
 
+    fn why_unsplit(&self) -> Option<String> {
+        let [file] = &self.files[..] else { return None };
+        Some(format!("{} is one record, so it cannot be split", file.name()))
+    }
+
     fn fingerprint(&self) -> Option<Vec<u8>> {
         fingerprint(&self.files, &self.settings)
     }

@@ -18,7 +18,7 @@ use flume_core::record::Schema;
 
 pub use self::folder::FolderTable;
 pub use self::reads::Reads;
-pub use self::transaction::{Transaction, Write};
+pub use self::transaction::{Changes, Transaction, Write};
 use crate::filter::Predicate;
 use crate::sink::target::Target;
 use crate::store::access::InputFile;

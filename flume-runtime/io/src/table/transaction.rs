@@ -1,5 +1,6 @@
 //! One sink's write to a table.
 
+use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -28,11 +29,24 @@ pub struct Write<'a> {
     pub context: &'a Context,
 }
 
+/// What a commit would do, by paths that start as the sink's does. A partition's ends in `/`.
+#[derive(Default)]
+pub struct Changes {
+    /// The files and partitions that the table lacks.
+    pub added: BTreeSet<String>,
+    /// Those that it has, and that get other contents.
+    pub replaced: BTreeSet<String>,
+    /// Those that it would no longer have.
+    pub deleted: BTreeSet<String>,
+}
+
 /// Adds a sink's files to a table, and removes those that the sink's mode replaces.
 ///
 /// Once the job has succeeded, each step is taken for all its outputs before the next: `prepare`,
 /// `check`, `publish`, the commits of custom sinks, and `settle`. If one fails, what has been
 /// published is rolled back. An [`io::Error`] that wraps a `flume_core::Error` keeps that one's kind.
+///
+/// A dry run takes `prepare`, `check` and `preview`, with no locks, and drops the transaction.
 pub trait Transaction: Send {
     /// The folders on a disk that the commit locks from `check` on, the table's own first. The
     /// commit itself then refuses conflicts in them, for all of the job's outputs together.
@@ -58,6 +72,11 @@ pub trait Transaction: Send {
 
     /// Looks at the table as it is now, refuses a conflict or a loss, and chooses what to remove.
     fn check(&mut self, target: &Target, reads: &mut Reads) -> Result<()>;
+
+    /// Says what `publish` and `settle` would do, and does none of it.
+    fn preview(&self, _target: &Target) -> io::Result<Changes> {
+        Err(io::Error::other("this kind of table has no dry run"))
+    }
 
     /// Shows the change, as far as it can be undone.
     fn publish(&mut self) -> io::Result<()>;

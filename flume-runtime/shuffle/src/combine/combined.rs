@@ -5,7 +5,7 @@ use std::mem::needs_drop;
 
 use super::HEAP_PER_ENCODED_BYTE;
 use crate::keyed::{
-    ABSENT, KeyKind, KeyTable, Subpartition, Subpartitions, decode_key, retain_records,
+    ABSENT, KeyKind, KeyNamer, KeyTable, Subpartition, Subpartitions, decode_key, retain_records,
 };
 use crate::lanes::{attempt, or_fail};
 use crate::tasks;
@@ -13,7 +13,7 @@ use flume_core::agg::Aggregator;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
 use flume_core::hints::Prefetcher;
-use flume_core::stage::{Blame, Reader, Worker};
+use flume_core::stage::{Blame, BlameRecord, Reader, Worker};
 use flume_core::storage::Block;
 use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
@@ -71,7 +71,9 @@ where
         let key = decode_key(frame::next(self.table.keys(), &mut self.next_key));
         let output = self.aggregator.try_finish(accumulator);
         blame.clear();
-        let output = output.map_err(|cause| Error::new(ErrorKind::Data, cause));
+        let output = output.map_err(|cause| {
+            self.place().into_iter().fold(Error::new(ErrorKind::Data, cause), Error::within)
+        });
         Some((or_fail(w, self.operator, key)?, or_fail(w, self.operator, output)?))
     }
 
@@ -117,12 +119,15 @@ where
                 Prefetcher::of(self.accumulators.as_slices().0),
             );
             for &id in &self.ids {
+                let start = at;
+                let blame = BlameRecord(move || KeyNamer::of::<K, KS>().nth(&block[start..], 0));
                 at = frame::bounds(block, at).1;
                 let other = A::from_bytes(frame::next(block, &mut at))?;
                 match self.accumulators.get_mut(id as usize) {
                     Some(accumulator) => self.aggregator.merge(accumulator, other),
                     None => self.accumulators.push_back(other),
                 }
+                blame.clear();
             }
         }
         Ok(blocks.len())
@@ -137,10 +142,12 @@ where
             let (mut ids, mut outcome) = (self.ids.iter(), Ok(()));
             retain_records(records, |records, at| {
                 let Some(&id) = ids.next().filter(|id| **id != ABSENT) else { return true };
+                let blame = BlameRecord(move || KeyNamer::of::<K, KS>().nth(&records[at..], 0));
                 match A::from_bytes(frame::next(records, &mut frame::bounds(records, at).1)) {
                     Ok(other) => self.aggregator.merge(&mut self.accumulators[id as usize], other),
                     Err(error) => outcome = Err(error),
                 }
+                blame.clear();
                 false
             });
             outcome
@@ -161,5 +168,9 @@ where
     /// Merges the accumulators of the task's next keys.
     fn fill(&mut self, w: &Worker<'_>) -> bool {
         attempt(w, self.operator, || self.try_fill(w)) == Some(true)
+    }
+
+    fn place(&self) -> Option<String> {
+        KeyNamer::of::<K, KS>().last(self.table.keys().get(..self.next_key)?)
     }
 }

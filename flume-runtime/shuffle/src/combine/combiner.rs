@@ -7,14 +7,14 @@ use super::dense::DenseRange;
 use super::growth::Growth;
 use super::numbering::Numbering;
 use super::payoff::{Payoff, TableAction};
-use crate::keyed::{KeyKind, Router, put_key};
+use crate::keyed::{KeyKind, KeyNamer, Router, put_key};
 use crate::lanes::{Outlet, or_fail};
 use flume_core::agg::Aggregator;
 use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
 use flume_core::hints::{AHEAD, Prefetcher, reserve_for_random_use};
-use flume_core::stage::{Blame, Collector, Worker};
+use flume_core::stage::{Blame, BlameRecord, Collector, Worker};
 use flume_core::types::{Own, Witness};
 
 const BATCH_KEY_BYTES: usize = 16 << 10;
@@ -26,6 +26,7 @@ const BATCH_ROWS_WITH_HEAP: usize = 32;
 pub struct Combiner<K, KS, V, A, AS> {
     /// The keys of the batch, as frames.
     keys: Vec<u8>,
+    namer: KeyNamer,
     values: Vec<V>,
     /// How many values make a batch.
     batch_rows: usize,
@@ -55,6 +56,7 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
     ) -> Self {
         Self {
             keys: Vec::new(),
+            namer: KeyNamer::of::<K, KS>(),
             values: Vec::new(),
             batch_rows: 1,
             ids: Vec::new(),
@@ -107,6 +109,8 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     #[inline(never)]
     pub fn flush<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
         let blame = Blame(self.router.operator);
+        // The reader has moved on from the records of these values.
+        let no_record = BlameRecord(|| None);
         let rows = self.values.len();
         if w.context().options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
             self.ship_batch(w, aggregator);
@@ -116,6 +120,7 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         }
         self.keys.clear();
         self.batch_rows = self.next_batch_rows(w);
+        no_record.clear();
         blame.clear();
     }
 
@@ -143,11 +148,15 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let accumulators = &mut self.accumulators[..];
         let (prefetcher, mut later) =
             (Prefetcher::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
-        for (&id, value) in self.ids.iter().zip(self.values.drain(..)) {
+        let (namer, keys) = (&self.namer, &self.keys);
+        for (row, (&id, value)) in self.ids.iter().zip(self.values.drain(..)).enumerate() {
             if let Some(&later) = later.next() {
                 prefetcher.prefetch(later as usize);
             }
-            aggregator.add(&mut accumulators[id as usize], value);
+            let accumulator = &mut accumulators[id as usize];
+            let blame = BlameRecord(move || namer.nth(keys, row));
+            aggregator.add(accumulator, value);
+            blame.clear();
         }
 
         if let Some((sampled, before)) = sample {
@@ -163,9 +172,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
 
     /// An accumulator that does not encode is reported when it is shipped.
     fn encoded_size(&mut self, id: u32) -> usize {
-        self.keys.clear();
+        let start = self.keys.len();
         _ = self.accumulators[id as usize].encode(&mut self.keys);
-        self.keys.len()
+        self.keys.drain(start..).len()
     }
 
     fn review(&mut self, w: &Worker<'_>, rows: usize) {
@@ -204,8 +213,11 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     fn ship_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
         let mut at = 0;
         for value in self.values.drain(..) {
+            let (namer, keys) = (&self.namer, &self.keys);
+            let blame = BlameRecord(move || namer.nth(&keys[at..], 0));
             let mut accumulator = aggregator.create();
             aggregator.add(&mut accumulator, value);
+            blame.clear();
             frame::copy_next(&self.keys, &mut at, &mut self.router.batch);
             ship(w, &mut self.router, &accumulator);
         }

@@ -111,6 +111,10 @@ impl Matcher {
         Some((&self.block[self.key.0..self.key.1], values))
     }
 
+    pub(super) fn last_key(&self) -> Option<&[u8]> {
+        self.block.get(self.key.0..self.key.1).filter(|_| self.next_record > 0)
+    }
+
     /// Moves to the next record that gives rows, and says whether they have indexed values.
     #[inline(always)]
     fn advance(&mut self) -> Option<bool> {

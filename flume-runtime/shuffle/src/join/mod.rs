@@ -14,12 +14,13 @@ use flume_core::Result;
 use flume_core::codec::wire::{Decode, GroupKey, Lend, Wire};
 use flume_core::stage::{Reader, Worker};
 
-use crate::keyed::{KeyKind, decode_key};
+use crate::keyed::{KeyKind, KeyNamer, decode_key};
 use crate::lanes::{attempt, or_fail};
 
 /// Reads the stage's two inputs as the sides of a join of kind `J`.
 pub struct Join<J, K, KS> {
     matcher: Matcher,
+    namer: KeyNamer,
     _kind: J,
     _key: Wire<K, KS>,
 }
@@ -29,7 +30,7 @@ impl<J: JoinKind, K: Decode<KS> + GroupKey, KS> Join<J, K, KS> {
     #[must_use]
     pub fn new(w: &Worker<'_>, operator: u32, kind: J, key: Wire<K, KS>) -> Self {
         let matcher = Matcher::new(w, operator, KeyKind::of::<K, KS>(), J::WANTS);
-        Self { matcher, _kind: kind, _key: key }
+        Self { matcher, namer: KeyNamer::of::<K, KS>(), _kind: kind, _key: key }
     }
 
     /// The next joined row, whose values may borrow from the reader. Each is decoded afresh, so no
@@ -69,5 +70,9 @@ impl<J, K, KS> Reader for Join<J, K, KS> {
     /// Matches the task's next rows.
     fn fill(&mut self, w: &Worker<'_>) -> bool {
         attempt(w, self.matcher.operator, || self.matcher.fill(w)) == Some(true)
+    }
+
+    fn place(&self) -> Option<String> {
+        self.namer.name(self.matcher.last_key()?)
     }
 }

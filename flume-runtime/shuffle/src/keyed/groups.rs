@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::index::Index;
 use super::key::{KeyKind, decode_key};
+use super::naming::KeyNamer;
 use super::subpartitions::{Subpartition, Subpartitions};
 use crate::cursor::{Chunk, Cursor, Reporter};
 use crate::lanes::{attempt, or_fail};
@@ -16,6 +17,7 @@ use flume_core::stage::{Reader, Worker};
 /// Reads the stage's inputs as the sides of one group or cogroup.
 pub struct Groups<K, KS> {
     grouper: Grouper,
+    namer: KeyNamer,
     _key: Wire<K, KS>,
 }
 
@@ -23,7 +25,8 @@ impl<K: Decode<KS> + GroupKey, KS> Groups<K, KS> {
     /// A reader for one thread.
     #[must_use]
     pub fn new(w: &Worker<'_>, operator: u32, key: Wire<K, KS>) -> Self {
-        Self { grouper: Grouper::new(w, operator, KeyKind::of::<K, KS>()), _key: key }
+        let grouper = Grouper::new(w, operator, KeyKind::of::<K, KS>());
+        Self { grouper, namer: KeyNamer::of::<K, KS>(), _key: key }
     }
 
     /// Moves to the next group, and gives its key.
@@ -51,6 +54,11 @@ impl<K, KS> Reader for Groups<K, KS> {
     /// Loads the task's next groups.
     fn fill(&mut self, w: &Worker<'_>) -> bool {
         attempt(w, self.grouper.reporter.operator, || self.grouper.fill(w)) == Some(true)
+    }
+
+    fn place(&self) -> Option<String> {
+        let Grouper { hot, index, next_key, .. } = &self.grouper;
+        self.namer.last(hot.as_ref().map_or(index.table.keys(), |hot| &hot.frame).get(..*next_key)?)
     }
 }
 

@@ -57,6 +57,13 @@ impl Session {
         if is_single || tasks.selections.is_empty() {
             tasks.selections = vec![tasks.selections.concat()];
         }
+        if tasks.selections.len() == 1 && tasks.bytes > 0 {
+            let reason = match is_single {
+                true => "a `take` or an `enumerate` keeps one count, so it is one task".to_owned(),
+                false => stage.input.why_one_task(),
+            };
+            context.monitor.note(stage.id, &format!("ran on one thread: {reason}"));
+        }
         Ok(tasks)
     }
 

@@ -28,6 +28,11 @@ impl Report {
             .map(|error| format!("<p class='error'><b>The job failed.</b> {}</p>", escape(error)));
         let decisions: String =
             self.decisions().map(|d| format!("<li>{}</li>", with_code(&d))).collect();
+        let counters = self.counter_table().map(|counters| section("Counters", &table(&counters)));
+        let outputs: String =
+            self.output_lines().iter().map(|line| format!("<li>{}</li>", escape(line))).collect();
+        let outputs =
+            (!outputs.is_empty()).then(|| section("Outputs", &format!("<ul>{outputs}</ul>")));
         format!(
             include_str!("page.html"),
             style = include_str!("page.css"),
@@ -40,9 +45,15 @@ impl Report {
             timeline = self.draw_timeline(),
             stage_table = table(&self.stage_table()),
             decisions = decisions,
+            counters = counters.unwrap_or_default(),
+            outputs = outputs.unwrap_or_default(),
             operator_table = table(&self.operator_table()),
         )
     }
+}
+
+fn section(title: &str, html: &str) -> String {
+    format!("<section><h2>{title}</h2><div class='scroll'>{html}</div></section>")
 }
 
 fn table(table: &Table) -> String {

@@ -112,6 +112,18 @@ impl TextFiles {
         self.files.iter().map(size).fold(0, u64::saturating_add)
     }
 
+    /// Why one file, which is all or most of the input, is read by one thread at a time.
+    pub(crate) fn why_unsplit(&self) -> Option<String> {
+        let file = self.files.iter().max_by_key(|file| file.len)?;
+        let cause = match self.settings.compression_of(file) {
+            _ if self.files.len() > 1 && file.len <= self.relay_above => return None,
+            _ if file.pipe.is_some() => "is a pipe",
+            Compression::None => self.settings.encoding.as_ref().map(|_| "has an `.encoding`")?,
+            _ => "is compressed",
+        };
+        Some(format!("{} {cause}, so it cannot be split", file.name()))
+    }
+
     /// Whether `file` cannot be read by range. Some that seem empty, as in `/proc`, are not.
     pub(super) fn is_stream(&self, file: &InputFile) -> bool {
         file.len == 0
@@ -157,6 +169,10 @@ macro_rules! text_source {
 
             fn size_hint(&self) -> Option<u64> {
                 Some(self.text.size_hint())
+            }
+
+            fn why_unsplit(&self) -> Option<String> {
+                self.text.why_unsplit()
             }
 
             fn fingerprint(&self) -> Option<Vec<u8>> {

@@ -110,16 +110,11 @@ impl Staging {
         if entries(directory).next().is_none() {
             return Ok(());
         }
-        let reason = match mount_inside(directory) {
-            Some(point) => {
-                format!("{} is a mount point; unmount it, or write elsewhere", point.display())
-            }
-            None if self.cannot_move(directory) => {
-                format!("{} {IN_LOWER_LAYER}", directory.display())
-            }
-            None => return Ok(()),
-        };
-        Err(io::Error::other(reason))
+        refuse_mount_inside(directory)?;
+        if self.cannot_move(directory) {
+            return Err(io::Error::other(format!("{} {IN_LOWER_LAYER}", directory.display())));
+        }
+        Ok(())
     }
 
     fn relative<'p>(&self, place: &'p Path) -> &'p Path {
@@ -179,6 +174,13 @@ impl Staging {
         }
         Ok(())
     }
+}
+
+/// Refuses to replace a directory in which something is mounted.
+pub(crate) fn refuse_mount_inside(directory: &Path) -> io::Result<()> {
+    let Some(point) = mount_inside(directory) else { return Ok(()) };
+    let reason = format!("{} is a mount point; unmount it, or write elsewhere", point.display());
+    Err(io::Error::other(reason))
 }
 
 fn entries(directory: &Path) -> impl Iterator<Item = fs::DirEntry> {

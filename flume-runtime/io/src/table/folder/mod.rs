@@ -2,6 +2,7 @@
 
 mod contents;
 mod disk;
+mod dry_run;
 mod logged_table;
 mod markers;
 mod objects;

@@ -5,19 +5,22 @@ use std::io;
 use std::path::PathBuf;
 
 use flume_core::Result;
+use flume_core::options::{RunOptions, RunnerKind};
 
 use super::contents::Contents;
 use super::disk::{self, DiskPublisher};
+use super::dry_run::{NoPublisher, changes_to_directory};
 use super::objects;
 use super::publisher::{NewFiles, Publisher, Removals};
 use super::rules::Rules;
 use crate::sink::columns::ColumnCheck;
 use crate::sink::format::Piece;
-use crate::sink::names::{part_name, run_of_append, within};
+use crate::sink::names::{part_name, relative, run_of_append, within};
 use crate::sink::target::{Mode, OutputKind, Target};
+use crate::store;
 use crate::store::location::Location;
 use crate::table::sharing::snapshot::look_between_commits;
-use crate::table::{Reads, Transaction, Write};
+use crate::table::{Changes, Reads, Transaction, Write};
 
 pub(super) struct FolderTransaction {
     rules: Rules,
@@ -27,6 +30,8 @@ pub(super) struct FolderTransaction {
     column_check: Option<ColumnCheck>,
     /// The folders that get rows, and the new files if they are on this machine.
     prepared: (BTreeSet<String>, Vec<PathBuf>),
+    /// The paths of the new files within the directory.
+    names: Vec<String>,
     removals: Removals,
 }
 
@@ -43,18 +48,37 @@ impl FolderTransaction {
             checked.map(|()| contents).map_err(|cause| request.refuse(cause))
         })?;
         target.spellings = (!target.mode.replaces_all()).then(|| contents.spellings());
-        let mut tables = Vec::new();
-        let publisher = if Location::is_remote(place) {
-            objects::publisher(target, place)
-        } else {
-            tables = disk::tables_of_output(&request.path, place, target.kind);
-            DiskPublisher::new(target, &mut write, &tables).map(|it| Box::new(it) as _)
+        let tables = match Location::is_remote(place) {
+            true => Vec::new(),
+            false => disk::tables_of_output(&request.path, place, target.kind),
         };
+        let publisher = publisher(target, &mut write, &tables);
         let publisher = publisher.map_err(|cause| target.io_error(cause))?;
-        let (column_check, (prepared, removals)) =
+        let (column_check, (prepared, names, removals)) =
             (request.column_check.clone(), Default::default());
-        Ok(Self { rules, tables, publisher, column_check, prepared, removals })
+        Ok(Self { rules, tables, publisher, column_check, prepared, names, removals })
     }
+}
+
+fn publisher(
+    target: &mut Target,
+    write: &mut Write<'_>,
+    tables: &[PathBuf],
+) -> io::Result<Box<dyn Publisher>> {
+    let RunOptions { is_dry_run, runner, .. } = write.context.options;
+    let (place, is_remote) = (write.place, Location::is_remote(write.place));
+    // Its pieces can wait in the temporary folder, so it makes nothing at the place.
+    if is_dry_run && runner == RunnerKind::Local {
+        if !is_remote {
+            disk::check_without_staging(place, target.mode)?;
+        }
+        return Ok(Box::new(NoPublisher::new(target, place, None)));
+    }
+    let real = match is_remote {
+        true => objects::publisher(target, place)?,
+        false => Box::new(DiskPublisher::new(target, write, tables)?),
+    };
+    Ok(if is_dry_run { Box::new(NoPublisher::new(target, place, Some(real))) } else { real })
 }
 
 impl Transaction for FolderTransaction {
@@ -93,7 +117,10 @@ impl Transaction for FolderTransaction {
             *index = index.saturating_add(1);
             (piece, if target.kind == OutputKind::File { String::new() } else { path })
         };
-        let files = added.into_iter().map(with_name).collect();
+        let files: Vec<_> = added.into_iter().map(with_name).collect();
+        // A worker that has uploaded a part has named it too.
+        let uploaded = |piece: &Piece| relative(&piece.upload.as_ref()?.path, place);
+        self.names = files.iter().map(|(it, name)| uploaded(it).unwrap_or(name.clone())).collect();
         let new = NewFiles { files, joins_table: !kept.files.is_empty(), is_awaited };
         self.prepared = (folders, self.publisher.prepare(new)?);
         Ok(())
@@ -113,6 +140,23 @@ impl Transaction for FolderTransaction {
         let summaries = if is_idle { Vec::new() } else { rules.summaries() };
         self.removals = Removals { emptied, summaries };
         Ok(())
+    }
+
+    fn preview(&self, target: &Target) -> io::Result<Changes> {
+        let Self { rules, prepared: (folders, _), names, removals, .. } = self;
+        let place = &rules.place;
+        if target.kind == OutputKind::File {
+            let deleted = removals.summaries.iter().map(|it| it.display().to_string()).collect();
+            let mut changes = Changes { deleted, ..Changes::default() };
+            let exists = store::of(place).find(place)?.is_some_and(|old| !old.is_folder());
+            let list = if exists { &mut changes.replaced } else { &mut changes.added };
+            list.insert(target.shown.clone());
+            return Ok(changes);
+        }
+        for folder in folders.iter().chain(&removals.emptied).filter(|_| !self.tables.is_empty()) {
+            disk::check_writable(place, folder)?;
+        }
+        Ok(changes_to_directory(target, place, &Contents::list(place)?, names, removals))
     }
 
     fn publish(&mut self) -> io::Result<()> {

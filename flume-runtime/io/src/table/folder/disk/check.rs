@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use crate::sink::names::{is_hidden_folder, within};
-use crate::sink::staging::sweep;
+use crate::sink::staging::{refuse_mount_inside, sweep};
 use crate::sink::target::{Mode, OutputKind};
 use crate::store::disk::files::must_stay_in_place;
 use crate::store::disk::mounts::is_mounted;
@@ -35,8 +35,20 @@ pub(crate) fn check(place: &Path, kind: OutputKind, mode: Mode) -> io::Result<()
     Err(io::Error::other(reason))
 }
 
+/// For a dry run: refuses what making a staging folder for `place` would have shown to be wrong.
+pub(crate) fn check_without_staging(place: &Path, mode: Mode) -> io::Result<()> {
+    // Where it can, the system gives such a file no name, and the folder stays as it was.
+    let try_writing = |folder: &Path| tempfile::tempfile_in(folder).map(drop);
+    if !mode.replaces_all() && place.is_dir() {
+        return try_writing(place);
+    }
+    let parent = place.ancestors().skip(1).find(|folder| folder.exists());
+    try_writing(parent.ok_or(io::ErrorKind::InvalidInput)?)?;
+    if place.is_dir() { refuse_mount_inside(place) } else { Ok(()) }
+}
+
 /// A rename in its parent could get around a folder's mode, but the mode says to leave it alone.
-pub(super) fn check_writable(place: &Path, folder: &str) -> io::Result<()> {
+pub(crate) fn check_writable(place: &Path, folder: &str) -> io::Result<()> {
     let is_read_only = |found: fs::Metadata| cfg!(unix) && found.permissions().readonly();
     if !fs::metadata(place.join(folder)).is_ok_and(is_read_only) {
         return Ok(());

@@ -15,8 +15,7 @@ use std::path::{Path, PathBuf};
 
 use flume_core::options::RunnerKind;
 
-pub(super) use self::check::check;
-use self::check::check_writable;
+pub(super) use self::check::{check, check_without_staging, check_writable};
 use self::swap::Swap;
 use super::publisher::{NewFiles, Publisher, Removals};
 use crate::sink::names::SUCCESS;
