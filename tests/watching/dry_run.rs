@@ -100,7 +100,7 @@ fn it_checks_and_lists_what_it_would_change() {
     assert_eq!(changes("overwrite", &[2, 3]), [day(3), day(2), day(1)]);
     assert_eq!(changes("partitions", &[2, 3]), [day(3), day(2), String::new()]);
     let [added, replaced, deleted] = changes("append", &[2]);
-    assert!(added.starts_with("day=2/part-00001-") && replaced + &deleted == "", "{added}");
+    assert!(added.starts_with("day=2/part-00001-") && (replaced + &deleted).is_empty(), "{added}");
     let refusal = preview("plain", &[2]).unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Config);
     assert_mentions(refusal, &["would delete the partition day=1"]);

@@ -27,7 +27,7 @@ impl Limit {
     #[inline]
     pub fn admit(&self, worker: &Worker<'_>, ordered: bool) -> bool {
         if ordered && !self.is_full() {
-            worker.take_turns("`take` keeps the first elements, in order");
+            worker.take_turns("`take` went through the tasks in order until it had enough");
         }
         self.0.try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(1)).is_ok()
     }
