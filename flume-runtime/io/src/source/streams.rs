@@ -53,6 +53,11 @@ impl Splits for StreamsSource {
         self.0.bytes()
     }
 
+    fn why_unsplit(&self) -> Option<String> {
+        let [file] = &self.0.files[..] else { return None };
+        Some(format!("{} has one parser, so it cannot be split", file.name()))
+    }
+
     fn fingerprint(&self) -> Option<Vec<u8>> {
         self.0.fingerprint()
     }
