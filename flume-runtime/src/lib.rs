@@ -52,6 +52,7 @@
 //! | [Guide](manual::guide) | from a first job to joins, loops and testing a transform |
 //! | [Operators](manual::operators) | every source, operator, aggregator and plan error |
 //! | [Recipes](manual::recipes) | clap, tokio, SQLite, batched calls, pivot and upsert |
+//! | [Analytics](manual::analytics) | lag and lead, rollup, windows, as-of and range joins, and a quality gate |
 //! | [Migrating](manual::migrating) | the names in Beam, Spark and `Iterator` beside ours |
 //! | [Formats](manual::formats), [Parquet](manual::parquet), [Outputs](manual::outputs), [Tables](manual::tables) | reading and writing files, here and on S3 |
 //! | [Failures and the commit](manual::commit) | errors, and what an output holds after a failure |

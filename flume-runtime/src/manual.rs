@@ -11,6 +11,7 @@ pages!(
     guide,
     operators,
     recipes,
+    analytics,
     migrating,
     formats,
     parquet,
