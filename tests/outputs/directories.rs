@@ -71,7 +71,9 @@ fn any_name_stays_inside_and_is_read_again() {
     assert_eq!(folder.read("a/out/y=1/m=2/part-00000.txt"), "y=1/m=2\n");
     names.sort();
     assert_eq!(pipeline! { read_lines(&output).sort().collect() }.run().unwrap(), names);
-    assert_fails(by_name(vec!["a"], &folder.path("file.txt")).run(), "end the path in `/`");
+    assert_fails(by_name(vec!["a"], &folder.path("file.txt.gz")).run(), "end the path in `/`");
+    by_name(vec!["a"], &folder.path("no_slash")).run().unwrap();
+    assert_eq!(folder.read("no_slash/a/part-00000.txt"), "a\n");
 }
 
 #[test]

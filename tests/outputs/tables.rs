@@ -87,7 +87,7 @@ fn a_table_that_the_new_rows_would_damage_is_refused() {
     rebuild(&[("1", 10)], &table).run().unwrap();
     folder.write("t/day=1/notes.txt", "mine");
     assert_fails(replace(&[("1", 11)], &table).run(), "would delete day=1/notes.txt");
-    assert_fails(append(&[], &folder.path("t.csv")).run(), "end the path in `/`");
+    assert_fails(append_lines(0..1, &folder.path("t.txt")).run(), "end the path in `/`");
     let whole = pipeline! { from_iter([1]).write_csv(&table).replace_partitions(); };
     assert_fails(whole.run(), "needs `.partition_by_columns(..)`");
 }

@@ -55,6 +55,18 @@ impl Request {
         }
     }
 
+    /// Ends the path in `/`, for a partitioned write. The name of a stream or of a compressed file stays
+    /// as it is, and is refused later, since a folder would not be what it promises.
+    pub fn name_a_folder(&mut self) {
+        let last = self.path.as_os_str().as_encoded_bytes().last();
+        if last.is_some_and(|&last| !std::path::is_separator(last.into()))
+            && self.path != Path::new("-")
+            && Compression::for_text(Some(&self.path), None) == Ok(Compression::None)
+        {
+            self.path.as_mut_os_string().push("/");
+        }
+    }
+
     pub(crate) fn kind(&self) -> Result<OutputKind> {
         let Some(&last) = self.path.as_os_str().as_encoded_bytes().last() else {
             return Err(Error::new(ErrorKind::Config, "the output path is empty"));
@@ -193,6 +205,7 @@ macro_rules! sink_options {
         #[must_use]
         pub fn partitioned(mut self) -> Self {
             self.request.partitioned = true;
+            self.request.name_a_folder();
             self
         }
 
@@ -201,6 +214,7 @@ macro_rules! sink_options {
         pub fn partition_by_columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
             self.request.columns.names =
                 names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+            self.request.name_a_folder();
             self
         }
 
