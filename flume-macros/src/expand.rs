@@ -14,7 +14,7 @@ use crate::lower::{self, Transforms};
 use crate::program::interface::Interface;
 use crate::syntax::errors::Errors;
 use crate::syntax::imports::{self, Imports};
-use crate::syntax::input::{Function, Input, Invocation, Settings};
+use crate::syntax::input::{Function, Impl, Input, Invocation, Settings};
 use crate::syntax::result;
 use crate::syntax::signature::{is_transform, opaque_result};
 use crate::syntax::{operators, path_text};
@@ -49,10 +49,11 @@ pub fn expand(tokens: TokenStream) -> TokenStream {
     let imports = Imports::of(&input);
     let mut expansion = Expansion { runtime: quote!(#runtime), transforms, errors };
     let (output, is_expression) = match &input {
-        Input::Items { functions, others } => {
+        Input::Items { functions, impls, others } => {
             let others = others.iter().filter(|item| !imports::is_own_module(item));
             let functions = expansion.functions(functions);
-            (quote!(#(#others)* #functions), false)
+            let impls = impls.iter().map(|with_jobs| expansion.methods(with_jobs));
+            (quote!(#(#others)* #functions #(#impls)*), false)
         }
         Input::Expression(body, settings) => {
             (expansion.expression(body.as_deref(), settings), true)
@@ -109,6 +110,11 @@ impl Expansion {
         output
     }
 
+    fn methods(&mut self, Impl { head, jobs, others }: &Impl) -> TokenStream {
+        let jobs = jobs.iter().map(|job| self.job(job));
+        quote!(#head { #(#others)* #(#jobs)* })
+    }
+
     fn transform(&mut self, function: &Function, is_recursive: bool) -> TokenStream {
         let Function { signature, settings, body, .. } = function;
         if operators::source(&signature.ident.to_string()).is_some() {
@@ -116,7 +122,9 @@ impl Expansion {
         }
         let body = body.as_deref().filter(|_| !is_recursive).map(result::ending_in_result);
         let lowered = body.and_then(|body| {
-            lower::transform(signature, &body, settings, &self.transforms, &mut self.errors)
+            self.errors.until_settled(|errors| {
+                lower::transform(signature, &body, settings, &self.transforms, errors)
+            })
         });
         let tokens = emit::transform(&self.runtime, function, lowered.as_ref());
         let interface =
@@ -164,8 +172,9 @@ impl Expansion {
         body: Option<&[Stmt]>,
         settings: &Settings,
     ) -> Option<emit::Planned> {
-        let program =
-            lower::job(inputs, body?, settings, span, &self.transforms, &mut self.errors)?;
+        let program = self.errors.until_settled(|errors| {
+            lower::job(inputs, body?, settings, span, &self.transforms, errors)
+        })?;
         let description = flume_plan::describe(&program.outline, name, &settings.skipped);
         let (mscrs, json) = (description.mscrs.len(), serde_json::to_string(&description).ok()?);
         if let Some((limit, span)) = settings.max_mscrs.filter(|(limit, _)| mscrs > *limit) {

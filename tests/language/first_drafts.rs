@@ -283,3 +283,76 @@ fn a_side_of_a_cogroup_says_whether_it_is_empty() {
     });
     assert_eq!(job.run().unwrap(), [1]);
 }
+
+struct Shelf {
+    least: usize,
+}
+
+pipeline! {
+    impl Shelf {
+        const TEXT: &str = "A bb CCC";
+
+        fn is_long(&self, word: &str) -> bool {
+            word.len() >= self.least
+        }
+
+        fn long_words(&self) -> Vec<String> {
+            let lines = from_iter([Self::TEXT]).map(|l| l.to_lowercase());
+            lines.flat_map(|l| l.split(' ')).filter(|word| self.is_long(word)).collect()
+        }
+    }
+
+    fn assigned_late(mode: u8) -> (u64, u64, Vec<String>) {
+        let first;
+        if mode == 0 { first = from_iter([1_u64]); } else { first = from_iter([2_u64, 3]); }
+        let second: PCollection<u64>;
+        match mode {
+            0 => second = first,
+            1 => {
+                let count = first.len();
+                second = first.map(|n| n * count);
+            }
+            _ => return (0, 0, Vec::new()),
+        }
+        let (mut round, rounds) = (0, second.len());
+        let mut last;
+        let count;
+        loop {
+            round += 1;
+            last = from_iter(["a", "b", "c"]).take(round);
+            if last.len() > rounds {
+                count = last.len();
+                break;
+            }
+        }
+        (second.sum(), count, last.collect())
+    }
+}
+
+#[test]
+fn a_method_in_an_impl_may_be_a_job() {
+    assert_eq!(Shelf { least: 2 }.long_words().run().unwrap(), ["bb", "ccc"]);
+}
+
+#[test]
+fn a_collection_may_be_assigned_after_its_let() {
+    let results = [0, 1, 2].map(|mode| assigned_late(mode).run().unwrap());
+    let results = results.map(|(sum, count, last)| (sum, count, last.concat()));
+    assert_eq!(results, [(1, 2, "ab".into()), (10, 3, "abc".into()), (0, 0, String::new())]);
+}
+
+#[test]
+#[deny(unused_must_use)]
+fn an_element_is_lent_to_a_split_only_if_it_owns_the_text() {
+    use std::io::BufRead;
+
+    let (years, lines, numbers) = pipeline! {
+        let letters = from_iter(docs()).flat_map(|d| d.id.trim().chars().map(move |c| (c, d.year)));
+        let lines = from_iter([std::io::Cursor::new("1\nx")]).flat_map(|file| file.lines().map(Result::unwrap));
+        let (numbers, _others) = lines.parallel_do(|line, emit| emit(line.parse::<u8>())).split_results();
+        (letters.take(1).collect(), lines.len(), numbers.collect())
+    }
+    .run()
+    .unwrap();
+    assert_eq!((years, lines, numbers), (vec![('a', 2020)], 2, vec![1]));
+}

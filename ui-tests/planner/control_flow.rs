@@ -14,11 +14,10 @@ pipeline! {
         numbers.len()
     }
 
-    fn assigned_late(is_even: bool) {
+    fn assigned_in_one_arm(is_even: bool) -> u64 {
         let numbers;
-        if is_even {
-            numbers = from_iter([2]);
-        }
+        if is_even { numbers = from_iter([2]); }
+        numbers.len()
     }
 
     fn broken_out() -> u64 {

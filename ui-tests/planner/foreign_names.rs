@@ -24,6 +24,14 @@ pipeline! {
     fn without_heading(input: &str) -> u64 {
         read_lines(input).skip(1).len()
     }
+
+    fn analytics(input: &str) {
+        read_lines(input).window_into(60);
+        read_lines(input).median();
+        read_lines(input).apply(words);
+        read_lines(input).drop_duplicates(|line| line.len());
+        read_lines(input).write_bytes("out");
+    }
 }
 
 fn main() {}

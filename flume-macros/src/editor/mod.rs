@@ -13,6 +13,7 @@ use syn::{Attribute, ReturnType, Signature, Visibility};
 
 use crate::syntax::input::{Invocation, holds_items, split_items};
 use crate::syntax::limits;
+use crate::syntax::methods::{BlockNames, inherent_impl};
 use crate::syntax::signature::is_transform;
 
 /// Whether this process is rust-analyzer's macro server, which no `cfg` tells a dependency.
@@ -30,10 +31,18 @@ pub fn expand(tokens: TokenStream) -> TokenStream {
     };
     let editor = quote!(#runtime::__private::editor);
     if holds_items(&block) {
-        return split_items(block)
-            .into_iter()
-            .map(|tokens| item(&runtime, &editor, tokens))
-            .collect();
+        let items = split_items(block);
+        let names = BlockNames::of(&items);
+        let method = |it| if names.is_planned(&it) { item(&runtime, &editor, it) } else { it };
+        let expanded = |tokens| match inherent_impl(&tokens) {
+            Some((head, methods)) => {
+                let expanded = split_items(methods.stream()).into_iter().map(method).collect();
+                let methods = body::refilled(&methods, expanded);
+                quote!(#head #methods)
+            }
+            None => item(&runtime, &editor, tokens),
+        };
+        return items.into_iter().map(expanded).collect();
     }
     let body = body::rewrite(&editor, block);
     quote!({ use #editor::prelude::*; #editor::job(|| { #body }) })

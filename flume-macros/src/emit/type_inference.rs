@@ -120,7 +120,7 @@ impl Emitter<'_> {
             Work::Element(Element::ParallelDo { function, emitters }) => {
                 let sink = |_: &mut Self, output: usize, value: TokenStream| {
                     let local = super::local_witness(operator.outputs[output], span);
-                    quote_spanned!(span=> { #local __local.pass(#value); })
+                    quote_spanned!(span=> { #local let _ = __local.pass(#value); })
                 };
                 let closure =
                     super::elements::paste_emits(self, |emitter| emitter, function, emitters, sink);

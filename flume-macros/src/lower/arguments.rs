@@ -13,8 +13,8 @@ use super::variables::Variables;
 use crate::program::{Code, Init, Origin};
 use crate::syntax::errors::Errors;
 use crate::syntax::names::{Mention, Usage};
-use crate::syntax::operators::{Kind, Operator, Parameter};
-use crate::syntax::{bare, expression, generated, move_closures, names, operators};
+use crate::syntax::operators::{Kind, Operator, Parameter, Shuffle};
+use crate::syntax::{bare, expression, generated, move_closures, names};
 
 /// A call of an operator, with the right number of arguments.
 pub struct Written<'e> {
@@ -137,8 +137,13 @@ pub fn check_arguments(
 ) -> bool {
     let fits = operator.takes(arguments.len());
     if !fits {
-        let groups = operator.kind == Kind::Shuffle(operators::Shuffle::GroupByKey);
-        let hint = if groups { "; to choose the key, put `key_by(|x| ..)` before it" } else { "" };
+        let hint = match operator.kind {
+            Kind::Shuffle(Shuffle::GroupByKey) => {
+                "; to choose the key, put `key_by(|x| ..)` before it"
+            }
+            Kind::Shuffle(Shuffle::Distinct) => ", or `distinct_by_key(|x| ..)`",
+            _ => "",
+        };
         errors.on(name, format!("wrong arguments for `{name}`; write {}{hint}", operator.usage()));
     }
     fits

@@ -12,16 +12,20 @@ use crate::program::Fact;
 use crate::syntax::errors::Errors;
 use crate::syntax::result::is_other_container;
 use crate::syntax::signature::element_type;
-use crate::syntax::{bare, chain, expression, generated, name_of, patterns};
+use crate::syntax::{advice, bare, chain, expression, generated, name_of, patterns};
 
 impl Lowering<'_> {
     pub(super) fn local(&mut self, local: &syn::Local) {
         let Some(init) = &local.init else {
-            self.plain_statement(Stmt::Local(local.clone()));
+            if self.declare_late(&local.pat) {
+                refuse_cfg(self.errors, &local.attrs);
+            } else {
+                self.plain_statement(Stmt::Local(local.clone()));
+            }
             return;
         };
         let labels = self.graph.program.outline.operators.len();
-        let mut meaning = self.meaning(&init.expr);
+        let mut meaning = self.initial_value(&local.pat, &init.expr);
         if let Some((_, otherwise)) = &init.diverge {
             if self.recognizer().touches(otherwise) {
                 self.errors.on(
@@ -39,6 +43,25 @@ impl Lowering<'_> {
         };
         let init = syn::LocalInit { expr: Box::new(expr.clone()), ..init.clone() };
         self.plain_local(syn::Local { init: Some(init), ..local.clone() }, &expr);
+    }
+
+    /// What `written` means, with the advice that only a `let` can give.
+    fn initial_value(&mut self, pattern: &Pat, written: &Expr) -> Meaning {
+        if let Pat::Tuple(_) = pattern
+            && let Some(method) = self.recognizer().unknown_last_operator(written)
+        {
+            self.errors.on(method, advice::unknown_split(&method.to_string()));
+            return self.abandon([written].into_iter());
+        }
+        // In a closure, a source's name may be a function of the user's, so this is no error by itself.
+        if let Expr::Closure(closure) = bare(written)
+            && self.recognizer().touches(&closure.body)
+        {
+            let message = "a closure cannot make a collection; write a transform beside the job: \
+                           `fn name(..) -> PCollection<T> { .. }`";
+            self.outputs.suspect = Some((closure.inputs_begin.span(), message.to_owned()));
+        }
+        self.meaning(written)
     }
 
     /// Operators from `first_label` on were made for this `let`, and take their names from it.
@@ -201,7 +224,13 @@ impl Lowering<'_> {
                     .for_each(|(target, part)| self.assign(target, part, written, first_label));
             }
             (Expr::Infer(_), _, meaning) => _ = self.outputs.give_up(&meaning),
-            (_, _, Meaning::Mistake) => _ = self.abandon([target].into_iter()),
+            (_, binding, Meaning::Mistake) => {
+                self.abandon([target].into_iter());
+                let names = &mut self.graph.variables.names;
+                if let Some((_, binding)) = binding.filter(|it| names.held(it.1).is_none()) {
+                    names.hold(binding, Meaning::Mistake);
+                }
+            }
             (_, Some((name, binding)), Meaning::Collection(collection)) => {
                 if !self.graph.variables.names.is_reassignable(binding) {
                     self.errors.on(
@@ -213,7 +242,11 @@ impl Lowering<'_> {
                     self.outputs.mark_used(&collection);
                     self.abandon([target].into_iter());
                 }
-                self.name_collection(&collection, name, None, first_label);
+                let annotation = match self.graph.variables.names.deferred(name) {
+                    Some(Meaning::Unassigned(annotation)) => annotation.clone(),
+                    _ => None,
+                };
+                self.name_collection(&collection, name, annotation.as_ref(), first_label);
                 self.carried.rebind(
                     &mut self.graph,
                     &mut self.outputs,
@@ -228,6 +261,7 @@ impl Lowering<'_> {
                 self.errors.on(target, "this variable holds a collection, so it can only be assigned one; give the value a `let` of its own");
             }
             (_, None, meaning) => {
+                self.note_late(target, &meaning);
                 let (target, expr) = (self.plain(target), self.plain_meaning(meaning, written));
                 let assignment = expression(quote!(#target = #expr));
                 self.plain_statement(Stmt::Expr(assignment, Some(syn::token::Semi::default())));

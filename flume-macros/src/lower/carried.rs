@@ -19,6 +19,8 @@ pub struct CarriedCollections {
     by_region: BTreeMap<RegionId, Vec<Carried>>,
     /// For each variable, the operators that made what is put in it.
     labels: BTreeMap<CarriedId, Vec<Label>>,
+    /// For each variable, the type of the first collection that is put in it.
+    types: BTreeMap<CarriedId, Ty>,
 }
 
 /// A collection variable that a region assigns, and the dataset that takes it out of there.
@@ -26,8 +28,8 @@ pub struct CarriedCollections {
 pub struct Carried {
     pub binding: usize,
     pub dataset: Dataset,
-    pub ty: Ty,
-    pub label: Option<Label>,
+    /// Whether the dataset holds a collection when the region starts.
+    pub starts_assigned: bool,
     pub id: CarriedId,
     pub turns_owned: bool,
     /// What the dataset holds now.
@@ -56,17 +58,10 @@ impl CarriedCollections {
         graph.variables.names.hold(binding, Meaning::Collection(collection));
     }
 
-    /// Makes a dataset for collections of the type of `like`.
-    pub fn add(
-        &mut self,
-        graph: &mut GraphBuilder,
-        binding: usize,
-        like: &Collection,
-        turns_owned: bool,
-    ) -> Carried {
-        let (id, dataset, label) =
-            (graph.alignments.add_carried(), graph.dataset(), like.labels.first().copied());
-        Carried { binding, dataset, ty: like.ty, label, id, turns_owned, holds: None }
+    /// Makes a dataset that holds nothing yet.
+    pub fn add(graph: &mut GraphBuilder, binding: usize, turns_owned: bool) -> Carried {
+        let (id, dataset) = (graph.alignments.add_carried(), graph.dataset());
+        Carried { binding, dataset, starts_assigned: false, id, turns_owned, holds: None }
     }
 
     /// Stores the variables that a loop or branch assigns, before it starts.
@@ -84,7 +79,7 @@ impl CarriedCollections {
                 outputs.mark_used(&first);
                 first = graph.turn_owned(&first, span);
             }
-            let variable = self.add(graph, binding, &first, is_loop);
+            let variable = Carried { starts_assigned: true, ..Self::add(graph, binding, is_loop) };
             self.put(graph, outputs, &variable, &first, "same_each_round", span);
             carried.push(variable);
         }
@@ -94,6 +89,11 @@ impl CarriedCollections {
     /// Reads through an alias, which keeps the old records once the variable is assigned.
     pub fn enter(&mut self, graph: &mut GraphBuilder, carried: &[Carried], span: Span) {
         for carried in carried {
+            if !carried.starts_assigned {
+                let region = graph.regions.current().region;
+                self.by_region.entry(region).or_default().push(carried.clone());
+                continue;
+            }
             let alias = graph.dataset();
             let assign = graph.assign_dataset(alias, vec![carried.dataset], Vec::new(), span);
             let collection = self.load(graph, carried, alias, vec![assign], span);
@@ -114,8 +114,19 @@ impl CarriedCollections {
         span: Span,
     ) {
         for carried in carried {
-            let collection = self.load(graph, carried, carried.dataset, vec![statement], span);
-            graph.variables.names.hold(carried.binding, Meaning::Collection(collection));
+            // Only a mistake keeps every assignment from reaching the dataset.
+            let meaning = if self.types.contains_key(&carried.id) {
+                Meaning::Collection(self.load(
+                    graph,
+                    carried,
+                    carried.dataset,
+                    vec![statement],
+                    span,
+                ))
+            } else {
+                Meaning::Mistake
+            };
+            graph.variables.names.hold(carried.binding, meaning);
         }
     }
 
@@ -127,9 +138,10 @@ impl CarriedCollections {
         needs: Vec<OpId>,
         span: Span,
     ) -> Collection {
-        let site = Site { label: carried.label, ..Site::hidden(span) };
-        let collection = graph.read_again(Root::Load(dataset), site, carried.ty, needs);
         let labels = self.labels.entry(carried.id).or_default().clone();
+        let site = Site { label: labels.first().copied(), ..Site::hidden(span) };
+        let collection =
+            graph.read_again(Root::Load(dataset), site, self.types[&carried.id], needs);
         graph.aligned(Collection { ordered: true, labels, ..collection }, Some(vec![carried.id]))
     }
 
@@ -144,20 +156,16 @@ impl CarriedCollections {
         span: Span,
     ) -> (Dataset, OpId) {
         outputs.mark_used(collection);
-        if collection.ty != carried.ty {
+        let ty = *self.types.entry(carried.id).or_insert(collection.ty);
+        if collection.ty != ty {
             let op = graph.regions.op_of(collection);
             let written = graph.program.ops[op].span;
-            graph.infer(
-                Fact::Same(check, carried.ty, collection.ty),
-                written,
-                &[carried.ty, collection.ty],
-                &[],
-            );
+            graph.infer(Fact::Same(check, ty, collection.ty), written, &[ty, collection.ty], &[]);
         }
         graph.alignments.put(carried.id, &collection.aligned);
         let labels = self.labels.entry(carried.id).or_default();
         collection.labels.iter().for_each(|&label| push_new(labels, label));
-        let (dataset, needs) = match additions(graph, collection, carried.ty, span) {
+        let (dataset, needs) = match additions(graph, collection, ty, span) {
             Some((earlier, mut needs, added)) => {
                 let (added, stores) = graph.stored(&added);
                 needs.extend(stores);

@@ -51,10 +51,7 @@ impl Lowering<'_> {
                 self.assignment(assign)
             }
             _ if !is_pipeline => return Meaning::Plain(self.plain(expr)),
-            Expr::Path(_) => name_of(start)
-                .and_then(|name| self.graph.variables.names.deferred(name))
-                .cloned()
-                .unwrap_or(Meaning::Mistake),
+            Expr::Path(_) => name_of(start).map_or(Meaning::Mistake, |name| self.named(name)),
             Expr::Call(call) => self.own_call(call, &mut calls),
             Expr::Field(field) => self.field(field),
             Expr::Assign(assign) => self.assignment(assign),
@@ -174,7 +171,7 @@ impl Lowering<'_> {
             } else if self.transforms.contains_key(&name) {
                 format!("`{name}` is a transform; call it as a function: `{name}(collection, ..)`")
             } else {
-                advice::unknown_method(&name)
+                advice::unknown_call(call)
             };
             self.errors.on(&call.method, message);
             return self.abandon(call.args.iter());

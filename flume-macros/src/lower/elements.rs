@@ -12,7 +12,7 @@ use super::graph::Site;
 use super::meaning::{Collection, Meaning};
 use crate::program::{Apply, Code, Element, Fact, Gives, Init, Keying, Takes, Ty};
 use crate::syntax::operators::{Parameter, PerElement};
-use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names};
+use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names, split_text};
 
 /// An operator that is `template`: see [`Apply`].
 pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStream) -> Element {
@@ -66,7 +66,7 @@ impl Lowering<'_> {
         let (element, ratio) = match kind {
             P::Map => (keyed(Keying::Element, calling(Takes::Value, Gives::One, call)), 1.0),
             P::MapRef => (calling(Takes::Reference, Gives::One, call), 1.0),
-            P::FlatMap => (calling(Takes::Value, Gives::Iterator, each), 2.0),
+            P::FlatMap => (self.flat_map(written), 2.0),
             P::FlatMapRef => (calling(Takes::Reference, Gives::Iterator, each), 2.0),
             P::FilterMap => {
                 let template = quote_spanned!(span=> __flume::call_optional(ID, RECORD, CODE0));
@@ -176,6 +176,26 @@ impl Lowering<'_> {
         }
         self.graph.regions.node(outputs[0].port.node).ratio = ratio;
         self.outputs.watch_all(outputs, written.span)
+    }
+
+    fn flat_map(&mut self, written: &Written) -> Element {
+        if let Some(method) = split_text::temporary(written.arguments[0]) {
+            let advice =
+                format!("make it in a step of its own: `map(|x| x.{method}()).flat_map(..)`");
+            self.errors.on(
+                method,
+                format!("this text ends with the closure, so its pieces cannot leave it; {advice}"),
+            );
+        }
+        let (mut code, span) = (vec![self.closure(written, 0)], generated(written.span));
+        let mut record = quote_spanned!(span=> RECORD);
+        if let Some(probe) = split_text::probe(written.arguments[0]) {
+            code.push(self.graph.code(probe));
+            record =
+                quote_spanned!(span=> __flume::lent_or_moved(&mut __flume::Some(RECORD), CODE1));
+        }
+        let template = quote_spanned!(span=> __flume::each(ID, __flume::call(ID, #record, CODE0)));
+        applying(Takes::Value, Gives::Iterator, code, template)
     }
 
     fn key_by(&mut self, written: &Written, input: &Collection) -> Element {

@@ -30,6 +30,9 @@ impl Lowering<'_> {
             bodies.iter().map(|_| self.graph.arm_variable("taken", false, span)).collect();
         let assigned = self.graph.variables.names.assigned(&mentions);
         let mut versions: Vec<Vec<Collection>> = vec![Vec::new(); assigned.len()];
+        let late = self.graph.variables.names.first_assigned(branch, &mentions);
+        let certain = late.iter().filter(|variable| variable.is_certain);
+        let mut first_versions: Vec<_> = certain.map(|it| (it.binding, Vec::new())).collect();
         let (mut tails, mut blocks) = (Vec::new(), Vec::new());
         for (body, &flag) in bodies.iter().zip(&flags) {
             let scope = self.graph.variables.names.depth();
@@ -55,11 +58,23 @@ impl Lowering<'_> {
                 versions.push(self.graph.bring_here(&now, span));
                 self.graph.variables.names.hold(*binding, Meaning::Collection(before.clone()));
             }
+            for (binding, versions) in &mut first_versions {
+                if let Some(now) = self.graph.variables.names.held(*binding) {
+                    self.outputs.mark_used(&now);
+                    versions.push(self.graph.bring_here(&now, span));
+                }
+            }
             self.graph.variables.names.leave(scope);
+            self.graph.variables.names.unassign(&late);
             blocks.extend(self.graph.arms.open.pop().map(|arm| self.graph.close_arm(arm, span)));
         }
         self.graph.close_branch(control::rebuild(branch, &blocks), since, span);
-        for ((binding, _), versions) in assigned.into_iter().zip(versions) {
+        let bindings = assigned.into_iter().map(|(binding, _)| binding);
+        for (binding, versions) in bindings.zip(versions).chain(first_versions) {
+            if versions.is_empty() {
+                self.graph.variables.names.hold(binding, Meaning::Mistake);
+                continue;
+            }
             let merged = self.graph.flatten(&versions, Site::hidden(span));
             let merged = self.outputs.watch(merged, span);
             self.carried.rebind(&mut self.graph, &mut self.outputs, binding, merged, span);

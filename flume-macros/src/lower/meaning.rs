@@ -24,6 +24,8 @@ pub enum Meaning {
     Plain(Expr),
     /// What a sink or a loop gives.
     Nothing,
+    /// A collection variable that has no value yet, with the type that its `let` gave it.
+    Unassigned(Option<syn::Type>),
     /// Already reported. Whatever is made from it is too, in silence.
     Mistake,
 }

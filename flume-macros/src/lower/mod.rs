@@ -25,6 +25,7 @@ mod functions;
 mod fused_branches;
 mod graph;
 mod grouping;
+mod late_collections;
 mod literal_paths;
 mod meaning;
 mod outline;

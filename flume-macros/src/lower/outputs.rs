@@ -55,7 +55,7 @@ impl Outputs {
                 return parts.iter().filter(|part| !self.give_up(part)).count() == 0;
             }
             Meaning::Mistake => return false,
-            Meaning::Value(..) | Meaning::Plain(_) | Meaning::Nothing => {}
+            Meaning::Value(..) | Meaning::Plain(_) | Meaning::Nothing | Meaning::Unassigned(_) => {}
         }
         true
     }

@@ -21,21 +21,23 @@ impl Lifter<'_, '_> {
             *expr = branch;
         }
         let is_own = self.0.recognizer().is_pipeline(expr, scope);
-        let (value, message) = match expr {
+        let (target, value, message) = match expr {
             Expr::Match(branch) if !is_own => return self.0.lift_guards(branch),
             Expr::Break(syn::ExprBreak { expr: Some(value), .. }) => (
+                None,
                 value,
                 "`break` cannot give a collection; assign it to a `let mut` from before the loop",
             ),
             Expr::Assign(assign) if !is_own => (
+                Some(&*assign.left),
                 &mut assign.right,
-                "only a variable that starts as a collection can be assigned one; give its `let` a value, \
-                 as in `let rows = if .. { a } else { b };`",
+                "this holds a plain value, so it cannot be assigned a collection; give the collection a `let` of its own",
             ),
             _ => return,
         };
         if self.0.recognizer().is_pipeline(value, scope) {
             let mut meaning = self.0.meaning(value);
+            target.into_iter().for_each(|target| self.0.note_late(target, &meaning));
             if matches!(meaning, Meaning::Collection(_)) {
                 self.0.outputs.give_up(&meaning);
                 self.0.errors.on(crate::syntax::pointer(value), message);
@@ -161,7 +163,7 @@ impl Lowering<'_> {
                     format!("a collection is not a plain value; {advice}"),
                 );
             }
-            Meaning::Nothing | Meaning::Mistake => {}
+            Meaning::Nothing | Meaning::Unassigned(_) | Meaning::Mistake => {}
         }
         expression(quote_spanned!(span=> ()))
     }

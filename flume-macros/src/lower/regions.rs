@@ -7,12 +7,12 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt};
 
 use super::Lowering;
-use super::carried::Carried;
+use super::carried::{Carried, CarriedCollections};
 use super::meaning::{Meaning, holds_collection};
 use crate::program::{Origin, Statement, Yield};
 use crate::syntax::control::diverges;
 use crate::syntax::jumps::{Jumps, Returns};
-use crate::syntax::{bare, control, expression, generated, names};
+use crate::syntax::{bare, control, expression, generated, names, result};
 
 /// What the arms of a branch give: for each part of a tuple, a collection or else plain Rust.
 struct Given {
@@ -57,8 +57,12 @@ impl Lowering<'_> {
         let mentions = names::mentions(&shell);
         let jumps = Jumps::leave(&[Stmt::Expr(shell.clone(), None)]);
         let since = self.graph.program.next_op();
-        let carried =
+        let mut carried =
             self.carried.carry(&mut self.graph, &mut self.outputs, &mentions, is_loop, span);
+        let late = self.graph.variables.names.first_assigned(&shell, &mentions);
+        for variable in late.iter().filter(|variable| variable.is_certain) {
+            carried.push(CarriedCollections::add(&mut self.graph, variable.binding, is_loop));
+        }
         if jumps {
             self.carried.write_back_all(&mut self.graph, &mut self.outputs, span);
         }
@@ -83,6 +87,7 @@ impl Lowering<'_> {
             };
             self.close_region(tail, span);
             self.graph.variables.names.leave(scope);
+            self.graph.variables.names.unassign(&late);
             regions.push((format!("__region{}", region.0), region));
         }
 
@@ -158,9 +163,9 @@ impl Lowering<'_> {
         let outer = self.graph.regions.open[self.graph.regions.open.len() - 2].region;
         let given = given.get_or_insert_with(|| {
             let result = |part: &Meaning| match part {
-                Meaning::Collection(first) => Some(
+                Meaning::Collection(_) => Some(
                     self.graph
-                        .within(outer, |graph| self.carried.add(graph, usize::MAX, first, false)),
+                        .within(outer, |graph| CarriedCollections::add(graph, usize::MAX, false)),
                 ),
                 _ => None,
             };
@@ -195,7 +200,22 @@ impl Lowering<'_> {
     }
 
     pub(super) fn tail(&mut self, meaning: Meaning, written: &Expr) -> Option<Expr> {
-        (!matches!(meaning, Meaning::Nothing)).then(|| self.plain_meaning(meaning, written))
+        (!matches!(meaning, Meaning::Nothing)).then(|| self.located(meaning, written))
+    }
+
+    /// Plain Rust whose values rustc reports where they were written.
+    fn located(&mut self, meaning: Meaning, written: &Expr) -> Expr {
+        match (meaning, bare(written)) {
+            (value @ Meaning::Value(..), Expr::MethodCall(call)) => {
+                result::located_at(&self.plain_meaning(value, written), call)
+            }
+            (Meaning::Tuple(parts), Expr::Tuple(tuple)) => {
+                let parts = parts.into_iter().zip(&tuple.elems);
+                let elems = parts.map(|(part, written)| self.located(part, written)).collect();
+                Expr::Tuple(syn::ExprTuple { elems, ..tuple.clone() })
+            }
+            (other, _) => self.plain_meaning(other, written),
+        }
     }
 
     /// Ends the region with a statement that everything in it comes before.

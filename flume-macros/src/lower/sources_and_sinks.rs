@@ -1,7 +1,6 @@
 //! Sources and sinks, with their options.
 
 use flume_plan::description::Primitive;
-use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprMethodCall, Ident, PathArguments};
 
@@ -167,7 +166,7 @@ impl Lowering<'_> {
         }
         let ty = Ident::new(ty, span);
         let mut chain = quote_spanned!(span=> __flume::#ty::new(#argument));
-        let (mut fallbacks, mut effects) = (TokenStream::new(), Vec::new());
+        let (mut fallbacks, mut effects) = (Vec::new(), Vec::new());
         while let Some(call) =
             calls.next_if(|call| self.recognizer().may_be_option(call, is_source, is_file))
         {
@@ -183,7 +182,7 @@ impl Lowering<'_> {
                     continue;
                 }
                 None => {
-                    fallbacks.extend(options::fallback(owner, method, arguments.len()));
+                    fallbacks.push(options::fallback(owner, method, arguments.len()));
                     // rustc shows its error at the receiver only if both are generated code.
                     called.set_span(generated(method.span()));
                     Effect::None
@@ -201,8 +200,8 @@ impl Lowering<'_> {
                 }
             }
         }
-        if !fallbacks.is_empty() {
-            chain = quote_spanned!(span=> { #fallbacks #chain });
+        for fallback in fallbacks {
+            chain = quote_spanned!(span=> { #fallback #chain });
         }
         let builder = (self.errors.count() == errors)
             .then(|| Builder { expr: expression(chain), effects })?;

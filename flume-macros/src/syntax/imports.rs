@@ -43,10 +43,11 @@ impl Imports {
     pub fn of(input: &Input) -> Self {
         let mut imports = Self::default();
         let bodies: Vec<&[Stmt]> = match input {
-            Input::Items { functions, others } => {
+            Input::Items { functions, impls, others } => {
                 others.iter().for_each(|item| imports.visit_item(item));
                 imports.source_like.extend(functions.iter().flat_map(returned_calls));
-                functions.iter().filter_map(|function| function.body.as_deref()).collect()
+                let methods = impls.iter().flat_map(|it| &it.jobs);
+                functions.iter().chain(methods).filter_map(|it| it.body.as_deref()).collect()
             }
             Input::Expression(body, _) => body.as_deref().into_iter().collect(),
         };

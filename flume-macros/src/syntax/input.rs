@@ -9,6 +9,8 @@ use syn::{Attribute, Block, Item, LitInt, LitStr, Signature, Stmt, Token, Visibi
 
 use super::errors::Errors;
 use super::limits;
+use super::methods::{BlockNames, inherent_impl};
+use super::signature::is_transform;
 use flume_plan::{Pass, Skipped};
 
 /// `$crate { the user's tokens }`, then a path and an interface for each transform imported so far.
@@ -19,8 +21,16 @@ pub struct Invocation {
 }
 
 pub enum Input {
-    Items { functions: Vec<Function>, others: Vec<Item> },
+    Items { functions: Vec<Function>, impls: Vec<Impl>, others: Vec<Item> },
     Expression(Option<Vec<Stmt>>, Settings),
+}
+
+/// An `impl` with jobs among its methods.
+pub struct Impl {
+    /// What comes before the braces.
+    pub head: TokenStream,
+    pub jobs: Vec<Function>,
+    pub others: Vec<TokenStream>,
 }
 
 #[derive(Clone)]
@@ -59,8 +69,14 @@ impl Input {
             let statements = parse_body(block, errors, &mut settings);
             return Self::Expression(statements, settings);
         }
-        let (mut functions, mut others) = (Vec::new(), Vec::new());
-        for tokens in split_items(tokens.clone()) {
+        let (mut functions, mut impls, mut others) = (Vec::new(), Vec::new(), Vec::new());
+        let items = split_items(tokens.clone());
+        let names = BlockNames::of(&items);
+        for tokens in items {
+            if let Some(with_jobs) = Impl::parse(&tokens, &names, errors) {
+                impls.push(with_jobs);
+                continue;
+            }
             let item = |input: ParseStream<'_>| {
                 if let Some(function) = parse_function(input, errors)? {
                     functions.push(function);
@@ -74,7 +90,30 @@ impl Input {
                 errors.push(error);
             }
         }
-        Self::Items { functions, others }
+        Self::Items { functions, impls, others }
+    }
+}
+
+impl Impl {
+    fn parse(item: &TokenStream, names: &BlockNames, errors: &mut Errors) -> Option<Self> {
+        let (head, body) = inherent_impl(item)?;
+        let (planned, others): (Vec<_>, _) =
+            split_items(body.stream()).into_iter().partition(|method| names.is_planned(method));
+        if planned.is_empty() {
+            return None;
+        }
+        let mut jobs = Vec::new();
+        for method in planned {
+            match (|input: ParseStream<'_>| parse_function(input, errors)).parse2(method) {
+                Ok(Some(function)) if is_transform(&function.signature) => errors.on(
+                    &function.signature.ident,
+                    "a transform cannot be in an `impl`; define it beside the `impl`, and pass what it needs as a parameter",
+                ),
+                Ok(job) => jobs.extend(job),
+                Err(error) => errors.push(error),
+            }
+        }
+        Some(Self { head, jobs, others })
     }
 }
 
@@ -208,6 +247,10 @@ fn parse_body(block: &Group, errors: &mut Errors, settings: &mut Settings) -> Op
 impl Settings {
     fn take_from(&mut self, attributes: &mut Vec<Attribute>, errors: &mut Errors) {
         for attribute in attributes.extract_if(.., |attribute| attribute.path().is_ident("plan")) {
+            // By itself it only marks a method as a job.
+            if matches!(attribute.meta, syn::Meta::Path(_)) {
+                continue;
+            }
             let parsed = attribute.parse_nested_meta(|setting| {
                 if setting.path.is_ident("max_mscrs") {
                     let limit: LitInt = setting.value()?.parse()?;

@@ -1,6 +1,7 @@
 //! Tokens to items, and what can be learned from syntax alone.
 
 pub mod advice;
+pub mod assignments;
 pub mod borrowed_keys;
 pub mod closure_types;
 pub mod control;
@@ -11,6 +12,7 @@ pub mod imports;
 pub mod input;
 pub mod jumps;
 pub mod limits;
+pub mod methods;
 pub mod move_closures;
 pub mod names;
 pub mod operators;
@@ -19,6 +21,7 @@ pub mod patterns;
 pub mod projections;
 pub mod result;
 pub mod signature;
+pub mod split_text;
 pub mod usage;
 
 use proc_macro2::{Group, Span, TokenStream, TokenTree};

@@ -4,7 +4,7 @@
 //! option needs a row here only if the macro acts on it, or for advice after a misspelling.
 
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote_spanned};
+use quote::quote_spanned;
 use syn::Ident;
 
 use super::operators::{ELEMENT, Kind, Operator, Parameter, Parameter::Plain, Sink, Source};
@@ -116,19 +116,21 @@ pub fn unknown(owner: &Operator, method: &Ident) -> String {
 }
 
 /// A trait whose method rustc picks only if the builder has none of that name, and then refuses
-/// in our words.
+/// in our words. Each needs a block of its own.
 pub fn fallback(owner: &Operator, method: &Ident, arguments: usize) -> TokenStream {
     let (span, message) = (generated(method.span()), unknown(owner, method));
-    let [has, lacks] = ["Has", "Lacks"].map(|verb| format_ident!("{verb}_{}", method, span = span));
     let parameters = (0..arguments).map(|_| quote_spanned!(span=> _: impl Sized));
     quote_spanned! {span=>
         #[diagnostic::on_unimplemented(message = #message, label = "unknown here")]
-        #[allow(dead_code, non_camel_case_types)]
-        trait #has {}
-        #[allow(dead_code, non_camel_case_types)]
-        trait #lacks: Sized {
-            fn #method(self, #(#parameters),*) -> Self where Self: #has { self }
+        #[allow(dead_code)]
+        trait TakesThisOption {}
+        // With no impl at all, rustc would advise adding one.
+        #[diagnostic::do_not_recommend]
+        impl TakesThisOption for () {}
+        #[allow(dead_code)]
+        trait UnknownOption: Sized {
+            fn #method(self, #(#parameters),*) -> Self where Self: TakesThisOption { self }
         }
-        impl<T> #lacks for T {}
+        impl<T> UnknownOption for T {}
     }
 }

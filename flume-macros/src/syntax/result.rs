@@ -1,5 +1,7 @@
 //! The expression that a function's body ends in.
 
+use proc_macro2::Span;
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, ReturnType, Stmt, Type};
 
@@ -18,7 +20,7 @@ pub fn ending_in_result(body: &[Stmt]) -> Vec<Stmt> {
     body
 }
 
-fn never_returns(call: &syn::Macro) -> bool {
+pub fn never_returns(call: &syn::Macro) -> bool {
     let names = ["panic", "todo", "unimplemented", "unreachable", "bail"];
     call.path.segments.last().is_some_and(|last| names.iter().any(|name| last.ident == name))
 }
@@ -103,6 +105,17 @@ fn expect(expr: &mut Expr, ty: Option<&Type>) {
         Expr::Match(branch) => branch.arms.iter_mut().for_each(|arm| expect(&mut arm.body, ty)),
         _ => {}
     }
+}
+
+/// `value`, a name that the macro made for `written`, as an expression that rustc locates from the first
+/// token of `written` to the last. Its suggestions for a wrong type then fit the user's code.
+pub fn located_at(value: &Expr, written: &syn::ExprMethodCall) -> Expr {
+    let first = written.to_token_stream().into_iter().next();
+    let first = first.map_or_else(Span::call_site, |token| token.span());
+    let last = written.paren_token.span.close();
+    let (tuple, index) = (quote_spanned!(first=> (#value,)), syn::Index { index: 0, span: last });
+    let field = quote_spanned!(last=> .#index);
+    super::expression(quote!(#tuple #field))
 }
 
 pub fn is_other_container(ty: &Type) -> bool {

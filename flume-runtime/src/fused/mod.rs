@@ -4,8 +4,10 @@ mod calls;
 mod chunks;
 mod groups;
 mod sample;
+mod split_text;
 
 pub use calls::*;
 pub use chunks::{Chunk, ChunkSize};
 pub use groups::{combining, comparing, fold_group, folding, keying, sort_group};
 pub use sample::{Draw, PositionedStore, Sample};
+pub use split_text::{MovedByDefault, SplitPlace, lent_or_moved};

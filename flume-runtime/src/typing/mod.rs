@@ -31,6 +31,7 @@ pub mod fallbacks {
     pub use super::ranking::{AnyAggregator as _, AnyKey as _};
     pub use super::text_arrays::{ArrayKey as _, OtherKey as _};
     pub use super::walk::{Differ as _, WalkInto as _, WalkOver as _};
+    pub use crate::fused::MovedByDefault as _;
     pub use flume_core::stage::{Collector as _, Reader as _};
     pub use flume_io::generated::RunSinks as _;
     #[cfg(feature = "spark")]

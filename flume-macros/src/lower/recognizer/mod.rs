@@ -8,6 +8,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, Stmt};
 
 use super::Transforms;
+use super::meaning::Meaning;
 use super::variables::Variables;
 use crate::syntax::control::Body;
 use crate::syntax::names::{Hook, Scope, Usage, Walker};
@@ -95,6 +96,32 @@ impl Recognizer<'_> {
             let is_transform = matches!(start, Expr::Call(c) if callee(c).is_some_and(|p| self.transforms.contains_key(&path_text(p))));
             self.is_pipeline(start, &Scope::default()) && !is_transform && !self.is_control(start) && !calls.iter().any(ends)
         })
+    }
+
+    /// The last method of `expr`, if that is surely called on one collection and is unknown.
+    pub fn unknown_last_operator<'e>(&self, expr: &'e Expr) -> Option<&'e Ident> {
+        let (start, mut calls) = chain(expr);
+        let last = &calls.pop()?.method;
+        let starts_collection = match start {
+            Expr::Call(call) => {
+                self.is_own_call(start, &Scope::default())
+                    && operators::source(&path_text(callee(call)?)).is_some()
+            }
+            _ => matches!(
+                self.variables.names.deferred(name_of(start)?),
+                Some(Meaning::Collection(_))
+            ),
+        };
+        let keeps_collection = |call: &&ExprMethodCall| match operators::kind_of(call) {
+            Some(kind) => !matches!(kind, Kind::Value(_) | Kind::Sink(_)),
+            None => options::is_option(&call.method.to_string()) && call.method != "with_rejects",
+        };
+        let name = last.to_string();
+        let is_known = operators::method(&name).is_some()
+            || options::is_option(&name)
+            || name == "clone"
+            || self.transforms.contains_key(&name);
+        (starts_collection && calls.iter().all(keeps_collection) && !is_known).then_some(last)
     }
 
     pub fn may_be_unknown_transform(&self, path: &syn::Path) -> bool {

@@ -6,6 +6,7 @@ use syn::{Expr, Ident, Pat};
 
 use crate::lower::meaning::{Collection, Meaning};
 use crate::program::{Capture, VarId};
+use crate::syntax::assignments::always_assigns;
 use crate::syntax::names::{Mention, Usage};
 use crate::syntax::{name_of, patterns, same_name};
 
@@ -17,6 +18,14 @@ pub enum Binding {
         meaning: Meaning,
         mutable: bool,
     },
+}
+
+/// A collection variable that gets its first value inside a loop or a branch.
+pub struct FirstAssigned {
+    pub binding: usize,
+    before: Meaning,
+    /// Whether it has one afterwards, whichever way control went.
+    pub is_certain: bool,
 }
 
 #[derive(Default)]
@@ -76,7 +85,12 @@ impl Names {
     }
 
     pub fn is_reassignable(&self, binding: usize) -> bool {
-        !matches!(self.scope[binding].1, Binding::Deferred { mutable: false, .. })
+        match &self.scope[binding].1 {
+            Binding::Deferred { meaning, mutable: false } => {
+                matches!(meaning, Meaning::Unassigned(_))
+            }
+            _ => true,
+        }
     }
 
     pub fn held(&self, binding: usize) -> Option<Collection> {
@@ -101,13 +115,33 @@ impl Names {
         self.ambiguous.contains(name)
     }
 
-    /// The collection variables that code with these mentions assigns.
+    /// The collection variables that have a value, and that code with these mentions assigns.
     pub fn assigned(&self, mentions: &[Mention]) -> Vec<(usize, Collection)> {
+        let bindings = self.replaced(mentions).into_iter();
+        bindings.filter_map(|binding| Some((binding, self.held(binding)?))).collect()
+    }
+
+    /// Those that have none yet. `mentions` are those of `control`, a loop or a branch.
+    pub fn first_assigned(&self, control: &Expr, mentions: &[Mention]) -> Vec<FirstAssigned> {
+        let first = |binding: usize| match &self.scope[binding] {
+            (name, Binding::Deferred { meaning: before @ Meaning::Unassigned(_), .. }) => {
+                let is_certain = always_assigns(control, name);
+                Some(FirstAssigned { binding, before: before.clone(), is_certain })
+            }
+            _ => None,
+        };
+        self.replaced(mentions).into_iter().filter_map(first).collect()
+    }
+
+    /// Takes back what one body assigned to these.
+    pub fn unassign(&mut self, variables: &[FirstAssigned]) {
+        variables.iter().for_each(|it| self.hold(it.binding, it.before.clone()));
+    }
+
+    fn replaced(&self, mentions: &[Mention]) -> BTreeSet<usize> {
         let replaced = mentions
             .iter()
             .filter(|mention| mention.usage == Usage::Replaced && !mention.in_closure);
-        let bindings: BTreeSet<usize> =
-            replaced.filter_map(|mention| self.binding(&mention.name)).collect();
-        bindings.into_iter().filter_map(|binding| Some((binding, self.held(binding)?))).collect()
+        replaced.filter_map(|mention| self.binding(&mention.name)).collect()
     }
 }
