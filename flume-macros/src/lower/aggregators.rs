@@ -50,7 +50,9 @@ impl Lowering<'_> {
             Expr::Path(path) => {
                 let code = self.graph.code(expression(quote_spanned!(generated(span)=> &#path)));
                 let name = path.path.segments.last().map(|last| &last.ident);
-                match name.is_some_and(|name| name == "Min" || name == "Max") {
+                match name
+                    .is_some_and(|name| name == "Min" || name == "Max" || name == "CountDistinct")
+                {
                     true => self.by_value_shape(code, value, span),
                     false => Aggregator::Given(code),
                 }

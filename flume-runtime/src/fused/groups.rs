@@ -6,7 +6,7 @@ use crate::{Error, ErrorKind, Values};
 use flume_core::agg::generated::{Ranking, fold_with};
 use flume_core::agg::{Aggregator, Fold};
 use flume_core::codec::Portable;
-use flume_core::stage::{Blame, Worker};
+use flume_core::stage::{Allowance, Blame, Worker};
 use flume_core::types::Witness;
 use flume_shuffle::generated::sort_values;
 
@@ -19,9 +19,19 @@ pub fn fold_group<K, V, G: Aggregator<V>>(
 ) -> Option<(K, G::Output)> {
     let blame = Blame(operator);
     let mut accumulator = aggregator.create();
-    values.for_each(|value| aggregator.add(&mut accumulator, value));
+    let mut allowance = Allowance::default();
+    for value in values {
+        aggregator.add(&mut accumulator, value);
+        if let Some(footprint) = aggregator.footprint(&accumulator)
+            && let Err(error) = footprint.charge(w, &mut allowance)
+        {
+            w.fail(error.blaming(operator));
+            break;
+        }
+    }
     // Values end early once the run has failed, and an aggregator may refuse to finish with none.
     let output = (!w.stopped()).then(|| aggregator.try_finish(accumulator));
+    allowance.release(w);
     blame.clear();
     let output =
         output?.map_err(|cause| w.fail(Error::new(ErrorKind::Data, cause).blaming(operator)));

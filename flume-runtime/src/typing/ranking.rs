@@ -5,9 +5,10 @@ use std::cmp::Ordering;
 use std::marker::PhantomData;
 
 use flume_core::agg::generated::{
-    MaxRanked, MaxWith, MinRanked, MinWith, Ranking, RecomputedKeys, TopRanked, TopWith,
+    CountDistinctFloats, MaxRanked, MaxWith, MinRanked, MinWith, Ranking, RecomputedKeys,
+    TopRanked, TopWith,
 };
-use flume_core::agg::{Aggregator, Max, MaxBy, Min, MinBy, Top, TopBy};
+use flume_core::agg::{Aggregator, CountDistinct, Max, MaxBy, Min, MinBy, Top, TopBy};
 use flume_core::codec::Portable;
 use flume_core::types::{Own, Witness};
 
@@ -158,6 +159,21 @@ by_shape! {
     MinBy() => MinRanked;
     MaxBy() => MaxRanked;
     TopBy(n) => TopRanked;
+}
+
+/// `f32` or `f64`.
+pub trait Float {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// No impl of a trait could cover both floats and all that hashes.
+#[doc(hidden)]
+impl<V: Float, S> Probe<(&CountDistinct, Witness<V>, Witness<S>)> {
+    #[must_use]
+    pub fn __flume_by_shape(self) -> CountDistinctFloats {
+        CountDistinctFloats
+    }
 }
 
 /// The macro goes by names, so the user's own `Max` comes here, and stays as it is.

@@ -16,7 +16,9 @@ mod builtin;
 mod by_key;
 mod cached_key;
 mod decimal;
+mod exact;
 mod fold;
+mod footprint;
 mod numeric;
 mod partial;
 mod rank;
@@ -27,6 +29,7 @@ mod tuple;
 mod variance;
 
 pub use by_key::{MaxBy, MinBy, TopBy};
+pub use exact::{CountDistinct, Median, Quantiles};
 pub use fold::{Fold, fold};
 pub use numeric::{Count, Mean, Number, Sum};
 pub use rank::{Max, Min, Top};
@@ -35,11 +38,13 @@ pub use skip_none::SkipNone;
 pub use variance::{StdDev, Variance};
 
 use crate::BoxError;
+use footprint::Footprint;
 
 #[doc(hidden)]
 pub mod generated {
     pub use super::builtin::*;
     pub use super::by_key::{MaxRanked, MinRanked, TopRanked};
+    pub use super::exact::CountDistinctFloats;
     pub use super::fold::fold_with;
     pub use super::partial::{Partial, value};
     pub use super::rank::{Greatest, Least, MaxWith, MinWith, TopWith, total_order};
@@ -74,11 +79,26 @@ pub trait Aggregator<T>: Sync {
     fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
         Ok(self.finish(accumulator))
     }
+
+    /// The memory that an accumulator needs, if that grows with its group.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn footprint(&self, _: &Self::Accumulator) -> Option<Footprint> {
+        None
+    }
 }
 
 /// `finish` for an aggregator whose `try_finish` can fail.
 fn or_panic<T>(result: Result<T, BoxError>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
+}
+
+/// The ranks that the aggregator `name` was given, unless one is out of range.
+fn checked_ranks<'r>(name: &str, ranks: &'r [f64]) -> Result<&'r [f64], BoxError> {
+    if ranks.iter().all(|rank| (0.0..=1.0).contains(rank)) {
+        return Ok(ranks);
+    }
+    Err(format!("`{name}` takes ranks from 0 to 1, not {ranks:?}").into())
 }
 
 /// Puts `value` in an empty `slot`, or combines it with what is there.

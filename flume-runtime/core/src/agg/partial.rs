@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::Aggregator;
 use crate::codec::Codec;
 use crate::dataset::Dataset;
-use crate::stage::{Blame, Failure, Run, Worker};
+use crate::stage::{Allowance, Blame, Failure, Run, Worker};
 use crate::types::Witness;
 use crate::{Error, ErrorKind, Result};
 
@@ -17,10 +17,11 @@ pub struct Partial<V, A> {
     output: usize,
     operator: u32,
     ordered: bool,
+    allowance: Allowance,
     values: PhantomData<fn(V)>,
 }
 
-impl<V, A: Send + 'static> Partial<V, A> {
+impl<V, A> Partial<V, A> {
     /// If `ordered`, each task has its own accumulator, and they are merged in input order.
     #[must_use]
     pub fn new(
@@ -32,13 +33,22 @@ impl<V, A: Send + 'static> Partial<V, A> {
         codec: Option<Codec<A>>,
     ) -> Self {
         let codec = codec.filter(|_| w.context().storage.needs_bytes());
-        Self { accumulator: None, codec, output, operator, ordered, values: PhantomData }
+        let allowance = Allowance::default();
+        Self { accumulator: None, codec, output, operator, ordered, allowance, values: PhantomData }
     }
+}
 
+impl<V, A: Send + 'static> Partial<V, A> {
     /// Adds one value.
     #[inline]
-    pub fn add<G: Aggregator<V, Accumulator = A>>(&mut self, _: &Worker<'_>, value: V, with: &G) {
-        with.add(self.accumulator.get_or_insert_with(|| with.create()), value);
+    pub fn add<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, value: V, with: &G) {
+        let accumulator = self.accumulator.get_or_insert_with(|| with.create());
+        with.add(accumulator, value);
+        if let Some(footprint) = with.footprint(accumulator)
+            && let Err(error) = footprint.charge(w, &mut self.allowance)
+        {
+            w.fail(error.blaming(self.operator));
+        }
     }
 
     /// Ends a task.
@@ -103,20 +113,26 @@ pub fn value<V, G: Aggregator<V, Accumulator: 'static>>(
     run.fetch(dataset)?;
     let blame = Blame(operator);
     let mut total = None;
-    let mut merge = |partial| match &mut total {
-        Some(total) => aggregator.merge(total, partial),
-        None => total = Some(partial),
+    let limit = Allowance::limit(&run.context.options);
+    let mut merge = |partial| {
+        let Some(total) = &mut total else {
+            total = Some(partial);
+            return Ok(());
+        };
+        aggregator.merge(total, partial);
+        let excess = aggregator.footprint(total).filter(|footprint| footprint.bytes > limit);
+        excess.map_or(Ok(()), |footprint| Err(footprint.too_large()))
     };
     let mut live = (dataset.take_live().into_iter())
         .map(|partial| *partial.downcast().expect("an aggregate has one type of accumulator"));
     let decoded = codec.map_or(Ok(()), |codec| {
         dataset.for_each_record(&mut |bytes| {
             let kept = if bytes.is_empty() { live.next() } else { None };
-            kept.map_or_else(|| (codec.decode)(bytes), Ok).map(&mut merge)
+            kept.map_or_else(|| (codec.decode)(bytes), Ok).and_then(&mut merge)
         })
     });
-    live.for_each(merge);
-    let output = decoded.and_then(|()| {
+    let merged = decoded.and_then(|()| live.try_for_each(merge));
+    let output = merged.and_then(|()| {
         let total = total.unwrap_or_else(|| aggregator.create());
         aggregator.try_finish(total).map_err(|cause| Error::new(ErrorKind::Data, cause))
     });

@@ -7,7 +7,7 @@ use datasketches::tdigest::TDigestMut;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Aggregator, Number, or_panic};
+use super::{Aggregator, Number, checked_ranks, or_panic};
 use crate::BoxError;
 
 /// The logarithm of the number of HyperLogLog registers.
@@ -120,10 +120,7 @@ impl<V: Number, R: AsRef<[f64]> + Sync> Aggregator<V> for ApproxQuantiles<R> {
     }
 
     fn try_finish(&self, mut sketch: QuantileSketch) -> Result<Vec<f64>, BoxError> {
-        let ranks = self.0.as_ref();
-        if !ranks.iter().all(|rank| (0.0..=1.0).contains(rank)) {
-            return Err(format!("`ApproxQuantiles` takes ranks from 0 to 1, not {ranks:?}").into());
-        }
+        let ranks = checked_ranks("ApproxQuantiles", self.0.as_ref())?;
         Ok(ranks.iter().map(|&rank| sketch.quantile(rank).unwrap_or(f64::NAN)).collect())
     }
 }

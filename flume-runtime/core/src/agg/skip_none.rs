@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Aggregator;
+use super::{Aggregator, Footprint};
 use crate::BoxError;
 
 /// Runs an aggregator over `Option`s, as SQL's aggregates skip nulls: `SkipNone(Mean)`.
@@ -45,5 +45,10 @@ impl<V, G: Aggregator<V>> Aggregator<Option<V>> for SkipNone<G> {
     #[inline]
     fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
         accumulator.map(|held| self.0.try_finish(held)).transpose()
+    }
+
+    #[inline]
+    fn footprint(&self, accumulator: &Self::Accumulator) -> Option<Footprint> {
+        self.0.footprint(accumulator.as_ref()?)
     }
 }

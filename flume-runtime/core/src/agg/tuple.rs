@@ -1,6 +1,6 @@
 //! A tuple of aggregators runs over a tuple of values, field by field.
 
-use super::Aggregator;
+use super::{Aggregator, Footprint};
 use crate::BoxError;
 use crate::types::shape::for_each_tuple;
 
@@ -36,6 +36,13 @@ macro_rules! aggregate_tuple {
             fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
                 Ok(($(self.$index.try_finish(accumulator.$index)?,)*))
             }
+
+            #[inline(always)]
+            fn footprint(&self, accumulator: &Self::Accumulator) -> Option<Footprint> {
+                let sum = None;
+                $(let sum = Footprint::sum(sum, self.$index.footprint(&accumulator.$index));)*
+                sum
+            }
         }
     };
 }
@@ -69,5 +76,10 @@ impl<V, G: Aggregator<V>> Aggregator<V> for &G {
     #[inline]
     fn try_finish(&self, accumulator: Self::Accumulator) -> Result<Self::Output, BoxError> {
         G::try_finish(self, accumulator)
+    }
+
+    #[inline(always)]
+    fn footprint(&self, accumulator: &Self::Accumulator) -> Option<Footprint> {
+        G::footprint(self, accumulator)
     }
 }

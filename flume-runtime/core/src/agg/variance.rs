@@ -67,7 +67,7 @@ macro_rules! aggregators {
     )*};
 }
 
-fn nearest_float(value: Decimal) -> f64 {
+pub(super) fn nearest_float(value: Decimal) -> f64 {
     value.to_f64().unwrap_or(f64::NAN)
 }
 

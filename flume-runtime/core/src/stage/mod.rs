@@ -5,6 +5,7 @@
 //! over records returns an error. Whoever fails calls [`Worker::fail`], and the loop sees
 //! [`Worker::stopped`].
 
+mod allowance;
 mod blame;
 mod captures;
 mod context;
@@ -18,6 +19,7 @@ mod run;
 mod tasks;
 mod worker;
 
+pub use allowance::Allowance;
 pub use blame::Blame;
 pub use captures::Captured;
 pub use captures::Captures;

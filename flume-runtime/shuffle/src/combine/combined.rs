@@ -13,7 +13,7 @@ use flume_core::agg::Aggregator;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
 use flume_core::hints::Prefetcher;
-use flume_core::stage::{Blame, Reader, Worker};
+use flume_core::stage::{Allowance, Blame, Reader, Worker};
 use flume_core::storage::Block;
 use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
@@ -28,6 +28,7 @@ pub struct Combined<'a, K, KS, V, A, AS, G> {
     ids: Vec<u32>,
     scratch: Vec<u8>,
     next_key: usize,
+    allowance: Allowance,
     _value: Witness<V>,
     _types: (Wire<K, KS>, Wire<A, AS>),
 }
@@ -58,6 +59,7 @@ where
             ids: Vec::new(),
             scratch: Vec::new(),
             next_key: 0,
+            allowance: Allowance::default(),
             _value: value,
             _types: (key, accumulator),
         }
@@ -77,11 +79,12 @@ where
 
     fn try_fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.next_key = 0;
+        self.allowance.release(w);
         while let Some(mut subpartition) = self.subpartitions.next(w) {
             let limit =
                 if subpartition.single_key { usize::MAX } else { subpartition.memory_limit(w) };
             subpartition.sides = vec![subpartition.sides.drain(..).flatten().collect()];
-            let merged = self.merge(&subpartition.sides[0], limit)?;
+            let merged = self.merge(w, &subpartition.sides[0], limit)?;
             if merged == subpartition.sides[0].len() {
                 return Ok(true);
             }
@@ -98,7 +101,7 @@ where
     }
 
     /// Starts afresh with as many of `blocks` as `limit` allows, and gives their number.
-    fn merge(&mut self, blocks: &[Block], limit: usize) -> Result<usize> {
+    fn merge(&mut self, w: &Worker<'_>, blocks: &[Block], limit: usize) -> Result<usize> {
         self.accumulators.clear();
         self.table.reset(self.table.len().min(tasks::frames(blocks) / 2));
         let mut heap = 0;
@@ -120,7 +123,14 @@ where
                 at = frame::bounds(block, at).1;
                 let other = A::from_bytes(frame::next(block, &mut at))?;
                 match self.accumulators.get_mut(id as usize) {
-                    Some(accumulator) => self.aggregator.merge(accumulator, other),
+                    Some(accumulator) => {
+                        self.aggregator.merge(accumulator, other);
+                        if let Some(footprint) = self.aggregator.footprint(accumulator)
+                            && limit == usize::MAX
+                        {
+                            footprint.charge(w, &mut self.allowance)?;
+                        }
+                    }
                     None => self.accumulators.push_back(other),
                 }
             }
