@@ -67,6 +67,7 @@
 
 #![deny(missing_docs)]
 
+mod bounds;
 mod cancel;
 mod checkpoint;
 mod editor;
@@ -82,6 +83,7 @@ mod report;
 mod runner;
 mod typing;
 
+pub use bounds::{Key, Record};
 pub use cancel::CancelHandle;
 #[doc(inline)]
 pub use flume_core::record::Row;
@@ -89,7 +91,7 @@ pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Ski
 #[doc(inline)]
 pub use flume_io::{Compression, Reject, Sink, Source};
 #[doc(inline)]
-pub use flume_shuffle::Values;
+pub use flume_shuffle::{BorrowedValues, Values};
 pub use job::{Job, JobBody, Outcome};
 pub use options::Options;
 pub use plan::Plan;

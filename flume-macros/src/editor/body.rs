@@ -204,7 +204,7 @@ impl Rewriter<'_> {
                 }
                 after = owned();
             }
-            Some(Kind::Value(Value::Len)) => {}
+            Some(Kind::Value(Value::Len | Value::Show)) => {}
             Some(Kind::Value(Value::Collect)) if head.len() == 1 && !self.names_type => {
                 before.extend([owned(), quote!(.__by_default())]);
             }

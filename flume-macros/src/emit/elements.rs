@@ -6,9 +6,11 @@ use quote::{ToTokens, quote, quote_spanned};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident, Lifetime};
 
+use super::ownership::with_own_lifetimes;
 use super::routing::Record;
+use super::shuffles::lent_wire;
 use super::stage::StageEmitter;
-use super::{Emitter, local_witness, tie, witness};
+use super::{Emitter, checked, comparisons, local_witness, tie, witness};
 use crate::program::{Apply, Code, Element, Gives, OpId, Work};
 use crate::syntax::names::{self, Hook, Scope, Usage, Walker};
 use crate::syntax::{fill, generated, name_of, words};
@@ -110,15 +112,33 @@ impl StageEmitter<'_, '_> {
                 return Some((port(0), record));
             }
             Element::Combine(aggregation) => {
-                let (aggregator, _) = self.combiner(op, aggregation);
-                RecordCode::MayGive(
-                    quote_spanned!(span=> __flume::fold_group(__w, #id, #value, #aggregator)),
-                )
+                let aggregator = self.emitter.aggregation(aggregation, &id, span);
+                let fold =
+                    quote_spanned!(span=> __flume::fold_group(__w, #id, #value, &#aggregator));
+                let fold = with_own_lifetimes(&aggregation.types(), &fold, span);
+                RecordCode::MayGive(quote_spanned!(span=> (#fold)))
             }
             Element::SortValues(order) => {
-                let order = self.local(op, |emitter, id, span| emitter.order(order, id, span));
-                RecordCode::Gives(
-                    quote_spanned!(span=> __flume::sort_group(__w, #id, #value, #order)),
+                let ranking = self.emitter.order(order, &id, span);
+                let sort = quote_spanned!(span=> __flume::sort_group(__w, #id, #value, &#ranking));
+                RecordCode::Gives(with_own_lifetimes(&order.types(), &sort, span))
+            }
+            Element::Encode(crossing) => {
+                let compared = comparisons::of_crossing(*crossing, span);
+                self.state(op, |_, _| quote_spanned!(span=> { #compared }));
+                code.extend(self.emitter.program.ops[op].input.map(|ty| tie(ty, &place, span)));
+                let element = checked("lends", *crossing, &quote_spanned!(span=> &#place), span);
+                let shape = witness(crossing.shape, span);
+                RecordCode::MayGive(
+                    quote_spanned!(span=> __flume::encode_element(__w, #id, #element, #shape)),
+                )
+            }
+            Element::Decode(crossing) => {
+                let compared = comparisons::of_crossing(*crossing, span);
+                self.state(op, |_, _| quote_spanned!(span=> { #compared }));
+                let wire = lent_wire(*crossing, span);
+                RecordCode::MayGive(
+                    quote_spanned!(span=> __flume::decode_element(__w, #id, &#place, #wire)),
                 )
             }
             Element::Inspect(function) => {

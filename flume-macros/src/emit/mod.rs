@@ -14,6 +14,7 @@ mod early_end;
 mod elements;
 mod filters;
 mod functions;
+mod ownership;
 mod readers;
 mod routing;
 mod scope;
@@ -72,14 +73,10 @@ fn witness(ty: Ty, span: Span) -> Ident {
     ty.witness(span)
 }
 
-fn wire(crossing: Crossing, span: Span) -> TokenStream {
+fn key_wire(crossing: Crossing, span: Span) -> TokenStream {
     let (ty, shape) = (witness(crossing.owned, span), witness(crossing.owned_shape, span));
     let compared = comparisons::of_crossing(crossing, span);
-    quote_spanned!(span=> { #compared __flume::wire(#shape, #ty) })
-}
-
-fn key_wire(crossing: Crossing, span: Span) -> TokenStream {
-    checked("is_key", crossing, &wire(crossing, span), span)
+    quote_spanned!(span=> { #compared __flume::key_wire(#shape, #ty) })
 }
 
 /// `value`, if the runtime's `check` holds of the owned type. Otherwise its type stays unknown, and

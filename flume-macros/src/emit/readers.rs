@@ -4,10 +4,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Ident;
 
+use super::ownership::lifted_types;
 use super::routing::Record;
 use super::shuffles::lent_wire;
 use super::stage::{StageEmitter, blamed};
-use super::{comparisons, key_wire, number, numbered, tie, wire, witness};
+use super::{comparisons, key_wire, number, numbered, tie, witness};
 use crate::program::{Aggregation, Crossing, Element, Root, View, Work};
 use flume_plan::graph::{OpId, Port};
 
@@ -129,11 +130,8 @@ impl<'p> StageEmitter<'_, 'p> {
     pub fn combiner(&mut self, op: OpId, aggregation: &Aggregation) -> (TokenStream, TokenStream) {
         let span = self.emitter.span(op);
         let aggregator =
-            self.local(op, |emitter, id, span| emitter.aggregation(aggregation, id, span));
-        let [value, accumulator] =
-            [aggregation.value, aggregation.accumulator].map(|ty| witness(ty, span));
-        let shape = aggregation.accumulator_shape.map(|shape| witness(shape, span));
-        (aggregator, quote_spanned!(span=> #value, __flume::wire(#shape, #accumulator)))
+            self.local(op, |emitter, id, span| emitter.lifted_aggregator(aggregation, id, span));
+        (aggregator, lifted_types(aggregation, span))
     }
 
     fn reader(&mut self, op: OpId, root: &Root, span: Span) -> Reader {
@@ -170,15 +168,15 @@ impl<'p> StageEmitter<'_, 'p> {
                 reader
             }
             Root::Groups { sides, view } => {
-                let (key, values) =
-                    (key_wire(sides[0].key, span), sides.iter().map(|side| wire(side.value, span)));
+                let key = key_wire(sides[0].key, span);
                 match (view, self.lifted(op)) {
                     (_, Some((combiner, aggregation))) => {
                         let ((aggregator, types), id) =
                             (self.combiner(combiner, aggregation), self.emitter.operator(combiner));
-                        plain(
-                            quote_spanned!(span=> __flume::Combined::new(__w, #id, #key, #types, #aggregator)),
-                        )
+                        let open = quote_spanned!(span=> __flume::Combined::new(__w, #id, #key, #types, #aggregator));
+                        let span = self.emitter.span(combiner);
+                        let element = self.emitter.finish_lifted(aggregation, &id, span);
+                        Reader { element, ..plain(open) }
                     }
                     (View::Join(kind), _) => {
                         let kind = Ident::new(&format!("{kind:?}"), span);
@@ -188,17 +186,19 @@ impl<'p> StageEmitter<'_, 'p> {
                         )
                     }
                     (View::Group | View::Cogroup, None) => {
-                        let indices = (0..sides.len()).map(number);
-                        let wires: Vec<_> =
-                            (0..sides.len()).map(|side| numbered("wire", side, span)).collect();
-                        let element = Some(
-                            quote_spanned!(span=> let __record = (__record, (#(__reader.values(#indices, #wires)),*));),
-                        );
-                        Reader {
-                            element,
-                            per_block: quote_spanned!(span=> #(let #wires = #values;)*),
-                            ..plain(quote_spanned!(span=> __flume::Groups::new(__w, #id, #key)))
-                        }
+                        let values = sides.iter().enumerate().map(|(index, side)| {
+                            let (index, wire) = (number(index), lent_wire(side.value, span));
+                            match side.ownership.map(|ty| witness(ty, span)) {
+                                Some(ownership) => quote_spanned!(span=> __flume::values_of_side(#ownership, &__reader, __w, #index, #wire)),
+                                None => quote_spanned!(span=> __reader.values(#index, #wire)),
+                            }
+                        });
+                        let element =
+                            Some(quote_spanned!(span=> let __record = (__record, (#(#values),*));));
+                        let compared =
+                            sides.iter().map(|side| comparisons::of_crossing(side.value, span));
+                        let open = quote_spanned!(span=> { #(#compared)* __flume::Groups::new(__w, #id, #key) });
+                        Reader { element, ..plain(open) }
                     }
                 }
             }

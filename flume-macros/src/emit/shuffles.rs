@@ -18,9 +18,7 @@ pub(super) fn lent_wire(crossing: Crossing, span: Span) -> TokenStream {
 
 /// A closure that decodes a record by `wire`, so that a type that cannot be read fails early.
 pub(super) fn read_back(wire: &TokenStream, span: Span) -> TokenStream {
-    // A lifetime error cannot be reworded, but it does show this name.
-    let bytes = quote_spanned!(span=> a_struct_that_borrows_cannot_be_grouped_so_map_it_to_a_tuple);
-    quote_spanned!(span=> |#bytes| __flume::read_back(#bytes, #wire))
+    quote_spanned!(span=> |__bytes| __flume::read_back(__bytes, #wire))
 }
 
 impl Emitter<'_> {

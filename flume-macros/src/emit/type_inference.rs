@@ -5,7 +5,7 @@ use quote::quote_spanned;
 use syn::Ident;
 
 use super::routing::Record;
-use super::{Emitter, witness};
+use super::{Emitter, Form, checked, ownership, witness};
 use crate::program::{Crossing, Element, Fact, Gives, Join, Root, Ty, View, Work};
 use flume_plan::graph::OpId;
 
@@ -40,6 +40,14 @@ impl Emitter<'_> {
             Fact::Annotated(ty, written) => {
                 let ty = of(ty);
                 quote_spanned!(span=> let _: __flume::Witness<#written> = #ty;)
+            }
+            Fact::IfBorrowed(ty, written) => {
+                let ty = of(ty);
+                quote_spanned!(span=> #ty.tie(&__flume::Named::<fn(__flume::Witness<#written>), #written>::NEW.__flume_if_borrowed());)
+            }
+            Fact::Ownership { value, named, ownership } => {
+                let (ownership, found) = (of(ownership), ownership::search(*value, named, span));
+                quote_spanned!(span=> #ownership.tie(&#found);)
             }
             Fact::Pair { pair, key, value } => {
                 let (pair, key, value) = (of(pair), of(key), of(value));
@@ -137,6 +145,9 @@ impl Emitter<'_> {
                 let shape = witness(*shape, span);
                 quote_spanned!(span=> __flume::own(#shape, __record))
             }
+            Work::Element(Element::Encode(_)) => {
+                quote_spanned!(span=> __flume::conjure::<__flume::Numbered>())
+            }
             Work::Element(Element::Apply(apply)) => {
                 let none = TokenStream::new;
                 let state =
@@ -154,6 +165,7 @@ impl Emitter<'_> {
             // These have their types from their input, or from a rule of their own.
             Work::Element(
                 Element::SortValues(_)
+                | Element::Decode(_)
                 | Element::Take { .. }
                 | Element::Sample(_)
                 | Element::Gate(_),
@@ -190,11 +202,15 @@ impl Emitter<'_> {
                 }
             }
             Root::Groups { sides, view } => {
-                let (key, values) = (
-                    conjure(sides[0].key.owned),
-                    sides.iter().map(|side| conjure(side.value.owned)),
-                );
-                let values: Vec<TokenStream> = values.collect();
+                let mut key = conjure(sides[0].key.owned);
+                // A generic key that lacks a bound gets a type that is an error, so that what follows
+                // adds no errors. That needs the type at once, and a job may leave it for later.
+                if matches!(self.form, Form::Transform(_)) {
+                    let ty = witness(sides[0].key.owned, span);
+                    let ty = checked("is_key", sides[0].key, &quote_spanned!(span=> #ty), span);
+                    key = quote_spanned!(span=> #ty.conjure());
+                }
+                let values: Vec<_> = sides.iter().map(|side| conjure(side.value.owned)).collect();
                 let maybe = |side: usize| {
                     let value = &values[side];
                     quote_spanned!(span=> __flume::Some(#value))
@@ -202,7 +218,13 @@ impl Emitter<'_> {
                 let row = match view {
                     View::Group | View::Cogroup => values
                         .iter()
-                        .map(|value| quote_spanned!(span=> __flume::values_of(#value)))
+                        .zip(sides)
+                        .map(|(value, side)| match side.ownership.map(|ty| witness(ty, span)) {
+                            Some(ownership) => {
+                                quote_spanned!(span=> __flume::values_as(#ownership, #value))
+                            }
+                            None => quote_spanned!(span=> __flume::values_of(#value)),
+                        })
                         .collect(),
                     View::Join(Join::Inner) => values.clone(),
                     View::Join(Join::Left) => vec![values[0].clone(), maybe(1)],

@@ -6,8 +6,8 @@ use quote::quote_spanned;
 use super::routing::Record;
 use super::shuffles::{lent_wire, read_back};
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, checked, comparisons, key_wire, number, tie, wire, witness};
-use crate::program::{Dataset, OrderBy, Root, Side, View, Work, Write};
+use super::{Emitter, Form, checked, comparisons, key_wire, number, tie, witness};
+use crate::program::{Dataset, OrderBy, Side, Write};
 use flume_plan::graph::OpId;
 
 /// A collector's constructor, what `add` takes after the worker, and what comes before `finish`.
@@ -116,7 +116,7 @@ impl StageEmitter<'_, '_> {
                     prepare: quote_spanned!(span=> let (__key, __value) = (&__flume::call(#id, &#place, #key), &#place);),
                     ..plain(
                         quote_spanned!(span=> __flume::DropRepeats::new(__w, #output, #id, #wire)),
-                        keyed_arguments(*side, true, span),
+                        keyed_arguments(*side, span),
                     )
                 }
             }
@@ -167,10 +167,13 @@ impl StageEmitter<'_, '_> {
                     }
                     None => quote_spanned!(span=> ()),
                 };
-                plain(
-                    quote_spanned!(span=> __flume::Partial::new(__w, #output, #id, #ordered, #ty, #codec)),
-                    quote_spanned!(span=> #value, #aggregator),
-                )
+                let mut create = quote_spanned!(span=> __flume::Partial::new(__w, #output, #id, #ordered, #ty, #codec));
+                // The check needs the type at once, and a job may leave it to be inferred later.
+                if matches!(self.emitter.form, Form::Transform(_)) {
+                    let accumulator = witness(aggregation.accumulator, span);
+                    create = quote_spanned!(span=> __flume::is_sent(#accumulator, #create));
+                }
+                plain(create, quote_spanned!(span=> #value, #aggregator))
             }
             Write::Sink { sink, partition, ordered } => {
                 let sink = self.emitter.paste(sink);
@@ -225,9 +228,7 @@ impl StageEmitter<'_, '_> {
                 let index = self.code.peers.iter().position(|&other| other == peer).map(number);
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }
-            let reader = &self.emitter.program.ops[group].work;
-            let is_join = matches!(reader, Work::Root(Root::Groups { view: View::Join(_), .. }));
-            let add = keyed_arguments(side, is_join, span);
+            let add = keyed_arguments(side, span);
             return Collector {
                 create,
                 add,
@@ -245,7 +246,12 @@ impl StageEmitter<'_, '_> {
             _ => quote_spanned!(span=> #borrowed let __value = __flume::duplicate(__value);),
         };
         let create = quote_spanned!(span=> __flume::Combiner::new(__w, #output, #id, #aligned, #key, #types));
-        let add = quote_spanned!(span=> #checked_key, #key_shape, __flume::own(#value_shape, __value), #aggregator);
+        let mut value = quote_spanned!(span=> __flume::own(#value_shape, __value));
+        if let Some(types) = aggregation.ownership {
+            let [ownership, shape] = <[_; 2]>::from(types).map(|ty| witness(ty, span));
+            value = quote_spanned!(span=> __flume::carry(#ownership, __w, #id, #shape, #value));
+        }
+        let add = quote_spanned!(span=> #checked_key, #key_shape, #value, #aggregator);
         Collector {
             create,
             add,
@@ -258,18 +264,14 @@ impl StageEmitter<'_, '_> {
 }
 
 fn checked_key(side: Side, span: Span) -> TokenStream {
-    let key = checked("crosses", side.key, &quote_spanned!(span=> __key), span);
-    checked("is_key", side.key, &key, span)
+    checked("is_key", side.key, &quote_spanned!(span=> __key), span)
 }
 
-/// What adds `__key` and `__value` to a shuffle. If it `lends`, the values may borrow when read.
-fn keyed_arguments(side: Side, lends: bool, span: Span) -> TokenStream {
-    let (check, wire) = match lends {
-        true => ("lends", lent_wire(side.value, span)),
-        false => ("crosses", wire(side.value, span)),
-    };
+/// What adds `__key` and `__value` to a shuffle.
+fn keyed_arguments(side: Side, span: Span) -> TokenStream {
+    let wire = lent_wire(side.value, span);
     let (key, read_back) = (checked_key(side, span), read_back(&wire, span));
-    let value = checked(check, side.value, &quote_spanned!(span=> __value), span);
+    let value = checked("lends", side.value, &quote_spanned!(span=> __value), span);
     let [key_shape, value_shape] = [side.key.shape, side.value.shape].map(|ty| witness(ty, span));
     quote_spanned!(span=> (#key, #key_shape), (#value, #value_shape), #read_back)
 }

@@ -8,9 +8,11 @@ use syn::spanned::Spanned;
 
 use super::Lowering;
 use super::arguments::Written;
-use super::graph::Sorting;
+use super::graph::{Site, Sorting};
 use super::meaning::{Collection, Meaning};
-use crate::program::{Aggregator, Argument, Code, Driver, Fact, Inner, OrderBy, Ty, Write};
+use crate::program::{
+    Aggregation, Aggregator, Argument, Code, Driver, Fact, Inner, OrderBy, Ty, VarId, Write,
+};
 use crate::syntax::operators::{ELEMENT, Parameter, TWO, Value};
 use crate::syntax::result::is_other_container;
 use crate::syntax::{bare, callee, expression, generated};
@@ -193,6 +195,7 @@ impl Lowering<'_> {
             Value::Top => top(self, None),
             Value::TopByKey => top(self, Some(Sorting::KeptKey)),
             Value::TopBy => top(self, Some(Sorting::Comparison)),
+            Value::Show => unreachable!("it gives no value"),
         };
         let aggregation = self.graph.aggregation(aggregator, value, false, span);
         let output = aggregation.output;
@@ -206,17 +209,31 @@ impl Lowering<'_> {
         if let Some(ty) = annotation.filter(|_| container.is_none()) {
             self.graph.infer(Fact::Annotated(output, ty.clone()), ty.span(), &[output], &[output]);
         }
-        let (dataset, ordered) = (self.graph.dataset(), input.ordered && kind == Value::Collect);
+        let ordered = input.ordered && kind == Value::Collect;
+        let variable = self.aggregate(aggregation, shape, site, input, ordered);
+        container.map_or(Meaning::Value(variable, output), |ty| {
+            self.graph.variables.collected_into(variable, ty)
+        })
+    }
+
+    /// Has the workers aggregate `input`, and gives the variable that the driver finishes it into.
+    pub(super) fn aggregate(
+        &mut self,
+        aggregation: Aggregation,
+        shape: Option<Ty>,
+        site: Site,
+        input: &Collection,
+        ordered: bool,
+    ) -> VarId {
+        let (dataset, output) = (self.graph.dataset(), aggregation.output);
         let partial = Write::Partial { dataset, shape, aggregation: aggregation.clone(), ordered };
         let writer = self.graph.write(partial, site, input, &[output]);
-        let variable = self.graph.variables.hidden("value", span);
+        let variable = self.graph.variables.hidden("value", site.span);
         let finish =
             self.graph.action(Driver::Value { variable, dataset, aggregation }, site, vec![writer]);
         self.graph.variables.define(variable, finish);
         self.graph.variables.histories[variable].values.extend(site.label);
         self.outputs.has_any = true;
-        container.map_or(Meaning::Value(variable, output), |ty| {
-            self.graph.variables.collected_into(variable, ty)
-        })
+        variable
     }
 }

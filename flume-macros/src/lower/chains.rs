@@ -192,7 +192,7 @@ impl Lowering<'_> {
         }
         let takes_groups = matches!(
             operator.kind,
-            Kind::PerElement(_) | Kind::PerGroup(_) | Kind::Value(Value::Len)
+            Kind::PerElement(_) | Kind::PerGroup(_) | Kind::Value(Value::Len | Value::Show)
         );
         if input.holds_groups && !takes_groups {
             let message = format!(
@@ -208,6 +208,7 @@ impl Lowering<'_> {
             Kind::Shuffle(kind) => self.shuffle(kind, &written, input),
             Kind::Joining(kind) => self.joining(kind, &written, input),
             Kind::PerGroup(kind) => self.per_group(kind, &written, input),
+            Kind::Value(Value::Show) => self.show(&written, input),
             Kind::Value(kind) => self.value(kind, &written, input, call.turbofish.as_ref()),
             Kind::Sink(kind) => self.sink(kind, &written, input, calls),
             Kind::Source(_) => unreachable!("a source is no method"),

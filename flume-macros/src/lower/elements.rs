@@ -82,6 +82,12 @@ impl Lowering<'_> {
                 let template = fallible::converted(&mut function.expr, call, span);
                 (applying(Takes::Value, Gives::Result, vec![function], template), 1.0)
             }
+            P::TryFlatMap => {
+                let mut function = self.closure(written, 0);
+                let items = fallible::converted(&mut function.expr, call, span);
+                let template = quote_spanned!(span=> __flume::each_or_fail(__w, ID, #items));
+                (applying(Takes::Value, Gives::Iterator, vec![function], template), 2.0)
+            }
             P::MapInit => {
                 if let Expr::Closure(init) = bare(written.arguments[0])
                     && let Some(question) = fallible::final_question(init)
@@ -158,18 +164,19 @@ impl Lowering<'_> {
                 let limit = self.constructed(quote_spanned!(span=> Limit), written, Init::Limit);
                 (Element::Take { limit, ordered: input.ordered }, 0.01)
             }
-            P::Sample => (
+            P::Sample | P::RandomSplit => (
                 Element::Sample(self.constructed(
                     quote_spanned!(span=> Sample),
                     written,
                     Init::Plain,
                 )),
-                0.1,
+                if kind == P::Sample { 0.1 } else { 0.5 },
             ),
             P::ParallelDo => return self.parallel_do(site, &input, written.arguments[0]),
             P::SizeRatio => unreachable!("it adds no operator"),
         };
-        let outputs = if matches!(kind, P::Partition | P::SplitResults) { 2 } else { 1 };
+        let splits = matches!(kind, P::Partition | P::RandomSplit | P::SplitResults);
+        let outputs = if splits { 2 } else { 1 };
         let mut outputs = self.graph.apply(element, site, &input, outputs);
         if kind == P::MapValues {
             outputs = vec![self.graph.aligned(outputs.remove(0), input.aligned.clone())];
@@ -198,7 +205,12 @@ impl Lowering<'_> {
     }
 
     /// Evaluates `Type::new(arguments)` for one of the runtime's types.
-    fn constructed(&mut self, ty: TokenStream, written: &Written, init: fn(Code) -> Init) -> Code {
+    pub(super) fn constructed(
+        &mut self,
+        ty: TokenStream,
+        written: &Written,
+        init: fn(Code) -> Init,
+    ) -> Code {
         let arguments: Vec<Expr> =
             written.arguments.iter().map(|argument| self.plain(argument)).collect();
         let value = quote_spanned!(generated(written.span)=> __flume::#ty::new(#(#arguments),*));

@@ -28,12 +28,15 @@ pub fn group(
         } else {
             graph.regions.current().region
         };
-        let (side, writer) = graph.within(home, |graph| side(graph, input, whole, site));
+        let (mut side, writer) = graph.within(home, |graph| side(graph, input, whole, site));
+        if !whole && !matches!(view, View::Join(_)) {
+            side.ownership = graph.ownership(side.value, span);
+        }
         if let Some(first) = sides.first() {
             let types = [first.key.owned, side.key.owned];
             graph.infer(Fact::Same("same_keys", types[0], types[1]), span, &types, &types[1..]);
         }
-        known.extend([side.key.owned, side.value.owned]);
+        known.extend([side.key.owned, side.value.owned].into_iter().chain(side.ownership));
         sides.push(side);
         writers.push(writer);
     }
@@ -78,6 +81,7 @@ fn side(graph: &mut GraphBuilder, input: &Collection, whole: bool, site: Site) -
         dataset: graph.dataset(),
         key: graph.cross_by(Fact::KeyCrossing, key, site.span),
         value: graph.cross(value, site.span),
+        ownership: None,
     };
     let input = Collection { aligned: input.aligned.clone().filter(|_| !whole), ..input.clone() };
     let write = Write::Shuffle { group: OpId::default(), side, whole, peer: None };
@@ -102,19 +106,20 @@ pub fn group_and_combine(
 ) -> Collection {
     let (groups, sides) =
         group(graph, std::slice::from_ref(input), View::Group, whole, site.first());
-    let value = sides[0].value.owned;
-    combine(graph, &groups, value, site.last(), aggregator(value))
+    combine(graph, &groups, sides[0], site.last(), aggregator(sides[0].value.owned))
 }
 
 pub fn combine(
     graph: &mut GraphBuilder,
     groups: &Collection,
-    value: Ty,
+    side: Side,
     site: Site,
     aggregator: Aggregator,
 ) -> Collection {
-    let aggregation = graph.aggregation(aggregator, value, true, site.span);
-    let (ty, known) = (graph.types.add(), [aggregation.output]);
+    let mut aggregation = graph.aggregation(aggregator, side.value.owned, true, site.span);
+    aggregation.ownership = side.ownership.map(|ownership| (ownership, side.value.owned_shape));
+    let ty = graph.types.add();
+    let known: Vec<Ty> = side.ownership.into_iter().chain([aggregation.output]).collect();
     let output = graph.add_with_one_output(
         Work::Element(Element::Combine(aggregation)),
         site,
@@ -137,6 +142,7 @@ pub fn distinct_by_key(
         dataset: graph.dataset(),
         key: graph.cross_by(Fact::KeyCrossing, ty, span),
         value: graph.cross(element, span),
+        ownership: None,
     };
     let known = [side.key.shape, side.value.shape];
     let writer = graph.write(Write::DropRepeats { side, key }, site, input, &known);

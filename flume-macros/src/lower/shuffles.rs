@@ -1,14 +1,16 @@
 //! Operators that shuffle.
 
 use flume_plan::description::Primitive;
+use quote::quote_spanned;
 
 use super::aggregators::{builtin, reducing};
 use super::arguments::Written;
 use super::elements::half;
 use super::graph::Sorting;
 use super::meaning::{Collection, Meaning};
-use super::{Lowering, grouping};
-use crate::program::{Element, Join, Root, Side, Ty, View, Work};
+use super::{Lowering, grouping, random_order};
+use crate::program::{Element, Init, Join, Root, Side, Ty, View, Work};
+use crate::syntax::generated;
 use crate::syntax::operators::{Joining, PerGroup, Shuffle};
 
 impl Lowering<'_> {
@@ -52,6 +54,11 @@ impl Lowering<'_> {
             Shuffle::DistinctByKey => {
                 let key = self.closure(written, 0);
                 grouping::distinct_by_key(&mut self.graph, input, site, key)
+            }
+            Shuffle::Random => {
+                let seed =
+                    self.constructed(quote_spanned!(generated(span)=> Seed), written, Init::Plain);
+                random_order::shuffle(&mut self.graph, input, site, seed)
             }
             Shuffle::Reshuffle => grouping::reshuffle(&mut self.graph, input, site),
             Shuffle::Sort => grouping::sort(&mut self.graph, input, site, Sorting::Elements),
@@ -106,12 +113,12 @@ impl Lowering<'_> {
             PerGroup::Combine => {
                 let site = self.site_of(written, Primitive::CombineValues, &[input]);
                 let aggregator = reducing("Reduce", value, self.closure(written, 0));
-                grouping::combine(&mut self.graph, input, value, site, aggregator)
+                grouping::combine(&mut self.graph, input, side, site, aggregator)
             }
             PerGroup::Aggregate => {
                 let site = self.site_of(written, Primitive::CombineValues, &[input]);
                 let aggregator = self.aggregator(written.arguments[0], value);
-                grouping::combine(&mut self.graph, input, value, site, aggregator)
+                grouping::combine(&mut self.graph, input, side, site, aggregator)
             }
             PerGroup::Sort => self.sort_values(written, input, value, Sorting::Elements),
             PerGroup::SortByKey => {

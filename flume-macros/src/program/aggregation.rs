@@ -32,6 +32,15 @@ pub struct Aggregation {
     pub accumulator: Ty,
     pub accumulator_shape: Option<Ty>,
     pub output: Ty,
+    /// If it combines a group whose values may borrow, their ownership and their shape.
+    pub ownership: Option<(Ty, Ty)>,
+}
+
+impl Aggregation {
+    /// The types that it is pasted with.
+    pub fn types(&self) -> Vec<Ty> {
+        [self.aggregator.types(), vec![self.value, self.accumulator]].concat()
+    }
 }
 
 #[derive(Clone)]

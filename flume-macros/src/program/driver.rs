@@ -111,6 +111,14 @@ pub enum Fact {
     /// The same for a key, which may also be an array of `&str`.
     KeyCrossing(Ty, Crossing),
     Shape(Ty, Ty),
+    /// The written type if it has a lifetime, and otherwise one that no record holds.
+    IfBorrowed(Ty, syn::Type),
+    /// Whether a group's `value` holds any of the `named` types, each from an `IfBorrowed`.
+    Ownership {
+        value: Crossing,
+        named: Vec<Ty>,
+        ownership: Ty,
+    },
     Key {
         element: Ty,
         key: Code,

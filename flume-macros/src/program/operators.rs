@@ -20,6 +20,8 @@ pub struct Side {
     pub dataset: Dataset,
     pub key: Crossing,
     pub value: Crossing,
+    /// Whether the values of a group own or borrow, if they might hold a struct that borrows.
+    pub ownership: Option<Ty>,
 }
 
 #[derive(Clone)]
@@ -83,6 +85,10 @@ pub enum Element {
     Own {
         shape: Ty,
     },
+    /// Gives the digest and the bytes of its input.
+    Encode(Crossing),
+    /// Gives the element that it has the bytes of, which may borrow from them.
+    Decode(Crossing),
     Combine(Aggregation),
     SortValues(Order),
     /// With two outputs, the second gets what fails the test.
@@ -166,6 +172,7 @@ impl Element {
             Self::Own { .. } | Self::Combine(_) | Self::SortValues(_) => {
                 Traits { keeps_count: true, ..none }
             }
+            Self::Encode(_) | Self::Decode(_) => Traits { borrows: true, ..none },
             Self::ParallelDo { .. } | Self::SplitResults => Traits { encloses: true, ..none },
             Self::Filter(_) | Self::Take { .. } | Self::Sample(_) => {
                 Traits { passes: true, ..none }

@@ -83,7 +83,7 @@ impl Element {
             Self::Gate(flags) => flags.iter().collect(),
             Self::Combine(aggregation) => aggregation.aggregator.code(),
             Self::SortValues(order) => order.code(),
-            Self::SplitResults | Self::Own { .. } => Vec::new(),
+            Self::SplitResults | Self::Own { .. } | Self::Encode(_) | Self::Decode(_) => Vec::new(),
         }
     }
 }
@@ -149,6 +149,8 @@ impl Program {
             | Fact::KeyCrossing(..)
             | Fact::KeyHandling { .. }
             | Fact::Shape(..)
+            | Fact::IfBorrowed(..)
+            | Fact::Ownership { .. }
             | Fact::Flatten { .. }
             | Fact::Same(..) => Vec::new(),
         }

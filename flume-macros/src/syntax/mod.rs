@@ -17,6 +17,7 @@ pub mod operators;
 pub mod options;
 pub mod patterns;
 pub mod projections;
+pub mod record_types;
 pub mod result;
 pub mod signature;
 pub mod usage;

@@ -38,9 +38,21 @@ impl Kind {
         matches!(
             self,
             Self::PerElement(
-                P::Filter | P::Inspect | P::Take | P::Sample | P::SizeRatio | P::Partition
+                P::Filter
+                    | P::Inspect
+                    | P::Take
+                    | P::Sample
+                    | P::RandomSplit
+                    | P::SizeRatio
+                    | P::Partition
             ) | Self::Shuffle(
-                S::Distinct | S::DistinctByKey | S::Sort | S::SortByKey | S::SortBy | S::Reshuffle
+                S::Distinct
+                    | S::DistinctByKey
+                    | S::Sort
+                    | S::SortByKey
+                    | S::SortBy
+                    | S::Random
+                    | S::Reshuffle
             )
         )
     }
@@ -88,6 +100,7 @@ operators! {
         FilterMap: filter_map(ELEMENT),
         Inspect: inspect(ELEMENT),
         TryMap: try_map(ELEMENT),
+        TryFlatMap: try_flat_map(ELEMENT),
         MapInit: map_init(Init, WITH_STATE),
         TryMapInit: try_map_init(Init, WITH_STATE),
         Chunks: chunks(N),
@@ -95,6 +108,7 @@ operators! {
         KeyBy: key_by(ELEMENT),
         Take: take(N),
         Sample: sample(Plain("fraction"), Plain("seed")),
+        RandomSplit: random_split(Plain("fraction"), Plain("seed")),
         SizeRatio: size_ratio(Plain("0.1")),
         Partition: partition(ELEMENT),
         SplitResults: split_results(),
@@ -110,6 +124,7 @@ operators! {
         Sort: sort(),
         SortByKey: sort_by_key(ELEMENT),
         SortBy: sort_by(TWO),
+        Random: shuffle(Plain("seed")),
         Reshuffle: reshuffle(),
         GroupByKey: group_by_key(),
         ReduceByKey: reduce_by_key(TWO),
@@ -130,7 +145,7 @@ operators! {
         Sort: sort_values(),
         SortByKey: sort_values_by_key(VALUE),
     }
-    /// Operators that give one plain value.
+    /// Operators that the driver finishes, most of them as one plain value.
     Value {
         Len: len(),
         Sum: sum(),
@@ -144,6 +159,7 @@ operators! {
         Collect: collect(),
         CollectSet: collect_set(),
         CollectMap: collect_map(),
+        Show: show(N),
     }
     /// Operators that end a chain.
     Sink {

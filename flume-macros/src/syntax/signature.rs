@@ -149,8 +149,10 @@ pub fn needs_owned(element: &Type, generics: &syn::Generics) -> bool {
         .type_params()
         .map(|parameter| &parameter.ident)
         .filter(|name| words().any(|word| *name == word));
-    let is_owned =
-        |name| bounds(name, generics).iter().any(|bound| bound.ident == "DeserializeOwned");
+    let owns = |bound: &&syn::PathSegment| {
+        ["DeserializeOwned", "Record", "Key"].iter().any(|name| bound.ident == name)
+    };
+    let is_owned = |name| bounds(name, generics).iter().any(owns);
     !text.contains(['&', '\'']) && named.any(|name| is_owned(name))
 }
 

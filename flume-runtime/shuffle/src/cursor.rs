@@ -18,6 +18,11 @@ impl Reporter {
     pub(crate) fn new(w: &Worker<'_>, operator: u32) -> Arc<Self> {
         Arc::new(Self { context: Arc::clone(w.context()), operator })
     }
+
+    #[cold]
+    pub(crate) fn fail(&self, error: Error) {
+        self.context.fail(error.blaming(self.operator));
+    }
 }
 
 /// Frames in memory, and the blocks that follow them.
@@ -141,7 +146,7 @@ impl Cursor {
     /// Fails the run and ends the cursor.
     #[cold]
     pub(crate) fn fail(&mut self, error: Error) {
-        self.chunk.reporter.context.fail(error.blaming(self.chunk.reporter.operator));
+        self.chunk.reporter.fail(error);
         self.remaining = 0;
     }
 }

@@ -41,6 +41,9 @@ impl<T> PCollection<T> {
         /// Keeps what is in each `Ok`. An `Err` fails the job, and `?` takes any error type.
         pub fn try_map[U, E](self, f: impl Fn(T) -> Result<U, E>) -> PCollection<U>;
 
+        /// Gives each item of each `Ok`. An `Err` fails the job, and `?` takes any error type.
+        pub fn try_flat_map[I: IntoIterator, E](self, f: impl Fn(T) -> Result<I, E>) -> PCollection<I::Item>;
+
         /// Calls the closure on each element, and passes the element on.
         pub fn inspect(self, f: impl Fn(&T)) -> PCollection<T>;
 
@@ -71,6 +74,9 @@ impl<T> PCollection<T> {
         /// except after `chunks`.
         pub fn sample(self, fraction: f64, seed: u64) -> PCollection<T>;
 
+        /// Gives what `sample` keeps, and the rest.
+        pub fn random_split(self, fraction: f64, seed: u64) -> (PCollection<T>, PCollection<T>);
+
         /// Says how much the last step shrinks the data, so that the smaller side of a join is read
         /// first. It changes no result.
         pub fn size_ratio(self, ratio: f64) -> PCollection<T>;
@@ -95,6 +101,9 @@ impl<T> PCollection<T> {
 
         /// Sorts the elements by a comparison, least first. Ties come in any order.
         pub fn sort_by(self, compare: impl Fn(&T, &T) -> Ordering) -> PCollection<T>;
+
+        /// Puts the elements in a random order. One seed always gives the same order.
+        pub fn shuffle(self, seed: u64) -> PCollection<T>;
 
         /// Spreads the elements over the workers. Use it after a large fan-out.
         pub fn reshuffle(self) -> PCollection<T>;

@@ -43,6 +43,9 @@ impl<T> PCollection<T> {
         /// Brings the distinct elements into memory.
         pub fn collect_set(self) -> HashSet<T>;
 
+        /// Prints `n` elements to stderr, as a table where they have columns.
+        pub fn show(self, n: usize) -> ();
+
         #[doc(hidden)]
         pub fn __by_default(self) -> Defaulted<T>;
     }

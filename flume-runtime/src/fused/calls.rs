@@ -94,6 +94,16 @@ pub fn each<I: IntoIterator>(operator: u32, items: I) -> Each<I::IntoIter> {
     Each(operator, items.into_iter())
 }
 
+/// Iterates over what the closure of `try_flat_map` returned, or fails the job.
+#[inline(always)]
+pub fn each_or_fail<I: IntoIterator>(
+    w: &Worker<'_>,
+    operator: u32,
+    items: Result<I, Failure>,
+) -> Each<std::iter::Flatten<std::option::IntoIter<I>>> {
+    Each(operator, or_fail(w, operator, items).into_iter().flatten())
+}
+
 impl<I: Iterator> Iterator for Each<I> {
     type Item = I::Item;
 

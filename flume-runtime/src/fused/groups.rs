@@ -2,19 +2,19 @@
 
 use std::cmp::Ordering;
 
-use crate::{Error, ErrorKind, Values};
+use crate::{Error, ErrorKind};
 use flume_core::agg::generated::{Ranking, fold_with};
 use flume_core::agg::{Aggregator, Fold};
 use flume_core::codec::Portable;
 use flume_core::stage::{Allowance, Blame, Worker};
 use flume_core::types::Witness;
-use flume_shuffle::generated::sort_values;
+use flume_shuffle::generated::SortValues;
 
 /// Combines a group whose combiner could not be lifted.
 pub fn fold_group<K, V, G: Aggregator<V>>(
     w: &Worker<'_>,
     operator: u32,
-    (key, values): (K, Values<V>),
+    (key, values): (K, impl Iterator<Item = V>),
     aggregator: &G,
 ) -> Option<(K, G::Output)> {
     let blame = Blame(operator);
@@ -39,14 +39,14 @@ pub fn fold_group<K, V, G: Aggregator<V>>(
 }
 
 /// Sorts a group's values.
-pub fn sort_group<K, V>(
+pub fn sort_group<K, V, I: SortValues<V> + Iterator<Item = V>>(
     w: &Worker<'_>,
     operator: u32,
-    (key, values): (K, Values<V>),
+    (key, values): (K, I),
     ranking: &impl Ranking<V, Key: Portable>,
-) -> (K, Values<V>) {
+) -> (K, I) {
     let blame = Blame(operator);
-    let values = sort_values(w, operator, values, ranking);
+    let values = values.sort_values(w, operator, ranking);
     blame.clear();
     (key, values)
 }

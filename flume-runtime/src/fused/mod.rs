@@ -4,8 +4,12 @@ mod calls;
 mod chunks;
 mod groups;
 mod sample;
+mod show;
+mod shuffle;
 
 pub use calls::*;
 pub use chunks::{Chunk, ChunkSize};
 pub use groups::{combining, comparing, fold_group, folding, keying, sort_group};
 pub use sample::{Draw, PositionedStore, Sample};
+pub use show::Show;
+pub use shuffle::{Copies, Numbered, Seed, decode_element, encode_element};

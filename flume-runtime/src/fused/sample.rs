@@ -89,7 +89,7 @@ impl Sample {
     pub fn new(fraction: f64, seed: u64) -> Self {
         assert!(
             (0.0..=1.0).contains(&fraction),
-            "`sample` takes a fraction from 0 to 1, not {fraction}"
+            "`sample` and `random_split` take a fraction from 0 to 1, not {fraction}"
         );
         Self { fraction, seed }
     }

@@ -23,9 +23,9 @@ pub trait Impossible {
 }
 
 macro_rules! gates {
-    ($($gate:ident($other:ident) for [$($generics:tt)*] $subject:ident, $message:literal, $label:literal, $note:literal;)*) => {$(
+    ($($gate:ident($other:ident) for [$($generics:tt)*] $subject:ident, $message:literal, $label:literal, $($note:literal),+;)*) => {$(
         #[doc = $message]
-        #[diagnostic::on_unimplemented(message = $message, label = $label, note = $note)]
+        #[diagnostic::on_unimplemented(message = $message, label = $label, $(note = $note),+)]
         pub trait $gate<Other, Choice> {
             /// `X`.
             type Passed<X>;
@@ -62,19 +62,28 @@ gates! {
     Crosses(S) for [T: Decode<S>, S] T,
         "`{Self}` cannot cross a shuffle, because it cannot be serialized and read back",
         "this operator shuffles its input",
-        "derive `serde::Serialize` and `serde::Deserialize`; map a struct that borrows to a tuple or an owned type, and fold or collect a group's `Values`";
+        "derive `serde::Serialize` and `serde::Deserialize`, and fold or collect a group's `Values`",
+        "for a generic type, add the bound `flume_runtime::Record`",
+        "serde has no traits for an array of over 32 elements, so make a `Vec` of it with `to_vec()`";
     Lends(S) for ['a, T: Lend<'a, S>, S] T,
         "`{Self}` cannot cross a shuffle, because it cannot be serialized and read back",
         "this operator shuffles its input",
-        "derive `serde::Serialize` and `serde::Deserialize`, and fold or collect a group's `Values`";
-    IsKey(S) for [T: GroupKey, S] T,
-        "`{Self}` cannot be a grouping key, because it is not `Hash + Eq`",
+        "derive `serde::Serialize` and `serde::Deserialize`, and fold or collect a group's `Values`",
+        "for a generic type, add the bound `flume_runtime::Record`",
+        "serde has no traits for an array of over 32 elements, so make a `Vec` of it with `to_vec()`";
+    IsKey(S) for [T: GroupKey + Decode<S>, S] T,
+        "`{Self}` cannot be a grouping key, because it is not `Hash + Eq + Serialize + Deserialize`",
         "this operator groups by key",
-        "derive `Hash`, `PartialEq` and `Eq`; for a float, group by an integer instead, such as cents or `to_bits()`";
+        "derive those and `PartialEq`; for a float, group by an integer instead, such as cents or `to_bits()`",
+        "for a generic type, add the bound `flume_runtime::Key`";
+    IsSent(S) for [T: Send, S] T,
+        "`{Self}` cannot be sent between threads, so it cannot be part of a value",
+        "this gathers what the threads have made",
+        "for a generic type, add the bound `flume_runtime::Record`, or `flume_runtime::Key` for a key";
     IsStorable(S) for ['de, T: Serialize + Deserialize<'de>, S] T,
         "`{Self}` cannot be serialized, so this collection cannot be stored",
         "this waits for a value, or enters or leaves a loop or an arm",
-        "derive `serde::Serialize` and `serde::Deserialize` for it";
+        "derive `serde::Serialize` and `serde::Deserialize` for it, or for a generic type add the bound `flume_runtime::Record`";
     Aggregates(V) for [G: Aggregator<V>, V] G,
         "`{Self}` cannot aggregate values of type `{Other}`",
         "needs an `Aggregator<{Other}>`",
@@ -120,7 +129,7 @@ macro_rules! checks {
 }
 
 checks! {
-    crosses by Crosses, lends by Lends, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
+    lends by Lends, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
     same_in_arms by SameInArms, same_each_round by SameEachRound,
     same_as_declared by SameAsDeclared, one_for_each_field by OneForEachField, is_option by IsOption
 }
@@ -128,6 +137,12 @@ checks! {
 /// Passes `value` if a `T` can be stored.
 #[inline(always)]
 pub fn is_storable<T: IsStorable<(), Choice>, Choice, X>(_: Witness<T>, value: X) -> T::Passed<X> {
+    T::pass(value)
+}
+
+/// Passes `value` if a `T` can be sent to another thread.
+#[inline(always)]
+pub fn is_sent<T: IsSent<(), Choice>, Choice, X>(_: Witness<T>, value: X) -> T::Passed<X> {
     T::pass(value)
 }
 
@@ -144,6 +159,16 @@ pub fn aggregator<V, G: Aggregates<V, Choice>, Choice>(
 #[inline(always)]
 #[must_use]
 pub fn wire<S, T: Crosses<S, Choice>, Choice>(
+    _: Witness<S>,
+    _: Witness<T>,
+) -> T::Passed<Wire<T, S>> {
+    T::pass(Wire::NEW)
+}
+
+/// The same for a key.
+#[inline(always)]
+#[must_use]
+pub fn key_wire<S, T: IsKey<S, Choice>, Choice>(
     _: Witness<S>,
     _: Witness<T>,
 ) -> T::Passed<Wire<T, S>> {

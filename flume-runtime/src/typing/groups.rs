@@ -8,7 +8,7 @@ use std::cmp::Ordering;
 use std::slice;
 
 use flume_core::types::never;
-use flume_shuffle::Values;
+use flume_shuffle::{BorrowedValues, Values};
 
 /// Nothing implements it.
 #[diagnostic::on_unimplemented(
@@ -44,3 +44,4 @@ pub trait MistakenForVec<V> {
 }
 
 impl<V> MistakenForVec<V> for Values<V> {}
+impl<V> MistakenForVec<V> for BorrowedValues<'_, V> {}

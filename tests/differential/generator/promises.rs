@@ -11,6 +11,10 @@ const CONDITIONS: &[&str] = &[
      let # = #_some.map(|x| x + #_sum - #_sum).sum() == #_sum;",
     "let #_rows = @.enumerate().map(|row| hash(&row));\nlet #_sum = #_rows.sum();\n\
      let # = #_rows.map(|x| x + #_sum - #_sum).sum() == #_sum;",
+    "let (#_some, #_rest) = @.random_split(0.7, $s);\nlet #_sum = #_some.sum();\n\
+     let # = #_rest.map(|x| x + #_sum - #_sum).sum() + #_sum == @.sum();",
+    // What is shown is still there.
+    "@.show(1);\nlet # = @.len() > 9;",
     // What is not reached touches no file.
     r#"let # = @.len() > 1 << 40 && read_lines(input("missing")).len() > 0;"#,
     r#"let # = (if p > 1 << 40 { read_lines(input("missing")).map(|line| hash(&line)) } else { @ }).len() > 9;"#,
@@ -45,6 +49,9 @@ impl Generator {
             return format!("{check}({});\n", self.digest(Term { text, ..term }));
         }
         let numbers = self.convert(term, Kind::Numbers);
+        if self.chance(20) {
+            return self.fill("repeatable(hash(&@.shuffle($s).collect()));\n", &numbers).0;
+        }
         let is_fair = numbers.order == Order::Source && self.chance(60);
         let template = self.pick(if is_fair { FAIR_SAMPLES } else { CONDITIONS });
         let (subject, holds) = (self.name("subject"), self.name("holds"));

@@ -52,6 +52,11 @@ pub fn exactly(figure: f64, count: u64) -> u64 {
     }
 }
 
+/// Makes a whole number of a quartile of whole numbers.
+pub fn quarters(quartile: f64) -> u64 {
+    (quartile * 4.0) as u64
+}
+
 pub fn cents(amount: u64) -> Decimal {
     Decimal::new(amount as i64, 2)
 }

@@ -25,11 +25,17 @@ pub struct Sale {
 }
 
 /// Some of a sale's columns, in another order and borrowed.
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Label<'a> {
     pub name: &'a str,
     pub day: u64,
     pub id: u64,
+}
+
+impl<'a> Label<'a> {
+    pub fn of(sale: &'a Sale) -> Self {
+        Self { name: &sale.name, day: sale.day, id: sale.id }
+    }
 }
 
 /// Flume's `Row` or the model's.

@@ -7,6 +7,7 @@ mod arms;
 mod flatten;
 mod imports;
 mod operators;
+mod ownership;
 mod regions;
 mod statements;
 mod types;

@@ -17,13 +17,26 @@ pub enum Sorting {
     Comparison(Code),
 }
 
-/// For each type, the operator that infers it.
 #[derive(Default)]
-pub struct Types(Vec<Option<OpId>>);
+pub struct Types(Vec<Inferred>);
+
+#[derive(Default)]
+struct Inferred {
+    by: Option<OpId>,
+    /// The types that the user has named on the way to it.
+    names: Vec<TypeName>,
+}
+
+/// A type as it was written, and the witness that is of that type if it borrows.
+#[derive(Clone)]
+pub struct TypeName {
+    pub text: String,
+    pub if_borrowed: Ty,
+}
 
 impl Types {
     pub fn add(&mut self) -> Ty {
-        self.0.push(None);
+        self.0.push(Inferred::default());
         Ty(self.0.len() - 1)
     }
 
@@ -32,21 +45,27 @@ impl Types {
     }
 
     pub fn set_inferred(&mut self, types: &[Ty], op: OpId) {
-        types.iter().for_each(|&ty| self.0[ty] = Some(op));
+        types.iter().for_each(|&ty| self.0[ty].by = Some(op));
     }
 
     pub fn inferred_by(&self, types: &[Ty]) -> Vec<OpId> {
-        types.iter().filter_map(|&ty| self.0[ty]).collect()
+        types.iter().filter_map(|&ty| self.0[ty].by).collect()
     }
 
     pub fn are_inferred(&self, types: &[Ty]) -> bool {
-        types.iter().all(|&ty| self.0[ty].is_some())
+        types.iter().all(|&ty| self.0[ty].by.is_some())
+    }
+
+    pub fn names(&self, ty: Ty) -> &[TypeName] {
+        &self.0[ty].names
     }
 }
 
 impl GraphBuilder {
     /// Has rustc infer `gives` from `known`.
     pub fn infer(&mut self, fact: Fact, span: Span, known: &[Ty], gives: &[Ty]) -> OpId {
+        let names = self.type_names(&fact, known, span);
+        gives.iter().for_each(|&ty| self.types.0[ty].names.clone_from(&names));
         let op =
             self.action(Driver::Infer(fact), Site::hidden(span), self.types.inferred_by(known));
         self.types.set_inferred(gives, op);
@@ -110,7 +129,14 @@ impl GraphBuilder {
         let known = [aggregator.types(), vec![value]].concat();
         let (accumulator, output) = (self.types.add(), self.types.add());
         let accumulator_shape = is_keyed.then(|| self.types.add());
-        let aggregation = Aggregation { aggregator, value, accumulator, accumulator_shape, output };
+        let aggregation = Aggregation {
+            aggregator,
+            value,
+            accumulator,
+            accumulator_shape,
+            output,
+            ownership: None,
+        };
         self.infer(Fact::Aggregation(aggregation.clone()), span, &known, &[accumulator, output]);
         aggregation
     }

@@ -25,8 +25,14 @@ impl Footprint {
         if allowance.covers(w, self.bytes) { Ok(()) } else { Err(self.too_large()) }
     }
 
+    /// Fails if it is over `limit`.
+    #[inline]
+    pub fn check(self, limit: usize) -> Result<()> {
+        if self.bytes <= limit { Ok(()) } else { Err(self.too_large()) }
+    }
+
     #[cold]
-    pub(super) fn too_large(self) -> Error {
+    fn too_large(self) -> Error {
         let Self { exact, approximate, .. } = self;
         let message = format!(
             "`{exact}` holds each distinct value, and there are too many for the memory budget; \

@@ -120,8 +120,7 @@ pub fn value<V, G: Aggregator<V, Accumulator: 'static>>(
             return Ok(());
         };
         aggregator.merge(total, partial);
-        let excess = aggregator.footprint(total).filter(|footprint| footprint.bytes > limit);
-        excess.map_or(Ok(()), |footprint| Err(footprint.too_large()))
+        aggregator.footprint(total).map_or(Ok(()), |footprint| footprint.check(limit))
     };
     let mut live = (dataset.take_live().into_iter())
         .map(|partial| *partial.downcast().expect("an aggregate has one type of accumulator"));

@@ -112,7 +112,16 @@ pub trait Decode<S>: Encode<S> + Sized + 'static {
     }
 }
 
-impl<S, T: for<'a> Lend<'a, S> + Encode<S> + 'static> Decode<S> for T {
+/// [`Lend`] by another name. rustc's error for a type that borrows cannot be reworded, but it does
+/// show this name.
+pub trait NameTheStructThatBorrowsOrMapItToATuple<'a, S>: Lend<'a, S> {}
+
+impl<'a, S, T: Lend<'a, S>> NameTheStructThatBorrowsOrMapItToATuple<'a, S> for T {}
+
+impl<S, T> Decode<S> for T
+where
+    T: for<'a> NameTheStructThatBorrowsOrMapItToATuple<'a, S> + Encode<S> + 'static,
+{
     #[inline(always)]
     fn decode(input: &mut &[u8]) -> Result<Self> {
         T::lend(input)

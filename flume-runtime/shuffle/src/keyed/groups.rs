@@ -1,17 +1,19 @@
 //! Reads a shuffle as one group for each key.
 
+use std::cell::{Cell, OnceCell};
 use std::sync::Arc;
 
 use super::index::Index;
 use super::key::{KeyKind, decode_key};
 use super::subpartitions::{Subpartition, Subpartitions};
+use crate::borrowed_values::BorrowedValues;
 use crate::cursor::{Chunk, Cursor, Reporter};
 use crate::lanes::{attempt, or_fail};
 use crate::values::Values;
-use flume_core::Result;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, GroupKey, Wire};
-use flume_core::stage::{Reader, Worker};
+use flume_core::stage::{Allowance, Reader, Worker};
+use flume_core::{Error, ErrorKind, Result};
 
 /// Reads the stage's inputs as the sides of one group or cogroup.
 pub struct Groups<K, KS> {
@@ -41,6 +43,29 @@ impl<K, KS> Groups<K, KS> {
     pub fn values<V: Decode<VS>, VS>(&self, side: usize, _: Wire<V, VS>) -> Values<V> {
         Values { cursor: self.grouper.cursor(side), decode: V::from_bytes }
     }
+
+    /// The same for values that borrow.
+    #[inline]
+    pub(crate) fn borrowed_values<'r, V>(
+        &'r self,
+        w: &Worker<'_>,
+        side: usize,
+        decode: fn(&'r [u8]) -> Result<V>,
+    ) -> BorrowedValues<'r, V> {
+        let grouper = &self.grouper;
+        let (frames, count) = match &grouper.hot {
+            Some(hot) => {
+                let load = || grouper.load(w, hot.sides[side].clone(), size_of::<V>());
+                let (frames, count) = hot.loaded[side].get_or_init(load);
+                (&frames[..], *count)
+            }
+            None => {
+                let (bytes, count) = grouper.index.span(grouper.groups_read - 1, side);
+                (&grouper.chunk.bytes[bytes], count)
+            }
+        };
+        BorrowedValues::new(frames, count, decode, &grouper.reporter)
+    }
 }
 
 impl<K, KS> Reader for Groups<K, KS> {
@@ -58,7 +83,13 @@ impl<K, KS> Reader for Groups<K, KS> {
 struct HotKey {
     frame: Vec<u8>,
     sides: Vec<Cursor>,
+    /// The frames of each side whose values borrow, and their number.
+    loaded: Vec<OnceCell<(Vec<u8>, usize)>>,
 }
+
+const TOO_LARGE_TO_BORROW_FROM: &str = "a group of structs that borrow is held in memory, and one is too large for the \
+    memory budget; use `reduce_by_key` or `aggregate_values`, map the structs to tuples or give them `String` fields, \
+    or raise the budget";
 
 struct Grouper {
     subpartitions: Subpartitions,
@@ -67,6 +98,9 @@ struct Grouper {
     /// The index's values, which groups that are still in use keep alive.
     chunk: Arc<Chunk>,
     hot: Option<HotKey>,
+    allowance: Cell<Allowance>,
+    /// What the loaded sides of the hot key need.
+    loaded_bytes: Cell<usize>,
     next_key: usize,
     groups_read: usize,
 }
@@ -80,6 +114,8 @@ impl Grouper {
             chunk: Chunk::whole(&reporter, Vec::new()),
             reporter,
             hot: None,
+            allowance: Cell::default(),
+            loaded_bytes: Cell::new(0),
             next_key: 0,
             groups_read: 0,
         }
@@ -87,6 +123,8 @@ impl Grouper {
 
     fn fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         (self.hot, self.next_key, self.groups_read) = (None, 0, 0);
+        self.allowance.get_mut().release(w);
+        self.loaded_bytes.set(0);
         if let Some(chunk) = Arc::get_mut(&mut self.chunk).filter(|chunk| !chunk.bytes.is_empty()) {
             self.index.values = std::mem::take(&mut chunk.bytes);
         }
@@ -112,7 +150,26 @@ impl Grouper {
             .sides
             .into_iter()
             .map(|blocks| Cursor::over_values(&self.reporter, blocks));
-        Ok(HotKey { frame: key, sides: sides.collect() })
+        let sides: Vec<Cursor> = sides.collect();
+        Ok(HotKey { frame: key, loaded: vec![OnceCell::new(); sides.len()], sides })
+    }
+
+    /// Brings a side of the hot key into memory, or as much of it as fits before it fails the run.
+    #[cold]
+    fn load(&self, w: &Worker<'_>, mut values: Cursor, value_size: usize) -> (Vec<u8>, usize) {
+        let (mut frames, mut count, mut allowance) = (Vec::new(), 0, self.allowance.get());
+        while let Some(bytes) = values.next() {
+            frame::put(&mut frames, bytes);
+            count += 1;
+            // It leaves room for the frames to grow, and for the values to be sorted.
+            self.loaded_bytes
+                .update(|sum| sum + 2 * (bytes.len() + size_of::<usize>()) + value_size);
+            if !allowance.covers(w, self.loaded_bytes.get()) {
+                values.fail(Error::new(ErrorKind::Data, TOO_LARGE_TO_BORROW_FROM));
+            }
+        }
+        self.allowance.set(allowance);
+        (frames, count)
     }
 
     #[inline]

@@ -19,4 +19,4 @@ pub use order::row_order;
 pub use ranges::{Ranges, Sorted};
 pub use sample::{Splitters, splitters};
 pub use stash::{Stash, Stashed};
-pub use values::sort_values;
+pub use values::SortValues;

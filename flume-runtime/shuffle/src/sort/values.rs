@@ -10,14 +10,43 @@ use flume_core::codec::{Codec, Portable, frame};
 use flume_core::stage::{Blame, Worker};
 
 use super::merge::{Merger, without_first_frames};
+use crate::borrowed_values::BorrowedValues;
 use crate::cursor::{Chunk, Cursor};
 use crate::values::Values;
 
 /// Guesses the heap that a decoded value holds, from the size of its encoding.
 const HEAP_PER_ENCODED_BYTE: usize = 3;
 
+/// The values of one group.
+pub trait SortValues<V> {
+    /// The same values, least first.
+    fn sort_values(
+        self,
+        w: &Worker<'_>,
+        operator: u32,
+        by: &impl Ranking<V, Key: Portable>,
+    ) -> Self;
+}
+
+impl<V> SortValues<V> for Values<V> {
+    fn sort_values(
+        self,
+        w: &Worker<'_>,
+        operator: u32,
+        by: &impl Ranking<V, Key: Portable>,
+    ) -> Self {
+        sort_values(w, operator, self, by)
+    }
+}
+
+impl<V> SortValues<V> for BorrowedValues<'_, V> {
+    fn sort_values(self, _: &Worker<'_>, _: u32, by: &impl Ranking<V, Key: Portable>) -> Self {
+        self.sorted_by(by)
+    }
+}
+
 /// Sorts the values of one group, on disk if they need it.
-pub fn sort_values<V, R: Ranking<V, Key: Portable>>(
+fn sort_values<V, R: Ranking<V, Key: Portable>>(
     w: &Worker<'_>,
     operator: u32,
     mut values: Values<V>,

@@ -1,5 +1,7 @@
 //! The model's aggregators, which see all their values at once.
 
+use std::collections::BTreeSet;
+
 use rust_decimal::Decimal;
 
 pub trait Aggregator<V> {
@@ -23,6 +25,9 @@ pub struct Sum;
 pub struct Mean;
 pub struct Variance;
 pub struct StdDev;
+pub struct CountDistinct;
+pub struct Median;
+pub struct Quantiles(pub [f64; 2]);
 pub struct Top(pub usize);
 pub struct SkipNone<G>(pub G);
 
@@ -39,6 +44,23 @@ aggregators! {
         squares / values.len().saturating_sub(1) as f64
     }
     StdDev: |values: u64| -> f64 { Variance.of(values).sqrt() }
+    CountDistinct: |values: u64| -> u64 { BTreeSet::from_iter(values).len() as u64 }
+    Median: |values: u64| -> f64 { Quantiles([0.5; 2]).of(values)[0] }
+}
+
+impl Aggregator<u64> for Quantiles {
+    type Output = Vec<f64>;
+
+    fn of(&self, values: &[u64]) -> Vec<f64> {
+        let mut sorted = values.to_vec();
+        sorted.sort();
+        let at = |rank: f64| {
+            let place = rank * (sorted.len() - 1) as f64;
+            let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
+            below as f64 + (above - below) as f64 * place.fract()
+        };
+        self.0.map(at).to_vec()
+    }
 }
 
 impl<V: Clone + Ord> Aggregator<V> for Top {

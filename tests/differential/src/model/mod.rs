@@ -73,6 +73,13 @@ impl<T: Clone> PCollection<T> {
         self.map(|x| f(x).expect("no program fails"))
     }
 
+    pub fn try_flat_map<I: IntoIterator>(
+        self,
+        f: impl Fn(T) -> Result<I, Box<dyn std::error::Error>>,
+    ) -> PCollection<I::Item> {
+        self.flat_map(|x| f(x).expect("no program fails"))
+    }
+
     /// Programs must not depend on how many states there are, so each element gets its own.
     pub fn map_init<S, U>(
         self,
@@ -115,6 +122,13 @@ impl<T: Clone> PCollection<T> {
     pub fn reshuffle(self) -> Self {
         self
     }
+
+    /// Programs must not depend on the order.
+    pub fn shuffle(self, _seed: u64) -> Self {
+        self
+    }
+
+    pub fn show(self, _: usize) {}
 
     pub fn key_by<K>(self, key: impl Fn(&T) -> K) -> PTable<K, T> {
         self.map(|x| (key(&x), x))
@@ -177,6 +191,11 @@ impl<T: Clone> PCollection<T> {
     /// Programs must not depend on which elements are chosen.
     pub fn sample(self, fraction: f64, _seed: u64) -> Self {
         self.take((self.0.len() as f64 * fraction) as usize)
+    }
+
+    pub fn random_split(self, fraction: f64, seed: u64) -> (Self, Self) {
+        let kept = self.sample(fraction, seed);
+        (kept, Self(&self.0[kept.0.len()..]))
     }
 
     #[expect(clippy::len_without_is_empty, reason = "the language has no `is_empty`")]
