@@ -70,6 +70,7 @@
 
 #![deny(missing_docs)]
 
+mod bounds;
 mod cancel;
 mod checkpoint;
 mod editor;
@@ -85,6 +86,7 @@ mod report;
 mod runner;
 mod typing;
 
+pub use bounds::{Key, Record};
 pub use cancel::CancelHandle;
 #[doc(inline)]
 pub use flume_core::counter::Counter;
@@ -94,7 +96,7 @@ pub use flume_core::{BoxError, Error, ErrorKind, Result, Size, agg, monitor::Ski
 #[doc(inline)]
 pub use flume_io::{Compression, Format, OutputReport, Reject, Sink, Source};
 #[doc(inline)]
-pub use flume_shuffle::Values;
+pub use flume_shuffle::{BorrowedValues, Values};
 pub use job::{Job, JobBody, Outcome};
 pub use options::Options;
 pub use plan::Plan;

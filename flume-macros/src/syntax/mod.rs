@@ -19,6 +19,7 @@ pub mod operators;
 pub mod options;
 pub mod patterns;
 pub mod projections;
+pub mod record_types;
 pub mod result;
 pub mod signature;
 pub mod split_text;

@@ -3,40 +3,50 @@
 use std::cmp::Ordering;
 
 use super::calls::or_fail;
-use crate::{Error, ErrorKind, Values};
+use crate::{Error, ErrorKind};
 use flume_core::agg::generated::{Ranking, fold_with};
 use flume_core::agg::{Aggregator, Fold};
 use flume_core::codec::Portable;
-use flume_core::stage::{Blame, Failure, Worker};
+use flume_core::stage::{Allowance, Blame, Failure, Worker};
 use flume_core::types::Witness;
-use flume_shuffle::generated::sort_values;
+use flume_shuffle::generated::SortValues;
 
 /// Combines a group whose combiner could not be lifted.
 pub fn fold_group<K, V, G: Aggregator<V>>(
     w: &Worker<'_>,
     operator: u32,
-    (key, values): (K, Values<V>),
+    (key, values): (K, impl Iterator<Item = V>),
     aggregator: &G,
 ) -> Option<(K, G::Output)> {
     let blame = Blame(operator);
     let mut accumulator = aggregator.create();
-    values.for_each(|value| aggregator.add(&mut accumulator, value));
+    let mut allowance = Allowance::default();
+    for value in values {
+        aggregator.add(&mut accumulator, value);
+        if let Some(footprint) = aggregator.footprint(&accumulator)
+            && let Err(error) = footprint.charge(w, &mut allowance)
+        {
+            w.fail(error.blaming(operator));
+            break;
+        }
+    }
     // Values end early once the run has failed, and an aggregator may refuse to finish with none.
     let output = (!w.stopped()).then(|| aggregator.try_finish(accumulator));
+    allowance.release(w);
     blame.clear();
     let output = output?.map_err(|cause| Failure::of(Error::new(ErrorKind::Data, cause)));
     Some((key, or_fail(w, operator, output)?))
 }
 
 /// Sorts a group's values.
-pub fn sort_group<K, V>(
+pub fn sort_group<K, V, I: SortValues<V> + Iterator<Item = V>>(
     w: &Worker<'_>,
     operator: u32,
-    (key, values): (K, Values<V>),
+    (key, values): (K, I),
     ranking: &impl Ranking<V, Key: Portable>,
-) -> (K, Values<V>) {
+) -> (K, I) {
     let blame = Blame(operator);
-    let values = sort_values(w, operator, values, ranking);
+    let values = values.sort_values(w, operator, ranking);
     blame.clear();
     (key, values)
 }
