@@ -7,6 +7,7 @@ mod apart;
 mod examples;
 mod faults;
 mod language;
+mod own_formats;
 mod planning;
 mod refusals;
 mod settings;
@@ -66,7 +67,7 @@ fn run_tests(arguments: &[String]) -> ExitCode {
     let filters: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
     let (mut passed, mut failed) = (0, 0);
     let tests = if arguments.iter().any(|word| word == "--apart") {
-        [examples::TESTS, tables::TESTS, apart::TESTS].concat()
+        [examples::TESTS, tables::TESTS, own_formats::TESTS, apart::TESTS].concat()
     } else {
         [refusals::TESTS, settings::TESTS, language::TESTS, planning::TESTS, faults::TESTS].concat()
     };

@@ -121,3 +121,9 @@ pub fn lines_under(folder: &Path) -> Vec<String> {
     let job = pipeline! { read_lines(folder).allow_empty().sort().collect() };
     job.run_with(&local()).unwrap().value
 }
+
+/// Gives what `work` gives for a folder on this machine, and then for one on S3 with Spark.
+pub fn here_and_there<T>(work: impl Fn(&Path, &Options) -> T) -> [T; 2] {
+    let folder = tempfile::tempdir().unwrap();
+    [work(folder.path(), &local()), work(new_s3_folder().as_ref(), &spark())]
+}

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use flume_runtime::agg::{SkipNone, StdDev, Sum};
-use flume_runtime::{Options, Row, pipeline};
+use flume_runtime::{Row, pipeline};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -103,12 +103,6 @@ fn parts_of_several_workers_have_one_schema() {
     assert!(schemas.len() > 1 && BTreeSet::from_iter(&schemas).len() == 1, "{schemas:#?}");
     let total = pipeline! { read_parquet::<Payment>(&folder).map(|payment| payment.amount).sum() };
     assert_eq!(total.run_with(&local()).unwrap().value, Decimal::from(100_250));
-}
-
-/// Gives what `work` gives for a folder on this machine, and then for one on S3 with Spark.
-fn here_and_there<T>(work: impl Fn(&Path, &Options) -> T) -> [T; 2] {
-    let folder = tempfile::tempdir().unwrap();
-    [work(folder.path(), &local()), work(new_s3_folder().as_ref(), &spark())]
 }
 
 fn a_table_is_replaced_appended_to_and_read() {

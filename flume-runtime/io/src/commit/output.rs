@@ -153,7 +153,7 @@ impl Output {
             pieces.push(piece);
         }
         if let PartSize::Shards(count) = self.target.part_size {
-            pieces = recut(pieces, count, scratch)?;
+            pieces = recut(pieces, count, scratch, context.options.threads)?;
         }
         if self.target.workers_finish { Ok(pieces) } else { self.format.finish(pieces) }
     }

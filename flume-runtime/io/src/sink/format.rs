@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use crate::store::disk::system::start_writeback;
+
 /// Records in a format's own form, on their way to becoming a chunk.
 pub trait Batch: Default + Send + 'static {
     type Codec: FileFormat + Clone + 'static;
@@ -99,9 +101,11 @@ pub(crate) fn concatenate<'p>(
         }
         let (mut file, len) = (File::open(&piece.path)?, range.end - range.start);
         file.seek(SeekFrom::Start(range.start))?;
+        let start = joined.stream_position()?;
         if io::copy(&mut file.take(len), &mut joined)? != len {
             return Err(io::Error::other("a task's file is not as long as the task said"));
         }
+        start_writeback(&joined, start..start + len);
     }
     joined.stream_position()
 }

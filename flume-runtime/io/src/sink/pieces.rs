@@ -112,7 +112,9 @@ impl Pieces {
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk.bytes)?;
+        // Pieces that are cut into shards are deleted, so they need never reach the disk.
         if chunk.bytes.len() >= WRITEBACK_SIZE
+            && !matches!(self.target.part_size, PartSize::Shards(2..))
             && matches!(self.target.piece_location, PieceLocation::Folder(_))
         {
             start_writeback(&file, offset..offset + chunk.bytes.len() as u64);

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::format::{Piece, concatenate};
+use crate::parallel::try_each;
 
 /// Parts end only where chunks do, so a part is made of at least this many if it has the rows.
 const CHUNKS_IN_A_SHARD: u64 = 16;
@@ -17,7 +18,12 @@ pub(super) fn chunk_rows(rows_so_far: u64, shards: u64) -> u64 {
 }
 
 /// Replaces unfinished pieces by `shards` others for each folder, in `scratch`. Order is kept.
-pub(crate) fn recut(pieces: Vec<Piece>, shards: u64, scratch: &Path) -> io::Result<Vec<Piece>> {
+pub(crate) fn recut(
+    pieces: Vec<Piece>,
+    shards: u64,
+    scratch: &Path,
+    threads: usize,
+) -> io::Result<Vec<Piece>> {
     let mut by_folder = BTreeMap::<_, Vec<Piece>>::new();
     pieces.into_iter().for_each(|p| by_folder.entry(p.folder.clone()).or_default().push(p));
     let mut cut = Vec::new();
@@ -26,15 +32,20 @@ pub(crate) fn recut(pieces: Vec<Piece>, shards: u64, scratch: &Path) -> io::Resu
             cut.append(&mut pieces);
             continue;
         }
-        let header = pieces[0].header()?;
-        for ranges in divide(&pieces, shards) {
-            let path = scratch.join(format!("shard-{}", cut.len()));
+        let (header, first) = (pieces[0].header()?, cut.len());
+        cut.extend((first..first + shards as usize).map(|index| Piece {
+            folder: folder.clone(),
+            path: scratch.join(format!("shard-{index}")),
+            header_len: header.len() as u64,
+            ..Piece::default()
+        }));
+        let divided = divide(&pieces, shards).into_iter().zip(&mut cut[first..]);
+        try_each(divided, threads, |(ranges, shard)| {
             let ranges = ranges.into_iter().map(|(index, range)| (&pieces[index], range));
-            let len = concatenate(&header, ranges, &path)?;
-            let (folder, header_len) = (folder.clone(), header.len() as u64);
-            cut.push(Piece { folder, path, header_len, len, ..Piece::default() });
-        }
-        pieces.iter().try_for_each(|piece| fs::remove_file(&piece.path))?;
+            shard.len = concatenate(&header, ranges, &shard.path)?;
+            Ok(())
+        })?;
+        try_each(&pieces, threads, |piece| fs::remove_file(&piece.path))?;
     }
     Ok(cut)
 }
