@@ -51,7 +51,7 @@ pipeline! {
         let best = groups.aggregate_values(MaxBy(|sale| sale.cents));
         let both = best.cogroup(sales.map_values(|sale| Cents(sale.cents)));
         let both = both.map(|(shop, (mut best, cents))| (shop, best.next().unwrap().item, total(cents)));
-        let lifted = sales.map_values(|sale| (sale, ())).group_by_key().aggregate_values((MaxBy(|sale| sale.cents), Count));
+        let lifted = sales.map_values(|sale| (sale, ())).group_by_key().aggregate_values((MaxBy(|sale| sale.item), Count));
         let lifted = any_of_each(lifted.map_ref(|(shop, (sale, n))| (shop.as_str(), (sale.item, *n))));
         [sorted.collect(), both.collect(), lifted.map(|(shop, (item, n))| (shop, item, n)).collect()]
     }

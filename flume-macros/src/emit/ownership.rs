@@ -63,15 +63,31 @@ impl Emitter<'_> {
 
 /// The witness of a lifted combiner's values, and the wire of its accumulators.
 pub(super) fn lifted_types(aggregation: &Aggregation, span: Span) -> TokenStream {
+    let (value, accumulator) = carried(aggregation, span);
+    quote_spanned!(span=> #value, __flume::wire(#accumulator))
+}
+
+/// `value`, if a lifted combiner's accumulators can be shuffled. Otherwise its type stays unknown.
+pub(super) fn if_accumulator_crosses(
+    aggregation: &Aggregation,
+    value: &TokenStream,
+    span: Span,
+) -> TokenStream {
+    let (_, accumulator) = carried(aggregation, span);
+    quote_spanned!(span=> __flume::crosses(#accumulator, #value))
+}
+
+/// The witness of what a lifted combiner takes, and those of its accumulator's shape and type.
+fn carried(aggregation: &Aggregation, span: Span) -> (TokenStream, TokenStream) {
     let [value, accumulator] =
         [aggregation.value, aggregation.accumulator].map(|ty| witness(ty, span));
     let shape = aggregation.accumulator_shape.map(|shape| witness(shape, span));
     match witnesses(aggregation, span) {
-        None => quote_spanned!(span=> #value, __flume::wire(#shape, #accumulator)),
-        Some((ownership, _)) => quote_spanned! {span=>
-            __flume::carried(#ownership, #value),
-            __flume::wire(__flume::carried_shape(#ownership, #shape), __flume::carried(#ownership, #accumulator))
-        },
+        None => (quote_spanned!(span=> #value), quote_spanned!(span=> #shape, #accumulator)),
+        Some((ownership, _)) => (
+            quote_spanned!(span=> __flume::carried(#ownership, #value)),
+            quote_spanned!(span=> __flume::carried_shape(#ownership, #shape), __flume::carried(#ownership, #accumulator)),
+        ),
     }
 }
 

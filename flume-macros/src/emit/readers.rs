@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use syn::Ident;
 
-use super::ownership::lifted_types;
+use super::ownership::{if_accumulator_crosses, lifted_types};
 use super::routing::Record;
 use super::shuffles::lent_wire;
 use super::stage::{StageEmitter, blamed};
@@ -173,9 +173,12 @@ impl<'p> StageEmitter<'_, 'p> {
                     (_, Some((combiner, aggregation))) => {
                         let ((aggregator, types), id) =
                             (self.combiner(combiner, aggregation), self.emitter.operator(combiner));
+                        let combining = self.emitter.span(combiner);
+                        let aggregator =
+                            if_accumulator_crosses(aggregation, &aggregator, combining);
                         let open = quote_spanned!(span=> __flume::Combined::new(__w, #id, #key, #types, #aggregator));
-                        let span = self.emitter.span(combiner);
-                        let element = self.emitter.finish_lifted(aggregation, &id, span);
+                        let open = if_accumulator_crosses(aggregation, &open, combining);
+                        let element = self.emitter.finish_lifted(aggregation, &id, combining);
                         Reader { element, ..plain(open) }
                     }
                     (View::Join(kind), _) => {

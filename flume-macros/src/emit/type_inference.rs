@@ -5,9 +5,12 @@ use quote::quote_spanned;
 use syn::Ident;
 
 use super::routing::Record;
-use super::{Emitter, Form, checked, ownership, witness};
+use super::{Emitter, checked, ownership, witness};
 use crate::program::{Crossing, Element, Fact, Gives, Join, Root, Ty, View, Work};
 use flume_plan::graph::OpId;
+
+/// Bounds the code that each of a generic transform's keys adds.
+const MAX_SILENCED: usize = 100;
 
 fn shape(ty: Ty, shape: Ty, span: Span) -> TokenStream {
     let (ty, shape) = (witness(ty, span), witness(shape, span));
@@ -35,7 +38,9 @@ impl Emitter<'_> {
             Fact::KeyCrossing(ty, crossing) => {
                 let (key, shape, owned) =
                     (of(ty), of(&crossing.shape), owned(*ty, *crossing, span));
-                quote_spanned!(span=> __flume::finish_walk!(__flume::walk(#key, #shape).__flume_as_key()); #owned)
+                let check =
+                    self.program.is_generic.then(|| self.check_generic_key(*crossing, span));
+                quote_spanned!(span=> __flume::finish_walk!(__flume::walk(#key, #shape).__flume_as_key()); #owned #check)
             }
             Fact::Annotated(ty, written) => {
                 let ty = of(ty);
@@ -111,6 +116,15 @@ impl Emitter<'_> {
                 tokens
             }
         }
+    }
+
+    /// A generic key that lacks a bound would fail many later checks too. If it fails this one, the
+    /// later types become errors, about which rustc says nothing.
+    fn check_generic_key(&self, key: Crossing, span: Span) -> TokenStream {
+        let check = checked("is_key", key, &quote_spanned!(span=> __flume::Checked), span);
+        let later = (key.owned_shape.0 + 1..self.program.type_count).take(MAX_SILENCED);
+        let later = later.map(|ty| witness(Ty(ty), span));
+        quote_spanned!(span=> let __key = #check; #(#later.pass(__key.or_error(#later));)*)
     }
 
     fn outputs(&mut self, op: OpId) -> TokenStream {
@@ -202,14 +216,7 @@ impl Emitter<'_> {
                 }
             }
             Root::Groups { sides, view } => {
-                let mut key = conjure(sides[0].key.owned);
-                // A generic key that lacks a bound gets a type that is an error, so that what follows
-                // adds no errors. That needs the type at once, and a job may leave it for later.
-                if matches!(self.form, Form::Transform(_)) {
-                    let ty = witness(sides[0].key.owned, span);
-                    let ty = checked("is_key", sides[0].key, &quote_spanned!(span=> #ty), span);
-                    key = quote_spanned!(span=> #ty.conjure());
-                }
+                let key = conjure(sides[0].key.owned);
                 let values: Vec<_> = sides.iter().map(|side| conjure(side.value.owned)).collect();
                 let maybe = |side: usize| {
                     let value = &values[side];

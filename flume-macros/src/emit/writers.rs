@@ -3,10 +3,11 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 
+use super::ownership::if_accumulator_crosses;
 use super::routing::Record;
 use super::shuffles::{lent_wire, read_back};
 use super::stage::{StageEmitter, blamed};
-use super::{Emitter, Form, checked, comparisons, key_wire, number, tie, witness};
+use super::{Emitter, checked, comparisons, key_wire, number, tie, witness};
 use crate::program::{Dataset, OrderBy, Side, Write};
 use flume_plan::graph::OpId;
 
@@ -169,7 +170,7 @@ impl StageEmitter<'_, '_> {
                 };
                 let mut create = quote_spanned!(span=> __flume::Partial::new(__w, #output, #id, #ordered, #ty, #codec));
                 // The check needs the type at once, and a job may leave it to be inferred later.
-                if matches!(self.emitter.form, Form::Transform(_)) {
+                if self.emitter.program.is_generic {
                     let accumulator = witness(aggregation.accumulator, span);
                     create = quote_spanned!(span=> __flume::is_sent(#accumulator, #create));
                 }
@@ -246,6 +247,7 @@ impl StageEmitter<'_, '_> {
             _ => quote_spanned!(span=> #borrowed let __value = __flume::duplicate(__value);),
         };
         let create = quote_spanned!(span=> __flume::Combiner::new(__w, #output, #id, #aligned, #key, #types));
+        let create = if_accumulator_crosses(aggregation, &create, self.emitter.span(combiner));
         let mut value = quote_spanned!(span=> __flume::own(#value_shape, __value));
         if let Some(types) = aggregation.ownership {
             let [ownership, shape] = <[_; 2]>::from(types).map(|ty| witness(ty, span));

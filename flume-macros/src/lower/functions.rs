@@ -12,7 +12,7 @@ use super::transform_parts::Exported;
 use super::variables::Binding;
 use super::{Lowering, Transforms, transform_parts};
 use crate::program::interface::{Interface, Parameter, Returned};
-use crate::program::{Fact, Origin, Program, Root, Statement, Write, Yield};
+use crate::program::{Fact, Origin, Program, Root, Statement, Work, Write, Yield};
 use crate::syntax::errors::Errors;
 use crate::syntax::input::Settings;
 use crate::syntax::jumps::Returns;
@@ -165,10 +165,14 @@ pub fn transform(
             modes[position] = Parameter::Consumed;
         }
     }
+    lowering.graph.program.is_generic = signature.generics.type_params().next().is_some();
     // Its caller may sample what it gives.
     lowering.graph.program.stores_positions =
         returned.iter().any(|result| matches!(result, Returned::Collection { .. }));
     let mut program = lowering.finish(before, settings, span)?;
+    if program.ops.iter().any(|op| matches!(op.work, Work::Root(Root::Groups { .. }))) {
+        signature::make_keys_static(&mut generics);
+    }
     let is_generic = |ty: &Type| {
         signature::referent(ty).is_some_and(|name| {
             !closure_types.contains(&name) && generics.type_params().any(|p| p.ident == name)

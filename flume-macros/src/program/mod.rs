@@ -46,6 +46,8 @@ pub struct Program {
     pub has_ambiguous_captures: bool,
     /// Whether stored records keep their position in the input, for a later `sample`.
     pub stores_positions: bool,
+    /// Whether it is a transform with a type parameter.
+    pub is_generic: bool,
 }
 
 /// A straight run of statements, which is planned as one graph.

@@ -156,6 +156,20 @@ pub fn needs_owned(element: &Type, generics: &syn::Generics) -> bool {
     !text.contains(['&', '\'']) && named.any(|name| is_owned(name))
 }
 
+/// Adds `'static` to each generic that has a key's other bounds. rustc would ask for it in several
+/// errors, and only once the rest compiles.
+pub fn make_keys_static(generics: &mut syn::Generics) {
+    let has = |name: &syn::Ident, wanted: &str| {
+        bounds(name, generics).iter().any(|bound| bound.ident == wanted)
+    };
+    let names = generics.type_params().map(|parameter| parameter.ident.clone());
+    let keys: Vec<_> =
+        names.filter(|name| has(name, "Hash") && has(name, "DeserializeOwned")).collect();
+    for key in keys {
+        generics.make_where_clause().predicates.push(syn::parse_quote!(#key: 'static));
+    }
+}
+
 /// Frees `ty` of named lifetimes but `'static`, since a record lives only for one call.
 pub fn elide_lifetimes(ty: &mut Type) {
     struct Elider;

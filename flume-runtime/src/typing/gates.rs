@@ -129,7 +129,7 @@ macro_rules! checks {
 }
 
 checks! {
-    lends by Lends, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
+    crosses by Crosses, lends by Lends, is_key by IsKey, same_keys by SameKeys, same_elements by SameElements,
     same_in_arms by SameInArms, same_each_round by SameEachRound,
     same_as_declared by SameAsDeclared, one_for_each_field by OneForEachField, is_option by IsOption
 }

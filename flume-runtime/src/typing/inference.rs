@@ -10,6 +10,16 @@ pub fn values_of<V>(_: V) -> Values<V> {
     never()
 }
 
+/// What a check passes on, if it holds.
+pub struct Checked;
+
+impl Checked {
+    /// A `T`. Called on what a failed check gave, its type is an error, and so `T` becomes one.
+    pub fn or_error<T>(&self, _: Witness<T>) -> T {
+        never()
+    }
+}
+
 /// The type of a record from a source `with_rejects`.
 pub fn or_reject<T>(record: T) -> Result<T, Reject> {
     Ok(record)

@@ -11,6 +11,7 @@ use flume_core::agg::generated::{
 use flume_core::agg::{Aggregator, CountDistinct, Max, MaxBy, Min, MinBy, Top, TopBy};
 use flume_core::codec::Portable;
 use flume_core::types::{Own, Witness};
+use serde::{Deserialize, Serialize};
 
 use super::probe::Probe;
 use super::rank::Rank;
@@ -124,7 +125,7 @@ impl<V, K: Rank<S>, S, F: Fn(&V) -> K> Ranking<V> for ByShape<F, S> {
 macro_rules! by_shape {
     (values: $($type:ty: $this:pat_param => $like:expr, $accumulator:ty => $output:ty;)*) => {$(
         #[doc(hidden)]
-        impl<V: Rank<S> + 'static, S> Probe<(&$type, Witness<V>, Witness<S>)> {
+        impl<V: Rank<S>, S> Probe<(&$type, Witness<V>, Witness<S>)> {
             #[inline(always)]
             #[must_use]
             pub fn __flume_by_shape(
@@ -137,7 +138,10 @@ macro_rules! by_shape {
     )*};
     (keys: $($type:ident($($field:ident),*) => $like:ident;)*) => {$(
         #[doc(hidden)]
-        impl<V, K: Rank<S> + Portable, S, F: Fn(&V) -> K> Probe<($type<F>, Witness<V>, Witness<S>)> {
+        impl<'de, V, K, S, F: Fn(&V) -> K> Probe<($type<F>, Witness<V>, Witness<S>)>
+        where
+            K: Rank<S> + Serialize + Deserialize<'de>,
+        {
             #[inline(always)]
             pub fn __flume_by_shape(self) -> $like<ByShape<F, S>> {
                 let $type($($field,)* key) = self.0.0;

@@ -245,6 +245,7 @@ lend! {
     [] bool: Leaf, |input| <u8 as Lend<Leaf>>::lend(input).map(|byte| byte != 0);
     [] char: Leaf, |input| char::from_u32(Lend::<Leaf>::lend(input)?).ok_or_else(damaged);
     [] String: Leaf, |input| frame::take(input).and_then(utf8::text).map(Self::from).ok_or_else(damaged);
+    [] &'a str: Text, |input| frame::take(input).and_then(utf8::text).ok_or_else(damaged);
     [T: Serialize + Deserialize<'a>] T: Opaque, |input| codec::take_record(input);
     [S, T: Lend<'a, S>] Reverse<T>: Reversed<S>, |input| T::lend(input).map(Reverse);
     [S, T: Lend<'a, S>] Option<T>: Maybe<S>, |input| {
