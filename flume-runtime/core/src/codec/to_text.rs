@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::record::name_of;
-use crate::types::shape::{Leaf, List, Maybe, Opaque, Primitive, Reversed, for_each_tuple};
+use crate::types::shape::{Leaf, List, Maybe, Opaque, Primitive, Reversed, Text, for_each_tuple};
 
 /// A type of shape `S`. It is shown as `Debug` would, with its opaque parts as JSON.
 pub trait ToText<S> {
@@ -14,6 +14,12 @@ pub trait ToText<S> {
 }
 
 impl<T: Primitive + std::fmt::Debug> ToText<Leaf> for T {
+    fn to_text(&self) -> String {
+        format!("{self:?}")
+    }
+}
+
+impl ToText<Text> for &str {
     fn to_text(&self) -> String {
         format!("{self:?}")
     }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::disk::system::start_writeback;
 
+/// The disk takes one step of a copy while the next is made.
+const COPY_STEP: u64 = 4 << 20;
+
 /// Records in a format's own form, on their way to becoming a chunk.
 pub trait Batch: Default + Send + 'static {
     type Codec: FileFormat + Clone + 'static;
@@ -99,13 +102,15 @@ pub(crate) fn concatenate<'p>(
         if piece.header()? != header {
             return Err(io::Error::other("two tasks wrote different columns"));
         }
-        let (mut file, len) = (File::open(&piece.path)?, range.end - range.start);
+        let mut file = File::open(&piece.path)?;
         file.seek(SeekFrom::Start(range.start))?;
-        let start = joined.stream_position()?;
-        if io::copy(&mut file.take(len), &mut joined)? != len {
-            return Err(io::Error::other("a task's file is not as long as the task said"));
+        for from in range.clone().step_by(COPY_STEP as usize) {
+            let (start, len) = (joined.stream_position()?, COPY_STEP.min(range.end - from));
+            if io::copy(&mut (&file).take(len), &mut joined)? != len {
+                return Err(io::Error::other("a task's file is not as long as the task said"));
+            }
+            start_writeback(&joined, start..start + len);
         }
-        start_writeback(&joined, start..start + len);
     }
     joined.stream_position()
 }

@@ -15,12 +15,15 @@ use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
 use flume_core::hints::{AHEAD, Prefetcher, reserve_for_random_use};
 use flume_core::stage::{Blame, BlameRecord, Collector, Worker};
+use flume_core::storage::Reservation;
 use flume_core::types::{Own, Witness};
 
 const BATCH_KEY_BYTES: usize = 16 << 10;
 const BATCH_ROWS: usize = 256;
 /// Nobody knows exactly how much heap a batch holds, so it is short if it may hold any.
 const BATCH_ROWS_WITH_HEAP: usize = 32;
+/// Each loan doubles the table's memory. After two, all tables together hold 3/4 of the pool.
+const MOST_LOANS: usize = 2;
 
 /// Adds values `V` to an accumulator `A` for each key, and shuffles the accumulators.
 pub struct Combiner<K, KS, V, A, AS> {
@@ -34,6 +37,8 @@ pub struct Combiner<K, KS, V, A, AS> {
     numbering: Numbering,
     accumulators: Vec<A>,
     memory: usize,
+    /// The part of `memory` that comes from the common pool.
+    loans: Vec<Reservation>,
     growth: Growth,
     payoff: Payoff,
     /// Whether the types are yet to show that they survive serde.
@@ -63,6 +68,7 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
             numbering: Numbering::new(KeyKind::of::<K, KS>()),
             accumulators: Vec::new(),
             memory: Outlet::share(w) / 2,
+            loans: Vec::new(),
             growth: Growth::default(),
             payoff: Payoff::default(),
             untried: !(K::PLAIN && A::PLAIN),
@@ -180,7 +186,11 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     fn review(&mut self, w: &Worker<'_>, rows: usize) {
         let keys = self.numbering.hashed_keys();
         let heap = if needs_drop::<A>() { self.growth.heap(keys) } else { 0 };
-        let full = self.numbering.memory(self.batch_rows, size_of::<A>()) + heap > self.memory;
+        let needed = self.numbering.memory(self.batch_rows, size_of::<A>()) + heap;
+        if needed > self.memory && self.payoff.is_promising() {
+            self.borrow(w);
+        }
+        let full = needed > self.memory;
         let verdict = if std::mem::take(&mut self.untried) {
             TableAction::Empty
         } else {
@@ -199,6 +209,19 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         }
         if verdict != TableAction::Keep || range.is_some() {
             self.start_afresh(w, range);
+        }
+    }
+
+    /// A table that holds every key saves the pool more than it takes, since each key is shuffled once.
+    #[cold]
+    fn borrow(&mut self, w: &Worker<'_>) {
+        // The heap of accumulators is only an estimate, which a larger table would magnify.
+        if !needs_drop::<A>()
+            && self.loans.len() < MOST_LOANS
+            && let Some(loan) = w.context().storage.reserve(self.memory)
+        {
+            self.loans.push(loan);
+            self.memory *= 2;
         }
     }
 

@@ -37,6 +37,11 @@ impl Payoff {
         paused
     }
 
+    /// Whether the hit rate has shown that all keys may fit in a table.
+    pub(super) fn is_promising(&self) -> bool {
+        self.window.0 > 0
+    }
+
     /// The table has been emptied.
     pub(super) fn restart(&mut self) {
         (self.rows, self.window) = (0, (0, 0));
