@@ -16,7 +16,12 @@ from measure import (
     take_turns,
 )
 
-PEERS = {"kmers": "kmers_by_hand", "shards": "shards_by_hand", "counted_words": "words"}
+PEERS = {
+    "kmers": "kmers_by_hand",
+    "shards": "shards_by_hand",
+    "parts": "shards_by_hand",
+    "counted_words": "words",
+}
 
 
 def main() -> None:

@@ -34,15 +34,12 @@ pipeline! {
     }
 
     pub fn reshard(input: &Path, output: &Path) {
-        read_with(input, |_, input, emit| {
-            let mut record = Vec::new();
-            while read_record(input, &mut record)? {
-                emit(&record[..]);
-            }
-            Ok(())
-        })
-        .write_with(output, |out, record| write_record(out, record))
-        .shards(SHARDS);
+        records(input).write_with(output, |out, record| write_record(out, record)).shards(SHARDS);
+    }
+
+    /// Parts of a given size need not be cut again when the total is known.
+    pub fn repack(input: &Path, output: &Path) {
+        records(input).write_with(output, |out, record| write_record(out, record)).max_file_size("125MB");
     }
 
     pub fn checksum(input: &Path) -> (u64, Option<u64>) {

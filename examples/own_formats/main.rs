@@ -28,6 +28,7 @@ fn main() -> Result<(), BoxError> {
         "kmers" => Some(format!("{:?}", jobs::kmer_spectrum(&reads).run()?)),
         "kmers_by_hand" => Some(format!("{:?}", by_hand::kmer_spectrum(&reads)?)),
         "shards" => jobs::reshard(&records, &shards).run().map(|()| None)?,
+        "parts" => jobs::repack(&records, &shards).run().map(|()| None)?,
         "shards_by_hand" => by_hand::reshard(&records, &shards).map(|()| None)?,
         "words" => Some(jobs::words(&data.join("text.txt")).run()?.to_string()),
         "counted_words" => Some(jobs::counted_words(&data.join("text.txt")).run()?.to_string()),
