@@ -97,9 +97,8 @@ fn dense_ids_are_combined_without_hashing() {
 
 #[test]
 fn a_table_that_would_hold_every_key_borrows_from_the_pool() {
-    let keys = 250_000;
-    let job =
-        pipeline! { from_iter(0..3 * keys).map(|n| scramble(scramble(n) % keys)).count().len() };
+    let key = |row| scramble(fastrand::Rng::with_seed(row).u64(..250_000));
+    let job = pipeline! { from_iter(0..750_000).map(key).count().len() };
     let outcome = job.run_with(&ample().threads(1).memory("64MB")).unwrap();
     // A key and its count have 18 bytes.
     assert!(outcome.report.bytes_shuffled() < 19 * outcome.value, "{}", outcome.report);

@@ -75,7 +75,7 @@ impl Lowering<'_> {
         let site = self.site_of(written, Primitive::Source, &[]);
         let record_start = builder.with(Effect::RecordStart);
         let record_start = record_start
-            .map(|call| self.function(&call.args[0], Some(("record_start", options::LINE))));
+            .map(|call| self.function(&call.args[0], Some(("record_start", options::LINE))).into());
         let source =
             self.graph.evaluated_at(site, builder.expr, |builder| Init::Source(builder, record));
         let is_streamed = kind == Source::With;
@@ -145,7 +145,7 @@ impl Lowering<'_> {
             partition.map(|call| self.function(&call.args[0], Some(("partition_by", ELEMENT))));
         let (mut builder, span) = (builder.expr, generated(written.span));
         let encoding = match sink {
-            Sink::With => Encoding::Closure(self.encoder(written)),
+            Sink::With => Encoding::Closure(self.encoder(written).into()),
             Sink::Format => {
                 let format = self.format(written.arguments[1]);
                 builder = expression(quote_spanned!(span=> (#builder).in_format(#format)));

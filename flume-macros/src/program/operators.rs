@@ -34,7 +34,7 @@ pub enum Root {
         with_rejects: bool,
         skips: Skips,
         /// The test of `.record_start(..)`.
-        record_start: Option<Code>,
+        record_start: Option<Box<Code>>,
         /// Whether its records are open files, which the parser of `read_with` follows.
         is_streamed: bool,
     },
@@ -191,7 +191,7 @@ impl Element {
 pub enum Encoding {
     Sink,
     /// The closure of `write_with`.
-    Closure(Code),
+    Closure(Box<Code>),
     /// The codec, until a `Format` gets them.
     Codec,
 }

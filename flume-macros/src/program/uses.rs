@@ -60,7 +60,7 @@ impl Root {
     fn code(&self) -> Vec<&Code> {
         match self {
             Self::Source { source, record_start, .. } => {
-                record_start.iter().chain([source]).collect()
+                record_start.as_deref().into_iter().chain([source]).collect()
             }
             Self::Sorted(_, _, order) => order.code(),
             Self::Load(_)
@@ -98,8 +98,11 @@ impl Write {
             Self::Stash { order, .. } => order.code(),
             Self::Ranges { splitters, order, .. } => [vec![splitters], order.code()].concat(),
             Self::Sink { sink, partition, encoding, .. } => {
-                let encoder =
-                    if let super::Encoding::Closure(code) = encoding { Some(code) } else { None };
+                let encoder = if let super::Encoding::Closure(code) = encoding {
+                    Some(&**code)
+                } else {
+                    None
+                };
                 partition.iter().chain(encoder).chain([sink]).collect()
             }
             Self::Shuffle { .. } | Self::Store(_) | Self::Spread(..) | Self::Output { .. } => {

@@ -218,7 +218,7 @@ impl ColumnTest {
         }
     }
 
-    /// Sets each of `passes` to [`Self::keeps_number`] of its value, in loops that vectorize.
+    /// Sets each of `passes` to whether its number is kept, in loops that vectorize.
     pub fn mark<T: Stored>(&self, values: &[T], passes: &mut [bool]) {
         if let Some(keys) = self.among.as_deref() {
             let each = passes.iter_mut().zip(values);

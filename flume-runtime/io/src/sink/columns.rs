@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 /// A format's last check, under the table's lock. It gets some of the table's files, and the new.
 pub(crate) type ColumnCheck = Arc<dyn Fn(&[PathBuf], &[PathBuf]) -> Result<()> + Send + Sync>;
 
-/// The error of a [`ColumnCheck`] for a table that is not as it was when the sink was opened.
+/// The error of a check of columns, for a table that is not as it was when the sink was opened.
 pub fn columns_changed() -> Error {
     let reason =
         "another run has given the table other columns; nothing was written, so run the job again";

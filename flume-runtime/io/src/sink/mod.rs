@@ -1,7 +1,7 @@
 //! Sinks, whatever their format.
 //!
 //! Workers format and compress records into *chunks* ([`batches`]), which are appended to hidden
-//! files in the right order ([`delivery`], [`pieces`]). Such a file is a *piece*. Once the whole job
+//! files in the right order (`delivery`, `pieces`). Such a file is a *piece*. Once the whole job
 //! has succeeded, the pieces become one file or the *parts* of a directory, and take the place of
 //! what an earlier run wrote ([`crate::table`]). A format plugs in through [`format::FileFormat`].
 

@@ -59,7 +59,7 @@ impl PartitionColumn {
         names.iter().filter_map(|name| Self::of_folder(name)).collect()
     }
 
-    /// Like [`Self::each_of`], but of two with one name only the inner is kept.
+    /// Like `each_of`, but of two with one name only the inner is kept.
     pub fn all_of(folders: &Path) -> Vec<Self> {
         let mut columns: Vec<Self> = Vec::new();
         for column in Self::each_of(folders) {
