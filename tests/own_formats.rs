@@ -71,6 +71,17 @@ pipeline! {
         }
     }
 
+    fn with_mode(input: &str, output: &str, mode: &str) {
+        let lines = read_lines(input);
+        if mode == "append" {
+            lines.write_format(output, Counted).extension("n.v2.gz").append();
+        } else if mode == "overwrite" {
+            lines.write_format(output, Counted).extension("n.v2.gz").overwrite();
+        } else {
+            lines.write_format(output, Counted).extension("n.v2.gz");
+        }
+    }
+
     fn by_count(input: &str, count: usize) -> (Vec<String>, Vec<Reject>) {
         let (records, rejects) = read_lines(input).lines_per_record(count).with_rejects();
         (records.collect(), rejects.collect())
@@ -113,6 +124,22 @@ fn own_bytes_keep_their_order_while_later_files_are_read_ahead() {
         );
     }
     assert!(folder.names().contains(&"parts/part-00000.bin.zst".to_owned()));
+}
+
+#[test]
+fn every_mode_takes_the_parts_of_an_earlier_run() {
+    let folder = Folder::new();
+    let (input, output) = (folder.write("a.txt", "1\n"), folder.path("out/"));
+    for (mode, parts) in [("", 1), ("append", 2), ("overwrite", 1), ("", 1)] {
+        with_mode(&input, &output, mode).run().unwrap();
+        assert_eq!(
+            lines_of(&output).run().unwrap(),
+            ["begin", "1", "end 1"].repeat(parts),
+            "{mode}"
+        );
+    }
+    folder.write("out/part-00000.other", "");
+    assert_fails(with_mode(&input, &output, "overwrite").run(), "part-00000.other");
 }
 
 #[test]

@@ -164,8 +164,8 @@ pub(super) fn refuse(reason: String) -> io::Result<()> {
 /// Hive's own files have no extension, and a compressed file has a second one.
 pub(super) fn is_data(file: &str, extensions: &[&str]) -> bool {
     let name = folder_and_name(file).1;
-    let is_ours = |found: &str| extensions.iter().any(|ours| ours.eq_ignore_ascii_case(found));
-    name.split('.').skip(1).any(is_ours)
+    let ended = name.to_ascii_lowercase() + ".";
+    extensions.iter().any(|ours| ended.contains(&format!(".{}.", ours.to_ascii_lowercase())))
         || !name.contains('.') && name.contains(|c: char| c.is_ascii_digit())
 }
 

@@ -34,7 +34,7 @@ impl Contents {
             let is_in_table = folder_and_name(folder).1.contains('=') || has_read(file);
             is_marker(name)
                 || is_named_by_an_engine(name) && is_data(name, DATA_EXTENSIONS)
-                || is_in_table && is_data(name, extensions)
+                || (is_in_table || is_named_by_an_engine(name)) && is_data(name, extensions)
         })
     }
 
