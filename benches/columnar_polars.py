@@ -76,9 +76,13 @@ def join(data: Path) -> pl.LazyFrame:
     )
 
 
-def convert(data: Path) -> pl.LazyFrame:
+def items_csv(data: Path) -> pl.LazyFrame:
     schema = {column: TYPES[kind] for column, kind in exact_items().items()}
     return pl.scan_csv(data / "lineitem.csv", schema=schema)
+
+
+def convert(data: Path) -> pl.LazyFrame:
+    return items_csv(data)
 
 
 def sort(data: Path) -> pl.LazyFrame:
@@ -105,12 +109,12 @@ def json_values(data: Path) -> pl.LazyFrame:
     return pl.scan_ndjson(data / "events.jsonl").filter(col("status") >= 400)
 
 
-def prepare(args: Namespace) -> Callable[[], object]:
+def writer(query: Callable[[Path], pl.LazyFrame], args: Namespace) -> Callable[[], object]:
     pl.Config.set_engine_affinity("streaming")
     path = args.out_dir / output_file(args.workload)
 
     def run() -> None:
-        frame: pl.LazyFrame = globals()[args.workload](args.data_dir)
+        frame = query(args.data_dir)
         if path.suffix == ".parquet":
             frame.sink_parquet(path, compression="snappy", maintain_order=args.workload == "sort")
         elif path.suffix == ".jsonl":
@@ -119,3 +123,7 @@ def prepare(args: Namespace) -> Callable[[], object]:
             frame.sink_csv(path, maintain_order=False)
 
     return run
+
+
+def prepare(args: Namespace) -> Callable[[], object]:
+    return writer(globals()[args.workload], args)

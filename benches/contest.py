@@ -5,7 +5,17 @@ from collections.abc import Collection
 from pathlib import Path
 from statistics import geometric_mean
 
-from measure import Command, Sample, print_header, print_row, script
+from measure import (
+    HERE,
+    Command,
+    Sample,
+    build,
+    compare,
+    prepare_data,
+    print_header,
+    print_row,
+    script,
+)
 
 
 def contest_parser(
@@ -82,3 +92,20 @@ class Table:
         )
         print(f"\nGeometric mean against the faster peer: {mean:.2f}x")
         print(f"Lowest: {worst}, {self.ratios[worst]:.2f}x")
+
+
+def run_contest(description: str | None, suite: str, workloads: Collection[str]) -> None:
+    """Time the example called `suite` against the DuckDB and Polars modules of that name."""
+    args = contest_parser(description, workloads, quick_scale=0.4).parse_args()
+    data = prepare_data(args.data, args.scale, suite)
+    built = build(HERE.parent / "Cargo.toml", f"--example={suite}", "--features=parquet")
+
+    table = Table(["DuckDB", "Polars"], args)
+    for name in args.only or workloads:
+        commands = {
+            "DuckDB": peer_command(f"{suite}_duckdb", name, args),
+            **flume_commands(built / "examples" / suite, name, args),
+            "Polars": peer_command(f"{suite}_polars", name, args),
+        }
+        table.add(name, compare(commands, name, data, args.runs))
+    table.finish()

@@ -37,7 +37,7 @@ RESULTS: dict[str, list[Result]] = {
 
 
 class Copied(NamedTuple):
-    """One Parquet or JSON Lines file whose values all come unchanged from the input."""
+    """A Parquet table or a JSON Lines file whose values all come unchanged from the input."""
 
     file: str
     sorted_by: str = ""
@@ -61,6 +61,21 @@ COLUMNAR: dict[str, Result | Copied] = {
     "gzip_json": Result("gzip_json", "url", "hits bytes"),
     "json_values": Copied("json_values.jsonl"),
 }
+EVERYDAY: dict[str, Result | Copied] = {
+    "keyed_sum": Result("keyed_sum", "mode", floats="price"),
+    "join_sum": Result("join_sum", "priority", floats="price"),
+    "substring": Result("substring", "flag", "count"),
+    "latest": Copied("latest.parquet"),
+    "row_filter": Copied("row_filter.parquet"),
+    "left_join": Result("left_join", "country", "bytes"),
+    "partitions": Copied("partitions"),
+    "nested": Result("nested", "product", floats="total"),
+    "median": Result("median", "customer", floats="median"),
+    "csv_count": Result("csv_count", "mode", "count"),
+    "gaps": Result("gaps", "user", "longest"),
+    "distinct_users": Result("distinct_users", "url", "users"),
+}
+ONE_OUTPUT = COLUMNAR | EVERYDAY
 # SiteData has no peers: passes.py compares Flume's variants of it.
 CHECKED = RESULTS | {
     "site_data": [
@@ -104,8 +119,8 @@ def edges_input(data: Path) -> str:
 
 
 def output_file(workload: str) -> str:
-    """Return the name of the one file that a columnar workload writes."""
-    result = COLUMNAR[workload]
+    """Return the name of the one output of a columnar or an everyday workload."""
+    result = ONE_OUTPUT[workload]
     return result.file if isinstance(result, Copied) else f"{result.name}.csv"
 
 

@@ -3,6 +3,7 @@
 mod editor;
 mod emit;
 mod expand;
+mod fields;
 mod filters;
 mod lower;
 mod manual;

@@ -155,6 +155,9 @@ impl Outline {
             Pass::PushFilters => (self.pushed.iter())
                 .map(|(label, test)| format!("pushed {test} into {}", self.title(*label)))
                 .collect(),
+            Pass::PruneFields => (self.pruned.iter())
+                .map(|(label, fields)| format!("{} needs {fields}", self.title(*label)))
+                .collect(),
             Pass::Mscr => mscrs
                 .iter()
                 .filter(|mscr| mscr.groups.len() > 1)

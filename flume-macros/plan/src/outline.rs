@@ -17,6 +17,8 @@ pub struct Outline {
     pub sunk: BTreeSet<Label>,
     /// Each source that a filter was pushed into, and the condition as text.
     pub pushed: Vec<(Label, String)>,
+    /// Each source or shuffle of records, and which of their fields it needs, as text.
+    pub pruned: Vec<(Label, String)>,
     pub region_count: usize,
 }
 
@@ -64,8 +66,9 @@ impl Outline {
             ..group.clone()
         }));
         self.sunk.extend(transform.sunk.iter().map(|label| label + base));
-        self.pushed
-            .extend(transform.pushed.iter().map(|(label, test)| (label + base, test.clone())));
+        let shifted = |(label, text): &(Label, String)| (label + base, text.clone());
+        self.pushed.extend(transform.pushed.iter().map(shifted));
+        self.pruned.extend(transform.pruned.iter().map(shifted));
         self.region_count += transform.region_count;
     }
 

@@ -16,16 +16,19 @@ pub enum Pass {
     Mscr,
     /// Reads the syntax of closures, so the macro runs it.
     PushFilters,
+    /// So does this one.
+    PruneFields,
 }
 
 impl Pass {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::SinkFlattens,
         Self::LiftCombiners,
         Self::FusionBlocks,
         Self::Fuse,
         Self::Mscr,
         Self::PushFilters,
+        Self::PruneFields,
     ];
 
     pub fn name(self) -> &'static str {
@@ -36,6 +39,7 @@ impl Pass {
             Self::Fuse => "fuse",
             Self::Mscr => "mscr",
             Self::PushFilters => "push_filters",
+            Self::PruneFields => "prune_fields",
         }
     }
 }

@@ -113,7 +113,7 @@ fn every_choice_of_passes_keeps_the_invariants_and_the_routes() {
         let mut graph = random_graph(seed);
         graph.prune();
         let expected = routes(&graph);
-        // `push_filters` comes last, and changes no graph.
+        // `push_filters` and `prune_fields` come last, and change no graph.
         for choice in 0..1 << Pass::PushFilters as u32 {
             let skipped = Pass::ALL.into_iter().filter(|&pass| choice >> pass as u32 & 1 == 1);
             let skipped: Skipped = skipped.collect();

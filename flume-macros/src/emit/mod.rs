@@ -12,6 +12,7 @@ mod dataset_uses;
 mod driver;
 mod early_end;
 mod elements;
+mod fields;
 mod filters;
 mod functions;
 mod ownership;

@@ -154,6 +154,7 @@ impl<'p> StageEmitter<'_, 'p> {
             Root::Source { source, with_file, with_rejects, record_start, .. } => {
                 let source = self.emitter.paste(source);
                 let mut filters = self.reader_filters(&id, span).into_token_stream();
+                filters.extend(self.unread_fields(&id, span));
                 if let Some(test) = record_start {
                     let test = self.emitter.paste(test);
                     filters.extend(quote_spanned!(span=> .record_start(#test)));

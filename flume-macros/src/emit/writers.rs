@@ -230,6 +230,7 @@ impl StageEmitter<'_, '_> {
                 let index = self.code.peers.iter().position(|&other| other == peer).map(number);
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }
+            create.extend(self.left_out_fields(op, span));
             let add = keyed_arguments(side, span);
             return Collector {
                 create,

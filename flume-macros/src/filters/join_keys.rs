@@ -10,7 +10,7 @@ use super::purity::is_harmless;
 use super::scan::Scan;
 use super::scope::{Bound, Scope};
 use super::wanted::part_of;
-use crate::program::{Apply, Code, Element, KeyedField, Keying, Program, Work, Write};
+use crate::program::{Apply, Code, Element, Flow, Gives, KeyedField, Program, Takes, Work, Write};
 use crate::syntax::patterns::of_let;
 use crate::syntax::{bare, generated};
 
@@ -31,7 +31,14 @@ pub(super) fn find(program: &Program, scan: &Scan) -> Option<KeyedField> {
         Reading::of(closure, scan.with_file, &|_| true, span).is_harmless.then_some(())?;
         confirmations.extend(confirmation(code, scan, false, span).map(|code| (code, None)));
     };
-    let Work::Element(Element::Apply(Apply { keying, code, .. })) = &keyer.work else {
+    let Work::Element(Element::Apply(Apply {
+        flow,
+        code,
+        takes: Takes::Value,
+        gives: Gives::One,
+        ..
+    })) = &keyer.work
+    else {
         return None;
     };
     let Work::Write(Write::Shuffle { side, whole, peer: Some(peer), .. }) = ops.next()?.work else {
@@ -39,16 +46,16 @@ pub(super) fn find(program: &Program, scan: &Scan) -> Option<KeyedField> {
     };
     let Expr::Closure(closure) = &code.first()?.expr else { return None };
     let (scope, result) = harmless_result(closure, scan.with_file)?;
-    let key = match (keying, whole, result) {
-        (Keying::Key, false, key) | (Keying::Element, true, key) => key,
-        (Keying::Element, false, Expr::Tuple(pair)) => bare(pair.elems.first()?),
+    let key = match (flow, whole, result) {
+        (Flow::Keyed, false, key) | (Flow::Mapped, true, key) => key,
+        (Flow::Mapped, false, Expr::Tuple(pair)) => bare(pair.elems.first()?),
         _ => return None,
     };
     let (is_in_tuple, field) = match key {
         Expr::Tuple(parts) => (true, scope.field(parts.elems.first()?)?),
         whole => (false, scope.field(whole)?),
     };
-    let is_map = matches!(keying, Keying::Element);
+    let is_map = matches!(flow, Flow::Mapped);
     let result = is_map.then(|| keyer.outputs[0]);
     confirmations.extend(confirmation(&code[0], scan, is_map, span).map(|code| (code, result)));
     Some(KeyedField { record: scan.record, field, is_in_tuple, key: side.key, peer, confirmations })

@@ -10,7 +10,7 @@ use super::Lowering;
 use super::arguments::Written;
 use super::graph::Site;
 use super::meaning::{Collection, Meaning};
-use crate::program::{Apply, Code, Element, Fact, Gives, Init, Keying, Takes, Ty};
+use crate::program::{Apply, Code, Element, Fact, Flow, Gives, Init, Takes, Ty};
 use crate::syntax::operators::{Parameter, PerElement};
 use crate::syntax::{bare, borrowed_keys, expression, fallible, generated, names, split_text};
 
@@ -23,13 +23,21 @@ pub fn applying(takes: Takes, gives: Gives, code: Vec<Code>, template: TokenStre
         at_task_end: None,
         takes,
         gives,
-        keying: Keying::Unknown,
+        flow: Flow::Unknown,
     })
 }
 
-fn keyed(keying: Keying, element: Element) -> Element {
-    let Element::Apply(apply) = element else { return element };
-    Element::Apply(Apply { keying, ..apply })
+fn flow_of(kind: PerElement) -> Flow {
+    use PerElement as P;
+    match kind {
+        P::Map | P::MapRef | P::FlatMap | P::FlatMapRef | P::FilterMap => Flow::Mapped,
+        P::TryMap | P::TryFlatMap => Flow::Mapped,
+        P::MapInit | P::TryMapInit => Flow::MappedWithState,
+        P::MapValues => Flow::ValueMapped,
+        P::KeyBy => Flow::Keyed,
+        P::Enumerate => Flow::Numbered,
+        _ => Flow::Unknown,
+    }
 }
 
 /// `keys` or `values`.
@@ -63,8 +71,8 @@ impl Lowering<'_> {
         let call = quote_spanned!(span=> __flume::call(ID, RECORD, CODE0));
         let each = quote_spanned!(span=> __flume::each(ID, #call));
         // The number is a guess at the output's size over the input's.
-        let (element, ratio) = match kind {
-            P::Map => (keyed(Keying::Element, calling(Takes::Value, Gives::One, call)), 1.0),
+        let (mut element, ratio) = match kind {
+            P::Map => (calling(Takes::Value, Gives::One, call), 1.0),
             P::MapRef => (calling(Takes::Reference, Gives::One, call), 1.0),
             P::FlatMap => (self.flat_map(written), 2.0),
             P::FlatMapRef => (calling(Takes::Reference, Gives::Iterator, each), 2.0),
@@ -76,7 +84,7 @@ impl Lowering<'_> {
                 let template = quote_spanned!(span=> match __flume::pair(RECORD) { (__key, __value) => (__key, __flume::call(ID, __value, CODE0)) });
                 (calling(Takes::Value, Gives::One, template), 1.0)
             }
-            P::KeyBy => (keyed(Keying::Key, self.key_by(written, &input)), 1.2),
+            P::KeyBy => (self.key_by(written, &input), 1.2),
             P::TryMap => {
                 let mut function = self.closure(written, 0);
                 let template = fallible::converted(&mut function.expr, call, span);
@@ -103,7 +111,7 @@ impl Lowering<'_> {
                     at_task_end: None,
                     takes: Takes::Value,
                     gives: Gives::One,
-                    keying: Keying::Unknown,
+                    flow: Flow::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }
@@ -123,7 +131,7 @@ impl Lowering<'_> {
                     at_task_end: None,
                     takes: Takes::Value,
                     gives: Gives::Result,
-                    keying: Keying::Unknown,
+                    flow: Flow::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }
@@ -143,7 +151,7 @@ impl Lowering<'_> {
                     ),
                     takes: Takes::Value,
                     gives: Gives::Option,
-                    keying: Keying::Unknown,
+                    flow: Flow::Unknown,
                 };
                 (Element::Apply(apply), 1.0)
             }
@@ -177,6 +185,9 @@ impl Lowering<'_> {
             }
             P::SizeRatio => unreachable!("it adds no operator"),
         };
+        if let Element::Apply(apply) = &mut element {
+            apply.flow = flow_of(kind);
+        }
         let splits = matches!(kind, P::Partition | P::RandomSplit | P::SplitResults);
         let outputs = if splits { 2 } else { 1 };
         let mut outputs = self.graph.apply(element, site, &input, outputs);

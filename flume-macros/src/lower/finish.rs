@@ -52,6 +52,9 @@ fn plan_regions(
     if !settings.skipped.contains(&Pass::PushFilters) {
         crate::filters::push(&mut program);
     }
+    if !settings.skipped.contains(&Pass::PruneFields) {
+        crate::fields::prune(&mut program);
+    }
     for region in 0..program.regions.len() {
         protect_captures(&mut program, &histories, RegionId(region));
     }

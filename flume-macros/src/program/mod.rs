@@ -6,6 +6,7 @@ pub mod early_end;
 mod ids;
 pub mod interface;
 mod operators;
+mod pruned;
 mod pushed;
 mod uses;
 mod variables;
@@ -21,6 +22,7 @@ pub use aggregation::*;
 pub use driver::*;
 pub use ids::*;
 pub use operators::*;
+pub use pruned::*;
 pub use pushed::*;
 pub use variables::*;
 
@@ -42,6 +44,7 @@ pub struct Program {
     pub has_custom_sink: bool,
     pub is_unfused: bool,
     pub pushed: Pushed,
+    pub pruned: Pruned,
     /// Whether some closure uses a name that may or may not be a variable.
     pub has_ambiguous_captures: bool,
     /// Whether stored records keep their position in the input, for a later `sample`.

@@ -118,17 +118,23 @@ pub struct Apply {
     pub at_task_end: Option<TokenStream>,
     pub takes: Takes,
     pub gives: Gives,
-    pub keying: Keying,
+    pub flow: Flow,
 }
 
-/// What the closure of an [`Apply`] gives, for a pass that looks for a key in it.
+/// What an [`Apply`] makes of its input, for the passes that read closures.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Keying {
+pub enum Flow {
     Unknown,
-    /// The whole output, as for `map`.
-    Element,
-    /// The key that the input is paired with.
-    Key,
+    /// What its first closure gives for it, as in `map` and `flat_map`.
+    Mapped,
+    /// What its second closure gives for a state and it.
+    MappedWithState,
+    /// The same key, and what its closure gives for the value.
+    ValueMapped,
+    /// A pair of what its closure gives, and it.
+    Keyed,
+    /// A pair of a number and it.
+    Numbered,
 }
 
 /// What `RECORD` is.

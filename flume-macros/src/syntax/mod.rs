@@ -7,7 +7,7 @@ pub mod closure_types;
 pub mod control;
 pub mod errors;
 pub mod fallible;
-mod format_strings;
+pub mod format_strings;
 pub mod imports;
 pub mod input;
 pub mod jumps;

@@ -43,6 +43,8 @@ choices! {
     PositionalEncoding,
     /// Leave out the files, row groups and rows that a filter after the source would drop.
     SkipByFilter,
+    /// Neither read nor shuffle the fields that no later closure uses.
+    PruneFields,
 }
 
 /// The choices that are forced, and which way. By default none is.

@@ -3,6 +3,7 @@
 
 mod commit;
 mod compression;
+pub mod fields;
 pub mod filter;
 pub mod json_text;
 mod parallel;
@@ -20,6 +21,7 @@ pub use source::{ImportedItems, Reject, Source};
 /// What generated code calls.
 pub mod generated {
     pub use crate::commit::{RunSinks, with_sinks};
+    pub use crate::fields::generated::*;
     pub use crate::filter::generated::*;
     pub use crate::sink::generated::*;
     pub use crate::source::generated::*;

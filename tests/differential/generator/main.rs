@@ -16,8 +16,15 @@ use std::{env, fs};
 use scope::Generator;
 
 const PARTS: u64 = 4;
-const PASSES: [&str; 6] =
-    ["sink_flattens", "lift_combiners", "fusion_blocks", "fuse", "mscr", "push_filters"];
+const PASSES: [&str; 7] = [
+    "sink_flattens",
+    "lift_combiners",
+    "fusion_blocks",
+    "fuse",
+    "mscr",
+    "push_filters",
+    "prune_fields",
+];
 
 fn seeds() -> Vec<u64> {
     println!("cargo::rerun-if-env-changed=DIFFERENTIAL_SEEDS");

@@ -1,5 +1,6 @@
 //! Runs generated programs through Flume and through a naive model, and compares what they give.
 
+mod disguised;
 mod effects;
 mod files;
 pub mod functions;

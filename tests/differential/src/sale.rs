@@ -65,6 +65,10 @@ impl Sale {
         }
     }
 
+    pub fn code(&self) -> u64 {
+        self.id + self.name.len() as u64
+    }
+
     pub fn of(row: &impl Cells) -> Self {
         Self {
             id: row.column("id"),

@@ -55,12 +55,16 @@ impl<'de> Deserializer<'de> {
 
     #[inline]
     fn fields<V: Visitor<'de>>(&mut self, visitor: V) -> Result<V::Value, Fault> {
-        if self.eat(tag::FIELDS) {
-            let value = visitor.visit_seq(Fields(self))?;
-            return self.close(value);
-        }
-        self.saw_names = true;
-        self.deserialize_map(visitor)
+        let left_out = if self.eat(tag::FIELDS) {
+            0
+        } else if self.eat(tag::SOME_FIELDS) {
+            u64::from_le_bytes(self.array()?)
+        } else {
+            self.saw_names = true;
+            return self.deserialize_map(visitor);
+        };
+        let value = visitor.visit_seq(Fields { input: self, left_out })?;
+        self.close(value)
     }
 
     #[inline]
@@ -239,8 +243,12 @@ impl<'de> de::Deserializer<'de> for &mut Deserializer<'de> {
     }
 }
 
-/// The fields of a struct that was written by position, which are all there.
-struct Fields<'a, 'de>(&'a mut Deserializer<'de>);
+/// The fields of a struct that was written by position.
+struct Fields<'a, 'de> {
+    input: &'a mut Deserializer<'de>,
+    /// A bit for each field from the next one on.
+    left_out: u64,
+}
 
 impl<'de> de::SeqAccess<'de> for Fields<'_, 'de> {
     type Error = Fault;
@@ -250,7 +258,11 @@ impl<'de> de::SeqAccess<'de> for Fields<'_, 'de> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.0.value(seed).map(Some)
+        let is_left_out = self.left_out & 1 == 1;
+        self.left_out >>= 1;
+        let value =
+            if is_left_out { record::blank::<_, Fault>(seed)? } else { self.input.value(seed)? };
+        Ok(Some(value))
     }
 
     #[inline(always)]

@@ -13,6 +13,7 @@ mod fault;
 pub mod frame;
 mod known;
 mod layout;
+pub mod left_out;
 mod loss;
 pub mod out;
 mod record_codec;
@@ -125,6 +126,34 @@ where
         return Ok(());
     }
     RecordCodec::inspect::<T, T>(value, &out[start..], Purpose::Record)
+}
+
+/// As [`put_record`], but may leave out the fields of a struct that have a bit in `left_out`.
+///
+/// A type is written whole until it is proven, so that the checks see all that they would otherwise.
+#[inline]
+fn put_record_without<'de, T>(value: &T, left_out: u64, out: &mut Vec<u8>) -> Result<()>
+where
+    T: Serialize + Deserialize<'de>,
+{
+    if left_out != 0
+        && let (layout, true) = RecordCodec::for_writing::<T>()
+    {
+        let start = out.len();
+        ser::WAS_IRREGULAR.set(false);
+        if ser::put_without(out, layout, left_out, value).is_ok() && !ser::WAS_IRREGULAR.get() {
+            return Ok(());
+        }
+        out.truncate(start);
+    }
+    put_record(value, out)
+}
+
+/// Whether `value` is written as just the fields that its type reads, each as its own type.
+pub fn is_written_plainly<'de, T: Serialize + Deserialize<'de>>(value: &T) -> bool {
+    ser::WAS_IRREGULAR.set(false);
+    let layout = RecordCodec::declared_layout::<T>();
+    ser::put(&mut Vec::new(), layout, value).is_ok() && !ser::WAS_IRREGULAR.get()
 }
 
 /// Takes a record off the front of a block, and fails if it is seen not to be the one written.

@@ -100,6 +100,10 @@ impl RecordCodec {
         })
     }
 
+    pub(super) fn declared_layout<'de, T: Deserialize<'de>>() -> &'static Layout {
+        with_usage::<T, _>(|usage| &usage.codec.layout)
+    }
+
     /// Fails if `bytes` lack part of `value`, or may and cannot be checked. They are read as a `T`.
     #[inline(never)]
     pub(super) fn inspect<'de, T: Deserialize<'de>, V: Serialize + ?Sized>(

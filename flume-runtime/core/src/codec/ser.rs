@@ -27,14 +27,26 @@ pub(super) fn put<T: Serialize + ?Sized>(
 ) -> Done {
     match DateOrDecimal::take(value).filter(|_| layout.is_known) {
         Some(value) => known::put(out, value, DateOrDecimal::is_optional::<T>()),
-        None => serialize_exactly(value, Serializer { out, layout })?,
+        None => serialize_exactly(value, Serializer { out, layout, left_out: 0 })?,
     }
     Ok(())
+}
+
+/// Appends a struct, less the fields that have a bit in `left_out` if it is written by position.
+#[inline(always)]
+pub(super) fn put_without<T: Serialize + ?Sized>(
+    out: &mut Vec<u8>,
+    layout: &'static Layout,
+    left_out: u64,
+    value: &T,
+) -> Done {
+    serialize_exactly(value, Serializer { out, layout, left_out })
 }
 
 struct Serializer<'a> {
     out: &'a mut Vec<u8>,
     layout: &'static Layout,
+    left_out: u64,
 }
 
 /// An open sequence, struct or map, which may be inside the map that names an enum's variant.
@@ -44,6 +56,8 @@ struct Compound<'a> {
     /// How many elements or fields have been written.
     count: usize,
     by_position: bool,
+    /// A bit for each field from the next one on.
+    left_out: u64,
     in_variant: bool,
 }
 
@@ -64,8 +78,8 @@ impl<'a> Serializer<'a> {
     #[inline]
     fn open(self, tag: u8, in_variant: bool) -> Compound<'a> {
         self.out.push(tag);
-        let Self { out, layout } = self;
-        Compound { out, layout, count: 0, by_position: tag == tag::FIELDS, in_variant }
+        let (Self { out, layout, .. }, by_position) = (self, tag == tag::FIELDS);
+        Compound { out, layout, count: 0, by_position, left_out: 0, in_variant }
     }
 
     #[inline]
@@ -79,7 +93,13 @@ impl<'a> Serializer<'a> {
     #[inline]
     fn fields(self, length: usize, in_variant: bool) -> Result<Compound<'a>, Fault> {
         if self.layout.is_struct_of(length) {
-            return Ok(self.open(tag::FIELDS, in_variant));
+            let left_out = self.left_out;
+            if left_out == 0 {
+                return Ok(self.open(tag::FIELDS, in_variant));
+            }
+            let fields = self.open(tag::SOME_FIELDS, in_variant);
+            fields.out.extend_from_slice(&left_out.to_le_bytes());
+            return Ok(Compound { by_position: true, left_out, ..fields });
         }
         WAS_IRREGULAR.set(true);
         Ok(self.open(tag::MAP, in_variant))
@@ -113,6 +133,12 @@ impl Compound<'_> {
 
     #[inline(always)]
     fn field<T: Serialize + ?Sized>(&mut self, name: &str, value: &T) -> Done {
+        let is_left_out = self.left_out & 1 == 1;
+        self.left_out >>= 1;
+        if is_left_out {
+            self.count += 1;
+            return Ok(());
+        }
         let layout = if self.by_position {
             self.layout.field(self.count, name, type_name::<T>()).ok_or_else(other_fields)?
         } else {

@@ -38,5 +38,7 @@ pub const DECIMAL: u8 = 29;
 pub const WIDE_DECIMAL: u8 = 30;
 /// The fingerprint of its columns, a frame for their list, and a frame of cells.
 pub const ROW: u8 = 31;
+/// Eight bytes with a bit for each field that is left out, then as `FIELDS`.
+pub const SOME_FIELDS: u8 = 32;
 /// Added to the length of a short string.
 pub const TEXT: u8 = 128;

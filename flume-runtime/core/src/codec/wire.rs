@@ -10,6 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::frame::{self, damaged};
+use super::left_out::{LeftOut, Without};
 use super::out::{Measure, Out, Room};
 use super::to_text::ToText;
 use super::utf8;
@@ -56,6 +57,12 @@ pub trait Encode<S> {
 
     /// Appends the value to `out`.
     fn encode(&self, out: &mut impl Out) -> Result<()>;
+
+    /// The same, less any of the fields that are `left_out`.
+    #[inline(always)]
+    fn encode_without(&self, _left_out: &LeftOut, out: &mut impl Out) -> Result<()> {
+        self.encode(out)
+    }
 
     /// Appends the value to `out` as one frame, or nothing if it fails.
     #[inline(always)]
@@ -173,7 +180,8 @@ comparable! {
 }
 
 macro_rules! encode {
-    ($([$($generics:tt)*] $type:ty: $shape:ty, $plain:expr, |$value:ident, $out:ident| $body:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: $shape:ty, $plain:expr, |$value:ident, $out:ident| $body:expr
+        $(, without |$left_out:ident| $narrow:expr)?;)*) => {$(
         impl<$($generics)*> Encode<$shape> for $type {
             const PLAIN: bool = $plain;
 
@@ -183,6 +191,13 @@ macro_rules! encode {
                 $body;
                 Ok(())
             }
+
+            $(#[inline(always)]
+            fn encode_without(&self, $left_out: &LeftOut, $out: &mut impl Out) -> Result<()> {
+                let $value = self;
+                $narrow;
+                Ok(())
+            })?
         }
     )*};
 }
@@ -224,7 +239,9 @@ encode! {
     [] String: Leaf, true, |text, out| frame::put(out, text.as_bytes());
     [T: AsRef<str>] T: Text, true, |text, out| frame::put(out, text.as_ref().as_bytes());
     ['de, T: Serialize + Deserialize<'de>] T: Opaque, false,
-        |value, out| out.put_with(|out| codec::put_record(value, out))?;
+        |value, out| out.put_with(|out| codec::put_record(value, out))?,
+        without |left_out| out.put_with(|out| codec::put_record_without(value, left_out.fields, out))?;
+    [S, T: Encode<S>] Without<'_, T>: Ref<S>, T::PLAIN, |value, out| value.0.encode_without(value.1, out)?;
     [T: AsRef<Path>] T: PathText, false,
         |path, out| out.put_with(|out| codec::serialize(path.as_ref(), out))?;
     [S, T: Encode<S>] &T: Ref<S>, T::PLAIN, |value, out| T::encode(value, out)?;
@@ -268,7 +285,8 @@ macro_rules! tuple {
     ($(($type:ident $shape:ident $index:tt))*) => {
         encode! {
             [$($shape, $type: Encode<$shape>),*] ($($type,)*): ($($shape,)*), $($type::PLAIN)&&*,
-                |tuple, out| { $($type::encode(&tuple.$index, out)?;)* };
+                |tuple, out| { $($type::encode(&tuple.$index, out)?;)* },
+                without |left_out| { $($type::encode_without(&tuple.$index, left_out.part($index), out)?;)* };
         }
         comparable!(($($type,)*): ($($shape,)*) => $($type: $shape),*;);
         lend! {

@@ -8,6 +8,7 @@
 //!
 //! [`bind`] matches the fields of the one with the columns of the other.
 
+mod blank;
 mod cast;
 mod date_or_decimal;
 mod declarations;
@@ -28,6 +29,7 @@ mod tests;
 mod text;
 mod value;
 
+pub use blank::blank;
 pub use cast::{Exact, is, is_plain_seed, make, same_type, take, take_text};
 pub use date_or_decimal::{DateOrDecimal, MAX_SCALE, days_of, nanos_of, nanos_of_time};
 pub(crate) use declarations::{Declaration, Declarations, Footprint};
@@ -46,7 +48,7 @@ pub(crate) use paths::{
 };
 pub use row::{Columns, Row, RowBuilder};
 pub(crate) use row::{Entries, columns_used_by, learn_columns};
-pub use scalar::Scalar;
+pub use scalar::{Scalar, integer_range};
 pub use schema::*;
 pub use text::{TextCell, TextOptions};
 pub use value::{Value, ValueReader, Values};

@@ -1,6 +1,7 @@
 //! The types that fill one cell.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Utc};
 use rust_decimal::Decimal;
@@ -110,4 +111,11 @@ impl Scalar {
             _ => return None,
         })
     }
+}
+
+/// The values of an integer of this width in bits, with or without a sign, as far as an `i128` goes.
+#[must_use]
+pub fn integer_range((bits, is_signed): (u8, bool)) -> RangeInclusive<i128> {
+    let max = i128::MAX >> (128 - bits).saturating_sub(u8::from(!is_signed));
+    (if is_signed { -max - 1 } else { 0 })..=max
 }

@@ -9,7 +9,7 @@ use flume_core::choices::Choice;
 use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Wire};
 use flume_core::dataset::Dataset;
-use flume_core::record::{Field, LeafType, Scalar, Value, describe};
+use flume_core::record::{Field, LeafType, Scalar, Value, describe, integer_range};
 use flume_core::stage::Worker;
 use flume_core::types::Witness;
 use serde::Deserialize;
@@ -134,9 +134,7 @@ fn misfit(field: &Field) -> Option<Tree<Term>> {
         Tree::Test(Term { field: field.name.to_owned(), constant: Some(constant), keeps })
     };
     let scalar = field.value.without_option().scalar().filter(|_| is_plain_scalar(field))?;
-    if let Some((bits, is_signed)) = scalar.integer() {
-        let max = i128::MAX >> (128 - bits.min(127) - u8::from(!is_signed));
-        let min = if is_signed { -max - 1 } else { 0 };
+    if let Some((min, max)) = scalar.integer().map(|it| integer_range(it).into_inner()) {
         return Some(Tree::any([
             term(whole(min), Outcomes { less: true, null, ..NOTHING }),
             term(whole(max), Outcomes { greater: true, ..NOTHING }),

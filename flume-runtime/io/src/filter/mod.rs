@@ -24,6 +24,7 @@ pub use self::{
 pub use join_keys::JoinKeys;
 pub(crate) use partition::PartitionValue;
 pub use predicate::Predicate;
+pub(crate) use proof::{Prover, quietly};
 
 pub(crate) mod generated {
     pub use super::conditions::{RecordFields, Relation, listing_filter, row_filter};

@@ -34,7 +34,8 @@ pub(super) struct Proved {
 }
 
 /// Makes up records of type `T`.
-pub(super) struct Prover<T> {
+pub struct Prover<T> {
+    pub(crate) record: &'static Description,
     /// Empty if no record could be made.
     columns: Vec<(&'static Field, Sample)>,
     make: fn(&Columns, &Cell<usize>) -> Option<T>,
@@ -43,7 +44,7 @@ pub(super) struct Prover<T> {
 impl<T> Prover<T> {
     /// Unless `may_parse`, the user's own parsers are never called, and a record that needs one
     /// proves nothing.
-    pub fn new<'de>(may_parse: bool) -> Self
+    pub(crate) fn new<'de>(may_parse: bool) -> Self
     where
         T: Deserialize<'de>,
     {
@@ -52,6 +53,7 @@ impl<T> Prover<T> {
         let may_parse = may_parse && cfg!(panic = "unwind");
         let usable = fields.iter().filter(|field| may_parse || needs_no_parser(&field.value));
         let mut prover = Self {
+            record,
             columns: usable.map(|field| (field, Sample::default())).collect(),
             make: |columns, position| {
                 let entries = columns.iter().map(|&(field, sample)| (field.name, sample));
@@ -82,25 +84,39 @@ impl<T> Prover<T> {
 
     /// The column of the field that `read` reads.
     pub(super) fn column_of(&self, read: &dyn Fn(&T) -> Operand) -> Option<Proved> {
-        let mut candidates =
-            self.columns.iter().enumerate().filter(|(_, (field, _))| is_plain_scalar(field));
-        candidates.find_map(|(index, (field, _))| {
-            let mut columns = self.columns.clone();
-            let mut value_with = |mark| {
-                columns[index].1 = Sample::marked(mark);
-                (self.make)(&columns, &Cell::new(0)).map(|record| read(&record))
-            };
-            let values = [value_with(false)?, value_with(true)?];
-            let mut marks = (0..u32::BITS).map(|bit| MARKS >> bit & 1 == 1);
-            let follows = values[0] != values[1]
-                && marks.all(|mark| value_with(mark).as_ref() == Some(&values[usize::from(mark)]));
-            let [Operand::Known(example), _] = values else { return None };
-            follows.then(|| Proved {
-                name: field.name,
-                is_option: field.value.is_option(),
-                example,
-            })
+        let mut candidates = self.columns.iter().filter(|(field, _)| is_plain_scalar(field));
+        candidates.find_map(|&(field, _)| {
+            let example = self.follows(field, &[], read)?;
+            Some(Proved { name: field.name, is_option: field.value.is_option(), example })
         })
+    }
+
+    /// A value that `read` gives, if it follows the part of `column` that `positions` lead to.
+    pub(crate) fn follows(
+        &self,
+        column: &Field,
+        positions: &[usize],
+        read: &dyn Fn(&T) -> Operand,
+    ) -> Option<Constant> {
+        let index = self.columns.iter().position(|(field, _)| std::ptr::eq(*field, column))?;
+        let mut columns = self.columns.clone();
+        let mut value_with = |mark| {
+            columns[index].1 = Sample::marked(mark, positions)?;
+            (self.make)(&columns, &Cell::new(0)).map(|record| read(&record))
+        };
+        let values = [value_with(false)?, value_with(true)?];
+        let mut marks = (0..u32::BITS).map(|bit| MARKS >> bit & 1 == 1);
+        let follows = values[0] != values[1]
+            && marks.all(|mark| value_with(mark).as_ref() == Some(&values[usize::from(mark)]));
+        let [Operand::Known(example), _] = values else { return None };
+        follows.then_some(example)
+    }
+
+    /// A record with a placeholder in each field that has one.
+    pub(crate) fn blank_record(&self) -> Option<T> {
+        let columns = self.columns.iter().map(|&(field, sample)| (field, sample.blank()));
+        let columns = Some(Vec::from_iter(columns)).filter(|columns| !columns.is_empty())?;
+        (self.make)(&columns, &Cell::new(0))
     }
 }
 
@@ -121,7 +137,7 @@ fn needs_no_parser(value: &Description) -> bool {
 
 /// Runs code of the user's on input that the job itself would not give it. A panic is then no
 /// fault of theirs, so it is neither passed on nor printed, and nothing is counted.
-pub(super) fn quietly<R>(work: impl FnOnce() -> R) -> Option<R> {
+pub(crate) fn quietly<R>(work: impl FnOnce() -> R) -> Option<R> {
     thread_local!(static IS_QUIET: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {

@@ -12,6 +12,16 @@ const TIMES: [&str; 2] = ["01:01:01", "02:02:02"];
 const MOMENTS: [&str; 2] = ["2001-01-01T01:01:01", "2002-02-02T02:02:02"];
 const INSTANTS: [&str; 2] = ["2001-01-01T01:01:01Z", "2002-02-02T02:02:02Z"];
 
+/// The text of each placeholder of [`flume_core::record::blank`].
+const BLANKS: [(Scalar, &str); 6] = [
+    (Scalar::Text, ""),
+    (Scalar::Decimal, "0"),
+    (Scalar::Date, "1970-01-01"),
+    (Scalar::Time, "00:00:00"),
+    (Scalar::DateTime, "1970-01-01T00:00:00"),
+    (Scalar::DateTimeUtc, "1970-01-01T00:00:00Z"),
+];
+
 /// What is offered in turn to a parser that we know nothing about.
 const GUESSES: [&str; 9] = [
     NUMBERS[0],
@@ -27,19 +37,45 @@ const GUESSES: [&str; 9] = [
 
 /// Ends the descent into a type that holds itself.
 const MAX_DEPTH: u8 = 8;
+/// How far inside a column a single field can be marked.
+const MAX_ROUTE: usize = 4;
 
 /// A deserializer of one made-up value.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Sample {
     /// Which of two different values a scalar gets. Unmarked, an `Option` is `None`.
     mark: Option<bool>,
+    /// The positions that lead to the one part that is marked, if it is not the whole value.
+    route: [Option<usize>; MAX_ROUTE],
+    is_blank: bool,
     guess: usize,
     depth: u8,
 }
 
 impl Sample {
-    pub(super) fn marked(mark: bool) -> Self {
-        Self { mark: Some(mark), ..Self::default() }
+    pub(super) fn marked(mark: bool, positions: &[usize]) -> Option<Self> {
+        let route = std::array::from_fn(|step| positions.get(step).copied());
+        (positions.len() <= MAX_ROUTE).then(|| Self { mark: Some(mark), route, ..Self::default() })
+    }
+
+    pub(super) fn blank(self) -> Self {
+        Self { is_blank: true, ..self }
+    }
+
+    fn elements(self, len: usize) -> impl Iterator<Item = Self> {
+        (0..len).map(move |position| self.element(position))
+    }
+
+    fn element(mut self, position: usize) -> Self {
+        if let Some(marked) = self.route[0].take() {
+            self.route.rotate_left(1);
+            self.mark = self.mark.filter(|_| marked == position);
+        }
+        self
+    }
+
+    fn number(self) -> u8 {
+        if self.is_blank { 0 } else { 1 + u8::from(self.is_second()) }
     }
 
     /// What to try if this one was refused.
@@ -52,7 +88,13 @@ impl Sample {
     }
 
     fn text<T>(self) -> &'static str {
-        let pair = match Scalar::of::<T>() {
+        self.text_for(Scalar::of::<T>())
+    }
+
+    fn text_for(self, scalar: Option<Scalar>) -> &'static str {
+        let blank = BLANKS.iter().find(|(of, _)| self.is_blank && Some(*of) == scalar);
+        let pair = match scalar {
+            _ if let Some((_, blank)) = blank => return blank,
             Some(Scalar::Date) => DATES,
             Some(Scalar::Time) => TIMES,
             Some(Scalar::DateTime) => MOMENTS,
@@ -86,9 +128,9 @@ impl<'de> Deserializer<'de> for Sample {
             |this, visitor| visitor.visit_borrowed_str(this.text::<V::Value>());
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
         deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64 deserialize_u128:
-            |this, visitor| visitor.visit_i64(1 + i64::from(this.is_second()));
+            |this, visitor| visitor.visit_i64(this.number().into());
         deserialize_f32 deserialize_f64:
-            |this, visitor| visitor.visit_f64(1.0 + f64::from(this.is_second()));
+            |this, visitor| visitor.visit_f64(this.number().into());
         deserialize_bool: |this, visitor| visitor.visit_bool(this.is_second());
         deserialize_bytes deserialize_byte_buf: |_, visitor| visitor.visit_borrowed_bytes(&[0; 16]);
         deserialize_unit deserialize_ignored_any: |_, visitor| visitor.visit_unit();
@@ -118,7 +160,7 @@ impl<'de> Deserializer<'de> for Sample {
     }
 
     fn deserialize_tuple<V: Visitor<'de>>(self, len: usize, visitor: V) -> Result<V::Value, Error> {
-        visitor.visit_seq(SeqDeserializer::new(repeat_n(self.inner()?, len)))
+        visitor.visit_seq(SeqDeserializer::new(self.inner()?.elements(len)))
     }
 
     fn deserialize_tuple_struct<V: Visitor<'de>>(

@@ -22,6 +22,8 @@ pub(super) struct Column {
     pub(super) name: String,
     pub(super) shape: Shape,
     pub(super) levels: Levels,
+    /// Whether it is a leaf that is not decoded in this row group. Its field gets a placeholder.
+    pub(super) is_unread: bool,
     /// Which slots are null. Empty if none is.
     pub(super) nulls: Vec<bool>,
     /// A leaf's type and its value in each slot. They are kept here, one load from a record's field.
@@ -93,6 +95,7 @@ impl Column {
             name: name.to_owned(),
             shape,
             levels,
+            is_unread: false,
             nulls,
             leaf_type,
             values,
@@ -103,12 +106,13 @@ impl Column {
         }
     }
 
-    /// Calls `visit` with each leaf, its levels and its values.
+    /// Calls `visit` with each leaf that is read, its levels and its values.
     pub(super) fn each_leaf(
         &mut self,
         visit: &mut dyn FnMut(&mut Leaf, Levels, &mut Values) -> Result<()>,
     ) -> Result<()> {
         match &mut self.shape {
+            _ if self.is_unread => Ok(()),
             Shape::Leaf(leaf) => visit(leaf, self.levels, &mut self.values),
             Shape::Folder(_) => Ok(()),
             Shape::Struct { fields, .. } => {
@@ -118,14 +122,25 @@ impl Column {
         }
     }
 
+    /// Lets go of the last row group.
+    pub(super) fn close(&mut self) {
+        self.is_unread = false;
+        self.values.clear();
+        match &mut self.shape {
+            Shape::Leaf(leaf) => leaf.decoder = None,
+            Shape::Folder(_) => {}
+            Shape::Struct { fields, .. } => fields.iter_mut().for_each(Self::close),
+            Shape::List { entry, .. } => entry.close(),
+        }
+    }
+
     /// Starts on a row group.
     pub(super) fn open(
         &mut self,
         decoder: &mut dyn FnMut(&Leaf, Levels) -> Result<ChunkDecoder>,
     ) -> Result<()> {
         self.next_row = 0;
-        self.each_leaf(&mut |leaf, levels, values| {
-            values.clear();
+        self.each_leaf(&mut |leaf, levels, _| {
             decoder(leaf, levels).map(|decoder| leaf.decoder = Some(decoder))
         })
     }
@@ -142,6 +157,9 @@ impl Column {
     }
 
     fn find_slots(&mut self, slots: usize) -> Result<()> {
+        if self.is_unread {
+            return Ok(());
+        }
         let (levels, (defs, reps)) = (self.levels, self.shape.levels());
         self.nulls.clear();
         if reps.is_empty() {
@@ -188,6 +206,7 @@ impl Column {
     /// Looks the batch's dictionary codes up: all of them, or at least those of the rows `wanted`.
     pub(super) fn look_up(&mut self, wanted: Option<&[u32]>) -> Result<()> {
         match &mut self.shape {
+            _ if self.is_unread => Ok(()),
             Shape::Leaf(leaf) => {
                 leaf.decoder().look_up(&mut self.values, wanted);
                 self.decimals.refill(self.leaf_type, &self.values, wanted);
@@ -279,14 +298,16 @@ fn long_decimal(text: Option<&str>, scale: u8) -> Value<'_> {
 }
 
 impl Shape {
-    /// The definition and repetition levels of the first leaf.
+    /// The definition and repetition levels of the first leaf that is read.
     fn levels(&self) -> (&[u32], &[u32]) {
         match self {
             Self::Leaf(leaf) => {
                 leaf.decoder.as_ref().map_or((&[], &[]), |chunk| (&chunk.defs, &chunk.reps))
             }
             Self::Folder(_) => (&[], &[]),
-            Self::Struct { fields, .. } => fields[0].shape.levels(),
+            Self::Struct { fields, .. } => {
+                fields.iter().find(|field| !field.is_unread).unwrap_or(&fields[0]).shape.levels()
+            }
             Self::List { entry, .. } => entry.shape.levels(),
         }
     }

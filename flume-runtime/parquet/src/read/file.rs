@@ -12,14 +12,17 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use super::chunk::ChunkDecoder;
 use super::column::{Column, Shape};
+use super::folders::must_agree;
 use super::pages::{Pages, SharedPages};
 use super::picker::Picker;
 use super::ranges::Ranges;
 use super::statistics::{IndexedChunk, TestedChunk, wanted_rows};
-use super::writers::Trust;
+use super::unread::mark;
 use crate::encoding::damaged;
+use flume_io::fields::Unread;
 use flume_io::filter::ColumnFilter;
 use flume_io::store::access::Handle;
+use flume_io::store::partition::PartitionColumn;
 
 /// Rows are decoded in batches of about this size, and at most this many.
 const BATCH_BYTES: u64 = 1 << 20;
@@ -60,28 +63,37 @@ impl OpenFile {
         group: usize,
         shared: Option<Arc<SharedPages>>,
         allowance: u64,
+        unread: &Unread,
+        folders: &[PartitionColumn],
     ) -> Result<Scan> {
         let footer = Arc::clone(&self.footer);
         let (chunks, rows) =
             (footer.row_group(group).columns(), footer.row_group(group).num_rows() as u64);
-        let mut used = Vec::new();
-        for column in &mut self.columns {
-            column.each_leaf(&mut |leaf, _, _| {
-                leaf.decoder = None;
-                used.push(
-                    chunks.get(leaf.index).ok_or_else(|| damaged("a row group lacks a column"))?,
-                );
-                Ok(())
-            })?;
+        self.columns.iter_mut().for_each(Column::close);
+        if chunks.len() < footer.file_metadata().schema_descr().num_columns() {
+            return Err(damaged("a row group lacks a column"));
         }
         let indexes = Ranges::new(
             &self.handle,
             0..self.len,
             if self.is_remote { LOCAL_READ_AHEAD } else { 0 },
         );
-        let (wanted, picker) = self.apply_statistics(group, &indexes)?;
+        let (wanted, undecided) = self.apply_statistics(group, &indexes)?;
         if wanted.is_empty() {
             return Ok(Scan::default());
+        }
+        let tests = undecided.as_ref().map(ColumnFilter::tests).unwrap_or_default();
+        let mut used = Vec::new();
+        for (place, column) in self.columns.iter_mut().enumerate() {
+            let is_checked = tests.iter().any(|test| test.column == place)
+                || folders.iter().any(|folder| must_agree(column, folder));
+            if !is_checked {
+                mark(column, unread, &|leaf| TestedChunk::of(&footer, group, leaf).statistics());
+            }
+            column.each_leaf(&mut |leaf, _, _| {
+                used.push(&chunks[leaf.index]);
+                Ok(())
+            })?;
         }
         let most = if self.is_remote { REMOTE_READ_AHEAD } else { LOCAL_READ_AHEAD };
         let read_ahead = (allowance / used.len().max(1) as u64).min(most);
@@ -118,28 +130,23 @@ impl OpenFile {
         let row_size = used.iter().map(size).fold(0, u64::saturating_add) / rows;
         Ok(Scan {
             wanted,
-            picker,
+            picker: undecided.as_ref().map(Picker::new),
             batch_rows: (BATCH_BYTES / row_size.max(1)).clamp(1, BATCH_ROWS),
         })
     }
 
+    /// The rows that statistics do not rule out, and the tests that they leave open.
     fn apply_statistics(
         &self,
         group: usize,
         indexes: &Ranges,
-    ) -> Result<(Vec<Range<u64>>, Option<Picker>)> {
+    ) -> Result<(Vec<Range<u64>>, Option<ColumnFilter>)> {
         let rows = self.footer.row_group(group).num_rows() as u64;
         let tested = |column: usize| {
             let Shape::Leaf(leaf) = &self.columns[column].shape else {
                 unreachable!("only leaves are tested")
             };
-            let order = self.footer.file_metadata().column_order(leaf.index);
-            TestedChunk {
-                chunk: self.footer.row_group(group).column(leaf.index),
-                plain: leaf.plain,
-                order,
-                trust: Trust::of(self.footer.file_metadata().created_by()),
-            }
+            TestedChunk::of(&self.footer, group, leaf)
         };
         let statistics = |column| tested(column).statistics();
         let undecided = self.filter.as_ref().map(|filter| filter.given(&statistics));
@@ -162,7 +169,7 @@ impl OpenFile {
                 indexed.push(IndexedChunk { column, chunk, index, pages });
             }
         }
-        Ok((wanted_rows(filter, &indexed, rows), Some(Picker::new(filter))))
+        Ok((wanted_rows(filter, &indexed, rows), undecided))
     }
 
     /// The pages that were passed over since the last call.

@@ -35,6 +35,7 @@ mod statistics;
 mod strings;
 mod survey;
 mod tasks;
+mod unread;
 mod value;
 mod values;
 mod writers;

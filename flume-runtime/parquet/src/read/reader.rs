@@ -19,6 +19,7 @@ use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
 use super::{folders, record, rows, schema};
+use flume_io::fields::Unread;
 use flume_io::filter::{JoinKeys, Predicate};
 use flume_io::source::{Reject, first_position};
 use flume_io::store::access::InputFile;
@@ -29,6 +30,7 @@ pub struct ParquetReader<'s> {
     source: &'s ParquetSource,
     predicate: Predicate,
     join_keys: JoinKeys,
+    unread: Unread,
     claim: Option<Claim>,
     /// The file of `group`.
     open: Option<OpenFile>,
@@ -94,6 +96,7 @@ impl<'s> ParquetReader<'s> {
             source,
             predicate,
             join_keys: JoinKeys::default(),
+            unread: Unread::default(),
             claim,
             open,
             group,
@@ -120,6 +123,12 @@ impl<'s> ParquetReader<'s> {
         Self { join_keys, ..self }
     }
 
+    /// Lets the reader give placeholders for the fields that are `unread`.
+    #[must_use]
+    pub fn leaving_unread(self, unread: Unread) -> Self {
+        Self { unread, ..self }
+    }
+
     /// A thread's tasks come in order, so one in the same row group goes on from the last.
     fn start(&mut self, w: &Worker<'_>, task: u64, sharing: &Sharing) -> Result<()> {
         if self.join_keys.narrow(w, self.source.tasks.rows, &mut self.predicate) {
@@ -143,8 +152,9 @@ impl<'s> ParquetReader<'s> {
         if !is_same_group {
             let options = &w.context().options;
             let allowance = options.memory / 8 / options.threads.max(1) as u64;
-            self.scan =
-                decode(self.input(), || open.scan(group.index, sharing.pages(&group), allowance))?;
+            let (shared, folders) = (sharing.pages(&group), &self.input().partition);
+            let scan = || open.scan(group.index, shared, allowance, &self.unread, folders);
+            self.scan = decode(self.input(), scan)?;
         }
         if self.scan.wanted.is_empty() && rows.start == 0 {
             w.count_skipped(self.source.operator, Skipped { row_groups: 1, ..Skipped::default() });

@@ -188,5 +188,6 @@ pub(super) fn as_json(columns: &[Column], slot: usize) -> String {
         let value = serde_json::Value::deserialize(ValueAt { column, slot });
         (column.name.clone(), value.unwrap_or_else(|why| format!("<{why}>").into()))
     };
-    serde_json::Value::Object(columns.iter().map(entry).collect()).to_string()
+    let read = columns.iter().filter(|column| !column.is_unread);
+    serde_json::Value::Object(read.map(entry).collect()).to_string()
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use flume_core::record::LeafType;
 use parquet::basic::{ColumnOrder, Type as Physical};
-use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::page_index::column_index::ColumnIndexMetaData as ColumnIndex;
 use parquet::file::page_index::offset_index::PageLocation;
 use parquet::file::statistics::Statistics as Stored;
 
-use super::column::{Column, Shape};
+use super::column::{Column, Leaf, Shape};
 use super::values::{Plain, big_endian};
 use super::writers::Trust;
 use flume_io::filter::{Bounds, ColumnFilter, Statistics};
@@ -32,12 +32,21 @@ enum Limits<'a> {
 /// One tested column in one row group.
 pub(super) struct TestedChunk<'a> {
     pub(super) chunk: &'a ColumnChunkMetaData,
-    pub(super) plain: Plain,
-    pub(super) order: ColumnOrder,
-    pub(super) trust: Trust,
+    plain: Plain,
+    order: ColumnOrder,
+    trust: Trust,
 }
 
 impl<'a> TestedChunk<'a> {
+    pub(super) fn of(footer: &'a ParquetMetaData, group: usize, leaf: &Leaf) -> Self {
+        Self {
+            chunk: footer.row_group(group).column(leaf.index),
+            plain: leaf.plain,
+            order: footer.file_metadata().column_order(leaf.index),
+            trust: Trust::of(footer.file_metadata().created_by()),
+        }
+    }
+
     pub(super) fn statistics(&self) -> Statistics<'a> {
         let stored = self.chunk.statistics();
         let nulls = stored.and_then(Stored::null_count_opt);

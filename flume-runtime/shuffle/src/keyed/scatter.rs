@@ -3,9 +3,10 @@
 use std::hash::Hash;
 
 use flume_core::Result;
+use flume_core::codec::left_out::{LeftOut, Without};
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Lend, Wire};
 use flume_core::stage::{Collector, Worker};
-use flume_core::types::shape::Leaf;
+use flume_core::types::shape::{Leaf, Ref};
 use flume_core::types::{Own, Witness};
 
 use super::router::Router;
@@ -14,6 +15,7 @@ use crate::lanes::Outlet;
 /// Sends each record to its key's partition.
 pub struct Scatter<K, KS> {
     router: Router,
+    left_out: LeftOut,
     _key: Wire<K, KS>,
 }
 
@@ -29,7 +31,7 @@ impl<K: Decode<KS> + GroupKey, KS> Scatter<K, KS> {
     ) -> Self {
         let mut router = Router::new::<K, KS, (), Leaf>(w, Outlet { index, operator, aligned });
         router.allow_streaming(w);
-        Self { router, _key: key }
+        Self { router, left_out: LeftOut::default(), _key: key }
     }
 }
 
@@ -38,6 +40,13 @@ impl<K, KS> Scatter<K, KS> {
     #[must_use]
     pub fn filtered_by(mut self, _w: &Worker<'_>, peer: usize) -> Self {
         self.router.filter_by(peer);
+        self
+    }
+
+    /// Allows it to leave out `fields` of the struct that `positions` lead to in each value.
+    #[must_use]
+    pub fn leaving_out(mut self, positions: &[usize], fields: u64) -> Self {
+        self.left_out.set(positions, fields);
         self
     }
 
@@ -55,7 +64,12 @@ impl<K, KS> Scatter<K, KS> {
         if self.router.has_left_home(w) {
             self.router.change_home(w);
         }
-        if self.router.append(w, key, value, read_back) {
+        if self.router.append::<_, _, _, Ref<YS>>(
+            w,
+            key,
+            &Without(value, &self.left_out),
+            read_back,
+        ) {
             self.router.route(w);
         }
     }

@@ -8,7 +8,7 @@ use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use super::super::column::{Column, Shape};
 use super::super::mismatch::{Mismatch, Result};
 use super::ValueAt;
-use flume_core::record::name_for;
+use flume_core::record::{blank, name_for};
 
 #[inline(always)]
 fn read_field<'r, S: DeserializeSeed<'r>>(
@@ -16,6 +16,9 @@ fn read_field<'r, S: DeserializeSeed<'r>>(
     slot: usize,
     seed: S,
 ) -> Result<S::Value> {
+    if column.is_unread {
+        return blank(seed);
+    }
     match (ValueAt { column, slot }).read(seed) {
         Ok(value) => Ok(value),
         Err(why) => Err(why.within(&column.name)),

@@ -20,6 +20,8 @@ pub(super) struct Batch<'s> {
     pub(super) decimal_point: u8,
     pub(super) instructions: Instructions,
     pub(super) columns: Arc<Columns>,
+    /// A bit for each field of the record that no closure reads.
+    pub(super) unread: u64,
     pub(super) index: Index,
     /// The offset of each value that the file's folders give, and of what follows the last. They
     /// lie after the block's records, so that they are read as any other cell is.
@@ -53,6 +55,7 @@ impl<'s> Batch<'s> {
             decimal_point: if dialect.text_options.decimal_comma { b',' } else { b'.' },
             instructions: Instructions::best(),
             columns: Arc::default(),
+            unread: 0,
             index: Index::default(),
             folder_starts: Vec::new(),
             next_batch: 0,

@@ -11,6 +11,7 @@ use super::bad_rows::Verdict;
 use super::batch::Batch;
 use super::columns::Columns;
 use super::row::RowCells;
+use flume_io::fields::Unread;
 use flume_io::source::Reject;
 
 /// Reads rows. Each batch of them is a block to the stage.
@@ -38,6 +39,14 @@ impl Reader for CsvReader<'_> {
 impl<'s> CsvReader<'s> {
     pub(super) fn new(batch: Batch<'s>) -> Self {
         Self { batch, rows: RefCell::default() }
+    }
+
+    /// Lets the reader give empty strings for the fields that are `unread`. Their other cells are
+    /// parsed as ever, which is the only way to check them.
+    #[must_use]
+    pub fn leaving_unread(mut self, unread: Unread) -> Self {
+        self.batch.unread = unread.bits();
+        self
     }
 
     /// The next record. A row that is not one fails the job.

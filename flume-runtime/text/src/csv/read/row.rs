@@ -1,6 +1,6 @@
 //! Deserializes one row: a struct or map by its header, and anything else by position.
 
-use flume_core::record::{Scalar, is_decimal, is_option, tuple_width};
+use flume_core::record::{Scalar, is, is_decimal, is_option, make, tuple_width};
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
@@ -196,7 +196,8 @@ impl<'de> Deserializer<'de> for &mut RowCells<'de> {
     ) -> Result<V::Value, Fault> {
         let columns = &*self.batch.columns;
         if self.scope == Scope::Record && !columns.sequence.is_empty() {
-            visitor.visit_seq(InOrder { row: self.rest(), columns: &columns.sequence })
+            let unread = self.batch.unread;
+            visitor.visit_seq(InOrder { row: self.rest(), columns: &columns.sequence, unread })
         } else if self.has_names() {
             visitor.visit_map(self.by_name())
         } else {
@@ -258,6 +259,8 @@ impl<'de> SeqAccess<'de> for ByPosition<'_, 'de> {
 struct InOrder<'r> {
     row: RowCells<'r>,
     columns: &'r [usize],
+    /// A bit for each field from the next one on.
+    unread: u64,
 }
 
 impl<'de> SeqAccess<'de> for InOrder<'de> {
@@ -269,6 +272,11 @@ impl<'de> SeqAccess<'de> for InOrder<'de> {
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
         let Some(&column) = self.columns.split_off_first() else { return Ok(None) };
+        let is_unread = self.unread & 1 == 1;
+        self.unread >>= 1;
+        if is::<S::Value, String>() && is_unread {
+            return Ok(Some(make(String::new())));
+        }
         match self.row.cell(column).read(seed) {
             Ok(value) => Ok(Some(value)),
             Err(fault) => Err(fault.in_column(column)),

@@ -154,6 +154,12 @@ impl<'de> MapAccess<'de> for Members<'_, 'de> {
                     .string()
                     .and_then(|text| seed.deserialize(BorrowedStrDeserializer::new(text)))
             }
+            None if record::is::<S::Value, String>()
+                && self.parser.is_unread(self.key)
+                && self.parser.eat(b'"') =>
+            {
+                self.parser.string().map(|_| record::make(String::new()))
+            }
             None => seed.deserialize(&mut *self.parser),
             Some(place) => value_elsewhere(place, self.parser.at(0), seed),
         }

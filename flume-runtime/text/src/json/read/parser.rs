@@ -18,6 +18,8 @@ const KEYS_GUESSED: usize = 64;
 pub(super) struct Surroundings<'s> {
     pub(super) format: &'s JsonFormat,
     pub(super) folders: Vec<FolderField<'s>>,
+    /// The keys of the record whose text no closure reads.
+    pub(super) unread: Vec<&'static str>,
     /// The strings that have escapes.
     pub(super) decoded: Bump,
     pub(super) long_numbers: LongNumbers,
@@ -28,8 +30,8 @@ pub(super) struct Surroundings<'s> {
 impl<'s> Surroundings<'s> {
     pub(super) fn new(format: &'s JsonFormat) -> Self {
         let key_lengths = [const { Cell::new(0) }; _];
-        let (folders, decoded, long_numbers) = Default::default();
-        Self { format, folders, decoded, long_numbers, key_lengths }
+        let (folders, unread, decoded, long_numbers) = Default::default();
+        Self { format, folders, unread, decoded, long_numbers, key_lengths }
     }
 }
 
@@ -61,6 +63,13 @@ impl<'r> Parser<'r> {
             return 0;
         }
         u64::MAX >> (u64::BITS as usize - folders.len())
+    }
+
+    /// Whether `key`, of the object that has been entered, is a field of the record that no closure reads.
+    #[inline(always)]
+    pub(super) fn is_unread(&self, key: &str) -> bool {
+        let Surroundings { format, unread, .. } = self.surroundings;
+        unread.contains(&key) && self.levels_left + 1 == format.max_depth
     }
 
     #[inline(always)]

@@ -12,6 +12,7 @@ use super::folders::check_row;
 use super::format::JsonFormat;
 use super::parser::{Parser, Surroundings};
 use crate::blocks::Blocks;
+use flume_io::fields::Unread;
 use flume_io::source::Reject;
 use flume_io::source::fault::Fault;
 use flume_io::source::partition::advice_on_missing;
@@ -60,6 +61,14 @@ impl<'s> JsonlReader<'s> {
             next: Cell::new(0),
             row_columns: Cell::new(None),
         }
+    }
+
+    /// Lets the reader give empty strings for the fields that are `unread`, once it has checked them.
+    #[must_use]
+    pub fn leaving_unread(mut self, unread: Unread) -> Self {
+        let texts = unread.scalars().filter(|unread| unread.field.value.is::<String>());
+        self.surroundings.unread = texts.flat_map(|it| it.field.names).copied().collect();
+        self
     }
 
     /// The next record. A line that is not one fails the job.

@@ -1,0 +1,63 @@
+//! Hands a source or a shuffle what `prune_fields` found.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
+use syn::ext::IdentExt;
+
+use super::stage::StageEmitter;
+use super::{number, witness};
+use crate::filters::operand_of;
+use crate::program::{NamedFields, OpId};
+
+impl StageEmitter<'_, '_> {
+    /// A call on the reader of the stage's source, whose operator is `id`.
+    pub(super) fn unread_fields(&self, id: &TokenStream, span: Span) -> Option<TokenStream> {
+        let root = (self.emitter.region, self.stage.nodes[0]);
+        let (record, fields) = self.emitter.program.pruned.sources.get(&root)?;
+        let arguments = arguments(&witness(*record, span).into_token_stream(), fields, span);
+        Some(quote_spanned!(span=> .leaving_unread(__flume::unread_fields(__w, #id, #arguments))))
+    }
+
+    /// Calls on the `Scatter` of `op`.
+    pub(super) fn left_out_fields(&self, op: OpId, span: Span) -> TokenStream {
+        let (program, id) = (self.emitter.program, self.emitter.operator(op));
+        let pair = program.ops[op].input.map(|ty| witness(ty, span));
+        let records = program.pruned.shuffles.get(&op).into_iter().flatten();
+        let calls = records.map(|(positions, fields)| {
+            let steps = positions.iter().map(|&position| syn::Index { span, ..position.into() });
+            let record = quote_spanned!(span=> __flume::part_of(#pair, |__pair| &raw const __pair.1 #(.#steps)*));
+            let (positions, arguments) = (positions.iter().copied().map(number), arguments(&record, fields, span));
+            quote_spanned!(span=> .leaving_out(&[#(#positions),*], __flume::left_out_fields(__w, #id, #arguments)))
+        });
+        calls.collect()
+    }
+}
+
+fn arguments(record: &TokenStream, fields: &NamedFields, span: Span) -> TokenStream {
+    let naming = naming(&quote_spanned!(span=> (*__record)), fields, span);
+    quote_spanned! {span=>
+        __flume::Declared::of(#record).__flume_prover(),
+        #[allow(unused, deprecated, clippy::all, clippy::pedantic, clippy::nursery)]
+        #naming
+    }
+}
+
+/// A closure that shows the runtime each field that is named of the struct at `place`.
+fn naming(place: &TokenStream, named: &NamedFields, span: Span) -> TokenStream {
+    let locate = |place: &TokenStream| quote_spanned!(span=> |__record| &raw const #place);
+    let fields = named.fields.iter().map(|(field, inside)| {
+        let (name, place) = (field.unraw().to_string(), quote_spanned!(span=> #place.#field));
+        let (locate, operand) = (locate(&place), operand_of(&quote_spanned!(span=> __field), span));
+        match inside.as_ref().map(|inside| naming(&place, inside, span)) {
+            Some(inside) => quote_spanned!(span=> __named.part(#name, #locate, #inside);),
+            None => quote_spanned!(span=> __named.whole(#name, #locate, |__field| #operand);),
+        }
+    });
+    let locate = locate(place);
+    let can_be_sent = named.is_sent.then(|| {
+        quote_spanned!(span=> && __named.can_be_sent(#locate, |__value| __flume::Sent(__value).__flume_is_written_plainly()))
+    });
+    quote_spanned! {span=>
+        &|__named| if __named.is_plain(#locate, |__type| __type.__flume_is_plain()) #can_be_sent { #(#fields)* }
+    }
+}

@@ -1,0 +1,25 @@
+//! What the `prune_fields` pass found.
+
+use std::collections::BTreeMap;
+
+use flume_plan::graph::NodeId;
+use syn::Ident;
+
+use super::ids::{OpId, RegionId, Ty};
+
+#[derive(Default)]
+pub struct Pruned {
+    /// For the root of a stage, the type of its records and what is read of them.
+    pub sources: BTreeMap<(RegionId, NodeId), (Ty, NamedFields)>,
+    /// For the writer of a shuffle, each record in its values: the positions that lead to it through
+    /// tuples, and what is read of it afterwards.
+    pub shuffles: BTreeMap<OpId, Vec<(Vec<usize>, NamedFields)>>,
+}
+
+/// All that closures can read of a struct.
+pub struct NamedFields {
+    /// Each with what is read inside it, unless that may be anything.
+    pub fields: Vec<(Ident, Option<NamedFields>)>,
+    /// Whether the struct is encoded, with placeholders in it.
+    pub is_sent: bool,
+}

@@ -1,0 +1,194 @@
+//! Finds the fields that closures name in the description of their struct.
+
+use std::any::type_name;
+use std::cell::{Cell, RefCell};
+
+use flume_core::choices::Choice;
+use flume_core::record::{Description, Field, same_name};
+use flume_core::stage::Worker;
+use flume_core::types::Witness;
+
+use super::located::{Locate, field_of};
+use super::probes::Declared;
+use super::{Unread, UnreadField};
+use crate::filter::generated::Operand;
+use crate::filter::{Prover, quietly};
+
+/// Shows each field that is named in one struct of a record `T`.
+type Naming<'a, T> = &'a dyn Fn(&NamedFields<'_, T>);
+
+/// What a source of `T`s may leave unread.
+pub fn unread_fields<T>(
+    w: &Worker<'_>,
+    operator: u32,
+    prover: Option<Prover<T>>,
+    naming: Naming<'_, T>,
+) -> Unread {
+    find(w, operator, "may leave unread", prover, naming)
+}
+
+/// The fields that a shuffle of `T`s may leave out, as bits.
+pub fn left_out_fields<T>(
+    w: &Worker<'_>,
+    operator: u32,
+    prover: Option<Prover<T>>,
+    naming: Naming<'_, T>,
+) -> u64 {
+    find(w, operator, "may leave out of the shuffle", prover, naming).bits()
+}
+
+/// The type of a part of a `T`.
+pub fn part_of<T, F>(_: Witness<T>, _: Locate<T, F>) -> Witness<F> {
+    Witness::NEW
+}
+
+fn find<T>(
+    w: &Worker<'_>,
+    operator: u32,
+    action: &str,
+    prover: Option<Prover<T>>,
+    naming: Naming<'_, T>,
+) -> Unread {
+    let is_allowed = w.context().options.chooses(Choice::PruneFields, true);
+    let Some(prover) = prover.filter(|_| is_allowed) else { return Unread::default() };
+    let Some(record) = NamedFields::of(&prover, prover.record, Vec::new()) else {
+        return Unread::default();
+    };
+    if quietly(|| naming(&record)).is_none() {
+        return Unread::default();
+    }
+    if let Some(reason) = record.obstacle.get() {
+        w.decide(operator, &format!("pruned no fields: {reason}"));
+    }
+    let unread = record.unread();
+    if !unread.is_empty() {
+        w.decide(operator, &format!("{action} `{}`", unread.paths().join("`, `")));
+    }
+    unread
+}
+
+#[derive(Clone)]
+enum Use {
+    Unread,
+    Partly(Unread),
+    Whole,
+}
+
+/// One struct in a record `T`, or the record itself.
+pub struct NamedFields<'a, T> {
+    prover: &'a Prover<T>,
+    /// The positions that lead to it from the record.
+    route: Vec<usize>,
+    fields: &'static [Field],
+    uses: RefCell<Vec<Use>>,
+    is_any_named: Cell<bool>,
+    /// Whether a named field was seen to follow one of `fields`, so that this is its struct.
+    is_proved: Cell<bool>,
+    /// Why all its fields count as read.
+    obstacle: Cell<Option<&'static str>>,
+}
+
+impl<'a, T> NamedFields<'a, T> {
+    fn of(prover: &'a Prover<T>, value: &'static Description, route: Vec<usize>) -> Option<Self> {
+        let fields = value.fields().filter(|_| value.is_standard)?;
+        let (uses, (is_any_named, is_proved, obstacle)) =
+            (RefCell::new(vec![Use::Unread; fields.len()]), Default::default());
+        Some(Self { prover, route, fields, uses, is_any_named, is_proved, obstacle })
+    }
+
+    /// Whether nothing but its named fields can be read of the struct at `locate`, which is this one.
+    pub fn is_plain<F>(&self, _: Locate<T, F>, is_plain: fn(Declared<F>) -> bool) -> bool {
+        let reason = "its type has a `Drop` or a `Deref`, or is generic";
+        self.require(is_plain(Declared::of(Witness::NEW)), reason)
+    }
+
+    /// Whether the struct at `locate`, which is this one, goes through serde with placeholders in it.
+    pub fn can_be_sent<F>(&self, locate: Locate<T, F>, is_written: fn(&F) -> bool) -> bool {
+        let blank = self.prover.blank_record();
+        let reason = "it is shuffled or stored, and serde has code or options of its own for it";
+        self.require(
+            blank.as_ref().and_then(|it| field_of(it, locate)).is_some_and(is_written),
+            reason,
+        )
+    }
+
+    fn require(&self, holds: bool, reason: &'static str) -> bool {
+        if !holds {
+            self.obstacle.set(Some(reason));
+        }
+        holds
+    }
+
+    /// All of the field at `locate` is read. `name` only says where to look first.
+    pub fn whole<F>(&self, name: &str, locate: Locate<T, F>, operand: fn(&F) -> Operand) {
+        let read = |record: &T| field_of(record, locate).map_or(Operand::Unknown, operand);
+        self.keep_whole(name, type_name::<F>(), &read);
+    }
+
+    fn keep_whole(&self, name: &str, type_name: &str, read: &dyn Fn(&T) -> Operand) {
+        let candidates = self.candidates(name, type_name);
+        let follows = |&position: &usize| {
+            let route = [&self.route[..], &[position]].concat();
+            let column = &self.prover.record.fields().unwrap_or_default()[route[0]];
+            self.fields[position].blank_scalar().is_some()
+                && self.prover.follows(column, &route[1..], read).is_some()
+        };
+        let proved = candidates.iter().copied().find(follows);
+        self.is_proved.set(self.is_proved.get() || proved.is_some());
+        for position in proved.map_or(candidates, |position| vec![position]) {
+            self.uses.borrow_mut()[position] = Use::Whole;
+        }
+    }
+
+    /// Of the struct at `locate`, only what `naming` shows is read.
+    pub fn part<F>(&self, name: &str, _: Locate<T, F>, naming: Naming<'_, T>) {
+        self.keep_part(name, type_name::<F>(), naming);
+    }
+
+    fn keep_part(&self, name: &str, type_name: &str, naming: Naming<'_, T>) {
+        let candidates = self.candidates(name, type_name);
+        let found = candidates.iter().find_map(|&position| {
+            let route = [&self.route[..], &[position]].concat();
+            let inner = Self::of(self.prover, &self.fields[position].value, route)?;
+            naming(&inner);
+            self.is_proved.set(self.is_proved.get() || inner.is_proved.get());
+            (inner.is_proved.get() || candidates.len() == 1).then(|| (position, inner.unread()))
+        });
+        let mut uses = self.uses.borrow_mut();
+        match found {
+            // A field that serde skips may be mistaken for another of its type.
+            Some((position, inside)) if matches!(uses[position], Use::Unread) => {
+                uses[position] = Use::Partly(inside);
+            }
+            _ => candidates.into_iter().for_each(|position| uses[position] = Use::Whole),
+        }
+    }
+
+    /// The fields that a named one may be, the likeliest first.
+    fn candidates(&self, name: &str, type_name: &str) -> Vec<usize> {
+        self.is_any_named.set(true);
+        let is_typed = |&position: &usize| self.fields[position].value.type_name == type_name;
+        let mut candidates = Vec::from_iter((0..self.fields.len()).filter(is_typed));
+        candidates.sort_by_key(|&position| !same_name(self.fields[position].name, name));
+        candidates
+    }
+
+    fn unread(self) -> Unread {
+        // Serde describes a newtype as the struct in it, which was not asked about its `Drop`. No
+        // record can be made of one, and it has no named field.
+        let is_struct = self.is_any_named.get() || self.prover.blank_record().is_some();
+        if self.obstacle.get().is_some() || !is_struct {
+            return Unread::default();
+        }
+        let uses = self.fields.iter().zip(self.uses.into_inner()).enumerate();
+        let unread = uses.filter_map(|(position, (field, used))| {
+            let inside = match used {
+                Use::Unread if field.blank_scalar().is_some() => Unread::default(),
+                Use::Partly(inside) if !inside.is_empty() => inside,
+                _ => return None,
+            };
+            Some(UnreadField { position, field, inside })
+        });
+        Unread(unread.collect())
+    }
+}

@@ -1,0 +1,65 @@
+//! Picks the columns of a row group that need not be decoded, because no closure reads their field.
+//!
+//! Leaving one unread must hide no error, so the footer has to show that all its values fit the field.
+
+use flume_core::record::{LeafType, MAX_SCALE, Scalar, Zone, integer_range};
+use flume_io::fields::Unread;
+use flume_io::filter::{Bounds, Statistics};
+
+use super::column::{Column, Leaf, Shape};
+use super::statistics::filter_type;
+
+/// Says whether `column` is unread, and the same of each field inside it.
+pub(super) fn mark<'a>(
+    column: &mut Column,
+    unread: &Unread,
+    statistics: &dyn Fn(&Leaf) -> Statistics<'a>,
+) {
+    let (field, stored) = (unread.named(&column.name), filter_type(column));
+    match (&mut column.shape, field) {
+        (Shape::Leaf(leaf), _) => {
+            column.is_unread = field.zip(stored).is_some_and(|(unread, stored)| {
+                let Statistics { bounds, may_have_nulls } = statistics(leaf);
+                (unread.field.value.is_option() || !may_have_nulls)
+                    && unread.field.blank_scalar().is_some_and(|it| fits(stored, bounds, it))
+            });
+        }
+        (Shape::Struct { fields, .. }, Some(field)) => {
+            fields.iter_mut().for_each(|column| mark(column, &field.inside, statistics));
+            // A struct learns from one of its leaves where it is null.
+            if fields.iter().all(|column| column.is_unread) {
+                fields[0].is_unread = false;
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether every value of a `stored` column within `bounds` can be read as a `field`.
+fn fits(stored: LeafType, bounds: Bounds<'_>, field: Scalar) -> bool {
+    let within = |holds: &dyn Fn(i128) -> bool| match bounds {
+        Bounds::Integers(min, max) => holds(min) && holds(max),
+        other => matches!(other, Bounds::Empty),
+    };
+    let converts = |number| stored.date_or_decimal(number, field == Scalar::DateTimeUtc).is_some();
+    match (stored, field) {
+        (LeafType::Int { bits, signed }, _) if let Some(integer) = field.integer() => {
+            let (held, own) = (integer_range(integer), integer_range((bits, signed)));
+            let holds = |number| held.contains(&number);
+            holds(*own.start()) && holds(*own.end()) || within(&holds)
+        }
+        (LeafType::Decimal { precision, scale }, Scalar::Decimal) => {
+            u32::from(scale) <= MAX_SCALE
+                && (u32::from(precision) <= MAX_SCALE || within(&converts))
+        }
+        (LeafType::Timestamp(_, Zone::Local), Scalar::DateTimeUtc) => false,
+        (LeafType::Timestamp(..), Scalar::DateTime | Scalar::DateTimeUtc)
+        | (LeafType::Date, Scalar::Date)
+        | (LeafType::Time(_), Scalar::Time) => within(&converts),
+        (LeafType::Bool, Scalar::Bool)
+        | (LeafType::Text, Scalar::Text)
+        | (LeafType::Float, Scalar::F32)
+        | (LeafType::Float | LeafType::Double | LeafType::Decimal { .. }, Scalar::F64) => true,
+        _ => false,
+    }
+}
