@@ -139,11 +139,7 @@ fn old_tables_are_read_appended_to_and_partly_replaced() {
 
 #[test]
 fn old_checkpoints_are_recognized_and_passed_over() {
-    let releases: [(fn(&Path, &Path), &str); 2] = [
-        (outputs_249a974::save_checkpoints, "another format"),
-        (outputs_5e2a944::save_checkpoints, "changed"),
-    ];
-    for (save_old, reason) in releases {
+    for save_old in [outputs_249a974::save_checkpoints, outputs_5e2a944::save_checkpoints] {
         let root = tempfile::tempdir().unwrap();
         let [input, old, new] = ["in.txt", "old", "new"].map(|name| root.path().join(name));
         fs::write(&input, "a\nb\na\n").unwrap();
@@ -162,7 +158,7 @@ fn old_checkpoints_are_recognized_and_passed_over() {
         fs::rename(&entries(&old)[0], subfolder).unwrap();
 
         let (skipped, report) = run();
-        assert!(skipped == 0 && report.to_string().contains(reason), "{report}");
+        assert!(skipped == 0 && report.to_string().contains("another format"), "{report}");
         assert!(run().0 > 0);
     }
 }
