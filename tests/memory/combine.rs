@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use flume_runtime::agg::{Count, Max, Sum, Top};
+use flume_runtime::agg::{Count, CountDistinct, Max, Sum, Top};
 use flume_runtime::pipeline;
 
 use crate::{ample, assert_decided, check, scramble, sorted};
@@ -109,6 +109,23 @@ fn combining_stops_when_keys_do_not_repeat() {
     let outcome = count_distinct(100_000).run_with(&ample().threads(1)).unwrap();
     assert_eq!(outcome.value, 100_000);
     assert_decided(&outcome.report, "stopped combining");
+}
+
+#[test]
+fn combining_stops_when_many_accumulators_keep_nearly_every_value() {
+    for (values, stops) in [(u64::MAX, true), (2, false)] {
+        let job = pipeline! {
+            from_iter(0..60_000_u64)
+                .map(|row| (row % 5_000, row / 5_000 % values))
+                .group_by_key()
+                .aggregate_values(CountDistinct)
+                .values()
+                .sum()
+        };
+        let outcome = job.run_with(&ample().threads(1)).unwrap();
+        assert_eq!(outcome.value, 5_000 * values.min(12));
+        assert_eq!(outcome.report.to_string().contains("values seldom repeat"), stops);
+    }
 }
 
 #[test]

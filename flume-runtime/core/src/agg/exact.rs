@@ -73,7 +73,8 @@ impl<V: Hash + Eq> Aggregator<V> for CountDistinct {
     fn footprint(&self, (values, heap): &Self::Accumulator) -> Option<Footprint> {
         // A table that is growing has both its old slots and twice as many new ones.
         let bytes = values.len() * (size_of::<V>() + 1) * 7 / 2 + heap;
-        Some(Footprint { bytes, exact: "CountDistinct", approximate: "ApproxDistinct" })
+        let (exact, approximate) = ("CountDistinct", "ApproxDistinct");
+        Some(Footprint { values: values.len(), bytes, exact, approximate })
     }
 }
 
@@ -223,7 +224,7 @@ macro_rules! aggregators {
             fn footprint(&self, tally: &Tally) -> Option<Footprint> {
                 // There is room for as many entries again, and sorting takes half as many.
                 let (bytes, [exact, approximate]) = (size_of_val(&tally[..]) * 5 / 2, Self::NAMES);
-                Some(Footprint { bytes, exact, approximate })
+                Some(Footprint { values: tally.len(), bytes, exact, approximate })
             }
         }
     )*};

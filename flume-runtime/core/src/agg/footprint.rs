@@ -6,6 +6,8 @@ use crate::{Error, ErrorKind, Result};
 /// The memory that an exact aggregator's accumulator needs.
 #[derive(Clone, Copy)]
 pub struct Footprint {
+    /// How many values it holds.
+    pub values: usize,
     pub(super) bytes: usize,
     pub(super) exact: &'static str,
     pub(super) approximate: &'static str,

@@ -122,6 +122,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
             self.ship_batch(w, aggregator);
         } else if rows > 0 {
             self.combine_batch(aggregator);
+            let values = |held| Some(aggregator.footprint(held)?.values);
+            let count = || self.accumulators.iter().map(values).sum();
+            self.payoff.count_values(self.numbering.hashed_keys(), count);
             self.review(w, rows);
         }
         self.keys.clear();

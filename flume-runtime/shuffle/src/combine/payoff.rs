@@ -10,12 +10,19 @@ const WINDOW_ROWS: usize = 1 << 16;
 const ROWS_PER_HIT: usize = 3;
 /// After a poor trial, this many times as many rows go straight to the shuffle.
 const FIRST_PAUSE: usize = 16;
+/// Fewer accumulators than this stay in the cache however they grow, and would make few reducers.
+const MANY_KEYS: usize = 4096;
+/// Even a key with few distinct values keeps most of its first ones.
+const TELLING_ROWS_PER_KEY: usize = 4;
 
 #[derive(Default)]
 pub(crate) struct Payoff {
     rows: usize,
     /// The rows and keys when the current window began.
     window: (usize, usize),
+    /// The rows when the values that accumulators hold were last counted.
+    counted_at: usize,
+    keeps_its_rows: bool,
     poor_trials: u32,
     paused_rows: usize,
 }
@@ -44,7 +51,18 @@ impl Payoff {
 
     /// The table has been emptied.
     pub(super) fn restart(&mut self) {
-        (self.rows, self.window) = (0, (0, 0));
+        (self.rows, self.window, self.counted_at) = (0, (0, 0), 0);
+    }
+
+    /// A hit saves nothing if the accumulator keeps the value, as a median's does. `count` gives how
+    /// many values all `keys` hold, if their aggregator says. It is asked each time that the rows double.
+    pub(super) fn count_values(&mut self, keys: usize, count: impl FnOnce() -> Option<usize>) {
+        let is_telling = keys >= MANY_KEYS && self.rows >= keys * TELLING_ROWS_PER_KEY;
+        if is_telling && self.rows >= 2 * self.counted_at {
+            self.counted_at = self.rows;
+            let saves_little = |held| self.rows.saturating_sub(held) * ROWS_PER_HIT < self.rows;
+            self.keeps_its_rows = count().is_some_and(saves_little);
+        }
     }
 
     /// Judges a table that has `keys` after a batch of `rows`, and is `full` or not.
@@ -56,18 +74,24 @@ impl Payoff {
         keys: usize,
         full: bool,
     ) -> TableAction {
+        let reason = if self.keeps_its_rows { "values" } else { "keys" };
         let verdict = self.judge(rows, keys, full);
         if verdict == TableAction::Pause
             && w.context().options.chooses(Choice::GiveUpCombining, true)
         {
-            w.decide(operator, "stopped combining before the shuffle: keys seldom repeat");
+            w.decide(
+                operator,
+                &format!("stopped combining before the shuffle: {reason} seldom repeat"),
+            );
         }
         verdict
     }
 
     fn judge(&mut self, rows: usize, keys: usize, full: bool) -> TableAction {
         self.rows += rows;
-        let poor = if full || keys >= MAX_KEYS {
+        let poor = if self.keeps_its_rows {
+            true
+        } else if full || keys >= MAX_KEYS {
             (self.rows - keys) * ROWS_PER_HIT < self.rows
         } else if self.is_hopeless(keys) {
             true

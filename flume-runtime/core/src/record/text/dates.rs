@@ -207,7 +207,7 @@ fn number(digits: &[u8]) -> Option<u32> {
 
 /// `2024-03-05`. Nearly every date is spelled so, and a pattern takes ten times as long to read it.
 #[inline]
-fn plain_date(text: &[u8]) -> Option<NaiveDate> {
+pub(super) fn plain_date(text: &[u8]) -> Option<NaiveDate> {
     let [_, _, _, _, b'-', _, _, b'-', _, _] = text else { return None };
     NaiveDate::from_ymd_opt(number(&text[..4])? as i32, number(&text[5..7])?, number(&text[8..])?)
 }

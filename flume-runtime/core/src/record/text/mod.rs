@@ -7,6 +7,7 @@ mod dates;
 use std::borrow::Cow;
 use std::str::FromStr;
 
+use chrono::NaiveDate;
 use rust_decimal::Decimal;
 use serde::de::{self, Visitor};
 use serde::{Deserialize, Serialize};
@@ -77,6 +78,19 @@ impl TextOptions {
             Scalar::Decimal => DateOrDecimal::Decimal(self.decimal(text)?),
             _ => DateOrDecimal::DateTimeUtc(self.instant(text)?.to_utc()),
         })
+    }
+
+    /// `text` as a `T`, if that is a date or a decimal and it is spelled as nearly all are.
+    #[inline(always)]
+    #[must_use]
+    pub fn usual<T>(&self, text: &[u8]) -> Option<T> {
+        if is::<T, NaiveDate>() && self.date_formats.is_empty() {
+            dates::plain_date(text).map(make)
+        } else if is::<T, Decimal>() {
+            plain_decimal(text, if self.decimal_comma { b',' } else { b'.' }).map(make)
+        } else {
+            None
+        }
     }
 
     /// Gives `text` to a visitor that asked for a string. Dates and decimals are parsed here.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use flume_core::codec::out::owned_text;
 use flume_core::record::{
-    LongNumbers, TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type,
+    DateOrDecimal, LongNumbers, TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type,
 };
 use serde::de::value::BorrowedStrDeserializer;
 use serde::de::{DeserializeSeed, Deserializer, Visitor};
@@ -111,6 +111,11 @@ impl<'r> Cell<'r> {
                 u64 => self.integer(number::digits(self.onward()))?,
                 u32 => self.integer(number::digits(self.onward()))?
             );
+            if DateOrDecimal::scalar_of::<S::Value>().is_some()
+                && let Some(value) = self.batch.dialect.text_options.usual(self.raw().as_bytes())
+            {
+                return Ok(value);
+            }
             if const { size_of::<S::Value>() == size_of::<&str>() } && same_type::<S::Value, &str>()
             {
                 return seed.deserialize(BorrowedStrDeserializer::new(self.text()));
