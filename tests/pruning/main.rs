@@ -1,7 +1,9 @@
 //! `prune_fields`: a field that is left unread never changes a result or hides an error, and it
 //! saves the work that it should.
 
+mod allocations;
 mod errors;
+mod late;
 mod orders;
 mod savings;
 mod types;

@@ -147,7 +147,11 @@ impl StageEmitter<'_, '_> {
                 return Some((port(0), record));
             }
             Element::Filter(test) => {
-                RecordCode::Tests(self.emitter.look_at(op, "test", &place, test))
+                let test = self.emitter.look_at(op, "test", &place, test);
+                RecordCode::Tests(match self.first_filter().filter(|first| first.node == node) {
+                    Some(_) => quote_spanned!(span=> (__is_filtered || #test)),
+                    None => test,
+                })
             }
             Element::Take { limit, ordered } => {
                 let limit = self.emitter.paste(limit);

@@ -1,21 +1,63 @@
 //! Hands a source or a shuffle what `prune_fields` found.
 
+use flume_plan::graph::Port;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::stage::StageEmitter;
-use super::{number, witness};
+use super::{number, tie, witness};
 use crate::filters::operand_of;
-use crate::program::{NamedFields, OpId};
+use crate::program::{Element, FirstFilter, NamedFields, OpId, Work};
 
-impl StageEmitter<'_, '_> {
+/// What has a reader show each row to the first filter before it builds the other fields.
+pub(super) struct LateReading {
+    /// A call on the reader.
+    pub option: TokenStream,
+    /// Declares `__is_filtered`, which says that the rows of the block have passed the filter already.
+    pub per_block: TokenStream,
+    pub before_next: TokenStream,
+}
+
+impl<'p> StageEmitter<'_, 'p> {
     /// A call on the reader of the stage's source, whose operator is `id`.
     pub(super) fn unread_fields(&self, id: &TokenStream, span: Span) -> Option<TokenStream> {
         let root = (self.emitter.region, self.stage.nodes[0]);
         let (record, fields) = self.emitter.program.pruned.sources.get(&root)?;
         let arguments = arguments(&witness(*record, span).into_token_stream(), fields, span);
         Some(quote_spanned!(span=> .leaving_unread(__flume::unread_fields(__w, #id, #arguments))))
+    }
+
+    /// The filter that may see the records of the stage's source before they are whole.
+    pub(super) fn first_filter(&self) -> Option<&'p FirstFilter> {
+        self.emitter.program.pruned.filters.get(&(self.emitter.region, self.stage.nodes[0]))
+    }
+
+    pub(super) fn late_reading(&mut self, id: &TokenStream, span: Span) -> Option<LateReading> {
+        let FirstFilter { node, record, fields } = self.first_filter()?;
+        let Work::Element(Element::Filter(test)) = self.work(*node) else { return None };
+        let arguments = arguments(&witness(*record, span).into_token_stream(), fields, span);
+        let place = quote_spanned!(span=> __record);
+        let (typed, counted) =
+            (tie(*record, &place, span), self.count(Port { node: self.stage.nodes[0], output: 0 }));
+        let test = self.emitter.look_at(self.node(*node).op, "test", &place, test);
+        Some(LateReading {
+            option: quote_spanned!(span=> .building_late(__flume::late_fields(__w, #id, #arguments))),
+            per_block: quote_spanned!(span=> let __is_filtered = __reader.builds_late(__w);),
+            before_next: quote_spanned! {span=>
+                if __is_filtered {
+                    {
+                        let __flume::Some(__record) = __reader.next_for_filter(__w) else { break };
+                        #typed
+                        // The closure is linted where it is pasted next.
+                        #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery)]
+                        let __passes = #test;
+                        if !__passes { #counted continue; }
+                    }
+                    __reader.step_back();
+                }
+            },
+        })
     }
 
     /// Calls on the `Scatter` of `op`.

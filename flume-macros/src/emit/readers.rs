@@ -17,6 +17,8 @@ struct Reader {
     open: TokenStream,
     /// Statements for each block.
     per_block: TokenStream,
+    /// Statements that come before `method`, and may pass over a record.
+    before_next: TokenStream,
     method: &'static str,
     /// What `method` takes after the worker.
     arguments: Vec<TokenStream>,
@@ -83,7 +85,7 @@ impl<'p> StageEmitter<'_, 'p> {
     }
 
     fn read(&mut self, op: OpId, reader: Reader, body: &TokenStream) -> TokenStream {
-        let Reader { open, per_block, method, arguments, element } = reader;
+        let Reader { open, per_block, before_next, method, arguments, element } = reader;
         let span = self.emitter.span(op);
         let method = Ident::new(method, span);
         let done = self.has_enough(Port { node: self.stage.nodes[0], output: 0 });
@@ -100,6 +102,7 @@ impl<'p> StageEmitter<'_, 'p> {
                     let __in_block = __reader.in_block();
                     let __reader = &mut *__in_block.0;
                     loop {
+                        #before_next
                         {
                             let __flume::Some(__record) = __reader.#method(__w #(, #arguments)*) else { break };
                             #element
@@ -141,6 +144,7 @@ impl<'p> StageEmitter<'_, 'p> {
         let plain = |open| Reader {
             open,
             per_block: TokenStream::new(),
+            before_next: TokenStream::new(),
             method: "next",
             arguments: Vec::new(),
             element: None,
@@ -160,6 +164,10 @@ impl<'p> StageEmitter<'_, 'p> {
                     filters.extend(quote_spanned!(span=> .record_start(#test)));
                 }
                 let mut reader = plain(quote_spanned!(span=> (#source).reader(__w) #filters));
+                if let Some(late) = self.late_reading(&id, span) {
+                    reader.open.extend(late.option);
+                    (reader.per_block, reader.before_next) = (late.per_block, late.before_next);
+                }
                 if *with_rejects {
                     reader.method = "next_or_reject";
                 }

@@ -3,10 +3,13 @@
 use flume_plan::description::Label;
 use flume_plan::outline::push_new;
 
-use super::flow::Followed;
+use super::closures::Interpreter;
+use super::flow::{Followed, Source};
 use super::holding::Holding;
 use super::places::{Place, PlaceId, Places};
-use crate::program::{NamedFields, Program, Pruned, Work, Write};
+use crate::program::{
+    Element, FirstFilter, NamedFields, Program, Pruned, Root, Skips, Work, Write,
+};
 
 pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>) {
     let (mut pruned, mut notes, places) = (Pruned::default(), Vec::new(), &found.places);
@@ -29,6 +32,9 @@ pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>)
             .into_iter()
             .for_each(|it| push_new(&mut notes, (it, note.clone())));
     }
+    let filters =
+        found.sources.iter().filter_map(|it| Some((it.at, first_filter(program, places, it)?)));
+    pruned.filters = filters.collect();
     for (id, op) in program.op_ids().zip(&program.ops) {
         if let Work::Write(Write::Shuffle { side, group, .. }) = &op.work
             && let Some(value) = found.shuffled.get(&side.dataset)
@@ -47,6 +53,31 @@ pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>)
         }
     }
     (pruned, notes)
+}
+
+/// The filter that a source's records go to, if it reads fewer of their fields than what follows it.
+fn first_filter(program: &Program, places: &Places, source: &Source) -> Option<FirstFilter> {
+    let (plan, op) = (program.plan(source.at.0), &program.ops[source.op]);
+    let [(node, _)] = plan.consumers[source.at.1][..] else { return None };
+    let filter = &program.ops[plan.graph.nodes[node].op];
+    let (
+        Work::Root(Root::Source { skips: Skips::Rows, with_file: false, .. }),
+        Work::Element(Element::Filter(test)),
+    ) = (&op.work, &filter.work)
+    else {
+        return None;
+    };
+    let (all, mut own) = (&places[source.place], Places::default());
+    let record = own.record(Some(all.type_name.clone()?));
+    Interpreter::new(&mut own).call(&test.expr, vec![Holding::one_of([record])]);
+    let reads_less = all.whole.is_some() || own[record].fields.len() < all.fields.len();
+    // The second output of `partition` wants the other rows, and another arm's variables may not exist.
+    let is_alone = filter.outputs.len() == 1 && filter.guard == op.guard && !program.is_unfused;
+    (own[record].whole.is_none() && reads_less && is_alone).then(|| FirstFilter {
+        node,
+        record: source.record,
+        fields: named_fields(&own, record, true),
+    })
 }
 
 /// The places in `value`, each with the positions that lead to it through tuples.

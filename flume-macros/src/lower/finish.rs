@@ -49,6 +49,7 @@ fn plan_regions(
             }
         }
     }
+    program.is_unfused = settings.skipped.contains(&Pass::Fuse);
     if !settings.skipped.contains(&Pass::PushFilters) {
         crate::filters::push(&mut program);
     }
@@ -59,7 +60,6 @@ fn plan_regions(
         protect_captures(&mut program, &histories, RegionId(region));
     }
     program.stores_positions |= program.samples_anywhere();
-    program.is_unfused = settings.skipped.contains(&Pass::Fuse);
     super::outline::describe(&mut program, &settings.skipped);
     Some(program)
 }

@@ -11,9 +11,17 @@ use super::ids::{OpId, RegionId, Ty};
 pub struct Pruned {
     /// For the root of a stage, the type of its records and what is read of them.
     pub sources: BTreeMap<(RegionId, NodeId), (Ty, NamedFields)>,
+    /// For a root whose records go only to a filter, what that reads of them.
+    pub filters: BTreeMap<(RegionId, NodeId), FirstFilter>,
     /// For the writer of a shuffle, each record in its values: the positions that lead to it through
     /// tuples, and what is read of it afterwards.
     pub shuffles: BTreeMap<OpId, Vec<(Vec<usize>, NamedFields)>>,
+}
+
+pub struct FirstFilter {
+    pub node: NodeId,
+    pub record: Ty,
+    pub fields: NamedFields,
 }
 
 /// All that closures can read of a struct.

@@ -45,6 +45,8 @@ choices! {
     SkipByFilter,
     /// Neither read nor shuffle the fields that no later closure uses.
     PruneFields,
+    /// Build the fields that a source's filter reads first, and the others only for rows that pass.
+    BuildLate,
 }
 
 /// The choices that are forced, and which way. By default none is.

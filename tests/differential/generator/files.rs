@@ -14,6 +14,7 @@ const CONDITIONS: &[&str] = &[
     "sale.note.is_some_and(|note| note > 60)",
     "sale.tag.is_none() && !sale.name.is_empty()",
     r#"sale.name.starts_with("n") || sale.name == "007""#,
+    "sale.name.len() % 2 == 1",
     "!(sale.weight > 2.5) && hash(sale) % 3 != 0",
     "matches!(sale.day, 0 | 3) && sale.note != Some(96)",
 ];

@@ -12,7 +12,7 @@ use flume_core::record::Field;
 
 pub(crate) mod generated {
     pub use super::probes::{Declared, Sent};
-    pub use super::uses::{NamedFields, left_out_fields, part_of, unread_fields};
+    pub use super::uses::{NamedFields, late_fields, left_out_fields, part_of, unread_fields};
 }
 
 /// The fields of a struct that are not read whole, in the order of its description.

@@ -27,6 +27,20 @@ pub fn unread_fields<T>(
     find(w, operator, "may leave unread", prover, naming)
 }
 
+/// What a source need not build of a `T` until its filter has passed it.
+pub fn late_fields<T>(
+    w: &Worker<'_>,
+    operator: u32,
+    prover: Option<Prover<T>>,
+    naming: Naming<'_, T>,
+) -> Unread {
+    // A row that passes is built twice, which no code of the user's may see.
+    let has_only_scalars = |prover: &Prover<T>| {
+        prover.record.fields().unwrap_or_default().iter().all(|it| it.blank_scalar().is_some())
+    };
+    find(w, operator, "may build only after its filter", prover.filter(has_only_scalars), naming)
+}
+
 /// The fields that a shuffle of `T`s may leave out, as bits.
 pub fn left_out_fields<T>(
     w: &Worker<'_>,

@@ -24,6 +24,8 @@ pub(super) struct Column {
     pub(super) levels: Levels,
     /// Whether it is a leaf that is not decoded in this row group. Its field gets a placeholder.
     pub(super) is_unread: bool,
+    /// Whether its field gets one until the row has passed the source's filter.
+    pub(super) is_late: bool,
     /// Which slots are null. Empty if none is.
     pub(super) nulls: Vec<bool>,
     /// A leaf's type and its value in each slot. They are kept here, one load from a record's field.
@@ -96,6 +98,7 @@ impl Column {
             shape,
             levels,
             is_unread: false,
+            is_late: false,
             nulls,
             leaf_type,
             values,
@@ -124,7 +127,7 @@ impl Column {
 
     /// Lets go of the last row group.
     pub(super) fn close(&mut self) {
-        self.is_unread = false;
+        (self.is_unread, self.is_late) = (false, false);
         self.values.clear();
         match &mut self.shape {
             Shape::Leaf(leaf) => leaf.decoder = None,

@@ -17,9 +17,8 @@ use super::pages::{Pages, SharedPages};
 use super::picker::Picker;
 use super::ranges::Ranges;
 use super::statistics::{IndexedChunk, TestedChunk, wanted_rows};
-use super::unread::mark;
+use super::unread::Omitted;
 use crate::encoding::damaged;
-use flume_io::fields::Unread;
 use flume_io::filter::ColumnFilter;
 use flume_io::store::access::Handle;
 use flume_io::store::partition::PartitionColumn;
@@ -63,7 +62,7 @@ impl OpenFile {
         group: usize,
         shared: Option<Arc<SharedPages>>,
         allowance: u64,
-        unread: &Unread,
+        omitted: &Omitted,
         folders: &[PartitionColumn],
     ) -> Result<Scan> {
         let footer = Arc::clone(&self.footer);
@@ -88,7 +87,7 @@ impl OpenFile {
             let is_checked = tests.iter().any(|test| test.column == place)
                 || folders.iter().any(|folder| must_agree(column, folder));
             if !is_checked {
-                mark(column, unread, &|leaf| TestedChunk::of(&footer, group, leaf).statistics());
+                omitted.mark(column, &|leaf| TestedChunk::of(&footer, group, leaf).statistics());
             }
             column.each_leaf(&mut |leaf, _, _| {
                 used.push(&chunks[leaf.index]);

@@ -12,12 +12,14 @@ use serde::Deserialize;
 use super::calendar::Calendar;
 use super::file::{OpenFile, Scan};
 use super::footer::{column_names, decode};
+use super::late::LateTrial;
 use super::mismatch::Mismatch;
 use super::picker::positions;
 use super::sharing::{Claim, Sharing};
 use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
+use super::unread::Omitted;
 use super::{folders, record, rows, schema};
 use flume_io::fields::Unread;
 use flume_io::filter::{JoinKeys, Predicate};
@@ -30,7 +32,8 @@ pub struct ParquetReader<'s> {
     source: &'s ParquetSource,
     predicate: Predicate,
     join_keys: JoinKeys,
-    unread: Unread,
+    omitted: Omitted,
+    late_trial: LateTrial,
     claim: Option<Claim>,
     /// The file of `group`.
     open: Option<OpenFile>,
@@ -96,7 +99,8 @@ impl<'s> ParquetReader<'s> {
             source,
             predicate,
             join_keys: JoinKeys::default(),
-            unread: Unread::default(),
+            omitted: Omitted::default(),
+            late_trial: LateTrial::default(),
             claim,
             open,
             group,
@@ -125,8 +129,41 @@ impl<'s> ParquetReader<'s> {
 
     /// Lets the reader give placeholders for the fields that are `unread`.
     #[must_use]
-    pub fn leaving_unread(self, unread: Unread) -> Self {
-        Self { unread, ..self }
+    pub fn leaving_unread(mut self, unread: Unread) -> Self {
+        self.omitted.unread = unread;
+        self
+    }
+
+    /// Lets the reader give placeholders for the fields that are `late` to the source's filter.
+    #[must_use]
+    pub fn building_late(mut self, late: Unread) -> Self {
+        self.omitted.late = late;
+        self
+    }
+
+    /// Whether each row of this batch is to be shown to the filter first.
+    pub fn builds_late(&mut self, w: &Worker<'_>) -> bool {
+        self.open.as_ref().is_some_and(|file| self.late_trial.begin(w, file, self.picked.len()))
+    }
+
+    /// The next row of the batch, with placeholders for its late fields.
+    #[inline(always)]
+    pub fn next_for_filter<'r, T: Deserialize<'r>>(&'r mut self, w: &Worker<'_>) -> Option<T> {
+        let slot = self.advance(w)?;
+        match record::read_for_filter(self.open.as_ref()?, slot) {
+            Ok(record) => Some(record),
+            Err(mismatch) => {
+                self.fail(w, mismatch);
+                None
+            }
+        }
+    }
+
+    /// Has [`Self::next`] give the row that has just passed the filter.
+    #[inline(always)]
+    pub fn step_back(&mut self) {
+        self.given -= 1;
+        self.late_trial.passed += 1;
     }
 
     /// A thread's tasks come in order, so one in the same row group goes on from the last.
@@ -153,7 +190,7 @@ impl<'s> ParquetReader<'s> {
             let options = &w.context().options;
             let allowance = options.memory / 8 / options.threads.max(1) as u64;
             let (shared, folders) = (sharing.pages(&group), &self.input().partition);
-            let scan = || open.scan(group.index, shared, allowance, &self.unread, folders);
+            let scan = || open.scan(group.index, shared, allowance, &self.omitted, folders);
             self.scan = decode(self.input(), scan)?;
         }
         if self.scan.wanted.is_empty() && rows.start == 0 {

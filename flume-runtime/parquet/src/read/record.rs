@@ -19,10 +19,19 @@ pub(super) fn read<'r, T: Deserialize<'r>>(file: &'r OpenFile, slot: usize) -> R
     read_any(&file.columns, slot)
 }
 
-/// A row whose columns were bound to the fields of a derived struct.
-struct DerivedStruct<'r>(InOrder<'r>);
+/// The row with placeholders for its late fields. The file's columns must be in order.
+#[inline(always)]
+pub(super) fn read_for_filter<'r, T: Deserialize<'r>>(
+    file: &'r OpenFile,
+    slot: usize,
+) -> Result<T> {
+    T::deserialize(DerivedStruct(InOrder::new(&file.columns, slot).for_filter()))
+}
 
-impl<'r> Deserializer<'r> for DerivedStruct<'r> {
+/// A row whose columns were bound to the fields of a derived struct.
+struct DerivedStruct<'r, const FOR_FILTER: bool>(InOrder<'r, FOR_FILTER>);
+
+impl<'r, const FOR_FILTER: bool> Deserializer<'r> for DerivedStruct<'r, FOR_FILTER> {
     type Error = Mismatch;
 
     #[inline(always)]

@@ -36,6 +36,10 @@ impl Strings {
         self.views.get(index).map(|&view| unsafe { &*view })
     }
 
+    pub(super) fn may_be_binary(&self) -> bool {
+        self.may_be_binary
+    }
+
     /// The string at `index`, if all are known to be text.
     #[inline(always)]
     pub(super) fn checked_text(&self, index: usize) -> Option<&str> {

@@ -3,36 +3,51 @@
 //! Leaving one unread must hide no error, so the footer has to show that all its values fit the field.
 
 use flume_core::record::{LeafType, MAX_SCALE, Scalar, Zone, integer_range};
-use flume_io::fields::Unread;
+use flume_io::fields::{Unread, UnreadField};
 use flume_io::filter::{Bounds, Statistics};
 
 use super::column::{Column, Leaf, Shape};
 use super::statistics::filter_type;
 
-/// Says whether `column` is unread, and the same of each field inside it.
-pub(super) fn mark<'a>(
-    column: &mut Column,
-    unread: &Unread,
-    statistics: &dyn Fn(&Leaf) -> Statistics<'a>,
-) {
-    let (field, stored) = (unread.named(&column.name), filter_type(column));
-    match (&mut column.shape, field) {
-        (Shape::Leaf(leaf), _) => {
-            column.is_unread = field.zip(stored).is_some_and(|(unread, stored)| {
-                let Statistics { bounds, may_have_nulls } = statistics(leaf);
-                (unread.field.value.is_option() || !may_have_nulls)
-                    && unread.field.blank_scalar().is_some_and(|it| fits(stored, bounds, it))
-            });
-        }
-        (Shape::Struct { fields, .. }, Some(field)) => {
-            fields.iter_mut().for_each(|column| mark(column, &field.inside, statistics));
-            // A struct learns from one of its leaves where it is null.
-            if fields.iter().all(|column| column.is_unread) {
-                fields[0].is_unread = false;
-            }
-        }
-        _ => {}
+/// The fields that may have placeholders.
+#[derive(Default)]
+pub(super) struct Omitted {
+    pub(super) unread: Unread,
+    /// Those that the source's filter does not read.
+    pub(super) late: Unread,
+}
+
+type StatisticsOf<'f, 'a> = &'f dyn Fn(&Leaf) -> Statistics<'a>;
+
+impl Omitted {
+    pub(super) fn mark(&self, column: &mut Column, statistics: StatisticsOf<'_, '_>) {
+        column.is_late = may_omit(column, &self.late, statistics);
+        mark_unread(column, &self.unread, statistics);
     }
+}
+
+fn mark_unread(column: &mut Column, unread: &Unread, statistics: StatisticsOf<'_, '_>) {
+    column.is_unread = may_omit(column, unread, statistics);
+    if let (Shape::Struct { fields, .. }, Some(field)) =
+        (&mut column.shape, unread.named(&column.name))
+    {
+        fields.iter_mut().for_each(|column| mark_unread(column, &field.inside, statistics));
+        // A struct learns from one of its leaves where it is null.
+        if fields.iter().all(|column| column.is_unread) {
+            fields[0].is_unread = false;
+        }
+    }
+}
+
+fn may_omit(column: &Column, fields: &Unread, statistics: StatisticsOf<'_, '_>) -> bool {
+    let (Shape::Leaf(leaf), Some(stored), Some(UnreadField { field, .. })) =
+        (&column.shape, filter_type(column), fields.named(&column.name))
+    else {
+        return false;
+    };
+    let Statistics { bounds, may_have_nulls } = statistics(leaf);
+    (field.value.is_option() || !may_have_nulls)
+        && field.blank_scalar().is_some_and(|scalar| fits(stored, bounds, scalar))
 }
 
 /// Whether every value of a `stored` column within `bounds` can be read as a `field`.

@@ -25,8 +25,9 @@ fn read_field<'r, S: DeserializeSeed<'r>>(
     }
 }
 
-/// Columns as the fields of a struct or a tuple, one after the other.
-pub(in super::super) struct InOrder<'r> {
+/// Columns as the fields of a struct or a tuple, one after the other. Late ones get placeholders
+/// `FOR_FILTER`.
+pub(in super::super) struct InOrder<'r, const FOR_FILTER: bool = false> {
     columns: &'r [Column],
     slot: usize,
 }
@@ -36,14 +37,22 @@ impl<'r> InOrder<'r> {
     pub(in super::super) fn new(columns: &'r [Column], slot: usize) -> Self {
         Self { columns, slot }
     }
+
+    #[inline(always)]
+    pub(in super::super) fn for_filter(self) -> InOrder<'r, true> {
+        InOrder { columns: self.columns, slot: self.slot }
+    }
 }
 
-impl<'r> SeqAccess<'r> for InOrder<'r> {
+impl<'r, const FOR_FILTER: bool> SeqAccess<'r> for InOrder<'r, FOR_FILTER> {
     type Error = Mismatch;
 
     #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let Some(column) = self.columns.split_off_first() else { return Ok(None) };
+        if FOR_FILTER && column.is_late {
+            return blank(seed).map(Some);
+        }
         read_field(column, self.slot, seed).map(Some)
     }
 
