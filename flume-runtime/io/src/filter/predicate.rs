@@ -110,10 +110,13 @@ pub enum Constant {
 }
 
 impl Constant {
-    /// Whether both are values of one Rust type.
+    /// Whether both are values of one Rust type. A pattern does not say which type its integers have.
     pub(super) fn is_like(&self, other: &Self) -> bool {
+        let is_whole = |value: &Value<'_>| matches!(value.digits(), Some((_, 0)));
         match (self, other) {
-            (Self::Number(own), Self::Number(other)) => discriminant(own) == discriminant(other),
+            (Self::Number(own), Self::Number(other)) => {
+                discriminant(own) == discriminant(other) || is_whole(own) && is_whole(other)
+            }
             _ => discriminant(self) == discriminant(other),
         }
     }
