@@ -182,7 +182,8 @@ fn row_groups_and_pages_that_statistics_rule_out_are_never_fetched() {
         }
     }
     std::fs::write(&path, bytes).unwrap();
-    let skipped = narrow_range(&path, &Options::new()).operators[0].skipped;
+    let every_column = Options::new().force(Choice::PruneFields, false);
+    let skipped = narrow_range(&path, &every_column).operators[0].skipped;
     assert_eq!((skipped.row_groups, skipped.rows), (2, (GROUPS * GROUP_ROWS - 10) as u64));
     assert!(skipped.pages >= 5 * 7, "{skipped:?}");
 }
