@@ -1,13 +1,14 @@
 //! A value that does not fit its field fails the job, though nothing reads that field.
 
-use std::fs;
+use std::fs::{self, File};
 
 use chrono::NaiveDate;
 use flume_runtime::pipeline;
+use parquet::file::metadata::{ParquetMetaDataReader, ParquetMetaDataWriter};
 use serde::Deserialize;
 
 use crate::options;
-use crate::orders::Orders;
+use crate::orders::{Order, Orders};
 
 /// Reads `column` as a `type`, and uses only another field.
 macro_rules! fails {
@@ -43,4 +44,22 @@ fn in_text_every_cell_is_still_checked() {
     fs::write(&path, "{\"shop\":1,\"note\":\"\\ud800\"}\n").unwrap();
     fails!(read_jsonl, &path, note: String);
     fails!(read_jsonl, &orders.jsonl, id: String);
+}
+
+#[test]
+fn a_footer_that_claims_more_rows_than_its_columns_have_is_not_believed() {
+    let orders = Orders::new();
+    let path = &orders.parquet;
+    let footer = ParquetMetaDataReader::new().parse_and_finish(&File::open(path).unwrap());
+    let mut footer = footer.unwrap().into_builder();
+    let groups = footer.take_row_groups().into_iter().map(|group| {
+        let rows = group.num_rows() + 5;
+        group.into_builder().set_num_rows(rows).build().unwrap()
+    });
+    // A reader finds only the last footer.
+    let mut bytes = fs::read(path).unwrap();
+    let footer = footer.set_row_groups(groups.collect()).build();
+    ParquetMetaDataWriter::new(&mut bytes, &footer).finish().unwrap();
+    fs::write(path, bytes).unwrap();
+    assert!(pipeline!(read_parquet::<Order>(path).len()).run().is_err());
 }

@@ -82,11 +82,15 @@ impl OpenFile {
             return Ok(Scan::default());
         }
         let tests = undecided.as_ref().map(ColumnFilter::tests).unwrap_or_default();
+        // With no column read, only the footer would vouch for the number of rows.
+        let is_consistent = chunks.iter().all(|chunk| {
+            chunk.column_descr().max_rep_level() > 0 || chunk.num_values() as u64 == rows
+        });
         let mut used = Vec::new();
         for (place, column) in self.columns.iter_mut().enumerate() {
             let is_checked = tests.iter().any(|test| test.column == place)
                 || folders.iter().any(|folder| must_agree(column, folder));
-            if !is_checked {
+            if is_consistent && !is_checked {
                 omitted.mark(column, &|leaf| TestedChunk::of(&footer, group, leaf).statistics());
             }
             column.each_leaf(&mut |leaf, _, _| {
