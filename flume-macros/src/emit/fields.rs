@@ -8,7 +8,7 @@ use syn::ext::IdentExt;
 use super::stage::StageEmitter;
 use super::{number, tie, witness};
 use crate::filters::operand_of;
-use crate::program::{Element, FirstFilter, NamedFields, OpId, Work};
+use crate::program::{Element, FirstFilter, NamedFields, OpId, Program, Work};
 
 /// What has a reader show each row to the first filter before it builds the other fields.
 pub(super) struct LateReading {
@@ -24,7 +24,12 @@ impl<'p> StageEmitter<'_, 'p> {
     pub(super) fn unread_fields(&self, id: &TokenStream, span: Span) -> Option<TokenStream> {
         let root = (self.emitter.region, self.stage.nodes[0]);
         let (record, fields) = self.emitter.program.pruned.sources.get(&root)?;
-        let arguments = arguments(&witness(*record, span).into_token_stream(), fields, span);
+        let arguments = arguments(
+            self.emitter.program,
+            &witness(*record, span).into_token_stream(),
+            fields,
+            span,
+        );
         Some(quote_spanned!(span=> .leaving_unread(__flume::unread_fields(__w, #id, #arguments))))
     }
 
@@ -36,7 +41,12 @@ impl<'p> StageEmitter<'_, 'p> {
     pub(super) fn late_reading(&mut self, id: &TokenStream, span: Span) -> Option<LateReading> {
         let FirstFilter { node, record, fields } = self.first_filter()?;
         let Work::Element(Element::Filter(test)) = self.work(*node) else { return None };
-        let arguments = arguments(&witness(*record, span).into_token_stream(), fields, span);
+        let arguments = arguments(
+            self.emitter.program,
+            &witness(*record, span).into_token_stream(),
+            fields,
+            span,
+        );
         let place = quote_spanned!(span=> __record);
         let (typed, counted) =
             (tie(*record, &place, span), self.count(Port { node: self.stage.nodes[0], output: 0 }));
@@ -68,17 +78,32 @@ impl<'p> StageEmitter<'_, 'p> {
         let calls = records.map(|(positions, fields)| {
             let steps = positions.iter().map(|&position| syn::Index { span, ..position.into() });
             let record = quote_spanned!(span=> __flume::part_of(#pair, |__pair| &raw const __pair.1 #(.#steps)*));
-            let (positions, arguments) = (positions.iter().copied().map(number), arguments(&record, fields, span));
+            let (positions, arguments) = (positions.iter().copied().map(number), arguments(program, &record, fields, span));
             quote_spanned!(span=> .leaving_out(&[#(#positions),*], __flume::left_out_fields(__w, #id, #arguments)))
         });
         calls.collect()
     }
 }
 
-fn arguments(record: &TokenStream, fields: &NamedFields, span: Span) -> TokenStream {
+fn arguments(
+    program: &Program,
+    record: &TokenStream,
+    fields: &NamedFields,
+    span: Span,
+) -> TokenStream {
     let naming = naming(&quote_spanned!(span=> (*__record)), fields, span);
+    let confirmations = program.pruned.slice_methods.iter().map(|method| {
+        quote_spanned! {span=>
+            {
+                use __flume::RenameYourMethodOrSkipPruneFields as _;
+                let _: __flume::Witness<::std::vec::Vec<()>> = <::std::vec::Vec<_>>::#method;
+            }
+        }
+    });
+    let prover = quote_spanned!(span=> __flume::Declared::of(#record).__flume_prover());
+    let prover = confirmations.fold(prover, |rest, first| quote_spanned!(span=> { #first #rest }));
     quote_spanned! {span=>
-        __flume::Declared::of(#record).__flume_prover(),
+        #prover,
         #[allow(unused, deprecated, clippy::all, clippy::pedantic, clippy::nursery)]
         #naming
     }

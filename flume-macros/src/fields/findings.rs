@@ -35,6 +35,7 @@ pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>)
     let filters =
         found.sources.iter().filter_map(|it| Some((it.at, first_filter(program, places, it)?)));
     pruned.filters = filters.collect();
+    pruned.slice_methods.clone_from(&places.slice_methods);
     for (id, op) in program.op_ids().zip(&program.ops) {
         if let Work::Write(Write::Shuffle { side, group, .. }) = &op.work
             && let Some(value) = found.shuffled.get(&side.dataset)

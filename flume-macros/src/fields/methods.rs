@@ -2,12 +2,17 @@
 //!
 //! A record's own methods, and those of its fields, may read anything.
 
+use flume_plan::outline::push_new;
 use syn::{BinOp, Expr, ExprMethodCall, GenericArgument};
 
 use super::closures::{Interpreter, is_vec};
 use super::holding::{Container, Holding};
 use super::places::Use;
 use crate::syntax::bare;
+
+/// The methods below that a `Vec` has only through its slice.
+const OF_SLICES: &str = "chunks iter iter_mut reverse sort_by sort_by_key sort_unstable_by \
+    sort_unstable_by_key windows";
 
 /// What a method gives, in terms of its receiver's item and of what its last argument makes of that.
 #[derive(Clone, Copy)]
@@ -107,6 +112,9 @@ impl Interpreter<'_> {
         let (method, arguments) = (call.method.to_string(), Vec::from_iter(&call.args));
         let named = call.turbofish.as_ref().and_then(|list| list.args.first());
         let wants_vec = wants_vec || matches!(named, Some(GenericArgument::Type(ty)) if is_vec(ty));
+        if container == Container::Vec && OF_SLICES.split_whitespace().any(|name| name == method) {
+            push_new(&mut self.places.slice_methods, call.method.clone());
+        }
         let each = |item: Holding| Some(item.within(Container::Iterator));
         match (container, &*method, &arguments[..]) {
             (Container::Iterator, "collect", []) if wants_vec => {

@@ -37,20 +37,24 @@ impl Use {
 }
 
 #[derive(Default)]
-pub struct Places(Vec<Place>);
+pub struct Places {
+    all: Vec<Place>,
+    /// The calls on a `Vec` that were taken for a slice's methods, which rustc is to confirm.
+    pub slice_methods: Vec<Ident>,
+}
 
 impl std::ops::Index<PlaceId> for Places {
     type Output = Place;
 
     fn index(&self, id: PlaceId) -> &Place {
-        &self.0[id.0]
+        &self.all[id.0]
     }
 }
 
 impl Places {
     fn add(&mut self, place: Place) -> PlaceId {
-        self.0.push(place);
-        PlaceId(self.0.len() - 1)
+        self.all.push(place);
+        PlaceId(self.all.len() - 1)
     }
 
     pub fn record(&mut self, type_name: Option<Ident>) -> PlaceId {
@@ -75,19 +79,19 @@ impl Places {
         let upstream = self[parent].upstream.clone();
         let upstream = upstream.into_iter().filter_map(|id| self.field(id, name)).collect();
         let field = self.add(Place { upstream, ..Place::default() });
-        self.0[parent.0].fields.push((name.clone(), field));
+        self.all[parent.0].fields.push((name.clone(), field));
         Some(field)
     }
 
     pub fn keep_whole(&mut self, id: PlaceId, by: &Use) {
         if self[id].whole.is_none() {
-            self.0[id.0].whole = Some(by.clone());
+            self.all[id.0].whole = Some(by.clone());
             self[id].upstream.clone().into_iter().for_each(|id| self.keep_whole(id, by));
         }
     }
 
     pub fn send(&mut self, id: PlaceId) {
-        if !std::mem::replace(&mut self.0[id.0].is_sent, true) {
+        if !std::mem::replace(&mut self.all[id.0].is_sent, true) {
             self[id].upstream.clone().into_iter().for_each(|id| self.send(id));
         }
     }

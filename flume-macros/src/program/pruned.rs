@@ -13,6 +13,8 @@ pub struct Pruned {
     pub sources: BTreeMap<(RegionId, NodeId), (Ty, NamedFields)>,
     /// For a root whose records go only to a filter, what that reads of them.
     pub filters: BTreeMap<(RegionId, NodeId), FirstFilter>,
+    /// The calls on a `Vec` that were taken for a slice's methods.
+    pub slice_methods: Vec<Ident>,
     /// For the writer of a shuffle, each record in its values: the positions that lead to it through
     /// tuples, and what is read of it afterwards.
     pub shuffles: BTreeMap<OpId, Vec<(Vec<usize>, NamedFields)>>,

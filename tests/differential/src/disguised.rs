@@ -23,7 +23,7 @@ pub struct Audited {
     pub name: String,
 }
 
-/// It has the fields of its day's [`Shift`] too.
+/// It has the fields of its day's shift too.
 #[derive(Clone, Deserialize)]
 pub struct Staffed {
     pub id: u64,

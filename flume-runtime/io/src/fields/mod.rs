@@ -11,7 +11,7 @@ mod uses;
 use flume_core::record::Field;
 
 pub(crate) mod generated {
-    pub use super::probes::{Declared, Sent};
+    pub use super::probes::{Declared, RenameYourMethodOrSkipPruneFields, Sent};
     pub use super::uses::{NamedFields, late_fields, left_out_fields, part_of, unread_fields};
 }
 
