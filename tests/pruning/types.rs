@@ -21,7 +21,8 @@ struct Dropping {
 
 impl Drop for Dropping {
     fn drop(&mut self) {
-        DROPPED_NOTES.fetch_add(usize::from(self.note.contains("order")), Relaxed);
+        // A record that was made up, or that has a placeholder, would spoil the count.
+        DROPPED_NOTES.fetch_add(if self.note.contains("order") { 1 } else { 1000 }, Relaxed);
     }
 }
 

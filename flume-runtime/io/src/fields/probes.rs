@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::filter::Prover;
 
+/// `None` if `T` cannot be deserialized.
+pub(super) type MakeProver<T> = Option<fn() -> Prover<T>>;
+
 /// A type that the job's closures name fields of.
 pub struct Declared<T>(WithoutDrop<T>);
 pub struct WithoutDrop<T>(WithoutDeref<T>);
@@ -66,8 +69,8 @@ impl<T: Unpin + UnwindSafe + RefUnwindSafe> WithoutDeref<T> {
 
 #[doc(hidden)]
 impl<'de, T: Deserialize<'de>> WithoutDeref<T> {
-    pub fn __flume_prover(&self) -> Option<Prover<T>> {
-        Some(Prover::new(false))
+    pub fn __flume_prover(&self) -> MakeProver<T> {
+        Some(Prover::unseen)
     }
 }
 
@@ -77,7 +80,7 @@ impl<T> Anything<T> {
         false
     }
 
-    pub fn __flume_prover(&self) -> Option<Prover<T>> {
+    pub fn __flume_prover(&self) -> MakeProver<T> {
         None
     }
 }

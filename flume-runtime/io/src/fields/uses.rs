@@ -1,15 +1,18 @@
 //! Finds the fields that closures name in the description of their struct.
 
-use std::any::type_name;
+use std::any::{TypeId, type_name};
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
 
 use flume_core::choices::Choice;
+use flume_core::lock;
 use flume_core::record::{Description, Field, same_name};
 use flume_core::stage::Worker;
 use flume_core::types::Witness;
 
 use super::located::{Locate, field_of};
-use super::probes::Declared;
+use super::probes::{Declared, MakeProver};
 use super::{Unread, UnreadField};
 use crate::filter::generated::Operand;
 use crate::filter::{Prover, quietly};
@@ -17,38 +20,44 @@ use crate::filter::{Prover, quietly};
 /// Shows each field that is named in one struct of a record `T`.
 type Naming<'a, T> = &'a dyn Fn(&NamedFields<'_, T>);
 
+/// What is unread, and why nothing is if there is one reason.
+type Finding = (Unread, Option<&'static str>);
+
 /// What a source of `T`s may leave unread.
-pub fn unread_fields<T>(
+pub fn unread_fields<T, N: Fn(&NamedFields<'_, T>)>(
     w: &Worker<'_>,
     operator: u32,
-    prover: Option<Prover<T>>,
-    naming: Naming<'_, T>,
+    prover: MakeProver<T>,
+    naming: &N,
 ) -> Unread {
-    find(w, operator, "may leave unread", prover, naming)
+    let find = || find(&prover?(), naming);
+    once(w, (operator, "may leave unread"), typeid::of::<N>(), &find)
 }
 
 /// What a source need not build of a `T` until its filter has passed it.
-pub fn late_fields<T>(
+pub fn late_fields<T, N: Fn(&NamedFields<'_, T>)>(
     w: &Worker<'_>,
     operator: u32,
-    prover: Option<Prover<T>>,
-    naming: Naming<'_, T>,
+    prover: MakeProver<T>,
+    naming: &N,
 ) -> Unread {
     // A row that passes is built twice, which no code of the user's may see.
     let has_only_scalars = |prover: &Prover<T>| {
         prover.record.fields().unwrap_or_default().iter().all(|it| it.blank_scalar().is_some())
     };
-    find(w, operator, "may build only after its filter", prover.filter(has_only_scalars), naming)
+    let find = || find(&Some(prover?()).filter(has_only_scalars)?, naming);
+    once(w, (operator, "may build only after its filter"), typeid::of::<N>(), &find)
 }
 
 /// The fields that a shuffle of `T`s may leave out, as bits.
-pub fn left_out_fields<T>(
+pub fn left_out_fields<T, N: Fn(&NamedFields<'_, T>)>(
     w: &Worker<'_>,
     operator: u32,
-    prover: Option<Prover<T>>,
-    naming: Naming<'_, T>,
+    prover: MakeProver<T>,
+    naming: &N,
 ) -> u64 {
-    find(w, operator, "may leave out of the shuffle", prover, naming).bits()
+    let find = || find(&prover?(), naming);
+    once(w, (operator, "may leave out of the shuffle"), typeid::of::<N>(), &find).bits()
 }
 
 /// The type of a part of a `T`.
@@ -56,29 +65,34 @@ pub fn part_of<T, F>(_: Witness<T>, _: Locate<T, F>) -> Witness<F> {
     Witness::NEW
 }
 
-fn find<T>(
+/// Finds and reports what is unread. A process works that out once for each `site`, which is the type of
+/// its closure, since the records that are made up for it leak.
+fn once(
     w: &Worker<'_>,
-    operator: u32,
-    action: &str,
-    prover: Option<Prover<T>>,
-    naming: Naming<'_, T>,
+    (operator, action): (u32, &str),
+    site: TypeId,
+    find: &dyn Fn() -> Option<Finding>,
 ) -> Unread {
-    let is_allowed = w.context().options.chooses(Choice::PruneFields, true);
-    let Some(prover) = prover.filter(|_| is_allowed) else { return Unread::default() };
-    let Some(record) = NamedFields::of(&prover, prover.record, Vec::new()) else {
-        return Unread::default();
-    };
-    if quietly(|| naming(&record)).is_none() {
+    static FOUND: Mutex<BTreeMap<TypeId, Finding>> = Mutex::new(BTreeMap::new());
+    if !w.context().options.chooses(Choice::PruneFields, true) {
         return Unread::default();
     }
-    if let Some(reason) = record.obstacle.get() {
+    let find = || quietly(find).flatten().unwrap_or_default();
+    let (unread, obstacle) = lock(&FOUND).entry(site).or_insert_with(find).clone();
+    if let Some(reason) = obstacle {
         w.decide(operator, &format!("pruned no fields: {reason}"));
     }
-    let unread = record.unread();
     if !unread.is_empty() {
         w.decide(operator, &format!("{action} `{}`", unread.paths().join("`, `")));
     }
     unread
+}
+
+fn find<T>(prover: &Prover<T>, naming: Naming<'_, T>) -> Option<Finding> {
+    let record = NamedFields::of(prover, prover.record, Vec::new())?;
+    naming(&record);
+    let obstacle = record.obstacle.get();
+    Some((record.unread(), obstacle))
 }
 
 #[derive(Clone)]
@@ -118,12 +132,9 @@ impl<'a, T> NamedFields<'a, T> {
 
     /// Whether the struct at `locate`, which is this one, goes through serde with placeholders in it.
     pub fn can_be_sent<F>(&self, locate: Locate<T, F>, is_written: fn(&F) -> bool) -> bool {
-        let blank = self.prover.blank_record();
+        let test = |record: &T| field_of(record, locate).is_some_and(is_written);
         let reason = "it is shuffled or stored, and serde has code or options of its own for it";
-        self.require(
-            blank.as_ref().and_then(|it| field_of(it, locate)).is_some_and(is_written),
-            reason,
-        )
+        self.require(self.prover.blank_record_passes(&test), reason)
     }
 
     fn require(&self, holds: bool, reason: &'static str) -> bool {
@@ -190,7 +201,7 @@ impl<'a, T> NamedFields<'a, T> {
     fn unread(self) -> Unread {
         // Serde describes a newtype as the struct in it, which was not asked about its `Drop`. No
         // record can be made of one, and it has no named field.
-        let is_struct = self.is_any_named.get() || self.prover.blank_record().is_some();
+        let is_struct = self.is_any_named.get() || self.prover.blank_record_passes(&|_| true);
         if self.obstacle.get().is_some() || !is_struct {
             return Unread::default();
         }

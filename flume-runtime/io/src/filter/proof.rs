@@ -39,6 +39,8 @@ pub struct Prover<T> {
     /// Empty if no record could be made.
     columns: Vec<(&'static Field, Sample)>,
     make: fn(&Columns, &Cell<usize>) -> Option<T>,
+    /// What becomes of a record once it has been looked at.
+    discard: fn(T),
 }
 
 impl<T> Prover<T> {
@@ -48,12 +50,31 @@ impl<T> Prover<T> {
     where
         T: Deserialize<'de>,
     {
+        let may_parse = may_parse && cfg!(panic = "unwind");
+        Self::of(&|field| may_parse || needs_no_parser(&field.value), drop)
+    }
+
+    /// One whose records no code of the user's sees, not even a `Drop`. It leaks them instead.
+    pub(crate) fn unseen<'de>() -> Self
+    where
+        T: Deserialize<'de>,
+    {
+        let fields = describe::<T>().fields().unwrap_or_default();
+        // Serde drops the fields of a record that it cannot finish.
+        let is_whole = fields.iter().all(|field| needs_no_parser(&field.value));
+        Self::of(&|field| is_whole || field.blank_scalar().is_some(), std::mem::forget)
+    }
+
+    fn of<'de>(is_usable: &dyn Fn(&Field) -> bool, discard: fn(T)) -> Self
+    where
+        T: Deserialize<'de>,
+    {
         let record = describe::<T>();
         let fields = record.fields().filter(|_| record.is_standard).unwrap_or_default();
-        let may_parse = may_parse && cfg!(panic = "unwind");
-        let usable = fields.iter().filter(|field| may_parse || needs_no_parser(&field.value));
+        let usable = fields.iter().filter(|field| is_usable(field));
         let mut prover = Self {
             record,
+            discard,
             columns: usable.map(|field| (field, Sample::default())).collect(),
             make: |columns, position| {
                 let entries = columns.iter().map(|&(field, sample)| (field.name, sample));
@@ -73,7 +94,7 @@ impl<T> Prover<T> {
     /// Gives each column a value that it takes, or leaves it to its default.
     fn find_samples(&mut self) {
         let refused = Cell::new(0);
-        while !self.columns.is_empty() && (self.make)(&self.columns, &refused).is_none() {
+        while !self.columns.is_empty() && self.look_at(&self.columns, &refused, |_| ()).is_none() {
             match self.columns.get(refused.get()).map(|(_, sample)| sample.next_guess()) {
                 Some(Some(next)) => self.columns[refused.get()].1 = next,
                 Some(None) => _ = self.columns.remove(refused.get()),
@@ -102,7 +123,7 @@ impl<T> Prover<T> {
         let mut columns = self.columns.clone();
         let mut value_with = |mark| {
             columns[index].1 = Sample::marked(mark, positions)?;
-            (self.make)(&columns, &Cell::new(0)).map(|record| read(&record))
+            self.look_at(&columns, &Cell::new(0), read)
         };
         let values = [value_with(false)?, value_with(true)?];
         let mut marks = (0..u32::BITS).map(|bit| MARKS >> bit & 1 == 1);
@@ -112,11 +133,24 @@ impl<T> Prover<T> {
         follows.then_some(example)
     }
 
-    /// A record with a placeholder in each field that has one.
-    pub(crate) fn blank_record(&self) -> Option<T> {
+    /// Whether a record with a placeholder in each field that has one can be made, and passes `test`.
+    pub(crate) fn blank_record_passes(&self, test: &dyn Fn(&T) -> bool) -> bool {
         let columns = self.columns.iter().map(|&(field, sample)| (field, sample.blank()));
-        let columns = Some(Vec::from_iter(columns)).filter(|columns| !columns.is_empty())?;
-        (self.make)(&columns, &Cell::new(0))
+        let columns = Vec::from_iter(columns);
+        !columns.is_empty() && self.look_at(&columns, &Cell::new(0), test) == Some(true)
+    }
+
+    /// Makes a record. If that fails, `position` is the column that was refused.
+    fn look_at<R>(
+        &self,
+        columns: &Columns,
+        position: &Cell<usize>,
+        look: impl FnOnce(&T) -> R,
+    ) -> Option<R> {
+        let record = (self.make)(columns, position)?;
+        let seen = look(&record);
+        (self.discard)(record);
+        Some(seen)
     }
 }
 
