@@ -9,6 +9,7 @@ use super::stage::StageEmitter;
 use super::{number, tie, witness};
 use crate::filters::operand_of;
 use crate::program::{Element, FirstFilter, NamedFields, OpId, Program, Work};
+use crate::syntax::generated;
 
 /// What has a reader show each row to the first filter before it builds the other fields.
 pub(super) struct LateReading {
@@ -93,7 +94,7 @@ fn arguments(
 ) -> TokenStream {
     let naming = naming(&quote_spanned!(span=> (*__record)), fields, span);
     let confirmations = program.pruned.slice_methods.iter().map(|method| {
-        quote_spanned! {span=>
+        quote_spanned! {generated(method.span())=>
             {
                 use __flume::RenameYourMethodOrSkipPruneFields as _;
                 let _: __flume::Witness<::std::vec::Vec<()>> = <::std::vec::Vec<_>>::#method;
