@@ -11,23 +11,19 @@ mod q01;
 #[path = "../tpch/q06.rs"]
 mod q06;
 mod sales;
+#[path = "../common/timed.rs"]
+mod timed;
 
 use std::path::Path;
-use std::time::Instant;
 
 use flume_runtime::{BoxError, pipeline};
 
 fn main() -> Result<(), BoxError> {
-    flume_runtime::init();
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [workload, data, out] = arguments.as_slice() else {
-        return Err("expected WORKLOAD DATA_DIR OUT_DIR".into());
-    };
-    let (data, out) = (Path::new(data), Path::new(out));
-    std::fs::create_dir_all(out)?;
+    timed::main("WORKLOAD", run)
+}
 
-    let start = Instant::now();
-    match workload.as_str() {
+fn run(workload: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
+    match workload {
         "pricing" => {
             let rows = q01::query(data).run()?;
             let header = [
@@ -60,6 +56,5 @@ fn main() -> Result<(), BoxError> {
         "json_values" => events::json_values(data, out).run()?,
         unknown => return Err(format!("there is no workload {unknown}").into()),
     }
-    println!("{:.4}", start.elapsed().as_secs_f64());
     Ok(())
 }

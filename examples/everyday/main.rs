@@ -2,23 +2,19 @@
 
 mod jobs;
 mod tables;
+#[path = "../common/timed.rs"]
+mod timed;
 
 use std::path::Path;
-use std::time::Instant;
 
 use flume_runtime::BoxError;
 
 fn main() -> Result<(), BoxError> {
-    flume_runtime::init();
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [workload, data, out] = arguments.as_slice() else {
-        return Err("expected WORKLOAD DATA_DIR OUT_DIR".into());
-    };
-    let (data, out) = (Path::new(data), Path::new(out));
-    std::fs::create_dir_all(out)?;
+    timed::main("WORKLOAD", run)
+}
 
-    let start = Instant::now();
-    match workload.as_str() {
+fn run(workload: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
+    match workload {
         "keyed_sum" => jobs::keyed_sum(data, out).run()?,
         "join_sum" => jobs::join_sum(data, out).run()?,
         "substring" => jobs::substring(data, out).run()?,
@@ -33,6 +29,5 @@ fn main() -> Result<(), BoxError> {
         "distinct_users" => jobs::distinct_users(data, out).run()?,
         unknown => return Err(format!("there is no workload {unknown}").into()),
     }
-    println!("{:.4}", start.elapsed().as_secs_f64());
     Ok(())
 }

@@ -27,9 +27,10 @@ mod q20;
 mod q21;
 mod q22;
 mod skewed;
+#[path = "../common/timed.rs"]
+mod timed;
 
 use std::path::Path;
-use std::time::Instant;
 
 use flume_runtime::BoxError;
 use serde::Serialize;
@@ -41,16 +42,12 @@ fn save(rows: Vec<impl Serialize>, path: &Path) -> Result<(), BoxError> {
 }
 
 fn main() -> Result<(), BoxError> {
-    flume_runtime::init();
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [query, data, out] = arguments.as_slice() else {
-        return Err("expected QUERY DATA_DIR OUT_DIR".into());
-    };
-    std::fs::create_dir_all(out)?;
-    let (data, out) = (Path::new(data), Path::new(out).join(format!("{query}.csv")));
+    timed::main("QUERY", run)
+}
 
-    let start = Instant::now();
-    match query.as_str() {
+fn run(query: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
+    let out = out.join(format!("{query}.csv"));
+    match query {
         "q1" => save(q01::query(data).run()?, &out)?,
         "q2" => save(q02::query(data).run()?, &out)?,
         "q3" => save(q03::query(data).run()?, &out)?,
@@ -76,6 +73,5 @@ fn main() -> Result<(), BoxError> {
         "skewed" => save(skewed::query(data).run()?, &out)?,
         unknown => return Err(format!("there is no query {unknown}; they are q1 to q22").into()),
     }
-    println!("{:.4}", start.elapsed().as_secs_f64());
     Ok(())
 }

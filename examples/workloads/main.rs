@@ -3,24 +3,21 @@
 mod events;
 mod groupby;
 mod pagerank;
+#[path = "../common/timed.rs"]
+mod timed;
 mod tpch;
 mod wordcount;
 
-use std::error::Error;
 use std::path::Path;
-use std::time::Instant;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    flume_runtime::init();
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [workload, data, out] = arguments.as_slice() else {
-        return Err("expected WORKLOAD DATA_DIR OUT_DIR".into());
-    };
-    let (data, out) = (Path::new(data), Path::new(out));
-    std::fs::create_dir_all(out)?;
+use flume_runtime::BoxError;
 
-    let start = Instant::now();
-    match workload.as_str() {
+fn main() -> Result<(), BoxError> {
+    timed::main("WORKLOAD", run)
+}
+
+fn run(workload: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
+    match workload {
         "wordcount" => wordcount::wordcount(data, out).run()?,
         "groupby_low" => groupby::low(data, out).run()?,
         "groupby_high" => groupby::high(data, out).run()?,
@@ -33,6 +30,5 @@ fn main() -> Result<(), Box<dyn Error>> {
         "scattered_ids" => pagerank::wide::pagerank(data, out).run()?,
         unknown => return Err(format!("there is no workload {unknown}").into()),
     }
-    println!("{:.3}", start.elapsed().as_secs_f64());
     Ok(())
 }
