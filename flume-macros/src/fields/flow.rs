@@ -11,6 +11,7 @@ use crate::program::{
     Aggregator, Apply, Argument, Code, Dataset, Driver, Element, Fact, Flow, Gives, Join, OpId,
     Order, OrderBy, Program, RegionId, Root, Takes, Ty, View, Work, Write,
 };
+use crate::syntax::record_types::can_be_repeated;
 
 /// What the closures of a function read.
 #[derive(Default)]
@@ -158,9 +159,8 @@ impl Follower<'_> {
             _ => None,
         });
         let tokens = quote::ToTokens::to_token_stream(written?);
-        let has_gap =
-            tokens.to_string().replace("'_", "").split([' ', '<', '>', ',']).any(|it| it == "_");
-        let path = syn::parse2::<syn::Path>(tokens).ok().filter(|_| !has_gap)?;
+        syn::parse2::<syn::Type>(tokens.clone()).ok().filter(can_be_repeated)?;
+        let path = syn::parse2::<syn::Path>(tokens).ok()?;
         Some(path.segments.last()?.ident.clone())
     }
 

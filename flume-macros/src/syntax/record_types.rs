@@ -57,7 +57,7 @@ pub fn in_closure(function: &Expr) -> Vec<Type> {
 }
 
 /// Whether it is whole, and binds no lifetime of its own.
-fn can_be_repeated(ty: &Type) -> bool {
+pub fn can_be_repeated(ty: &Type) -> bool {
     struct IsWhole(bool);
     impl Visit<'_> for IsWhole {
         fn visit_type(&mut self, ty: &Type) {
