@@ -6,7 +6,8 @@ use chrono::Datelike;
 use flume_runtime::agg::{CountDistinct, Median};
 use flume_runtime::{Row, pipeline};
 
-use crate::tables::{Basket, Event, LineItem, Order, Sale, User};
+use crate::order_tables::{LineItem, Order};
+use crate::tables::{Basket, Event, Sale, User};
 
 pipeline!(
     pub fn keyed_sum(data: &Path, out: &Path) {

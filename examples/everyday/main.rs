@@ -1,6 +1,8 @@
 //! The benchmark's everyday jobs: `everyday WORKLOAD DATA_DIR OUT_DIR` prints the seconds spent.
 
 mod jobs;
+#[path = "../common/order_tables.rs"]
+mod order_tables;
 mod tables;
 #[path = "../common/timed.rs"]
 mod timed;

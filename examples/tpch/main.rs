@@ -1,9 +1,12 @@
 //! The 22 queries of TPC-H, with its validation parameters.
 //!
 //! `tpch QUERY DATA_DIR OUT_DIR` reads the eight tables as Parquet, writes `OUT_DIR/QUERY.csv` and
-//! prints the seconds spent. A query is `q1` to `q22`, or `skewed`.
+//! prints the seconds spent. A query is `q1` to `q22`, or `skewed`. `q1_whole`, and likewise 3, 5 and 10,
+//! write the same file as `q1` from whole structs.
 
 mod common;
+#[path = "../common/order_tables.rs"]
+mod order_tables;
 mod q01;
 mod q02;
 mod q03;
@@ -29,6 +32,7 @@ mod q22;
 mod skewed;
 #[path = "../common/timed.rs"]
 mod timed;
+mod whole;
 
 use std::path::Path;
 
@@ -46,7 +50,7 @@ fn main() -> Result<(), BoxError> {
 }
 
 fn run(query: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
-    let out = out.join(format!("{query}.csv"));
+    let out = out.join(format!("{}.csv", query.trim_end_matches("_whole")));
     match query {
         "q1" => save(q01::query(data).run()?, &out)?,
         "q2" => save(q02::query(data).run()?, &out)?,
@@ -70,6 +74,10 @@ fn run(query: &str, data: &Path, out: &Path) -> Result<(), BoxError> {
         "q20" => save(q20::query(data).run()?, &out)?,
         "q21" => save(q21::query(data).run()?, &out)?,
         "q22" => save(q22::query(data).run()?, &out)?,
+        "q1_whole" => save(whole::q1(data).run()?, &out)?,
+        "q3_whole" => save(whole::q3(data).run()?, &out)?,
+        "q5_whole" => save(whole::q5(data).run()?, &out)?,
+        "q10_whole" => save(whole::q10(data).run()?, &out)?,
         "skewed" => save(skewed::query(data).run()?, &out)?,
         unknown => return Err(format!("there is no query {unknown}; they are q1 to q22").into()),
     }

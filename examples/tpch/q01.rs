@@ -22,7 +22,7 @@ struct Item<'a> {
 }
 
 /// The flag and status, four totals, three means and the count.
-type Summary = (String, String, [Decimal; 4], [Decimal; 3], u64);
+pub type Summary = (String, String, [Decimal; 4], [Decimal; 3], u64);
 
 pipeline!(
     pub fn query(data: &Path) -> Vec<Summary> {

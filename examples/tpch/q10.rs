@@ -28,7 +28,7 @@ struct Item<'a> {
 }
 
 /// Key, name, lost revenue, balance, nation, address, phone and comment.
-type Loss = (i64, String, Decimal, Decimal, String, String, String, String);
+pub type Loss = (i64, String, Decimal, Decimal, String, String, String, String);
 
 pipeline!(
     pub fn query(data: &Path) -> Vec<Loss> {
