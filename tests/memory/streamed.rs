@@ -161,3 +161,44 @@ fn a_large_side_is_not_read_while_the_small_one_waits_for_a_value() {
     assert_eq!(outcome.value, ROWS);
     assert!(outcome.report.bytes_shuffled() < 4 * ROWS, "{}", outcome.report);
 }
+
+#[test]
+fn what_follows_a_streamed_join_runs_on_its_writers_thread_as_one_task() {
+    fn thread() -> String {
+        format!("{:?}", std::thread::current().id())
+    }
+    let job = pipeline! {
+        let small = from_iter(0..10_u64).map(|key| (key, ()));
+        let joined = small.join(from_iter(0..ROWS).map(|n| (n % 10, thread())));
+        let strays = joined.filter(|(_, ((), writer))| *writer != thread()).len();
+        (strays, joined.keys().chunks(50_000).map(|chunk| chunk.len()).collect())
+    };
+    let outcome = job.run_with(&in_turn().force(Choice::BroadcastJoin, true)).unwrap();
+    assert_eq!(outcome.value, (0, vec![50_000; 4]));
+}
+
+#[test]
+fn a_shared_index_finds_every_key_of_any_length_with_all_its_values() {
+    let key = |n: u64| format!("{n}{}", "k".repeat((n % 300) as usize * usize::from(n % 50 == 1)));
+    let values = |n: u64| if n.is_multiple_of(1_000) { 40 } else { 1 + n % 2 };
+    let job = pipeline! {
+        let small = from_iter(0..30_000).flat_map(|n| (0..values(n)).map(move |value| (key(n), (n, value))));
+        let large = from_iter(0..120_000).map(|n| (key(n / 2), n / 2));
+        small.join(large).filter(|(_, ((indexed, _), streamed))| indexed == streamed).len()
+    };
+    let outcome = job.run_with(&ample().force(Choice::BroadcastJoin, true)).unwrap();
+    assert_eq!(outcome.value, 2 * (0..30_000).map(values).sum::<u64>());
+    assert_decided(&outcome.report, "streamed the larger side");
+}
+
+#[test]
+fn a_stored_block_takes_few_locks() {
+    let job = pipeline! {
+        from_iter(0..400_u64).flat_map(|n| (0..1_000).map(move |k| (n * 1_000 + k, [n; 12].to_vec()))).group_by_key().len()
+    };
+    let report = job.run_with(&ample()).unwrap().report;
+    let json: serde_json::Value = serde_json::from_str(&report.to_json()).unwrap();
+    let (locks, blocks) =
+        (json["stages"][0]["locks"].as_u64().unwrap(), report.bytes_shuffled() >> 15);
+    assert!(blocks > 1_000 && (blocks..3 * blocks).contains(&locks), "{locks} for {blocks}");
+}

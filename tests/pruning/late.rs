@@ -4,7 +4,7 @@ use flume_runtime::__private::Choice;
 use flume_runtime::{Counter, Options, pipeline};
 use serde::Deserialize;
 
-use crate::allocations::{WATCHED_SIZE, watched_allocations};
+use crate::allocations::{NOTE_SIZE, allocations_of};
 use crate::orders::{Order, Orders, ROWS};
 
 static CALLS: Counter = Counter::new("calls");
@@ -74,17 +74,17 @@ fn no_string_is_made_for_a_row_that_fails_the_filter() {
     let path = &orders.folder.path().join("long.parquet");
     let job = pipeline! {
         read_parquet::<Order>(&orders.parquet)
-            .map(|order| Order { note: "n".repeat(WATCHED_SIZE), ..order })
+            .map(|order| Order { note: "n".repeat(NOTE_SIZE), ..order })
             .write_parquet(path);
     };
     job.run().unwrap();
     let made = [options(true), Options::new(), options(false)].map(|options| {
-        let before = watched_allocations();
+        let before = allocations_of(NOTE_SIZE);
         let job = pipeline! {
             read_parquet::<Order>(path).filter(|it| it.id.is_power_of_two()).map(|it| it.size()).len()
         };
         assert_eq!(job.run_with(&options).unwrap().value, 9);
-        watched_allocations() - before
+        allocations_of(NOTE_SIZE) - before
     });
     // A buffer may have the same size by chance.
     assert!(made[0] < 20 && made[1] < 20 && made[2] >= ROWS, "{made:?}");

@@ -2,8 +2,10 @@
 //! saves the work that it should.
 
 mod allocations;
+mod codes;
 mod errors;
 mod late;
+mod named;
 mod orders;
 mod savings;
 mod types;

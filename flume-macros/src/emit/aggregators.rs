@@ -107,9 +107,12 @@ impl Emitter<'_> {
                 quote_spanned!(span=> #lazily __flume::Clone::clone(#reference))
             }
             Argument::Function(helper, ty, code) => {
+                // Through a call, its result would be stored in parts and then copied, which stalls.
+                let inline = (*helper == "combining" && matches!(code.expr, syn::Expr::Closure(_)))
+                    .then(|| quote_spanned!(span=> #[inline(always)]));
                 let (helper, ty, function) =
                     (Ident::new(helper, span), witness(*ty, span), self.paste(code));
-                quote_spanned!(span=> __flume::#helper(#ty, #function))
+                quote_spanned!(span=> __flume::#helper(#ty, #inline #function))
             }
         }
     }

@@ -6,9 +6,11 @@ use quote::{ToTokens, quote_spanned};
 use syn::ext::IdentExt;
 
 use super::stage::StageEmitter;
-use super::{number, tie, witness};
+use super::{dead, local_witness, number, tie, witness};
 use crate::filters::operand_of;
-use crate::program::{Element, FirstFilter, NamedFields, OpId, Program, Work};
+use crate::program::{
+    CodedKey, Element, FirstFilter, NamedFields, OpId, Program, StandardMethod, Ty, Work,
+};
 use crate::syntax::generated;
 
 /// What has a reader show each row to the first filter before it builds the other fields.
@@ -34,6 +36,28 @@ impl<'p> StageEmitter<'_, 'p> {
         Some(quote_spanned!(span=> .leaving_unread(__flume::unread_fields(__w, #id, #arguments))))
     }
 
+    /// What the `next_named` of the stage's source takes.
+    pub(super) fn named_source_fields(&self, span: Span) -> Option<Vec<TokenStream>> {
+        let root = (self.emitter.region, self.stage.nodes[0]);
+        let (record, fields) = self.emitter.program.pruned.sources.get(&root)?;
+        Some(named_arguments(*record, fields, self.coded_key(), span))
+    }
+
+    pub(super) fn coded_key(&self) -> Option<&'p CodedKey> {
+        self.emitter.program.pruned.coded_keys.get(&(self.emitter.region, self.stage.nodes[0]))
+    }
+
+    /// Statements for each block and before each row, which look up the row's `__code` and `__place`.
+    pub(super) fn code_lookups(&mut self, span: Span) -> Option<[TokenStream; 2]> {
+        let CodedKey { writer, fields } = self.coded_key()?;
+        let combiner = self.state(*writer, |_, _| unreachable!("the stage's body has made it"));
+        let positions = fields.iter().map(|&(position, _)| number(position));
+        Some([
+            quote_spanned!(span=> #combiner.use_codes(__w, || __reader.key_codes(__w, &[#(#positions),*]));),
+            quote_spanned!(span=> let __code = __reader.next_code(); let __place = #combiner.place_of(__code);),
+        ])
+    }
+
     /// The filter that may see the records of the stage's source before they are whole.
     pub(super) fn first_filter(&self) -> Option<&'p FirstFilter> {
         self.emitter.program.pruned.filters.get(&(self.emitter.region, self.stage.nodes[0]))
@@ -52,13 +76,14 @@ impl<'p> StageEmitter<'_, 'p> {
         let (typed, counted) =
             (tie(*record, &place, span), self.count(Port { node: self.stage.nodes[0], output: 0 }));
         let test = self.emitter.look_at(self.node(*node).op, "test", &place, test);
+        let named = named_arguments(*record, fields, None, span);
         Some(LateReading {
             option: quote_spanned!(span=> .building_late(__flume::late_fields(__w, #id, #arguments))),
             per_block: quote_spanned!(span=> let __is_filtered = __reader.builds_late(__w);),
             before_next: quote_spanned! {span=>
                 if __is_filtered {
                     {
-                        let __flume::Some(__record) = __reader.next_for_filter(__w) else { break };
+                        let __flume::Some(__record) = __reader.next_for_filter(__w, #(#named),*) else { break };
                         #typed
                         // The closure is linted where it is pasted next.
                         #[allow(unused, clippy::all, clippy::pedantic, clippy::nursery)]
@@ -93,21 +118,66 @@ fn arguments(
     span: Span,
 ) -> TokenStream {
     let naming = naming(&quote_spanned!(span=> (*__record)), fields, span);
-    let confirmations = program.pruned.slice_methods.iter().map(|method| {
-        quote_spanned! {generated(method.span())=>
-            {
-                use __flume::RenameYourMethodOrSkipPruneFields as _;
-                let _: __flume::Witness<::std::vec::Vec<()>> = <::std::vec::Vec<_>>::#method;
-            }
-        }
-    });
-    let prover = quote_spanned!(span=> __flume::Declared::of(#record).__flume_prover());
-    let prover = confirmations.fold(prover, |rest, first| quote_spanned!(span=> { #first #rest }));
+    let confirmations =
+        program.pruned.methods.iter().flat_map(|StandardMethod { name, receivers }| {
+            let span = generated(name.span());
+            receivers.iter().map(move |[any, known]| {
+ quote_spanned!(span=> let _: __flume::Witness<#known> = __flume::conjure::<#any>().#name();)
+})
+        });
+    let mut prover = quote_spanned!(span=> __flume::Declared::of(#record).__flume_prover());
+    if let confirmations = TokenStream::from_iter(confirmations)
+        && !confirmations.is_empty()
+    {
+        let confirmed = dead(
+            &quote_spanned!(span=> use __flume::RenameYourMethodOrSkipPruneFields as _; #confirmations),
+            span,
+        );
+        prover = quote_spanned!(span=> { #confirmed #prover });
+    }
     quote_spanned! {span=>
         #prover,
         #[allow(unused, deprecated, clippy::all, clippy::pedantic, clippy::nursery)]
         #naming
     }
+}
+
+/// A closure that visits each named field of a record, if they are all it can have been built of.
+pub(super) fn field_list(named: Option<&NamedFields>, span: Span) -> TokenStream {
+    field_list_without(named, None, span)
+}
+
+/// The same, but it passes over what only `key` reads if the combiner knows the row's `__place`.
+fn field_list_without(
+    named: Option<&NamedFields>,
+    key: Option<&CodedKey>,
+    span: Span,
+) -> TokenStream {
+    let Some(named) = named.filter(|it| it.fields.iter().all(|(_, inside)| inside.is_none()))
+    else {
+        return quote_spanned!(span=> |_| false);
+    };
+    let visits = named.fields.iter().enumerate().map(|(position, (field, _))| {
+        let skip = key.filter(|key| key.fields.contains(&(position, true)));
+        let skip = skip.map(|_| quote_spanned!(span=> if __place.is_some() { __named.skip(); } else));
+        quote_spanned!(span=> #skip if !__named.visit(|__record| &raw const __record.#field) { return false; })
+    });
+    quote_spanned! {span=>
+        #[allow(unused, deprecated, clippy::all, clippy::pedantic, clippy::nursery)]
+        #[inline(always)]
+        |__named| { #(#visits)* true }
+    }
+}
+
+/// The witness of a source's records, with lifetimes of its own, and their [`field_list`].
+fn named_arguments(
+    record: Ty,
+    fields: &NamedFields,
+    key: Option<&CodedKey>,
+    span: Span,
+) -> Vec<TokenStream> {
+    let local = local_witness(record, span);
+    vec![quote_spanned!(span=> { #local __local }), field_list_without(Some(fields), key, span)]
 }
 
 /// A closure that shows the runtime each field that is named of the struct at `place`.

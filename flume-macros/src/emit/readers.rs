@@ -4,12 +4,13 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::Ident;
 
+use super::fields::field_list;
 use super::ownership::{if_accumulator_crosses, lifted_types};
 use super::routing::Record;
 use super::shuffles::lent_wire;
 use super::stage::{StageEmitter, blamed};
 use super::{comparisons, key_wire, number, numbered, tie, witness};
-use crate::program::{Aggregation, Crossing, Element, Root, View, Work};
+use crate::program::{Aggregation, Crossing, Element, Root, Skips, View, Work};
 use flume_plan::graph::{OpId, Port};
 
 /// How to open a reader and get each record from it.
@@ -43,9 +44,13 @@ impl<'p> StageEmitter<'_, 'p> {
                 return quote_spanned!(span=> if let __flume::Some(__record) = #input { #body });
             }
             Work::Root(root) => {
-                let reader = self.reader(op, root, span);
+                let mut reader = self.reader(op, root, span);
                 let body =
                     self.with_segments(|this| this.send(port, Record::owned(record.clone())));
+                if let Some([per_block, before_next]) = self.code_lookups(span) {
+                    reader.per_block.extend(per_block);
+                    reader.before_next.extend(before_next);
+                }
                 // A shuffle's reader has its types from its wires.
                 let is_open = matches!(root, Root::Source { .. } | Root::Load(_));
                 let typed = is_open.then(|| tie(operator.outputs[0], &record, span));
@@ -92,9 +97,19 @@ impl<'p> StageEmitter<'_, 'p> {
         let skip = done.as_ref().map(|done| quote_spanned!(span=> if #done { __w.end_input(); }));
         let leave =
             done.map(|done| quote_spanned!(span=> if #done { __w.end_input(); break '__task; }));
-        let end_task = self.task_end();
+        let (mut open, mut end_task) = (open, self.task_end());
+        if let Work::Root(Root::Groups { sides, view }) = &self.emitter.program.ops[op].work
+            && sides.len() == 2
+        {
+            self.code.takes_turns = true;
+            open = quote_spanned!(span=> __opened.get_or_insert_with(|| #open));
+            if matches!(view, View::Join(_)) {
+                end_task = quote_spanned!(span=> if !__reader.is_between_turns() { #end_task });
+            }
+        }
         let read = quote_spanned! {span=>
             #skip
+            #[allow(unused_mut)]
             let mut __reader = #open;
             while __reader.next_task(__w) {
                 '__task: while __reader.fill(__w) {
@@ -155,7 +170,7 @@ impl<'p> StageEmitter<'_, 'p> {
             Reader { arguments, ..plain(quote_spanned!(span=> { #(#compared)* #open })) }
         };
         match root {
-            Root::Source { source, with_file, with_rejects, record_start, .. } => {
+            Root::Source { source, with_file, with_rejects, record_start, skips, .. } => {
                 let source = self.emitter.paste(source);
                 let mut filters = self.reader_filters(&id, span).into_token_stream();
                 filters.extend(self.unread_fields(&id, span));
@@ -167,6 +182,9 @@ impl<'p> StageEmitter<'_, 'p> {
                 if let Some(late) = self.late_reading(&id, span) {
                     reader.open.extend(late.option);
                     (reader.per_block, reader.before_next) = (late.per_block, late.before_next);
+                }
+                if let (Skips::Rows, Some(arguments)) = (skips, self.named_source_fields(span)) {
+                    (reader.method, reader.arguments) = ("next_named", arguments);
                 }
                 if *with_rejects {
                     reader.method = "next_or_reject";
@@ -198,10 +216,17 @@ impl<'p> StageEmitter<'_, 'p> {
                     }
                     (View::Join(kind), _) => {
                         let kind = Ident::new(&format!("{kind:?}"), span);
-                        lending(
+                        let mut reader = lending(
                             quote_spanned!(span=> __flume::Join::new(__w, #id, __flume::#kind, #key)),
                             &[sides[0].value, sides[1].value],
-                        )
+                        );
+                        let joined = &self.emitter.program.pruned.joined;
+                        let named = [0, 1].map(|side| joined.get(&sides[side].dataset));
+                        if named.iter().any(Option::is_some) {
+                            reader.method = "next_named";
+                            reader.arguments.extend(named.map(|fields| field_list(fields, span)));
+                        }
+                        reader
                     }
                     (View::Group | View::Cogroup, None) => {
                         let values = sides.iter().enumerate().map(|(index, side)| {

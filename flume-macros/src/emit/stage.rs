@@ -29,21 +29,35 @@ pub(super) struct StageCode {
     pub provenance: TokenStream,
     /// Whether a transform's entry needs no more records.
     pub has_enough: Option<TokenStream>,
+    /// Whether the writer of an input may call `records` for each batch. Its reader is then in `__opened`.
+    pub takes_turns: bool,
 }
 
 impl StageCode {
     pub fn whole(&self) -> TokenStream {
         let (Self { provenance, locals, state, records, finish, .. }, counters) =
             (self, number(self.counters));
-        quote_spanned! {Span::mixed_site()=>
-            #provenance
-            #locals
-            let __rows = __flume::counters::<#counters>();
-            #[allow(unused_mut)]
-            let mut __state = (#(#state,)*);
-            #records
-            #finish
-        }
+        let span = Span::mixed_site();
+        let state = quote_spanned!(span=> (#(#state,)*));
+        // The state waits for the first turn, which most writers never give.
+        let work = match self.takes_turns {
+            true => quote_spanned! {span=>
+                let (mut __begun, mut __opened) = (__flume::None, __flume::None);
+                let __may_finish = __w.in_turns(&mut || {
+                    let __state = __begun.get_or_insert_with(|| #state);
+                    #records
+                });
+                #[allow(unused_mut)]
+                if let (true, __flume::Some(mut __state)) = (__may_finish, __begun) { #finish }
+            },
+            false => quote_spanned! {span=>
+                #[allow(unused_mut)]
+                let mut __state = #state;
+                #records
+                #finish
+            },
+        };
+        quote_spanned!(span=> #provenance #locals let __rows = __flume::counters::<#counters>(); #work)
     }
 }
 

@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::quote_spanned;
 
+use super::fields::field_list;
 use super::ownership::if_accumulator_crosses;
 use super::routing::Record;
 use super::shuffles::{lent_wire, read_back};
@@ -231,13 +232,17 @@ impl StageEmitter<'_, '_> {
                 create.extend(quote_spanned!(span=> .filtered_by(__w, #index)));
             }
             create.extend(self.left_out_fields(op, span));
-            let add = keyed_arguments(side, span);
+            let (mut add, mut method) = (keyed_arguments(side, span), "add");
+            if let named @ Some(_) = self.emitter.program.pruned.joined.get(&side.dataset) {
+                let fields = field_list(named, span);
+                (add, method) = (quote_spanned!(span=> #add, #fields), "add_named");
+            }
             return Collector {
                 create,
                 add,
                 finish: TokenStream::new(),
                 prepare: borrowed,
-                method: "add",
+                method,
                 blame: op,
             };
         };
@@ -255,13 +260,15 @@ impl StageEmitter<'_, '_> {
             let [ownership, shape] = <[_; 2]>::from(types).map(|ty| witness(ty, span));
             value = quote_spanned!(span=> __flume::carry(#ownership, __w, #id, #shape, #value));
         }
-        let add = quote_spanned!(span=> #checked_key, #key_shape, #value, #aggregator);
+        let mut add = quote_spanned!(span=> #checked_key, #key_shape, #value, #aggregator);
+        let is_coded = self.coded_key().is_some_and(|key| key.writer == op);
+        add.extend(is_coded.then(|| quote_spanned!(span=> , (__code, __place))));
         Collector {
             create,
             add,
             finish: quote_spanned!(span=> __collector.flush(__w, #aggregator);),
             prepare,
-            method: "add",
+            method: if is_coded { "add_coded" } else { "add" },
             blame: combiner,
         }
     }

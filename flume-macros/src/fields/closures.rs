@@ -6,8 +6,8 @@ use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, ExprClosure, Ident, Member, Stmt, Token, UnOp};
 
-use super::holding::{Container, Holding};
-use super::places::{Places, Use};
+use super::holding::Holding;
+use super::places::{Container, Places, Use};
 use crate::syntax::format_strings::names_in;
 use crate::syntax::{bare, name_of, path_text, same_name, words};
 

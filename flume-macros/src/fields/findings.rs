@@ -4,11 +4,13 @@ use flume_plan::description::Label;
 use flume_plan::outline::push_new;
 
 use super::closures::Interpreter;
+use super::coded_keys;
 use super::flow::{Followed, Source};
 use super::holding::Holding;
+use super::methods::to_confirm;
 use super::places::{Place, PlaceId, Places};
 use crate::program::{
-    Element, FirstFilter, NamedFields, Program, Pruned, Root, Skips, Work, Write,
+    Dataset, Element, FirstFilter, NamedFields, Program, Pruned, Root, Skips, View, Work, Write,
 };
 
 pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>) {
@@ -35,7 +37,14 @@ pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>)
     let filters =
         found.sources.iter().filter_map(|it| Some((it.at, first_filter(program, places, it)?)));
     pruned.filters = filters.collect();
-    pruned.slice_methods.clone_from(&places.slice_methods);
+    let mut methods = places.methods.clone();
+    for source in found.sources.iter().filter(|it| pruned.sources.contains_key(&it.at)) {
+        if let Some((key, clones)) = coded_keys::find(program, places, source) {
+            pruned.coded_keys.insert(source.at, key);
+            clones.into_iter().for_each(|clone| push_new(&mut methods, clone));
+        }
+    }
+    pruned.methods = methods.iter().map(to_confirm).collect();
     for (id, op) in program.op_ids().zip(&program.ops) {
         if let Work::Write(Write::Shuffle { side, group, .. }) = &op.work
             && let Some(value) = found.shuffled.get(&side.dataset)
@@ -49,11 +58,21 @@ pub fn of(program: &Program, found: &Followed) -> (Pruned, Vec<(Label, String)>)
                 let fields = named_fields(places, place, false);
                 let note = format!("{} of `{name}`", listed(&fields));
                 op.label.into_iter().for_each(|it| push_new(&mut notes, (it, note.clone())));
+                if positions.is_empty() && is_only_joined(program, side.dataset) {
+                    pruned.joined.insert(side.dataset, named_fields(places, place, false));
+                }
                 pruned.shuffles.entry(id).or_default().push((positions, fields));
             }
         }
     }
     (pruned, notes)
+}
+
+fn is_only_joined(program: &Program, dataset: Dataset) -> bool {
+    let mut readers = program.op_ids().filter(|&op| program.reads(op).contains(&dataset));
+    readers.all(|op| {
+        matches!(program.ops[op].work, Work::Root(Root::Groups { view: View::Join(_), .. }))
+    })
 }
 
 /// The filter that a source's records go to, if it reads fewer of their fields than what follows it.

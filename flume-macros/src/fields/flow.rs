@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use flume_plan::graph::NodeId;
 
 use super::closures::Interpreter;
-use super::holding::{Container, Holding};
-use super::places::{PlaceId, Places, Use};
+use super::holding::Holding;
+use super::places::{Container, PlaceId, Places, Use};
 use crate::program::{
     Aggregator, Apply, Argument, Code, Dataset, Driver, Element, Fact, Flow, Gives, Join, OpId,
     Order, OrderBy, Program, RegionId, Root, Takes, Ty, View, Work, Write,

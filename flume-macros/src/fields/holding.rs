@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use syn::Ident;
 
-use super::places::{PlaceId, Places, Use};
+use super::places::{Container, PlaceId, Places, Use};
 
 #[derive(Clone, Default, PartialEq)]
 pub enum Holding {
@@ -15,17 +15,6 @@ pub enum Holding {
     OneOf(BTreeSet<PlaceId>),
     Tuple(Vec<Holding>),
     In(Container, Box<Holding>),
-}
-
-/// A type whose methods are known, because an operator or the syntax says what it is.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Container {
-    Option,
-    /// The `Ok` of a `Result`.
-    Ok,
-    Iterator,
-    /// Also a slice.
-    Vec,
 }
 
 impl Holding {

@@ -3,16 +3,19 @@
 //! A record's own methods, and those of its fields, may read anything.
 
 use flume_plan::outline::push_new;
-use syn::{BinOp, Expr, ExprMethodCall, GenericArgument};
+use quote::quote;
+use syn::{BinOp, Expr, ExprMethodCall, GenericArgument, Ident, Type, parse_quote};
 
 use super::closures::{Interpreter, is_vec};
-use super::holding::{Container, Holding};
-use super::places::Use;
+use super::holding::Holding;
+use super::places::{Container, Use};
+use crate::program::StandardMethod;
 use crate::syntax::bare;
 
-/// The methods below that a `Vec` has only through its slice.
-const OF_SLICES: &str = "chunks iter iter_mut reverse sort_by sort_by_key sort_unstable_by \
-    sort_unstable_by_key windows";
+/// The methods below that take `&self`, and those that take `&mut self`.
+const BY_REFERENCE: &str = "as_ref clone is_empty is_none is_some iter len";
+const BY_MUTABLE_REFERENCE: &str = "all any as_mut by_ref dedup_by_key find find_map iter_mut next \
+    nth peek pop position retain truncate";
 
 /// What a method gives, in terms of its receiver's item and of what its last argument makes of that.
 #[derive(Clone, Copy)]
@@ -76,6 +79,34 @@ fn standard(receiver: Container, method: &str) -> Option<(Takes, Gives)> {
     })
 }
 
+/// What rustc is to confirm of a method that was taken for the standard one.
+pub(super) fn to_confirm((container, name): &(Container, Ident)) -> StandardMethod {
+    let is_among = |names: &str| names.split_whitespace().any(|other| name == other);
+    let (by_reference, by_mutable) = (is_among(BY_REFERENCE), is_among(BY_MUTABLE_REFERENCE));
+    // Whether the standard method takes the container itself, a `&` to it, and a `&mut`.
+    let is_found_at_once = match container {
+        _ if name == "into_iter" => [true; 3],
+        // A `Vec` has its other methods only through its slice.
+        Container::Vec if is_among("iter iter_mut") || !by_reference && !by_mutable => [false; 3],
+        _ if by_reference || by_mutable => [false, by_reference, by_mutable],
+        Container::Iterator => [true, false, true],
+        _ => [true, false, false],
+    };
+    let with_items = |item: Type| -> Type {
+        match container {
+            Container::Vec => parse_quote!(::std::vec::Vec<#item>),
+            Container::Iterator => parse_quote!(__flume::Values<#item>),
+            Container::Option | Container::Ok => parse_quote!(__flume::Option<#item>),
+            Container::Text => parse_quote!(::std::string::String),
+        }
+    };
+    let types = [parse_quote!(_), parse_quote!(())].map(with_items);
+    let receivers = [quote!(), quote!(&), quote!(&mut)]
+        .map(|by| types.each_ref().map(|ty| parse_quote!(#by #ty)));
+    let later = receivers.into_iter().zip(is_found_at_once).filter(|(_, is_found)| !is_found);
+    StandardMethod { name: name.clone(), receivers: later.map(|(receiver, _)| receiver).collect() }
+}
+
 impl Interpreter<'_> {
     /// `wants_vec` says that the result is declared to be a `Vec`.
     pub(super) fn method_call(&mut self, call: &ExprMethodCall, wants_vec: bool) -> Holding {
@@ -84,7 +115,10 @@ impl Interpreter<'_> {
         let arguments = Vec::from_iter(&call.args);
         let known = match (&receiver, &*method, &arguments[..]) {
             (Holding::In(container, item), ..) => {
-                self.of_container(*container, item, call, wants_vec, &by)
+                let known = self.of_container(*container, item, call, wants_vec, &by);
+                known.inspect(|_| {
+                    push_new(&mut self.places.methods, (*container, call.method.clone()))
+                })
             }
             (_, "then_some", [value]) if is_comparison(&call.receiver) => {
                 Some(self.value(value).within(Container::Option))
@@ -112,9 +146,6 @@ impl Interpreter<'_> {
         let (method, arguments) = (call.method.to_string(), Vec::from_iter(&call.args));
         let named = call.turbofish.as_ref().and_then(|list| list.args.first());
         let wants_vec = wants_vec || matches!(named, Some(GenericArgument::Type(ty)) if is_vec(ty));
-        if container == Container::Vec && OF_SLICES.split_whitespace().any(|name| name == method) {
-            push_new(&mut self.places.slice_methods, call.method.clone());
-        }
         let each = |item: Holding| Some(item.within(Container::Iterator));
         match (container, &*method, &arguments[..]) {
             (Container::Iterator, "collect", []) if wants_vec => {

@@ -5,6 +5,7 @@
 //! runtime checks what the syntax cannot show, and gives each unread field a placeholder.
 
 mod closures;
+mod coded_keys;
 mod findings;
 mod flow;
 mod holding;

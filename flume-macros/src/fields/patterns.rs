@@ -5,8 +5,8 @@ use syn::spanned::Spanned;
 use syn::{Member, Pat, PatStruct};
 
 use super::closures::Interpreter;
-use super::holding::{Container, Holding};
-use super::places::Use;
+use super::holding::Holding;
+use super::places::{Container, Use};
 use crate::syntax::patterns::irrefutable;
 
 impl Interpreter<'_> {

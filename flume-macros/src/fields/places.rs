@@ -15,12 +15,27 @@ pub struct Place {
     pub fields: Vec<(Ident, PlaceId)>,
     /// The first use that may read any part of it.
     pub whole: Option<Use>,
+    /// For a field, how many times closures name it.
+    pub uses: usize,
     /// Whether it is shuffled or stored.
     pub is_sent: bool,
     /// The name of its struct, if the source says.
     pub type_name: Option<Ident>,
     /// What it was before a shuffle. Whatever is read of it is read of those.
     upstream: Vec<PlaceId>,
+}
+
+/// A type whose methods are known, because an operator or the syntax says what it is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Container {
+    Option,
+    /// The `Ok` of a `Result`.
+    Ok,
+    Iterator,
+    /// Also a slice.
+    Vec,
+    /// A `String`, which holds no record.
+    Text,
 }
 
 /// Something that is done with a value, for the plan to name.
@@ -39,8 +54,8 @@ impl Use {
 #[derive(Default)]
 pub struct Places {
     all: Vec<Place>,
-    /// The calls on a `Vec` that were taken for a slice's methods, which rustc is to confirm.
-    pub slice_methods: Vec<Ident>,
+    /// The methods that were taken for standard ones, which rustc is to confirm.
+    pub methods: Vec<(Container, Ident)>,
 }
 
 impl std::ops::Index<PlaceId> for Places {
@@ -74,11 +89,12 @@ impl Places {
         }
         let known = self[parent].fields.iter().find(|(other, _)| same_name(other, name));
         if let Some(&(_, field)) = known {
+            self.all[field.0].uses += 1;
             return Some(field);
         }
         let upstream = self[parent].upstream.clone();
         let upstream = upstream.into_iter().filter_map(|id| self.field(id, name)).collect();
-        let field = self.add(Place { upstream, ..Place::default() });
+        let field = self.add(Place { upstream, uses: 1, ..Place::default() });
         self.all[parent.0].fields.push((name.clone(), field));
         Some(field)
     }

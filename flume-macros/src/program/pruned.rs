@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use flume_plan::graph::NodeId;
 use syn::Ident;
 
-use super::ids::{OpId, RegionId, Ty};
+use super::ids::{Dataset, OpId, RegionId, Ty};
 
 #[derive(Default)]
 pub struct Pruned {
@@ -13,11 +13,28 @@ pub struct Pruned {
     pub sources: BTreeMap<(RegionId, NodeId), (Ty, NamedFields)>,
     /// For a root whose records go only to a filter, what that reads of them.
     pub filters: BTreeMap<(RegionId, NodeId), FirstFilter>,
-    /// The calls on a `Vec` that were taken for a slice's methods.
-    pub slice_methods: Vec<Ident>,
+    /// For a root whose records' fields are a combiner's keys, which those are.
+    pub coded_keys: BTreeMap<(RegionId, NodeId), CodedKey>,
+    /// The methods that were taken for standard ones.
+    pub methods: Vec<StandardMethod>,
+    /// For a side of a join whose values are structs, what is read of them afterwards.
+    pub joined: BTreeMap<Dataset, NamedFields>,
     /// For the writer of a shuffle, each record in its values: the positions that lead to it through
     /// tuples, and what is read of it afterwards.
     pub shuffles: BTreeMap<OpId, Vec<(Vec<usize>, NamedFields)>>,
+}
+
+pub struct CodedKey {
+    pub writer: OpId,
+    /// The position of each among the source's named fields, and whether nothing else reads it.
+    pub fields: Vec<(usize, bool)>,
+}
+
+pub struct StandardMethod {
+    pub name: Ident,
+    /// The types on which a user's method of that name would be found first. Each is given with any
+    /// items, and with `()` for them.
+    pub receivers: Vec<[syn::Type; 2]>,
 }
 
 pub struct FirstFilter {

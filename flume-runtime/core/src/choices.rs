@@ -45,6 +45,10 @@ choices! {
     SkipByFilter,
     /// Neither read nor shuffle the fields that no later closure uses.
     PruneFields,
+    /// Read, and send to a join, just the fields that closures name, without the struct's serde code.
+    ByNamedFields,
+    /// Find a row's accumulator by the dictionary codes of its key's columns, without building the key.
+    DictionaryCodes,
     /// Build the fields that a source's filter reads first, and the others only for rows that pass.
     BuildLate,
 }

@@ -31,6 +31,16 @@ impl Prefetcher {
         Self { start: self.start.wrapping_add(count.wrapping_mul(self.stride)), ..self }
     }
 
+    /// Starts to load all of an item that is a `T`, or its first lines if it is very wide.
+    #[inline(always)]
+    pub fn prefetch_whole<T>(self, index: usize) {
+        const LINE: usize = 64;
+        let last = size_of::<T>().clamp(1, 8 * LINE) - 1;
+        let later = (LINE..last).step_by(LINE).chain((last >= LINE / 4).then_some(last));
+        self.prefetch(index);
+        later.for_each(|at| Self { start: self.start.wrapping_add(at), ..self }.prefetch(index));
+    }
+
     /// Starts to load an item. An index out of range does no harm.
     #[inline(always)]
     pub fn prefetch(self, index: usize) {

@@ -18,6 +18,8 @@ mod error;
 pub mod hints;
 pub mod monitor;
 pub mod options;
+pub mod out;
+pub mod parallel;
 pub mod record;
 pub mod stage;
 pub mod storage;

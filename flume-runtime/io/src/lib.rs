@@ -6,7 +6,6 @@ mod compression;
 pub mod fields;
 pub mod filter;
 pub mod json_text;
-mod parallel;
 pub mod schema;
 pub mod sink;
 pub mod source;

@@ -13,12 +13,10 @@ mod rows;
 mod sort;
 mod spread;
 mod store;
-mod stream;
 mod tasks;
 mod values;
 
 pub use borrowed_values::BorrowedValues;
-pub use stream::StreamReceiver;
 pub use values::Values;
 
 /// What generated code calls.

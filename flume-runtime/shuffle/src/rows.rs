@@ -1,35 +1,33 @@
 //! Writes and reads records that have no key, as one frame each.
 
-use super::lanes::{Lanes, Outlet, or_fail};
+use super::lanes::{Outlet, or_fail};
 use super::tasks::Parts;
 use flume_core::Result;
 use flume_core::codec::frame;
 use flume_core::dataset::Slot;
 use flume_core::stage::Worker;
-use flume_core::storage::Block;
+use flume_core::storage::{Block, OpenBlock};
 
-/// Writes rows to a dataset, either in the order of the tasks or to chosen partitions.
+/// Writes rows to a dataset in the order of the tasks. Each is encoded where its block is gathered.
 pub(crate) struct RowWriter {
     outlet: Outlet,
-    lanes: Lanes,
-    /// Where an ordered writer's buffered rows belong.
-    slot: Option<Slot>,
-    row: Vec<u8>,
+    /// Where the rows of `block` belong.
+    slot: Slot,
+    block: Vec<u8>,
+    block_size: usize,
+    rows: usize,
     frames_per_row: usize,
 }
 
 impl RowWriter {
-    pub(crate) fn ordered(w: &Worker<'_>, outlet: Outlet) -> Self {
-        let lanes = Lanes::new(w, 1, Outlet::share(w));
-        Self { outlet, lanes, slot: Some(Slot::Order(0)), row: Vec::new(), frames_per_row: 1 }
-    }
-
-    pub(crate) fn partitioned(w: &Worker<'_>, outlet: Outlet) -> Self {
+    pub(crate) fn new(w: &Worker<'_>, outlet: Outlet) -> Self {
+        let block_size = Outlet::share(w).min(w.context().storage.block_size());
         Self {
             outlet,
-            lanes: Outlet::partition_lanes(w),
-            slot: None,
-            row: Vec::new(),
+            slot: Slot::Order(0),
+            block: Vec::new(),
+            block_size,
+            rows: 0,
             frames_per_row: 1,
         }
     }
@@ -39,54 +37,42 @@ impl RowWriter {
         Self { frames_per_row: 2, ..self }
     }
 
-    pub(crate) fn partitions(&self) -> usize {
-        self.lanes.count()
-    }
-
-    /// Encodes the row that the next `send` writes, and gives its frames.
+    /// Puts a row after the current task's others, and gives its frames.
     #[inline(always)]
-    pub(crate) fn encode(
+    pub(crate) fn write(
         &mut self,
         w: &Worker<'_>,
-        put_frame: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+        put_frames: impl FnOnce(&mut Vec<u8>) -> Result<()>,
     ) -> Option<&[u8]> {
-        self.row.clear();
-        or_fail(w, self.outlet.operator, put_frame(&mut self.row))?;
-        Some(&self.row)
-    }
-
-    /// Puts the row after the current task's others.
-    #[inline]
-    pub(crate) fn send_in_order(&mut self, w: &Worker<'_>) {
         let home = w.partition().filter(|_| self.outlet.aligned);
         let slot = home.map_or(Slot::Order(w.task()), Slot::Partition);
-        if self.slot != Some(slot) {
+        if self.slot != slot {
             self.flush(w);
-            self.slot = Some(slot);
+            self.slot = slot;
         }
-        self.send_to(w, 0);
-    }
-
-    #[inline]
-    pub(crate) fn send_to(&mut self, w: &Worker<'_>, lane: usize) {
-        let row = (&self.row[..], self.row.len(), self.frames_per_row);
-        let sent = self.lanes.append(lane, row, &mut emit(w, self.outlet, self.slot));
-        or_fail(w, self.outlet.operator, sent);
+        let mut start = self.block.len();
+        let outcome = put_frames(&mut self.block).inspect_err(|_| self.block.truncate(start));
+        or_fail(w, self.outlet.operator, outcome)?;
+        if self.block.len() > self.block_size {
+            self.send(w, std::mem::take(&mut start));
+        }
+        self.rows += 1;
+        Some(&self.block[start..])
     }
 
     pub(crate) fn flush(&mut self, w: &Worker<'_>) {
-        or_fail(w, self.outlet.operator, self.lanes.flush(&mut emit(w, self.outlet, self.slot)));
+        self.send(w, self.block.len());
     }
-}
 
-#[inline]
-fn emit(
-    w: &Worker<'_>,
-    outlet: Outlet,
-    slot: Option<Slot>,
-) -> impl FnMut(usize, &[u8], usize) -> Result<()> {
-    move |lane, block, frames| {
-        outlet.push(w, slot.unwrap_or(Slot::Partition(lane as u32)), block, frames)
+    /// Sends the rows that have been counted, which stop at `end`.
+    #[inline(never)]
+    fn send(&mut self, w: &Worker<'_>, end: usize) {
+        let frames = std::mem::take(&mut self.rows) * self.frames_per_row;
+        if frames > 0 {
+            let sent = self.outlet.push(w, self.slot, &self.block[..end], frames);
+            or_fail(w, self.outlet.operator, sent);
+        }
+        self.block.drain(..end);
     }
 }
 
@@ -95,7 +81,7 @@ pub(crate) struct RowReader {
     pub(crate) operator: u32,
     parts: Parts,
     blocks: std::vec::IntoIter<Block>,
-    block: Vec<u8>,
+    block: OpenBlock,
     at: usize,
 }
 
@@ -105,7 +91,7 @@ impl RowReader {
             operator,
             parts: Parts::new(w),
             blocks: Default::default(),
-            block: Vec::new(),
+            block: OpenBlock::default(),
             at: 0,
         }
     }
@@ -119,8 +105,7 @@ impl RowReader {
         self.at = 0;
         loop {
             if let Some(block) = self.blocks.next() {
-                return or_fail(w, self.operator, block.copy_to(&mut self.block)).is_some()
-                    && !w.stopped();
+                return or_fail(w, self.operator, self.block.open(block)).is_some() && !w.stopped();
             }
             let Some(part) = self.parts.next(w) else { return false };
             self.blocks = part.into_blocks().into_iter();

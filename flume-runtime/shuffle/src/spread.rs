@@ -5,12 +5,14 @@ use flume_core::stage::{Collector, Reader, Worker};
 use flume_core::types::Witness;
 
 use crate::keyed::{hash_bytes, spread};
-use crate::lanes::{Outlet, or_fail};
-use crate::rows::{RowReader, RowWriter};
+use crate::lanes::{Lanes, Outlet, or_fail};
+use crate::rows::RowReader;
 
 /// Spreads records evenly.
 pub struct Spread {
-    writer: RowWriter,
+    outlet: Outlet,
+    lanes: Lanes,
+    row: Vec<u8>,
     /// The last partition written to. On a cluster a record's bytes choose instead, because a task
     /// that is run again must choose as it did before, and its input may come in another order.
     turn: Option<usize>,
@@ -20,25 +22,37 @@ impl Spread {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(w: &Worker<'_>, index: usize, operator: u32) -> Self {
-        let writer = RowWriter::partitioned(w, Outlet { index, operator, aligned: false });
-        Self { writer, turn: (!w.output(index).is_forwarded()).then_some(0) }
+        Self {
+            outlet: Outlet { index, operator, aligned: false },
+            lanes: Outlet::partition_lanes(w),
+            row: Vec::new(),
+            turn: (!w.output(index).is_forwarded()).then_some(0),
+        }
     }
 
     /// Adds a record, which may borrow.
     #[inline]
     pub fn add<X: Encode<S>, S>(&mut self, w: &Worker<'_>, record: &X, _: Witness<S>) {
-        let partitions = self.writer.partitions();
-        let Some(bytes) = self.writer.encode(w, |out| record.put_frame(out)) else { return };
+        self.row.clear();
+        let Some(()) = or_fail(w, self.outlet.operator, record.put_frame(&mut self.row)) else {
+            return;
+        };
+        let (partitions, bytes) = (self.lanes.count(), &self.row[..]);
         self.turn = self.turn.map(|last| if last + 1 < partitions { last + 1 } else { 0 });
         let hash = || if X::PLAIN { hash_bytes(bytes) } else { hash_in_any_order(bytes) };
         let partition = self.turn.unwrap_or_else(|| spread(hash(), partitions));
-        self.writer.send_to(w, partition);
+        let emit = &mut self.outlet.to_partitions(w);
+        or_fail(
+            w,
+            self.outlet.operator,
+            self.lanes.append(partition, (bytes, bytes.len(), 1), emit),
+        );
     }
 }
 
 impl Collector for Spread {
     fn finish(&mut self, w: &Worker<'_>) {
-        self.writer.flush(w);
+        or_fail(w, self.outlet.operator, self.lanes.flush(&mut self.outlet.to_partitions(w)));
     }
 }
 

@@ -36,16 +36,13 @@ impl Store {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(w: &Worker<'_>, index: usize, operator: u32, aligned: bool) -> Self {
-        Self(RowWriter::ordered(w, Outlet { index, operator, aligned }))
+        Self(RowWriter::new(w, Outlet { index, operator, aligned }))
     }
 
     /// Adds a record.
     #[inline]
     pub fn add<'de, X: Storable<'de>>(&mut self, w: &Worker<'_>, record: &X) {
-        let put = |out: &mut Vec<u8>| frame::put_with(out, |out| codec::put_record(record, out));
-        if self.0.encode(w, put).is_some() {
-            self.0.send_in_order(w);
-        }
+        self.0.write(w, |out| frame::put_with(out, |out| codec::put_record(record, out)));
     }
 
     /// Adds a record after its position in the input, for [`Load::next_positioned`].
@@ -61,9 +58,7 @@ impl Store {
             out.extend(position.iter().flat_map(|position| position.to_le_bytes()));
             codec::put_record(record, out)
         };
-        if self.0.encode(w, |out| frame::put_with(out, put)).is_some() {
-            self.0.send_in_order(w);
-        }
+        self.0.write(w, |out| frame::put_with(out, put));
     }
 }
 

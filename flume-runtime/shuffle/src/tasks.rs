@@ -8,8 +8,6 @@ use flume_core::lock;
 use flume_core::stage::Worker;
 use flume_core::storage::Block;
 
-use crate::stream::StreamReceiver;
-
 pub(crate) use flume_core::dataset::parts::{Part, frames, size};
 
 /// More might push what is read first out of the system's cache.
@@ -24,7 +22,7 @@ pub(crate) struct Parts {
 impl Parts {
     pub(crate) fn new(w: &Worker<'_>) -> Self {
         // What is stored is for the stage's own run, and not for one beside its writer.
-        let inputs = if StreamReceiver::of(w).is_some() { &[] } else { w.inputs() };
+        let inputs = if w.receiver().is_some() { &[] } else { w.inputs() };
         let tasks = || divide(inputs, Dataset::blocks_to_read, size).into_iter().map(Mutex::new);
         Self { tasks: w.shared(|| tasks().collect()), current: Default::default() }
     }

@@ -100,6 +100,8 @@ pub struct StageReport {
     pub bytes_shuffled: u64,
     /// Bytes sent to temporary files for want of memory, counted before compression.
     pub bytes_spilled: u64,
+    /// How many times its threads took a lock of the runtime's.
+    locks: u64,
     /// The longest task's time over the mean task's: 1 when the work is even.
     pub skew: f64,
     /// What was decided at run time, why a checkpoint was not used, and why it ran on one thread.
@@ -203,6 +205,7 @@ impl StageReport {
             bytes_read: metrics.bytes_read,
             bytes_shuffled: metrics.bytes_shuffled,
             bytes_spilled: metrics.bytes_spilled,
+            locks: metrics.locks,
             skew: if *mean > 0.0 { (longest / mean).max(1.0) } else { 1.0 },
             decisions: history.notes.iter().cloned().chain(decisions).collect(),
             spans: history.spans,

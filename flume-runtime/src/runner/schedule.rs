@@ -246,7 +246,9 @@ impl<'a> Active<'a> {
 
     pub(super) fn work(&self, context: &Arc<Context>) {
         let SharedStage { input, outputs, peers, body, streamed_joins, .. } = &self.work;
-        let worker = Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
-        streamed_joins.run(worker, Some(self.tasks).filter(|tasks| *tasks < u64::MAX), *body);
+        let start =
+            || Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
+        let tasks = Some(self.tasks).filter(|tasks| *tasks < u64::MAX);
+        streamed_joins.run(context, &start, (tasks, None), *body);
     }
 }

@@ -1,17 +1,16 @@
-//! Runs a join beside the stage that writes its large side, so that the side can be streamed.
+//! Runs a join on the threads of the stage that writes its large side, so that the side can be streamed.
 //!
 //! The runner only makes this possible, for every stage with two inputs. The writer decides whether
 //! it pays, and a reader that is no join declines.
 
 use std::sync::Arc;
-use std::thread;
 
 use flume_core::choices::Choice;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
-use flume_core::stage::{Blame, Context, STACK_SIZE, Stage, TaskQueue, Worker, only_reader};
-use flume_core::{Error, Result};
-use flume_shuffle::StreamReceiver;
+use flume_core::stage::{
+    Blame, Context, Link, Links, Stage, StreamReceiver, TaskQueue, Worker, only_reader,
+};
 
 type Body<'a> = &'a (dyn Fn(&Worker<'_>) + Sync);
 
@@ -25,18 +24,10 @@ struct StreamedJoin<'a> {
     joins: StreamedJoins<'a>,
 }
 
-#[derive(Clone)]
-struct Link<'a> {
-    /// The dataset's number among the writer's outputs, and among the join's inputs.
-    output: usize,
-    side: usize,
-    join: Arc<StreamedJoin<'a>>,
-}
-
 /// The joins that one stage may stream to.
 #[derive(Clone, Default)]
 pub(super) struct StreamedJoins<'a> {
-    links: Vec<Link<'a>>,
+    links: Vec<Link<Arc<StreamedJoin<'a>>>>,
     /// What the stage has done while records were streamed to it.
     own_meter: Option<Arc<Meter>>,
 }
@@ -59,7 +50,8 @@ impl<'a> StreamedJoins<'a> {
         for (index, stage) in stages.iter().enumerate().rev() {
             let links = readers[index].iter().enumerate().filter_map(|(output, reader)| {
                 let (reader, side) = (*reader)?;
-                Some(Link { output, side, join: joins[reader].clone()? })
+                let join = joins[reader].clone()?;
+                Some(Link { output, side, other_side: join.inputs[1 - side].clone(), join })
             });
             all[index].links = links.collect();
             if stage.input.datasets().len() == 2 {
@@ -83,24 +75,21 @@ impl<'a> StreamedJoins<'a> {
         self.own_meter.as_ref().is_some_and(|own| own.metrics().tasks > 0)
     }
 
-    /// Runs `body` on `worker`, whose stage has `tasks` tasks if that is known.
-    pub(super) fn run(&self, worker: Worker<'_>, tasks: Option<u64>, body: Body<'_>) {
-        thread::scope(|scope| {
-            // Dropping the worker ends its joins' input, so that must come before the scope ends.
-            let worker = worker;
-            let start = |Link { output, side, join }: &Link<'a>| -> Result<()> {
-                let other_side = join.inputs[1 - side].clone();
-                let receiver =
-                    StreamReceiver::from_writer(&worker, tasks, *output, *side, other_side);
-                let (join, context) = (Arc::clone(join), Arc::clone(worker.context()));
-                let builder =
-                    thread::Builder::new().name("flume-join".into()).stack_size(STACK_SIZE);
-                let started = builder.spawn_scoped(scope, move || join.run(&context, receiver));
-                started.map(drop).map_err(|cause| Error::io("start a worker thread", cause))
-            };
-            let outcome = self.links.iter().try_for_each(start);
+    /// Runs `body` on the worker that `start` makes, whose stage has `tasks` tasks if that is known.
+    pub(super) fn run<'w>(
+        &self,
+        context: &Arc<Context>,
+        start: &dyn Fn() -> Worker<'w>,
+        (tasks, receiver): (Option<u64>, Option<StreamReceiver<'_>>),
+        body: Body<'_>,
+    ) {
+        let run_join = &|join: &Arc<StreamedJoin<'a>>, receiver: StreamReceiver<'_>| {
+            join.run(context, receiver)
+        };
+        Links { links: &self.links, tasks, run_join }.around(&|senders| {
+            let worker = start().with_streams(senders, receiver);
             // The run stops before the worker gives up its task, so no later task takes its turn.
-            if let Err(error) = outcome.and_then(|()| Blame::catch(|| body(&worker))) {
+            if let Err(error) = Blame::catch(|| body(&worker)) {
                 worker.fail(error);
             }
         });
@@ -119,11 +108,9 @@ impl<'a> StreamedJoin<'a> {
         }
     }
 
-    fn run(&self, context: &Arc<Context>, receiver: StreamReceiver) {
-        if receiver.is_offered() {
-            let worker = Worker::new(context, &self.queue, &self.inputs, &self.outputs);
-            receiver.attach_to(&worker);
-            self.joins.run(worker.with_peers(&self.peers), None, self.body);
-        }
+    fn run(&self, context: &Arc<Context>, receiver: StreamReceiver<'_>) {
+        let Self { inputs, outputs, peers, body, queue, joins } = self;
+        let start = || Worker::new(context, queue, inputs, outputs).with_peers(peers);
+        joins.run(context, &start, (None, Some(receiver)), *body);
     }
 }

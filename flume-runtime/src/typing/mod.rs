@@ -11,6 +11,7 @@ mod probe;
 mod rank;
 mod ranking;
 mod shown;
+mod standard_methods;
 mod text_arrays;
 mod walk;
 
@@ -42,3 +43,4 @@ pub mod fallbacks {
     #[cfg(feature = "spark")]
     pub use flume_spark::traits::*;
 }
+pub use standard_methods::*;

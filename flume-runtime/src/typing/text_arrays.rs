@@ -3,8 +3,8 @@
 //! Anywhere else an array is opaque, so that one of `&'static str` keeps its type.
 
 use flume_core::Result;
-use flume_core::codec::out::Out;
 use flume_core::codec::wire::Encode;
+use flume_core::out::Out;
 use flume_core::types::Own;
 use flume_core::types::shape::{Opaque, Primitive};
 

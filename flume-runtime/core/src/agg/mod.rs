@@ -15,12 +15,13 @@
 mod builtin;
 mod by_key;
 mod cached_key;
+mod count_distinct;
 mod decimal;
-mod exact;
 mod fold;
 mod footprint;
 mod numeric;
 mod partial;
+mod quantiles;
 mod rank;
 mod ranking;
 mod sketch;
@@ -29,9 +30,10 @@ mod tuple;
 mod variance;
 
 pub use by_key::{MaxBy, MinBy, TopBy};
-pub use exact::{CountDistinct, Median, Quantiles};
+pub use count_distinct::CountDistinct;
 pub use fold::{Fold, fold};
 pub use numeric::{Count, Mean, Number, Sum};
+pub use quantiles::{Median, Quantiles};
 pub use rank::{Max, Min, Top};
 pub use sketch::{ApproxDistinct, ApproxQuantiles};
 pub use skip_none::SkipNone;
@@ -44,7 +46,7 @@ use footprint::Footprint;
 pub mod generated {
     pub use super::builtin::*;
     pub use super::by_key::{MaxRanked, MinRanked, TopRanked};
-    pub use super::exact::CountDistinctFloats;
+    pub use super::count_distinct::CountDistinctFloats;
     pub use super::fold::fold_with;
     pub use super::partial::{Partial, value};
     pub use super::rank::{Greatest, Least, MaxWith, MinWith, TopWith, total_order};
@@ -102,10 +104,10 @@ fn checked_ranks<'r>(name: &str, ranks: &'r [f64]) -> Result<&'r [f64], BoxError
 }
 
 /// Puts `value` in an empty `slot`, or combines it with what is there.
-#[inline]
-fn combine<V>(slot: &mut Option<V>, value: V, combine: impl FnOnce(V, V) -> V) {
+#[inline(always)]
+fn combine<V>(slot: &mut Option<V>, value: V, combine: &impl Fn(V, V) -> V) {
     *slot = Some(match slot.take() {
-        Some(held) => combine(held, value),
+        Some(held) => (*combine)(held, value),
         None => value,
     });
 }

@@ -4,9 +4,9 @@ use serde::de::value::MapDeserializer;
 use serde::de::{self, DeserializeSeed, Deserializer as _, IntoDeserializer, Visitor};
 
 use super::fault::Fault;
-use super::out::owned_text;
 use super::utf8;
 use super::{frame, known, tag};
+use crate::out::owned_text;
 use crate::record::{self, DateOrDecimal, ROW_NAME, Row};
 
 pub(super) struct Deserializer<'de> {

@@ -1,7 +1,7 @@
 //! Length-prefixed runs of bytes. Every block is a sequence of them, so that code which knows
 //! nothing of a record's type can still step over it, hash it or move it.
 
-use super::out::Out;
+use crate::out::Out;
 use crate::{Error, ErrorKind, Result};
 
 /// A first byte that says that the real length follows in eight more.

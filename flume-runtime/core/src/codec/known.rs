@@ -5,6 +5,7 @@ use rust_decimal::Decimal;
 
 use super::frame::take_array;
 use super::tag;
+use crate::out::append_parts;
 use crate::record::{DateOrDecimal, MAX_SCALE};
 
 /// The bits of a packed date that hold its day of the year.
@@ -53,10 +54,13 @@ pub(super) fn put(out: &mut Vec<u8>, value: Option<DateOrDecimal>, is_optional: 
 fn put_decimal(out: &mut Vec<u8>, decimal: Decimal) {
     let digits = decimal.mantissa().unsigned_abs();
     let (low, high) = (digits as u64, (digits >> u64::BITS) as u32);
-    let mut bytes = [if high == 0 { tag::DECIMAL } else { tag::WIDE_DECIMAL }; 10];
-    bytes[1] = decimal.scale() as u8 | if decimal.is_sign_negative() { NEGATIVE } else { 0 };
-    bytes[2..].copy_from_slice(&low.to_le_bytes());
-    out.extend_from_slice(&bytes);
+    let flags = decimal.scale() as u8 | if decimal.is_sign_negative() { NEGATIVE } else { 0 };
+    append_parts(
+        out,
+        [if high == 0 { tag::DECIMAL } else { tag::WIDE_DECIMAL }, flags],
+        low.to_le_bytes(),
+        [],
+    );
     if high != 0 {
         out.extend_from_slice(&high.to_le_bytes());
     }

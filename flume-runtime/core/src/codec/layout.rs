@@ -26,6 +26,14 @@ struct Part {
 impl Layout {
     pub(super) const NAMED: &'static Self = &Self::without_parts(false);
     pub(super) const STANDALONE: &'static Self = &Self::without_parts(true);
+    /// For a value that is sure to be a number, text, a date or a decimal.
+    pub(super) const SCALAR: &'static Self = &Self {
+        is_struct: false,
+        is_tuple: false,
+        is_known: true,
+        is_standalone: false,
+        parts: Vec::new(),
+    };
 
     const fn without_parts(is_standalone: bool) -> Self {
         Self {

@@ -15,7 +15,7 @@ mod known;
 mod layout;
 pub mod left_out;
 mod loss;
-pub mod out;
+pub mod named_fields;
 mod record_codec;
 mod round_trip;
 mod ser;

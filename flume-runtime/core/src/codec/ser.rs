@@ -170,8 +170,7 @@ fn other_fields() -> Fault {
 #[inline]
 fn put_text(out: &mut Vec<u8>, text: &str) {
     if text.len() < usize::from(tag::TEXT) {
-        out.push(tag::TEXT + text.len() as u8);
-        super::out::append_short(out, text.as_bytes());
+        crate::out::append_after(out, [tag::TEXT + text.len() as u8], text.as_bytes());
     } else {
         out.push(tag::LONG_TEXT);
         frame::put(out, text.as_bytes());

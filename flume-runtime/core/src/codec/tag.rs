@@ -40,5 +40,7 @@ pub const WIDE_DECIMAL: u8 = 30;
 pub const ROW: u8 = 31;
 /// Eight bytes with a bit for each field that is left out, then as `FIELDS`.
 pub const SOME_FIELDS: u8 = 32;
+/// The fields that closures name, in the order in which generated code lists them.
+pub const NAMED_FIELDS: u8 = 33;
 /// Added to the length of a short string.
 pub const TEXT: u8 = 128;

@@ -11,11 +11,11 @@ use serde::{Deserialize, Serialize};
 
 use super::frame::{self, damaged};
 use super::left_out::{LeftOut, Without};
-use super::out::{Measure, Out, Room};
 use super::to_text::ToText;
 use super::utf8;
 use crate::Result;
 use crate::codec;
+use crate::out::{Measure, Out, Room};
 use crate::types::shape::{
     Leaf, List, Maybe, Opaque, PathText, Ref, Reversed, Slice, Text, for_each_tuple,
 };
@@ -105,6 +105,12 @@ pub trait Lend<'a, S>: Encode<S> + ToText<S> + Sized {
     #[inline]
     fn lent_from(mut bytes: &'a [u8]) -> Result<Self> {
         Self::lend(&mut bytes)
+    }
+
+    /// A struct with a placeholder in every field.
+    #[inline(always)]
+    fn blank() -> Option<Self> {
+        None
     }
 }
 
@@ -264,7 +270,6 @@ lend! {
     [] char: Leaf, |input| char::from_u32(Lend::<Leaf>::lend(input)?).ok_or_else(damaged);
     [] String: Leaf, |input| frame::take(input).and_then(utf8::text).map(Self::from).ok_or_else(damaged);
     [] &'a str: Text, |input| frame::take(input).and_then(utf8::text).ok_or_else(damaged);
-    [T: Serialize + Deserialize<'a>] T: Opaque, |input| codec::take_record(input);
     [S, T: Lend<'a, S>] Reverse<T>: Reversed<S>, |input| T::lend(input).map(Reverse);
     [S, T: Lend<'a, S>] Option<T>: Maybe<S>, |input| {
         <bool as Lend<Leaf>>::lend(input)?.then(|| T::lend(input)).transpose()
@@ -273,6 +278,18 @@ lend! {
         let length = frame::take_length(input).ok_or_else(damaged)?;
         T::lend_many(input, length)
     };
+}
+
+impl<'a, T: Serialize + Deserialize<'a>> Lend<'a, Opaque> for T {
+    #[inline]
+    fn lend(input: &mut &'a [u8]) -> Result<Self> {
+        codec::take_record(input)
+    }
+
+    #[inline(always)]
+    fn blank() -> Option<Self> {
+        crate::record::blank_record()
+    }
 }
 
 #[inline]

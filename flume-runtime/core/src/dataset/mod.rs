@@ -5,34 +5,28 @@
 //! write after that fails the job.
 
 pub mod parts;
+mod slots;
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use serde::{Deserialize, Serialize};
+pub use slots::Slot;
+use slots::Slots;
 
 use super::storage::{Block, PendingBlock, Spool, Storage};
 use crate::Result;
 use crate::attachments::Attachments;
 use crate::codec::{self, frame};
 use crate::lock;
+use crate::sync::own_place;
 
 /// Changes whenever exported blocks would be read differently.
 pub const BLOCK_FORMAT: u32 = 2;
 
 /// Writers take turns at one file, so a dataset spills to several when there are many threads.
 const THREADS_PER_FILE: usize = 4;
-
-/// Where a block belongs in its dataset. Blocks in one slot keep the order in which they came.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Slot {
-    /// One task must read all of a partition, of every side.
-    Partition(u32),
-    /// Any task may read the block. The number is that of the task that wrote it.
-    Order(u64),
-}
 
 type Forward = Box<dyn Fn(Slot, &[u8]) -> Result<()> + Send + Sync>;
 type Live = (u64, Box<dyn Any + Send>);
@@ -42,9 +36,7 @@ type Live = (u64, Box<dyn Any + Send>);
 pub struct Dataset(Arc<Shared>);
 
 struct Shared {
-    slots: Mutex<BTreeMap<Slot, Vec<Block>>>,
-    /// Where in `slots` the blocks that are in memory are.
-    resident: Mutex<Vec<(Slot, usize)>>,
+    slots: Slots,
     live: Mutex<Vec<Live>>,
     spools: Vec<Spool>,
     forward: OnceLock<Forward>,
@@ -60,8 +52,7 @@ impl Dataset {
     pub fn empty(storage: &Storage) -> Self {
         let files = storage.threads().div_ceil(THREADS_PER_FILE);
         Self(Arc::new(Shared {
-            slots: Mutex::default(),
-            resident: Mutex::default(),
+            slots: Slots::new(storage.threads()),
             live: Mutex::default(),
             spools: (0..files).map(|_| Spool::default()).collect(),
             forward: OnceLock::new(),
@@ -115,13 +106,8 @@ impl Dataset {
 
     /// How many tasks a stage that reads `inputs` has.
     pub fn task_count(inputs: &[Self]) -> u64 {
-        let sizes = |dataset: &Self| {
-            let slots = lock(&dataset.0.slots);
-            slots
-                .iter()
-                .map(|(slot, blocks)| (*slot, blocks.iter().map(Block::size).collect()))
-                .collect()
-        };
+        let sizes =
+            |dataset: &Self| dataset.0.slots.map(|blocks| blocks.iter().map(Block::size).collect());
         parts::divide(inputs, sizes, |sizes| sizes.iter().sum()).len() as u64
     }
 
@@ -196,13 +182,15 @@ impl Dataset {
             entry.list(blocks, storage.spilled_block_size());
         });
         entry.write()?;
-        self.make_way(storage)
+        // The list of spilled blocks takes memory too, and a resident block makes way for it.
+        if storage.is_overdrawn() {
+            self.0.slots.evict_one(slot, |block| self.spool().evict(storage, block))?;
+        }
+        Ok(())
     }
 
     fn spool(&self) -> &Spool {
-        static THREADS_SEEN: AtomicUsize = AtomicUsize::new(0);
-        thread_local!(static THREAD: usize = THREADS_SEEN.fetch_add(1, Ordering::Relaxed));
-        &self.0.spools[THREAD.with(|thread| thread % self.0.spools.len())]
+        &self.0.spools[own_place(self.0.spools.len())]
     }
 
     pub fn insert(&self, slot: Slot, block: Block) {
@@ -218,28 +206,12 @@ impl Dataset {
         self.assert_writable();
         self.0.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
         self.0.frames.fetch_add(frames as u64, Ordering::Relaxed);
-        let mut slots = lock(&self.0.slots);
-        let blocks = slots.entry(slot).or_default();
-        add(blocks);
-        if blocks.last().is_some_and(|block| !block.is_spilled()) {
-            lock(&self.0.resident).push((slot, blocks.len() - 1));
-        }
-    }
-
-    /// The list of spilled blocks takes memory too, and a resident block makes way for it.
-    fn make_way(&self, storage: &Storage) -> Result<()> {
-        let victim = storage.is_overdrawn().then(|| lock(&self.0.resident).pop()).flatten();
-        if let Some((slot, index)) = victim
-            && let Some(blocks) = lock(&self.0.slots).get_mut(&slot)
-        {
-            blocks[index] = self.spool().evict(storage, &blocks[index])?;
-        }
-        Ok(())
+        self.0.slots.add(slot, add);
     }
 
     pub fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {
         self.seal();
-        lock(&self.0.slots).clone()
+        self.0.slots.map(<[Block]>::to_vec)
     }
 
     /// The blocks, for a stage to read. The last reader gets the only copies, so that each is
@@ -247,7 +219,7 @@ impl Dataset {
     pub fn blocks_to_read(&self) -> BTreeMap<Slot, Vec<Block>> {
         self.seal();
         self.0.readings.fetch_add(1, Ordering::Relaxed);
-        if self.is_shared() { self.blocks() } else { std::mem::take(&mut lock(&self.0.slots)) }
+        if self.is_shared() { self.blocks() } else { self.0.slots.take() }
     }
 
     /// Whether anything but the caller holds it, and so may read it again.

@@ -54,6 +54,8 @@ pub struct Metrics {
     pub bytes_read: u64,
     pub bytes_shuffled: u64,
     pub bytes_spilled: u64,
+    /// How many times a lock was taken.
+    pub locks: u64,
     pub decisions: BTreeMap<u32, BTreeSet<String>>,
     pub skipped: BTreeMap<u32, Skipped>,
 }
@@ -117,6 +119,7 @@ impl Metrics {
         self.bytes_read += other.bytes_read;
         self.bytes_shuffled += other.bytes_shuffled;
         self.bytes_spilled += other.bytes_spilled;
+        self.locks += other.locks;
         for (&operator, decisions) in &other.decisions {
             decisions.iter().for_each(|decision| self.decide(operator, decision));
         }

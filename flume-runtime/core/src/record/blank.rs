@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use chrono::{DateTime, NaiveDateTime, NaiveTime};
 use rust_decimal::Decimal;
-use serde::de::{self, DeserializeSeed, Deserializer, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, SeqAccess, Visitor};
 
 use super::cast::{is, make};
 use super::date_or_decimal::DateOrDecimal;
@@ -51,6 +51,74 @@ pub fn blank<'de, S: DeserializeSeed<'de>, E: de::Error>(seed: S) -> Result<S::V
         Some(_) => Some(DateOrDecimal::Decimal(Decimal::ZERO)),
     };
     DateOrDecimal::make(value).ok_or_else(no_blank)
+}
+
+/// A derived struct with a placeholder in every field. Once inlined it is a constant.
+#[inline(always)]
+#[must_use]
+pub fn blank_record<'de, T: Deserialize<'de>>() -> Option<T> {
+    T::deserialize(BlankFields).ok()
+}
+
+struct BlankFields;
+
+impl<'de> Deserializer<'de> for BlankFields {
+    type Error = NoBlank;
+
+    fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+        Err(NoBlank)
+    }
+
+    #[inline(always)]
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, Self::Error> {
+        visitor.visit_seq(self)
+    }
+
+    serde::forward_to_deserialize_any! {
+        bool i8 i16 i32 i64 i128 u8 u16 u32 u64 u128 f32 f64 char str string bytes byte_buf option
+        unit unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+    }
+}
+
+impl<'de> SeqAccess<'de> for BlankFields {
+    type Error = NoBlank;
+
+    #[inline(always)]
+    fn next_element_seed<S: DeserializeSeed<'de>>(
+        &mut self,
+        seed: S,
+    ) -> Result<Option<S::Value>, NoBlank> {
+        blank(seed).map(Some)
+    }
+
+    #[inline(always)]
+    fn next_element<T: Deserialize<'de>>(&mut self) -> Result<Option<T>, NoBlank> {
+        self.next_element_seed(PhantomData)
+    }
+}
+
+/// An error that takes no code to make.
+#[derive(Debug)]
+struct NoBlank;
+
+impl std::fmt::Display for NoBlank {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a field has no placeholder")
+    }
+}
+
+impl std::error::Error for NoBlank {}
+
+impl de::Error for NoBlank {
+    #[inline(always)]
+    fn custom<T: std::fmt::Display>(_: T) -> Self {
+        Self
+    }
 }
 
 #[cold]

@@ -9,6 +9,7 @@
 //! [`bind`] matches the fields of the one with the columns of the other.
 
 mod blank;
+mod by_fields;
 mod cast;
 mod date_or_decimal;
 mod declarations;
@@ -17,6 +18,7 @@ mod digits;
 mod discover;
 mod explorer;
 mod leaf_type;
+mod located;
 mod long_numbers;
 mod names;
 mod number_forms;
@@ -29,7 +31,8 @@ mod tests;
 mod text;
 mod value;
 
-pub use blank::blank;
+pub use blank::{blank, blank_record};
+pub use by_fields::{FieldSink, FieldSource, Filling, Picking, filled, is_field_type};
 pub use cast::{Exact, is, is_plain_seed, make, same_type, take, take_text};
 pub use date_or_decimal::{DateOrDecimal, MAX_SCALE, days_of, nanos_of, nanos_of_time};
 pub(crate) use declarations::{Declaration, Declarations, Footprint};
@@ -38,6 +41,7 @@ pub use digits::{POWERS_OF_TEN, exact_decimal, nearest_float, rescale};
 pub(crate) use discover::declarations;
 pub use discover::describe;
 pub use leaf_type::{DECIMAL_DIGITS, LeafType, Unit, Zone};
+pub use located::{Locate, field_of};
 pub use long_numbers::LongNumbers;
 pub(crate) use names::{ROW_NAME, holds_sketch, is_trusted};
 pub use names::{is_decimal, is_option, is_unordered, name_of, tuple_width};

@@ -1,12 +1,13 @@
 //! Whose a type is and what it wraps, as far as its name tells.
 
 /// Crates whose own types hide nothing from serde, or only what they mean to.
-const LIBRARIES: [&str; 15] = [
+const LIBRARIES: [&str; 16] = [
     "core",
     "alloc",
     "std",
     "bytes",
     "chrono",
+    "foldhash",
     "rust_decimal",
     "serde_json",
     "uuid",

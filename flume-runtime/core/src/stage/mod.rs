@@ -16,6 +16,7 @@ mod output;
 mod product;
 mod records;
 mod run;
+mod stream;
 mod tasks;
 mod worker;
 
@@ -30,6 +31,7 @@ pub use limit::Limit;
 pub use product::{Product, only_reader};
 pub use records::{Collector, InBlock, Reader};
 pub use run::{Run, Runner, STACK_SIZE};
+pub use stream::{Link, Links, StreamReceiver, StreamSender};
 pub use tasks::TaskQueue;
 pub use worker::Worker;
 

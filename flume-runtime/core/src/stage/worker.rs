@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::{Context, Failure, TaskQueue};
+use super::{Context, Failure, StreamReceiver, StreamSender, TaskQueue};
 use crate::Error;
 use crate::attachments::Attachments;
 use crate::counter::Tally;
@@ -21,6 +21,8 @@ pub struct Worker<'a> {
     inputs: &'a [Dataset],
     outputs: &'a [Dataset],
     peers: &'a [Dataset],
+    senders: &'a [StreamSender<'a>],
+    receiver: Option<StreamReceiver<'a>>,
     task: Cell<Option<u64>>,
     position: Cell<u64>,
     partition: Cell<Option<u32>>,
@@ -52,6 +54,8 @@ impl<'a> Worker<'a> {
             inputs,
             outputs,
             peers: &[],
+            senders: &[],
+            receiver: None,
             task: Cell::new(None),
             position: Cell::new(0),
             partition: Cell::new(None),
@@ -69,6 +73,41 @@ impl<'a> Worker<'a> {
     pub fn with_peers(mut self, peers: &'a [Dataset]) -> Self {
         self.peers = peers;
         self
+    }
+
+    /// Lets it stream to joins, and if it is a join, take what `receiver` is handed as its input.
+    pub fn with_streams(
+        mut self,
+        senders: &'a [StreamSender<'a>],
+        receiver: Option<StreamReceiver<'a>>,
+    ) -> Self {
+        (self.senders, self.receiver) = (senders, receiver);
+        self
+    }
+
+    /// The way to the join that reads the output number `output`, if that runs on this thread.
+    pub fn sender(&self, output: usize) -> Option<&'a StreamSender<'a>> {
+        self.senders.iter().find(|sender| sender.output == output)
+    }
+
+    pub fn receiver(&self) -> Option<StreamReceiver<'a>> {
+        self.receiver
+    }
+
+    /// Runs the loop of a stage with two inputs: once, or for each turn that a writer gives it. False if
+    /// the stage is not to finish its collectors, because a panic may have left them halfway.
+    pub fn in_turns(&self, turn: &mut dyn FnMut()) -> bool {
+        let Some(receiver) = self.receiver else {
+            turn();
+            return true;
+        };
+        let turn = RefCell::new(turn);
+        receiver.run_writer(&|| {
+            if !self.stopped() {
+                turn.borrow_mut()();
+            }
+        });
+        !self.stopped()
     }
 
     pub fn peer(&self, index: usize) -> Option<&'a Dataset> {
@@ -260,6 +299,7 @@ impl Drop for Worker<'_> {
         self.finish_task();
         let metrics = self.metrics.get_mut();
         (metrics.counts, metrics.threads) = (self.tally.take(), metrics.tasks.min(1));
+        metrics.locks = crate::sync::take_lock_count();
         self.queue.meter.add(metrics);
     }
 }

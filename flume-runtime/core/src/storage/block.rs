@@ -74,3 +74,30 @@ impl Block {
         Ok(())
     }
 }
+
+/// The bytes of one block after another. Those in memory are read where they are.
+#[derive(Default)]
+pub struct OpenBlock {
+    resident: Option<Arc<Held>>,
+    from_disk: Vec<u8>,
+}
+
+impl OpenBlock {
+    pub fn open(&mut self, block: Block) -> Result<()> {
+        self.resident = None;
+        match block.body {
+            Body::Memory(held) => self.resident = Some(held),
+            Body::Disk(..) => _ = block.read(&mut self.from_disk)?,
+        }
+        Ok(())
+    }
+}
+
+impl std::ops::Deref for OpenBlock {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        self.resident.as_ref().map_or(&self.from_disk, |held| &held.bytes)
+    }
+}

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
-pub use block::Block;
+pub use block::{Block, OpenBlock};
 use pool::Pool;
 pub use pool::Reservation;
 pub use spool::{PendingBlock, Spool};
@@ -66,7 +66,11 @@ impl Storage {
         let spills = options.forced(Choice::Spill);
         let pool = if spills == Some(false) { usize::MAX / 2 } else { half };
         Ok(Self {
-            pool: Arc::new(Pool::new(pool, (buffers / partitions).clamp(MIN_BLOCK, MAX_BLOCK))),
+            pool: Arc::new(Pool::new(
+                pool,
+                (buffers / partitions).clamp(MIN_BLOCK, MAX_BLOCK),
+                threads,
+            )),
             temp_dir: options.temp_dir.clone(),
             threads,
             share,

@@ -161,7 +161,7 @@ mod tests {
     use crate::storage::Pool;
 
     fn create(folder: &Path) -> SpillFile {
-        SpillFile::create(folder, Arc::new(Pool::new(0, 1)).open_account()).unwrap()
+        SpillFile::create(folder, Arc::new(Pool::new(0, 1, 1)).open_account()).unwrap()
     }
 
     fn append(spill: &SpillFile, bytes: &[u8]) -> Result<Extent> {

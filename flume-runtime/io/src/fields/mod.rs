@@ -4,20 +4,23 @@
 //! or a `Deref` reads others. Generated code therefore shows each named field to this module, which
 //! finds it in the record's description. Whatever it cannot prove unread counts as read.
 
-mod located;
 mod probes;
 mod uses;
 
 use flume_core::record::Field;
 
 pub(crate) mod generated {
-    pub use super::probes::{Declared, RenameYourMethodOrSkipPruneFields, Sent};
+    pub use super::probes::{Declared, Sent};
     pub use super::uses::{NamedFields, late_fields, left_out_fields, part_of, unread_fields};
 }
 
 /// The fields of a struct that are not read whole, in the order of its description.
 #[derive(Clone, Default)]
-pub struct Unread(Vec<UnreadField>);
+pub struct Unread {
+    fields: Vec<UnreadField>,
+    /// If the struct can be built by its named fields, the position of each in the order of their naming.
+    pub by_named_fields: Option<Vec<usize>>,
+}
 
 /// A field that is not read whole.
 #[derive(Clone)]
@@ -35,18 +38,18 @@ impl Unread {
     /// Whether every field is read.
     #[must_use]
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.fields.is_empty()
     }
 
     /// The field that answers to `name`.
     #[must_use]
     pub fn named(&self, name: &str) -> Option<&UnreadField> {
-        self.0.iter().find(|unread| unread.field.names.contains(&name))
+        self.fields.iter().find(|unread| unread.field.names.contains(&name))
     }
 
     /// The fields of which nothing is read.
     pub fn scalars(&self) -> impl Iterator<Item = &UnreadField> {
-        self.0.iter().filter(|unread| unread.inside.is_empty())
+        self.fields.iter().filter(|unread| unread.inside.is_empty())
     }
 
     /// A bit for each of the [`Self::scalars`] among the first 64 fields.
@@ -61,6 +64,6 @@ impl Unread {
             true => vec![field.name.to_owned()],
             false => inside.paths().iter().map(|path| format!("{}.{path}", field.name)).collect(),
         };
-        self.0.iter().flat_map(paths).collect()
+        self.fields.iter().flat_map(paths).collect()
     }
 }

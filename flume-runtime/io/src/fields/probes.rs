@@ -106,19 +106,3 @@ impl NotSendable {
         false
     }
 }
-
-macro_rules! slice_methods {
-    ($($name:ident)*) => {
-        /// A `Vec` has these methods only through its slice, so a user's trait on it comes first, and
-        /// may read any field. Such a trait makes `<Vec<_>>::name` ambiguous, which is a compile error.
-        #[allow(non_upper_case_globals, missing_docs, reason = "each is named for a method")]
-        pub trait RenameYourMethodOrSkipPruneFields: Sized {
-            $(const $name: Witness<Self> = Witness::NEW;)*
-        }
-    };
-}
-slice_methods! {
-    chunks iter iter_mut reverse sort_by sort_by_key sort_unstable_by sort_unstable_by_key windows
-}
-
-impl<T> RenameYourMethodOrSkipPruneFields for Vec<T> {}

@@ -7,11 +7,10 @@ use std::sync::Mutex;
 
 use flume_core::choices::Choice;
 use flume_core::lock;
-use flume_core::record::{Description, Field, same_name};
+use flume_core::record::{Description, Field, Locate, field_of, is_field_type, same_name};
 use flume_core::stage::Worker;
 use flume_core::types::Witness;
 
-use super::located::{Locate, field_of};
 use super::probes::{Declared, MakeProver};
 use super::{Unread, UnreadField};
 use crate::filter::generated::Operand;
@@ -49,15 +48,16 @@ pub fn late_fields<T, N: Fn(&NamedFields<'_, T>)>(
     once(w, (operator, "may build only after its filter"), typeid::of::<N>(), &find)
 }
 
-/// The fields that a shuffle of `T`s may leave out, as bits.
+/// The fields that a shuffle of `T`s may leave out, as bits, and whether it may go by the named ones.
 pub fn left_out_fields<T, N: Fn(&NamedFields<'_, T>)>(
     w: &Worker<'_>,
     operator: u32,
     prover: MakeProver<T>,
     naming: &N,
-) -> u64 {
+) -> (u64, bool) {
     let find = || find(&prover?(), naming);
-    once(w, (operator, "may leave out of the shuffle"), typeid::of::<N>(), &find).bits()
+    let unread = once(w, (operator, "may leave out of the shuffle"), typeid::of::<N>(), &find);
+    (unread.bits(), unread.by_named_fields.is_some())
 }
 
 /// The type of a part of a `T`.
@@ -78,7 +78,8 @@ fn once(
         return Unread::default();
     }
     let find = || quietly(find).flatten().unwrap_or_default();
-    let (unread, obstacle) = lock(&FOUND).entry(site).or_insert_with(find).clone();
+    let (mut unread, obstacle) = lock(&FOUND).entry(site).or_insert_with(find).clone();
+    unread.by_named_fields.take_if(|_| !w.context().options.chooses(Choice::ByNamedFields, true));
     if let Some(reason) = obstacle {
         w.decide(operator, &format!("pruned no fields: {reason}"));
     }
@@ -109,7 +110,8 @@ pub struct NamedFields<'a, T> {
     route: Vec<usize>,
     fields: &'static [Field],
     uses: RefCell<Vec<Use>>,
-    is_any_named: Cell<bool>,
+    /// The position of each named field, if it is proved to be a scalar that can be set by itself.
+    named: RefCell<Vec<Option<usize>>>,
     /// Whether a named field was seen to follow one of `fields`, so that this is its struct.
     is_proved: Cell<bool>,
     /// Why all its fields count as read.
@@ -119,9 +121,9 @@ pub struct NamedFields<'a, T> {
 impl<'a, T> NamedFields<'a, T> {
     fn of(prover: &'a Prover<T>, value: &'static Description, route: Vec<usize>) -> Option<Self> {
         let fields = value.fields().filter(|_| value.is_standard)?;
-        let (uses, (is_any_named, is_proved, obstacle)) =
+        let (uses, (named, is_proved, obstacle)) =
             (RefCell::new(vec![Use::Unread; fields.len()]), Default::default());
-        Some(Self { prover, route, fields, uses, is_any_named, is_proved, obstacle })
+        Some(Self { prover, route, fields, uses, named, is_proved, obstacle })
     }
 
     /// Whether nothing but its named fields can be read of the struct at `locate`, which is this one.
@@ -147,10 +149,16 @@ impl<'a, T> NamedFields<'a, T> {
     /// All of the field at `locate` is read. `name` only says where to look first.
     pub fn whole<F>(&self, name: &str, locate: Locate<T, F>, operand: fn(&F) -> Operand) {
         let read = |record: &T| field_of(record, locate).map_or(Operand::Unknown, operand);
-        self.keep_whole(name, type_name::<F>(), &read);
+        let proved = self.keep_whole(name, type_name::<F>(), &read);
+        self.named.borrow_mut().push(proved.filter(|_| is_field_type::<F>()));
     }
 
-    fn keep_whole(&self, name: &str, type_name: &str, read: &dyn Fn(&T) -> Operand) {
+    fn keep_whole(
+        &self,
+        name: &str,
+        type_name: &str,
+        read: &dyn Fn(&T) -> Operand,
+    ) -> Option<usize> {
         let candidates = self.candidates(name, type_name);
         let follows = |&position: &usize| {
             let route = [&self.route[..], &[position]].concat();
@@ -163,6 +171,7 @@ impl<'a, T> NamedFields<'a, T> {
         for position in proved.map_or(candidates, |position| vec![position]) {
             self.uses.borrow_mut()[position] = Use::Whole;
         }
+        proved
     }
 
     /// Of the struct at `locate`, only what `naming` shows is read.
@@ -171,6 +180,7 @@ impl<'a, T> NamedFields<'a, T> {
     }
 
     fn keep_part(&self, name: &str, type_name: &str, naming: Naming<'_, T>) {
+        self.named.borrow_mut().push(None);
         let candidates = self.candidates(name, type_name);
         let found = candidates.iter().find_map(|&position| {
             let route = [&self.route[..], &[position]].concat();
@@ -191,7 +201,6 @@ impl<'a, T> NamedFields<'a, T> {
 
     /// The fields that a named one may be, the likeliest first.
     fn candidates(&self, name: &str, type_name: &str) -> Vec<usize> {
-        self.is_any_named.set(true);
         let is_typed = |&position: &usize| self.fields[position].value.type_name == type_name;
         let mut candidates = Vec::from_iter((0..self.fields.len()).filter(is_typed));
         candidates.sort_by_key(|&position| !same_name(self.fields[position].name, name));
@@ -201,7 +210,8 @@ impl<'a, T> NamedFields<'a, T> {
     fn unread(self) -> Unread {
         // Serde describes a newtype as the struct in it, which was not asked about its `Drop`. No
         // record can be made of one, and it has no named field.
-        let is_struct = self.is_any_named.get() || self.prover.blank_record_passes(&|_| true);
+        let named = self.named.into_inner();
+        let is_struct = !named.is_empty() || self.prover.blank_record_passes(&|_| true);
         if self.obstacle.get().is_some() || !is_struct {
             return Unread::default();
         }
@@ -214,6 +224,8 @@ impl<'a, T> NamedFields<'a, T> {
             };
             Some(UnreadField { position, field, inside })
         });
-        Unread(unread.collect())
+        let has_blanks = self.fields.iter().all(|field| field.blank_scalar().is_some());
+        let by_named_fields = Option::from_iter(named).filter(|_| has_blanks);
+        Unread { fields: unread.collect(), by_named_fields }
     }
 }

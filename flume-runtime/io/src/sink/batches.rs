@@ -1,12 +1,12 @@
 //! One worker's records on their way into chunks: a batch for the sink, or one for each folder.
 
-use std::collections::HashMap;
 use std::fmt::{Display, Write};
 use std::mem::take;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use flume_core::lock;
 use flume_core::stage::{Failure, Worker};
+use foldhash::HashMap;
 
 use super::delivery::Delivery;
 use super::format::Batch;
@@ -70,7 +70,7 @@ impl<B: Batch> Batches<B> {
             most_writers: None,
             may_write: false,
             folders: Vec::new(),
-            by_name: HashMap::new(),
+            by_name: HashMap::default(),
             folders_size: 0,
             name: String::new(),
             delivery: Delivery::new(w, codec, pieces, ordered, allowance),

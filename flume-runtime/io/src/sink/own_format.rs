@@ -18,7 +18,7 @@ use super::format::{FileFormat, Piece};
 use super::own_bytes::{BytesFile, BytesSink, BytesWriter};
 use super::text::{CHUNK, TextFile};
 use crate::Compression;
-use crate::parallel::try_each;
+use flume_core::parallel::try_each;
 
 /// A file format that has a header, a footer or state for each file, for `write_format`.
 ///

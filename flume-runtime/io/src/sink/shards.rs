@@ -6,7 +6,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::format::{Piece, concatenate};
-use crate::parallel::try_each;
+use flume_core::parallel::try_each;
 
 /// Parts end only where chunks do, so a part is made of at least this many if it has the rows.
 const CHUNKS_IN_A_SHARD: u64 = 16;
@@ -43,7 +43,7 @@ pub(crate) fn recut(
         try_each(divided, threads, |(ranges, shard)| {
             let ranges = ranges.into_iter().map(|(index, range)| (&pieces[index], range));
             shard.len = concatenate(&header, ranges, &shard.path)?;
-            Ok(())
+            io::Result::Ok(())
         })?;
         try_each(&pieces, threads, |piece| fs::remove_file(&piece.path))?;
     }

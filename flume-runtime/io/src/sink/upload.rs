@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 use super::format::Piece;
 use super::names::{unique, within, worker_part_name};
 use super::target::{OutputKind, Target};
-use crate::parallel::try_each;
 use crate::store;
 use crate::store::access::InputFile;
 use crate::store::location::child;
+use flume_core::parallel::try_each;
 
 /// How many pieces of up to [`SMALL`] bytes are sent at once. A store sends a larger one in several
 /// streams.

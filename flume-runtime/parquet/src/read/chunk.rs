@@ -28,6 +28,8 @@ pub(super) struct ChunkDecoder {
     reps_used: usize,
     /// The batch as codes, if it all comes from the dictionary and has not been looked up yet.
     pub(super) codes: Vec<u32>,
+    /// The codes that were looked up last, of the whole batch if there is one for each slot.
+    pub(super) looked_up: Vec<u32>,
     pub(super) skipped_pages: u64,
 }
 
@@ -46,6 +48,7 @@ impl ChunkDecoder {
             reps_ahead: Vec::new(),
             reps_used: 0,
             codes: Vec::new(),
+            looked_up: Vec::new(),
             skipped_pages: 0,
         }
     }
@@ -54,6 +57,7 @@ impl ChunkDecoder {
     pub(super) fn read(&mut self, rows: usize, values: &mut Values) -> Result<()> {
         values.clear();
         self.codes.clear();
+        self.looked_up.clear();
         self.defs.clear();
         self.reps.clear();
         if self.max_rep > 0 {
@@ -142,6 +146,7 @@ impl ChunkDecoder {
     pub(super) fn look_up(&mut self, values: &mut Values, wanted: Option<&[u32]>) {
         if !self.codes.is_empty() {
             values.add_coded(&self.dictionary, &self.codes, wanted);
+            std::mem::swap(&mut self.codes, &mut self.looked_up);
             self.codes.clear();
         }
     }

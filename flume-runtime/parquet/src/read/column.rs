@@ -86,7 +86,18 @@ impl Levels {
     }
 
     fn has_slot(self, def: u32, rep: u32) -> bool {
-        def >= self.slot && rep <= self.depth
+        (def >= self.slot) & (rep <= self.depth)
+    }
+
+    /// How many slots these levels make, and how many of those are null.
+    fn count_slots(self, defs: &[u32], reps: &[u32]) -> (usize, usize) {
+        if reps.is_empty() {
+            return (defs.len(), defs.iter().filter(|&&def| def < self.present).count());
+        }
+        defs.iter().zip(reps).fold((0, 0), |(slots, nulls), (&def, &rep)| {
+            let has_slot = self.has_slot(def, rep);
+            (slots + usize::from(has_slot), nulls + usize::from(has_slot & (def < self.present)))
+        })
     }
 }
 
@@ -164,18 +175,16 @@ impl Column {
             return Ok(());
         }
         let (levels, (defs, reps)) = (self.levels, self.shape.levels());
-        self.nulls.clear();
-        if reps.is_empty() {
-            self.nulls.extend(defs.iter().map(|&def| def < levels.present));
-        } else {
-            let own = defs.iter().zip(reps).filter(|&(&def, &rep)| levels.has_slot(def, rep));
-            self.nulls.extend(own.map(|(&def, _)| def < levels.present));
-        }
-        if !defs.is_empty() && self.nulls.len() != slots {
+        let (found, nulls) = levels.count_slots(defs, reps);
+        if !defs.is_empty() && found != slots {
             return Err(damaged(&format!("the parts of `{}` differ in length", self.name)));
         }
-        if !self.nulls.contains(&true) {
-            self.nulls.clear();
+        self.nulls.clear();
+        if nulls > 0 && reps.is_empty() {
+            self.nulls.extend(defs.iter().map(|&def| def < levels.present));
+        } else if nulls > 0 {
+            let own = defs.iter().zip(reps).filter(|&(&def, &rep)| levels.has_slot(def, rep));
+            self.nulls.extend(own.map(|(&def, _)| def < levels.present));
         }
         match &mut self.shape {
             Shape::Folder(_) => {}
@@ -194,11 +203,15 @@ impl Column {
             }
             Shape::List { entry, starts, .. } => {
                 let (mut entries, (defs, reps)) = (0, entry.shape.levels());
-                starts.clear();
+                // Each level writes the next slot's start, so that no branch has to guess where a list ends.
+                let (mut slot, inner) = (0, entry.levels);
+                starts.resize(defs.len() + 1, 0);
                 for (&def, &rep) in defs.iter().zip(reps) {
-                    starts.extend(levels.has_slot(def, rep).then_some(entries));
-                    entries += usize::from(entry.levels.has_slot(def, rep));
+                    starts[slot] = entries;
+                    slot += usize::from(levels.has_slot(def, rep));
+                    entries += usize::from(inner.has_slot(def, rep));
                 }
+                starts.truncate(slot);
                 starts.push(entries);
                 entry.find_slots(entries)?;
             }

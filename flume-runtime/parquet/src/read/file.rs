@@ -17,7 +17,7 @@ use super::pages::{Pages, SharedPages};
 use super::picker::Picker;
 use super::ranges::Ranges;
 use super::statistics::{IndexedChunk, TestedChunk, wanted_rows};
-use super::unread::Omitted;
+use super::unread::{Omitted, named_columns};
 use crate::encoding::damaged;
 use flume_io::filter::ColumnFilter;
 use flume_io::store::access::Handle;
@@ -52,6 +52,9 @@ pub(super) struct Scan {
     /// `None` if every wanted row passes.
     pub(super) picker: Option<Picker>,
     pub(super) batch_rows: u64,
+    /// The columns of the named fields, if a record can be built of those alone, and one for the filter.
+    pub(super) named: Option<Vec<usize>>,
+    pub(super) named_for_filter: Option<Vec<usize>>,
 }
 
 impl OpenFile {
@@ -131,7 +134,12 @@ impl OpenFile {
                 .saturating_add(chunk.uncompressed_size() as u64)
         };
         let row_size = used.iter().map(size).fold(0, u64::saturating_add) / rows;
+        let named = |fields, is_omitted| {
+            named_columns(fields, &self.columns, is_omitted).filter(|_| self.is_in_order)
+        };
         Ok(Scan {
+            named: named(&omitted.unread, |column| column.is_unread),
+            named_for_filter: named(&omitted.late, |column| column.is_unread || column.is_late),
             wanted,
             picker: undecided.as_ref().map(Picker::new),
             batch_rows: (BATCH_BYTES / row_size.max(1)).clamp(1, BATCH_ROWS),

@@ -18,6 +18,7 @@ mod file;
 mod folders;
 mod footer;
 mod for_writer;
+mod key_codes;
 mod late;
 mod long_decimals;
 mod mismatch;

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use flume_core::monitor::Skipped;
-use flume_core::record::{Columns, Row, RowBuilder, is, make};
+use flume_core::record::{Columns, Filling, Row, RowBuilder, is, make};
 use flume_core::stage::{Reader, Worker};
+use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
 
@@ -15,12 +16,13 @@ use super::footer::{column_names, decode};
 use super::late::LateTrial;
 use super::mismatch::Mismatch;
 use super::picker::positions;
+use super::record::NamedValues;
 use super::sharing::{Claim, Sharing};
 use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
 use super::unread::Omitted;
-use super::{folders, record, rows, schema};
+use super::{folders, key_codes, record, rows, schema};
 use flume_io::fields::Unread;
 use flume_io::filter::{JoinKeys, Predicate};
 use flume_io::source::{Reject, first_position};
@@ -48,6 +50,11 @@ pub struct ParquetReader<'s> {
     /// The batch's slots that become records, and how many of them have.
     picked: Vec<u32>,
     given: usize,
+    /// How many slots the batch has, and the code of each one's key if a combiner has asked.
+    slots: usize,
+    key_codes: Vec<u32>,
+    /// How many times it has opened a row group, each of which has dictionaries of its own.
+    scans: u64,
     /// Made for the file when its first `Row` is asked for.
     row_builder: Option<RowBuilder>,
 }
@@ -70,6 +77,7 @@ impl Reader for ParquetReader<'_> {
 
     fn fill(&mut self, w: &Worker<'_>) -> bool {
         self.given = 0;
+        self.key_codes.clear();
         self.picked.clear();
         let (start, input) = (self.left.start, self.input());
         while self.picked.is_empty() && !self.left.is_empty() && !w.stopped() {
@@ -111,6 +119,9 @@ impl<'s> ParquetReader<'s> {
             passes,
             picked,
             given: 0,
+            slots: 0,
+            key_codes: Vec::new(),
+            scans: 0,
             row_builder: None,
         }
     }
@@ -146,17 +157,20 @@ impl<'s> ParquetReader<'s> {
         self.open.as_ref().is_some_and(|file| self.late_trial.begin(w, file, self.picked.len()))
     }
 
-    /// The next row of the batch, with placeholders for its late fields.
+    /// The next row of the batch, with placeholders for all but the `fields` that the filter reads.
     #[inline(always)]
-    pub fn next_for_filter<'r, T: Deserialize<'r>>(&'r mut self, w: &Worker<'_>) -> Option<T> {
+    pub fn next_for_filter<'r, T: Deserialize<'r>>(
+        &'r mut self,
+        w: &Worker<'_>,
+        _: Witness<T>,
+        fields: impl FnOnce(&mut Filling<'_, T, NamedValues<'r>>) -> bool,
+    ) -> Option<T> {
         let slot = self.advance(w)?;
-        match record::read_for_filter(self.open.as_ref()?, slot) {
-            Ok(record) => Some(record),
-            Err(mismatch) => {
-                self.fail(w, mismatch);
-                None
-            }
+        let (file, named) = (self.open.as_ref()?, self.scan.named_for_filter.as_deref());
+        if let Some(record) = record::read_named(file, named, slot, fields) {
+            return Some(record);
         }
+        self.or_fail(w, record::read_for_filter(file, slot))
     }
 
     /// Has [`Self::next`] give the row that has just passed the filter.
@@ -164,6 +178,23 @@ impl<'s> ParquetReader<'s> {
     pub fn step_back(&mut self) {
         self.given -= 1;
         self.late_trial.passed += 1;
+    }
+
+    /// Codes the batch's rows by the named fields at `positions`. Gives a number that stands for what the
+    /// codes mean, and how many there can be.
+    pub fn key_codes(&mut self, w: &Worker<'_>, positions: &[usize]) -> Option<(u64, usize)> {
+        let (file, named) = (self.open.as_ref()?, self.scan.named.as_ref()?);
+        let columns = positions.iter().map(|&position| &file.columns[named[position]]);
+        let sizes = (self.slots, self.group.rows);
+        Some((self.scans, key_codes::combine(w, columns, sizes, &mut self.key_codes)?))
+    }
+
+    /// The code of the row that comes next, or one that no row has.
+    #[inline(always)]
+    #[must_use]
+    pub fn next_code(&self) -> u32 {
+        let code = self.picked.get(self.given).and_then(|&slot| self.key_codes.get(slot as usize));
+        code.copied().unwrap_or(u32::MAX)
     }
 
     /// A thread's tasks come in order, so one in the same row group goes on from the last.
@@ -192,6 +223,7 @@ impl<'s> ParquetReader<'s> {
             let (shared, folders) = (sharing.pages(&group), &self.input().partition);
             let scan = || open.scan(group.index, shared, allowance, &self.omitted, folders);
             self.scan = decode(self.input(), scan)?;
+            self.scans += 1;
         }
         if self.scan.wanted.is_empty() && rows.start == 0 {
             w.count_skipped(self.source.operator, Skipped { row_groups: 1, ..Skipped::default() });
@@ -224,7 +256,7 @@ impl<'s> ParquetReader<'s> {
     /// Moves past the next rows of the task, and decodes those that are picked.
     fn read_batch(&mut self) -> parquet::errors::Result<()> {
         let input = self.input();
-        let Scan { wanted, picker, batch_rows } = &mut self.scan;
+        let Scan { wanted, picker, batch_rows, .. } = &mut self.scan;
         let columns = &mut self.open.as_mut().expect("a task has started").columns;
         let next = wanted.get(wanted.partition_point(|rows| rows.end <= self.left.start));
         let Some(rows) = next.filter(|rows| rows.start < self.left.end) else {
@@ -233,7 +265,7 @@ impl<'s> ParquetReader<'s> {
         };
         let start = rows.start.max(self.left.start);
         let len = (rows.end.min(self.left.end) - start).min(*batch_rows) as usize;
-        self.left.start = start + len as u64;
+        (self.left.start, self.slots) = (start + len as u64, len);
         self.rows_before = self.group.first_row.wrapping_add(start);
         self.position = first_position(self.group.file as u64).wrapping_add(self.rows_before);
         match picker {
@@ -259,7 +291,31 @@ impl<'s> ParquetReader<'s> {
         if is::<T, Row>() {
             return self.row(slot).map(make);
         }
-        match record::read(self.open.as_ref()?, slot) {
+        self.or_fail(w, record::read(self.open.as_ref()?, slot))
+    }
+
+    /// The same, for a struct of which closures read only the `fields`.
+    #[inline(always)]
+    pub fn next_named<'r, T: Deserialize<'r>>(
+        &'r mut self,
+        w: &Worker<'_>,
+        _: Witness<T>,
+        fields: impl FnOnce(&mut Filling<'_, T, NamedValues<'r>>) -> bool,
+    ) -> Option<T> {
+        if is::<T, Row>() {
+            return self.next(w);
+        }
+        let slot = self.advance(w)?;
+        let file = self.open.as_ref()?;
+        if let Some(record) = record::read_named(file, self.scan.named.as_deref(), slot, fields) {
+            return Some(record);
+        }
+        self.or_fail(w, record::read(file, slot))
+    }
+
+    #[inline(always)]
+    fn or_fail<T>(&self, w: &Worker<'_>, record: Result<T, Mismatch>) -> Option<T> {
+        match record {
             Ok(record) => Some(record),
             Err(mismatch) => {
                 self.fail(w, mismatch);

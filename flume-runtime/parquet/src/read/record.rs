@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use flume_core::record::{DateOrDecimal, is_decimal};
+use flume_core::record::{DateOrDecimal, FieldSource, Filling, blank_record, filled, is_decimal};
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, Visitor};
 
 use super::column::Column;
@@ -17,6 +17,38 @@ pub(super) fn read<'r, T: Deserialize<'r>>(file: &'r OpenFile, slot: usize) -> R
         return T::deserialize(DerivedStruct(InOrder::new(&file.columns, slot)));
     }
     read_any(&file.columns, slot)
+}
+
+/// The values in one row of the columns that closures name.
+pub struct NamedValues<'r> {
+    columns: &'r [Column],
+    named: &'r [usize],
+    slot: usize,
+}
+
+impl<'r> FieldSource<'r> for NamedValues<'r> {
+    #[inline(always)]
+    fn next<E: Deserialize<'r>>(&mut self) -> Option<E> {
+        let column = self.columns.get(*self.named.split_off_first()?)?;
+        ValueAt { column, slot: self.slot }.read(PhantomData).ok()
+    }
+
+    #[inline(always)]
+    fn skip(&mut self) {
+        self.named.split_off_first();
+    }
+}
+
+/// The row with placeholders for all but the `fields`, whose columns are `named`.
+#[inline(always)]
+pub(super) fn read_named<'r, T: Deserialize<'r>>(
+    file: &'r OpenFile,
+    named: Option<&'r [usize]>,
+    slot: usize,
+    fields: impl FnOnce(&mut Filling<'_, T, NamedValues<'r>>) -> bool,
+) -> Option<T> {
+    let values = NamedValues { columns: &file.columns, named: named?, slot };
+    filled(blank_record(), values, fields)
 }
 
 /// The row with placeholders for its late fields. The file's columns must be in order.

@@ -36,11 +36,22 @@ pub(super) fn build(builder: &mut RowBuilder, columns: &[Column], slot: usize) -
     builder.finish()
 }
 
+/// Each usual type has an arm of its own, so that a value's kind is tested only once.
 #[inline(always)]
 fn push(builder: &mut RowBuilder, column: &Column, slot: usize) {
+    let values = &column.values;
     match column.leaf_type {
-        LeafType::Unknown if !column.is_null(slot) => push_other(builder, column, slot),
-        _ => builder.push(column.value(slot)),
+        _ if column.is_null(slot) => builder.push(Value::Null),
+        LeafType::Text if let Some(text) = values.strings.checked_text(slot) => {
+            builder.push(Value::Text(text));
+        }
+        LeafType::Int { signed: true, .. } => builder.push(Value::Int(values.signed[slot])),
+        LeafType::Double => builder.push(Value::F64(values.floats[slot])),
+        LeafType::Date => builder.push(Value::Date(values.signed[slot] as i32)),
+        LeafType::Decimal { scale, .. } if let Some(digits) = values.number(slot) => {
+            builder.push(Value::Decimal { digits, scale });
+        }
+        _ => push_other(builder, column, slot),
     }
 }
 

@@ -26,6 +26,17 @@ impl Omitted {
     }
 }
 
+/// The columns of the named fields, if all the others get placeholders.
+pub(super) fn named_columns(
+    fields: &Unread,
+    columns: &[Column],
+    is_omitted: fn(&Column) -> bool,
+) -> Option<Vec<usize>> {
+    let named = fields.by_named_fields.as_ref()?;
+    let is_settled = |(at, column)| is_omitted(column) || named.contains(&at);
+    columns.iter().enumerate().all(is_settled).then(|| named.clone())
+}
+
 fn mark_unread(column: &mut Column, unread: &Unread, statistics: StatisticsOf<'_, '_>) {
     column.is_unread = may_omit(column, unread, statistics);
     if let (Shape::Struct { fields, .. }, Some(field)) =

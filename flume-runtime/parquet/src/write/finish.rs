@@ -8,6 +8,7 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use flume_core::parallel::try_each;
 use flume_core::record::{DataType, LeafType, NameIndex};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
@@ -35,7 +36,7 @@ impl FileFormat for Settings {
     fn finish(&self, mut pieces: Vec<Piece>) -> io::Result<Vec<Piece>> {
         let finish = || {
             let common = self.common_type(&pieces, each_unfinished)?;
-            pieces.iter_mut().try_for_each(|piece| self.finish_piece(piece, &common))?;
+            try_each(&mut pieces, self.threads, |piece| self.finish_piece(piece, &common))?;
             Ok(pieces)
         };
         finish().map_err(|cause| io::Error::other(reason(cause)))

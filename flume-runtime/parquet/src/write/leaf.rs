@@ -2,9 +2,9 @@
 
 use std::fmt::Display;
 
-use flume_core::codec::out::append_short;
-use flume_core::record::{DECIMAL_DIGITS, LeafType, Unit, Zone};
-use flume_core::record::{TextOptions, Value};
+use flume_core::out::append_short;
+use flume_core::record::{DECIMAL_DIGITS, LeafType, POWERS_OF_TEN, Unit, Zone};
+use flume_core::record::{TextOptions, Value, Values};
 
 use crate::interval::parse_interval;
 use crate::types::SHORT_DIGITS;
@@ -47,6 +47,47 @@ impl Leaf {
     pub(super) fn bytes_at(&self, index: usize) -> &[u8] {
         let start = index.checked_sub(1).map_or(0, |before| self.words[before]);
         &self.bytes[start as usize..self.words[index] as usize]
+    }
+
+    /// Takes the next of `cells` if the column stores it as it is, and gives the size of its text. Each
+    /// arm reads the cell for itself, so that it tests for just the one kind.
+    #[inline(always)]
+    pub(super) fn take_as_is(&mut self, cells: &mut Values<'_>) -> Option<usize> {
+        let (mut rest, mut text_size) = (*cells, 0);
+        match self.leaf_type {
+            LeafType::Text => {
+                let (Value::Text(text) | Value::Untyped { text, is_null: false }) = rest.next()?
+                else {
+                    return None;
+                };
+                self.push_bytes(text.as_bytes());
+                text_size = text.len();
+            }
+            LeafType::Int { bits: bits @ (32 | 64), signed: true } => {
+                let Value::Int(number) = rest.next()? else { return None };
+                (bits == 64 || i32::try_from(number).is_ok()).then(|| self.words.push(number))?;
+            }
+            LeafType::Double => {
+                let Value::F64(number) = rest.next()? else { return None };
+                self.words.push(number.to_bits().cast_signed());
+            }
+            LeafType::Date => {
+                let Value::Date(days) = rest.next()? else { return None };
+                self.words.push(days.into());
+            }
+            LeafType::Decimal { precision, scale: own } => {
+                let Value::Decimal { digits, scale } = rest.next()? else { return None };
+                let limit = POWERS_OF_TEN.get(usize::from(precision))?.unsigned_abs();
+                match precision {
+                    _ if scale != own || digits.unsigned_abs() >= limit => return None,
+                    ..=SHORT_DIGITS => self.words.push(digits as i64),
+                    _ => self.wide.push(digits),
+                }
+            }
+            _ => return None,
+        }
+        *cells = rest;
+        Some(text_size)
     }
 
     /// Adds a value as the column's type, unless that would change it.

@@ -1,6 +1,6 @@
 //! Takes a `Row` apart into columns, keeping the types of the file that it came from.
 
-use flume_core::record::{ColumnType, Row, Scalar, TextOptions, Value};
+use flume_core::record::{ColumnType, Row, Scalar, TextOptions, Value, Values};
 use flume_core::record::{DataType, LeafType, Zone};
 
 use super::header::{Names, place_of};
@@ -22,19 +22,40 @@ pub(super) fn add_row(
         Some((known, places)) if *known == fingerprint => places,
         _ => &mut places.insert((fingerprint, bind(root, annotations, row, growth)?)).1,
     };
-    for (((at, stored), mut cell), column) in places.iter().zip(row.cells()).zip(&row.columns()[..])
-    {
+    let mut cells = row.cells();
+    for (index, (at, stored)) in places.iter().enumerate() {
         let node = root.field(*at)?;
-        if let Value::Untyped { text, is_null: false } = cell
-            && node.leaf.is_parsed()
-            && !text.trim().is_empty()
+        // Binding has widened the column to the stored type, so a value that fits changes nothing.
+        if matches!(stored, DataType::Leaf(stored) if !matches!(stored, LeafType::Unknown))
+            && let Some(text) = node.leaf.take_as_is(&mut cells)
         {
-            let parsed = node.leaf.leaf_type.parse(text, column.kind.text_options());
-            cell = parsed.ok_or_else(|| node.misfit(node.leaf.misfit(cell)))?;
+            growth.size += size_of::<i128>() + text;
+            node.push_level(node.def, 0);
+        } else {
+            cells = add_converted(node, cells, &row.columns()[index].kind, stored, growth)?;
         }
-        add_cell(node, cell, stored, 0, growth)?;
     }
     Ok(())
+}
+
+/// Adds the first of `cells`, and gives the rest.
+#[inline(never)]
+fn add_converted<'r>(
+    node: &mut Node,
+    mut cells: Values<'r>,
+    kind: &ColumnType,
+    stored: &DataType,
+    growth: &mut Growth<'_>,
+) -> Result<Values<'r>> {
+    let mut cell = cells.next().expect("each column has a cell");
+    if let Value::Untyped { text, is_null: false } = cell
+        && node.leaf.is_parsed()
+        && !text.trim().is_empty()
+    {
+        let parsed = node.leaf.leaf_type.parse(text, kind.text_options());
+        cell = parsed.ok_or_else(|| node.misfit(node.leaf.misfit(cell)))?;
+    }
+    add_cell(node, cell, stored, 0, growth).map(|()| cells)
 }
 
 fn bind(

@@ -28,7 +28,9 @@ pub(crate) struct Settings {
     pub(super) table_columns: TableColumns,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,
-    /// The most memory that rows may take while small row groups are joined.
+    /// How many files may be finished at once.
+    pub(super) threads: usize,
+    /// The most memory that each one's rows may take while small row groups are joined.
     pub(super) memory: usize,
 }
 

@@ -124,6 +124,7 @@ impl ParquetSink {
         });
         let codec =
             Compression::for_parquet(self.request.file()?, self.request.chosen_compression()?);
+        let threads = run.context.storage.threads();
         let settings = Settings {
             compression: codec.map_err(|reason| self.request.refuse(reason))?,
             header,
@@ -133,7 +134,9 @@ impl ParquetSink {
             source: Arc::new(source),
             table_columns,
             decimal_scale,
-            memory: (run.context.options.memory / 4).min(Columns::FULL as u64) as usize,
+            threads,
+            memory: (run.context.options.memory / 4 / threads as u64).min(Columns::FULL as u64)
+                as usize,
         };
         Ok(ParquetFile { target: self.request.open(run, operator, settings.clone())?, settings })
     }

@@ -244,19 +244,25 @@ impl Node {
     }
 
     /// The field at `at` of the struct being written, which must not have had a value yet.
-    #[inline]
+    #[inline(always)]
     pub(super) fn field(&mut self, at: usize) -> Result<&mut Self> {
         if at != self.next || !self.seen.is_empty() {
-            if self.seen.is_empty() {
-                self.seen.resize(self.next, true);
-            }
-            self.seen.resize(self.children.len(), false);
-            if std::mem::replace(&mut self.seen[at], true) {
-                return Err(format!("a record has two fields named `{}`", self.children[at].name));
-            }
+            self.see_out_of_order(at)?;
         }
         self.next = at + 1;
         Ok(&mut self.children[at])
+    }
+
+    #[inline(never)]
+    fn see_out_of_order(&mut self, at: usize) -> Result {
+        if self.seen.is_empty() {
+            self.seen.resize(self.next, true);
+        }
+        self.seen.resize(self.children.len(), false);
+        if std::mem::replace(&mut self.seen[at], true) {
+            return Err(format!("a record has two fields named `{}`", self.children[at].name));
+        }
+        Ok(())
     }
 
     /// Whether the next field is the one that serde calls `name`, as it was for the last struct.

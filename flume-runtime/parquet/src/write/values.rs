@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use flume_core::codec::frame::same_bytes;
-use flume_core::codec::out::append_short;
+use flume_core::out::append_short;
 use flume_core::record::LeafType;
 use parquet::basic::Type as Physical;
 use parquet::file::statistics::{Statistics, ValueStatistics};

@@ -3,6 +3,7 @@
 use std::hash::Hash;
 use std::mem::needs_drop;
 
+use super::codes::KnownCodes;
 use super::dense::DenseRange;
 use super::growth::Growth;
 use super::numbering::Numbering;
@@ -22,6 +23,8 @@ const BATCH_KEY_BYTES: usize = 16 << 10;
 const BATCH_ROWS: usize = 256;
 /// Nobody knows exactly how much heap a batch holds, so it is short if it may hold any.
 const BATCH_ROWS_WITH_HEAP: usize = 32;
+/// One of more bytes than this often lies in two cache lines.
+const WIDE_ACCUMULATOR: usize = 32;
 /// Each loan doubles the table's memory. After two, all tables together hold 3/4 of the pool.
 const MOST_LOANS: usize = 2;
 
@@ -35,6 +38,7 @@ pub struct Combiner<K, KS, V, A, AS> {
     batch_rows: usize,
     ids: Vec<u32>,
     numbering: Numbering,
+    codes: KnownCodes,
     accumulators: Vec<A>,
     memory: usize,
     /// The part of `memory` that comes from the common pool.
@@ -66,6 +70,7 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
             batch_rows: 1,
             ids: Vec::new(),
             numbering: Numbering::new(KeyKind::of::<K, KS>()),
+            codes: KnownCodes::default(),
             accumulators: Vec::new(),
             memory: Outlet::share(w) / 2,
             loans: Vec::new(),
@@ -103,6 +108,46 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         }
     }
 
+    /// Asks the source to code the keys of its block. It gives what the codes are of, and how many there are.
+    #[inline]
+    pub fn use_codes(&mut self, w: &Worker<'_>, code_block: impl FnOnce() -> Option<(u64, usize)>) {
+        // An accumulator that may grow has to go through batches, which watch its size.
+        if !needs_drop::<A>()
+            && let Some((book, count)) = code_block()
+            && self.codes.open(book, count)
+        {
+            w.decide(self.router.operator, "found accumulators by their keys' dictionary codes");
+        }
+    }
+
+    /// The place of the accumulator of the key that has `code`, if it is known.
+    #[inline(always)]
+    #[must_use]
+    pub fn place_of(&self, code: u32) -> Option<u32> {
+        self.codes.place_of(code)
+    }
+
+    /// As [`Self::add`], for a row with a code. If its place is known, the key may be a placeholder.
+    #[inline(always)]
+    pub fn add_coded<X, XS, G>(
+        &mut self,
+        w: &Worker<'_>,
+        key: &X,
+        shape: Witness<XS>,
+        value: V,
+        aggregator: &G,
+        (code, place): (u32, Option<u32>),
+    ) where
+        X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
+        G: Aggregator<V, Accumulator = A>,
+    {
+        if let Some(place) = place {
+            return aggregator.add(&mut self.accumulators[place as usize], value);
+        }
+        self.codes.wait_for(self.values.len(), code);
+        self.add(w, key, shape, value, aggregator);
+    }
+
     /// No key of a partition comes again, so the table need only ever hold one partition's.
     #[cold]
     fn end_partition<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
@@ -119,9 +164,11 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let no_record = BlameRecord(|| None);
         let rows = self.values.len();
         if w.context().options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
+            self.codes.learn(&[]);
             self.ship_batch(w, aggregator);
         } else if rows > 0 {
             self.combine_batch(aggregator);
+            self.codes.learn(&self.ids);
             let values = |held| Some(aggregator.footprint(held)?.values);
             let count = || self.accumulators.iter().map(values).sum();
             self.payoff.count_values(self.numbering.hashed_keys(), count);
@@ -157,10 +204,14 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let accumulators = &mut self.accumulators[..];
         let (prefetcher, mut later) =
             (Prefetcher::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
+        // Numbering has asked only for the first cache line of each.
+        if size_of::<A>() > WIDE_ACCUMULATOR {
+            self.ids.iter().take(AHEAD).for_each(|&id| prefetcher.prefetch_whole::<A>(id as usize));
+        }
         let (namer, keys) = (&self.namer, &self.keys);
         for (row, (&id, value)) in self.ids.iter().zip(self.values.drain(..)).enumerate() {
             if let Some(&later) = later.next() {
-                prefetcher.prefetch(later as usize);
+                prefetcher.prefetch_whole::<A>(later as usize);
             }
             let accumulator = &mut accumulators[id as usize];
             let blame = BlameRecord(move || namer.nth(keys, row));
@@ -231,6 +282,7 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     fn start_afresh(&mut self, w: &Worker<'_>, range: Option<DenseRange>) {
         self.ship_table(w);
         self.numbering.reset(range);
+        self.codes.forget();
         self.payoff.restart();
         self.growth.reset();
     }

@@ -1,6 +1,7 @@
 //! Lifted combiners: each thread summarizes its own records by key, and a reducer merges the
 //! summaries.
 
+mod codes;
 mod combined;
 mod combiner;
 mod dense;

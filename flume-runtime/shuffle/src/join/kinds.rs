@@ -1,5 +1,7 @@
 //! Which rows each kind of join gives.
 
+use std::mem::ManuallyDrop;
+
 /// The rows that a join wants. Arrays have the left side first.
 #[derive(Clone, Copy)]
 pub struct Wants {
@@ -18,6 +20,9 @@ impl Wants {
     }
 }
 
+/// A value that might have to be dropped cannot stay in registers.
+type Side<T> = Option<ManuallyDrop<T>>;
+
 /// A kind of join.
 pub trait JoinKind {
     /// What is paired with the key, if the left values are `A` and the right ones `B`.
@@ -25,8 +30,8 @@ pub trait JoinKind {
     /// The rows that it gives.
     const WANTS: Wants;
 
-    /// Builds a row. It is `Some` for whatever `WANTS` asks for.
-    fn row<A, B>(left: Option<A>, right: Option<B>) -> Option<Self::Row<A, B>>;
+    /// Builds a row. It is `Some`, and takes each side that is there, for whatever `WANTS` asks for.
+    fn row<A, B>(left: Side<A>, right: Side<B>) -> Option<Self::Row<A, B>>;
 }
 
 macro_rules! kinds {
@@ -39,11 +44,16 @@ macro_rules! kinds {
             const WANTS: Wants = $wants;
 
             #[inline(always)]
-            fn row<A, B>($left: Option<A>, $right: Option<B>) -> Option<$row> {
+            fn row<A, B>($left: Side<A>, $right: Side<B>) -> Option<$row> {
                 $body
             }
         }
     )*};
+}
+
+#[inline(always)]
+fn own<T>(value: ManuallyDrop<T>) -> T {
+    ManuallyDrop::into_inner(value)
 }
 
 const NOTHING: Wants = Wants { pairs: false, matched: [false; 2], unmatched: [false; 2] };
@@ -52,13 +62,13 @@ const LEFT: [bool; 2] = [true, false];
 
 kinds! {
     /// `join`.
-    Inner: (A, B), PAIRS, |left, right| left.zip(right);
+    Inner: (A, B), PAIRS, |left, right| left.zip(right).map(|(left, right)| (own(left), own(right)));
     /// `left_join`.
-    Left: (A, Option<B>), Wants { unmatched: LEFT, ..PAIRS }, |left, right| Some((left?, right));
+    Left: (A, Option<B>), Wants { unmatched: LEFT, ..PAIRS }, |left, right| Some((own(left?), right.map(own)));
     /// `full_join`.
-    Full: (Option<A>, Option<B>), Wants { unmatched: [true; 2], ..PAIRS }, |left, right| Some((left, right));
+    Full: (Option<A>, Option<B>), Wants { unmatched: [true; 2], ..PAIRS }, |left, right| Some((left.map(own), right.map(own)));
     /// `semi_join`.
-    Semi: A, Wants { matched: LEFT, ..NOTHING }, |left, _right| left;
+    Semi: A, Wants { matched: LEFT, ..NOTHING }, |left, _right| left.map(own);
     /// `anti_join`.
-    Anti: A, Wants { unmatched: LEFT, ..NOTHING }, |left, _right| left;
+    Anti: A, Wants { unmatched: LEFT, ..NOTHING }, |left, _right| left.map(own);
 }

@@ -7,13 +7,12 @@ use std::sync::{Arc, Mutex};
 
 use super::kinds::Wants;
 use super::shared::{Met, SharedIndex, none_met};
-use crate::keyed::{ABSENT, Index, KeyKind, Subpartition, Subpartitions};
-use crate::stream::StreamReceiver;
+use crate::keyed::{ABSENT, Index, KeyKind, PackedIndex, Subpartition, Subpartitions};
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
 use flume_core::lock;
-use flume_core::stage::Worker;
+use flume_core::stage::{StreamReceiver, Worker};
 use flume_core::storage::{Block, Reservation};
 
 /// An encoded value from the left and one from the right, where there is one.
@@ -28,13 +27,23 @@ struct KeptIndex {
     _charge: Reservation,
 }
 
+/// How far it is with what a writer hands over, all of which is one task.
+#[derive(Clone, Copy, PartialEq)]
+enum Feed {
+    NotBegun,
+    InTurn,
+    BetweenTurns,
+    Ended,
+}
+
 pub(super) struct Matcher {
     pub(super) operator: u32,
     kind: KeyKind,
     wants: Wants,
     subpartitions: Subpartitions,
-    /// Whether it has begun to read what a writer hands over.
-    is_fed: bool,
+    feed: Feed,
+    /// If there is one, it serves in place of `index`.
+    shared: Option<Arc<PackedIndex>>,
     index: Arc<Index>,
     indexed_side: usize,
     /// The decision that was last reported.
@@ -48,6 +57,8 @@ pub(super) struct Matcher {
     block_side: usize,
     /// The index's number for each key of `block`, or `ABSENT` if the key has no match.
     ids: Vec<u32>,
+    /// Where the shared index has the values of each.
+    shared_values: Vec<Range<usize>>,
     next_record: usize,
     key: (usize, usize),
     value: (usize, usize),
@@ -63,7 +74,8 @@ impl Matcher {
             wants,
             subpartitions: Subpartitions::new(w, operator, kind),
             index: Arc::new(Index::new(kind)),
-            is_fed: false,
+            feed: Feed::NotBegun,
+            shared: None,
             indexed_side: 0,
             decision: "",
             streamed: Vec::new(),
@@ -72,6 +84,7 @@ impl Matcher {
             block: Vec::new(),
             block_side: 0,
             ids: Vec::new(),
+            shared_values: Vec::new(),
             next_record: 0,
             key: (0, 0),
             value: (0, 0),
@@ -82,20 +95,35 @@ impl Matcher {
     pub(super) fn next_task(&mut self, w: &Worker<'_>) -> Result<bool> {
         self.streamed.clear();
         self.indexed.clear();
-        let Some(receiver) = StreamReceiver::of(w) else {
-            return Ok(self.subpartitions.next_task(w));
+        let Some(receiver) = w.receiver() else { return Ok(self.subpartitions.next_task(w)) };
+        let feed = self.feed;
+        self.feed = match feed {
+            Feed::NotBegun if self.answer_offer(w, receiver)? => Feed::InTurn,
+            Feed::BetweenTurns if receiver.has_records() || receiver.has_ended() => Feed::InTurn,
+            Feed::BetweenTurns => Feed::BetweenTurns,
+            Feed::NotBegun | Feed::InTurn | Feed::Ended => {
+                w.finish_task();
+                Feed::Ended
+            }
         };
-        // All that the writer hands over is one task.
-        if self.is_fed || w.next_task().is_none() {
+        Ok(self.feed == Feed::InTurn)
+    }
+
+    fn answer_offer(&mut self, w: &Worker<'_>, receiver: StreamReceiver<'_>) -> Result<bool> {
+        if w.next_task().is_none() {
             return Ok(false);
         }
-        self.is_fed = true;
         let Some(shared) = SharedIndex::build(w, receiver.side, self.kind, self.wants)? else {
             return Ok(false);
         };
         self.decide(w, "streamed the larger side past that table, instead of storing it");
         self.use_shared_index(w, shared);
+        receiver.accept();
         Ok(true)
+    }
+
+    pub(super) fn is_between_turns(&self) -> bool {
+        self.feed == Feed::BetweenTurns
     }
 
     /// A key, and its values from the left and the right.
@@ -104,7 +132,8 @@ impl Matcher {
         let partner = if self.partners.is_empty() && !self.advance()? {
             None
         } else {
-            Some(frame::next(&self.index.values, &mut self.partners.start))
+            let values = self.shared.as_ref().map_or(&self.index.values, |it| &it.entries);
+            Some(frame::next(values, &mut self.partners.start))
         };
         let own = Some(&self.block[self.value.0..self.value.1]);
         let values = if self.block_side == 0 { [own, partner] } else { [partner, own] };
@@ -124,8 +153,13 @@ impl Matcher {
             self.key = frame::bounds(&self.block, self.value.1);
             self.value = frame::bounds(&self.block, self.key.1);
             if id != ABSENT && self.wants.pairs && self.block_side != self.indexed_side {
-                self.index.look_ahead(&self.ids[self.next_record..]);
-                self.partners = self.index.span(id as usize, 0).0;
+                self.partners = match &self.shared {
+                    Some(_) => self.shared_values[self.next_record - 1].clone(),
+                    None => {
+                        self.index.look_ahead(&self.ids[self.next_record..]);
+                        self.index.span(id as usize, 0).0
+                    }
+                };
                 return Some(true);
             }
             if self.wants.alone(self.block_side, id != ABSENT) {
@@ -137,10 +171,16 @@ impl Matcher {
     pub(super) fn fill(&mut self, w: &Worker<'_>) -> Result<bool> {
         (self.next_record, self.value, self.partners) = (0, (0, 0), 0..0);
         self.ids.clear();
+        self.shared_values.clear();
         if !self.load(w)? {
             return Ok(false);
         }
-        self.index.find_records(&self.block, &mut self.ids);
+        match &self.shared {
+            Some(shared) => {
+                shared.find_records(&self.block, &mut self.ids, &mut self.shared_values)
+            }
+            None => self.index.find_records(&self.block, &mut self.ids),
+        }
         if !self.met.is_empty() {
             for id in &mut self.ids {
                 match self.met.get(*id as usize).filter(|met| !met.load(Ordering::Relaxed)) {
@@ -157,8 +197,12 @@ impl Matcher {
     fn load(&mut self, w: &Worker<'_>) -> Result<bool> {
         while !w.stopped() {
             self.block_side = 1 - self.indexed_side;
-            if let Some(receiver) = StreamReceiver::of(w) {
-                return Ok(receiver.next(&mut self.block));
+            if let Some(receiver) = w.receiver() {
+                let has_records = receiver.take(&mut self.block);
+                if !has_records && !receiver.has_ended() {
+                    self.feed = Feed::BetweenTurns;
+                }
+                return Ok(has_records);
             }
             let next = self.streamed.pop().or_else(|| {
                 self.block_side = self.indexed_side;
@@ -207,7 +251,7 @@ impl Matcher {
             return self.subpartitions.split(w, subpartition);
         }
 
-        self.met = none_met(&self.index, self.indexed_side, self.wants);
+        self.met = none_met(self.index.table.len(), self.indexed_side, self.wants);
         self.queue(subpartition);
         Ok(())
     }
@@ -221,7 +265,7 @@ impl Matcher {
 
     fn use_shared_index(&mut self, w: &Worker<'_>, shared: &SharedIndex) {
         self.decide(w, BUILT_ON[shared.side]);
-        (self.index, self.met) = (Arc::clone(&shared.index), Arc::clone(&shared.met));
+        (self.shared, self.met) = (Some(Arc::clone(&shared.index)), Arc::clone(&shared.met));
         self.indexed_side = shared.side;
     }
 

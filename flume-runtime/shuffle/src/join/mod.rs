@@ -7,11 +7,14 @@ mod kinds;
 mod matcher;
 mod shared;
 
+use std::mem::ManuallyDrop;
+
 pub use kinds::{Anti, Full, Inner, JoinKind, Left, Semi};
 use matcher::Matcher;
 
-use flume_core::Result;
+use flume_core::codec::named_fields::{FieldReader, take_named};
 use flume_core::codec::wire::{Decode, GroupKey, Lend, Wire};
+use flume_core::record::Filling;
 use flume_core::stage::{Reader, Worker};
 
 use crate::keyed::{KeyKind, KeyNamer, decode_key};
@@ -35,32 +38,77 @@ impl<J: JoinKind, K: Decode<KS> + GroupKey, KS> Join<J, K, KS> {
 
     /// The next joined row, whose values may borrow from the reader. Each is decoded afresh, so no
     /// type need be `Clone`.
-    #[inline]
+    #[inline(always)]
     pub fn next<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
         &'r mut self,
         w: &Worker<'_>,
         _: Wire<A, AS>,
         _: Wire<B, BS>,
     ) -> Option<(K, J::Row<A, B>)> {
-        let operator = self.matcher.operator;
-        let (key, values) = self.matcher.next()?;
-        or_fail(w, operator, Self::decode::<A, AS, B, BS>(key, values))?
+        self.next_with(w, |_| None, |_| None)
     }
 
+    /// The same, if a side may have come as the fields that closures name.
     #[inline(always)]
-    fn decode<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
-        key: &[u8],
-        [left, right]: [Option<&'r [u8]>; 2],
-    ) -> Result<Joined<K, J::Row<A, B>>> {
-        let key = decode_key(key)?;
-        let (left, right) =
-            (left.map(A::lent_from).transpose()?, right.map(B::lent_from).transpose()?);
-        Ok(J::row(left, right).map(|row| (key, row)))
+    pub fn next_named<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
+        &'r mut self,
+        w: &Worker<'_>,
+        _: Wire<A, AS>,
+        _: Wire<B, BS>,
+        left_fields: impl FnOnce(&mut Filling<'_, A, FieldReader<'r>>) -> bool,
+        right_fields: impl FnOnce(&mut Filling<'_, B, FieldReader<'r>>) -> bool,
+    ) -> Option<(K, J::Row<A, B>)> {
+        self.next_with(
+            w,
+            #[inline(always)]
+            |bytes| take_named(bytes, left_fields),
+            #[inline(always)]
+            |bytes| take_named(bytes, right_fields),
+        )
+    }
+
+    /// Which sides a row may lack is known while this compiles. A failure ends the job, and drops nothing.
+    #[inline(always)]
+    fn next_with<'r, A: Lend<'r, AS>, AS, B: Lend<'r, BS>, BS>(
+        &'r mut self,
+        w: &Worker<'_>,
+        named_left: impl FnOnce(&'r [u8]) -> Option<A>,
+        named_right: impl FnOnce(&'r [u8]) -> Option<B>,
+    ) -> Option<(K, J::Row<A, B>)> {
+        let operator = self.matcher.operator;
+        let (key, [left, right]) = self.matcher.next()?;
+        let key = or_fail(w, operator, decode_key(key))?;
+        let left = match left {
+            None if const { J::WANTS.unmatched[1] } => None,
+            bytes => Some(lend(w, operator, bytes?, named_left)?),
+        };
+        let right = match right {
+            _ if const { !J::WANTS.pairs } => None,
+            None if const { J::WANTS.unmatched[0] } => None,
+            bytes => Some(lend(w, operator, bytes?, named_right)?),
+        };
+        Some((key, J::row(left, right)?))
+    }
+
+    /// Whether the task goes on in the writer's next turn, so that it is not to be ended.
+    #[must_use]
+    pub fn is_between_turns(&self) -> bool {
+        self.matcher.is_between_turns()
     }
 }
 
-/// A key and its row, unless this kind of join leaves it out.
-type Joined<K, R> = Option<(K, R)>;
+#[inline(always)]
+fn lend<'r, T: Lend<'r, S>, S>(
+    w: &Worker<'_>,
+    operator: u32,
+    bytes: &'r [u8],
+    named: impl FnOnce(&'r [u8]) -> Option<T>,
+) -> Option<ManuallyDrop<T>> {
+    if let Some(value) = named(bytes) {
+        return Some(ManuallyDrop::new(value));
+    }
+    or_fail(w, operator, T::lent_from(bytes)).map(ManuallyDrop::new)
+}
 
 impl<J, K, KS> Reader for Join<J, K, KS> {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {

@@ -9,10 +9,10 @@ use flume_core::stage::Worker;
 use flume_core::storage::Reservation;
 
 use super::kinds::Wants;
-use crate::keyed::{Index, KeyKind};
+use crate::keyed::{Index, KeyKind, PackedIndex};
 
 pub(super) struct SharedIndex {
-    pub(super) index: Arc<Index>,
+    pub(super) index: Arc<PackedIndex>,
     pub(super) side: usize,
     pub(super) met: Met,
     _charge: Option<Reservation>,
@@ -21,9 +21,9 @@ pub(super) struct SharedIndex {
 /// Whether each indexed key has met a match. It is empty unless the join must know.
 pub(super) type Met = Arc<[AtomicBool]>;
 
-pub(super) fn none_met(index: &Index, side: usize, wants: Wants) -> Met {
+pub(super) fn none_met(keys: usize, side: usize, wants: Wants) -> Met {
     let must_know = wants.alone(side, true) || wants.alone(side, false);
-    (0..if must_know { index.table.len() } else { 0 }).map(|_| AtomicBool::new(false)).collect()
+    (0..if must_know { keys } else { 0 }).map(|_| AtomicBool::new(false)).collect()
 }
 
 /// Kept with the large side, since `met` holds for that dataset alone.
@@ -41,14 +41,15 @@ impl SharedIndex {
         let built = w.inputs()[streamed_side].attached::<Attempt>().get_or_init(|| {
             let small = &w.inputs()[side];
             let cost = Index::cost(small.bytes(), small.frames());
-            let charge = w.context().storage.reserve(usize::try_from(cost).ok()?);
+            // A key's number has 32 bits, and there are two for each record.
+            let cost = usize::try_from(cost).ok().filter(|_| small.frames() < 1 << 31)?;
+            let charge = w.context().storage.reserve(cost);
             if !w.context().options.chooses(Choice::BroadcastJoin, charge.is_some()) {
                 return None;
             }
-            let partitions: Vec<_> = small.blocks().into_values().collect();
-            let index = Index::of_partitions(kind, &partitions);
-            let index = index.map_err(|error| outcome = Err(error)).ok()?;
-            let met = none_met(&index, side, wants);
+            let index =
+                PackedIndex::of(w, kind, small).map_err(|error| outcome = Err(error)).ok()?;
+            let met = none_met(index.places(), side, wants);
             Some(Self { index: Arc::new(index), side, met, _charge: charge })
         });
         outcome.map(|()| built.as_ref())

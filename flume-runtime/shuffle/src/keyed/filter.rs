@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::key::KeyKind;
+use super::by_partition::{on_all_threads, partitions_of};
+use super::key::{KeyKind, spread};
 use super::records::retain_records;
 use flume_core::Result;
 use flume_core::choices::Choice;
@@ -11,7 +12,7 @@ use flume_core::dataset::Dataset;
 use flume_core::stage::Worker;
 use flume_core::storage::Reservation;
 
-/// One thread builds the filter while the others wait, so it must be quick.
+/// A filter of more would not stay in the cache.
 const MAX_KEYS: u64 = 4 << 20;
 const KEYS_PER_WORD: usize = 4;
 /// A filter is judged after each run of this many rows.
@@ -22,40 +23,55 @@ const REST_ROWS: u64 = 16 * TRIAL_ROWS;
 /// A Bloom filter of a dataset's keys, which touches one word for each.
 pub(crate) struct BloomFilter {
     words: Vec<u64>,
+    partitions: usize,
+    /// How many of the words each partition has.
+    each: usize,
     _charge: Reservation,
 }
 
 impl BloomFilter {
     /// `None` if the budget has no room for it.
     fn of(w: &Worker<'_>, dataset: &Dataset, kind: KeyKind) -> Result<Option<Self>> {
-        let count = (dataset.frames() as usize / 2 / KEYS_PER_WORD).next_power_of_two();
+        let partitions = partitions_of(w, dataset);
+        let each =
+            (dataset.frames() as usize / 2 / KEYS_PER_WORD / partitions.len()).next_power_of_two();
+        let count = each * partitions.len();
         let Some(charge) = w.context().storage.reserve(count * size_of::<u64>()) else {
             return Ok(None);
         };
-        let mut filter = Self { words: vec![0; count], _charge: charge };
-        dataset.export(&mut |_, block| {
-            let mut at = 0;
-            while at < block.len() {
-                let (word, bits) = filter.place(kind.digest(block, at).hash);
-                filter.words[word] |= bits;
-                at = frame::after_pair(block, at);
-            }
-            Ok(())
-        })?;
-        Ok(Some(filter))
-    }
-
-    #[inline(always)]
-    fn place(&self, hash: u64) -> (usize, u64) {
-        let bit = |shift: u32| 1 << (hash >> shift & 63);
-        (hash as usize & (self.words.len() - 1), bit(40) | bit(46) | bit(52) | bit(58))
+        let mut words = vec![0; count];
+        on_all_threads(
+            w,
+            dataset,
+            partitions.iter().zip(words.chunks_mut(each)),
+            |(blocks, words)| {
+                let mut scratch = Vec::new();
+                for block in blocks {
+                    let (block, mut at) = (block.read(&mut scratch)?, 0);
+                    while at < block.len() {
+                        let (word, bits) = place(kind.digest(block, at).hash, each);
+                        words[word] |= bits;
+                        at = frame::after_pair(block, at);
+                    }
+                }
+                Ok(())
+            },
+        )?;
+        Ok(Some(Self { words, partitions: partitions.len(), each, _charge: charge }))
     }
 
     #[inline(always)]
     fn may_hold(&self, hash: u64) -> bool {
-        let (word, bits) = self.place(hash);
-        self.words[word] & bits == bits
+        let (word, bits) = place(hash, self.each);
+        self.words[spread(hash, self.partitions) * self.each + word] & bits == bits
     }
+}
+
+/// One of a partition's `words`, and four bits in it. The highest bits of the hash chose the partition.
+#[inline(always)]
+fn place(hash: u64, words: usize) -> (usize, u64) {
+    let bit = |shift: u32| 1 << (hash >> shift & 63);
+    (hash as usize & (words - 1), bit(26) | bit(32) | bit(38) | bit(44))
 }
 
 /// Decides, batch by batch, whether the other side's filter is there and worth asking.

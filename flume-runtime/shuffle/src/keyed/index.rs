@@ -8,7 +8,7 @@ use super::table::KeyTable;
 use crate::tasks;
 use flume_core::Result;
 use flume_core::codec::frame;
-use flume_core::hints::{AHEAD, Prefetcher, prefer_huge_pages, reserve_for_random_use};
+use flume_core::hints::{AHEAD, Prefetcher, prefer_huge_pages};
 use flume_core::storage::Block;
 
 /// About what an index needs for each frame, beside its bytes, when keys do not repeat.
@@ -46,27 +46,6 @@ impl Index {
 
     /// Replaces the contents by a counting sort of `sides`. False if that needs more than `limit`.
     pub(crate) fn build(&mut self, sides: &[Vec<Block>], limit: usize) -> Result<bool> {
-        self.build_for(self.table.len(), sides, limit)
-    }
-
-    /// An index of all the `partitions` of one side. The first shows how many keys to make room
-    /// for, so that a large table is not rebuilt each time that it doubles.
-    pub(crate) fn of_partitions(kind: KeyKind, partitions: &[Vec<Block>]) -> Result<Self> {
-        let (mut index, blocks) = (Self::new(kind), partitions.concat());
-        let mut keys = 0;
-        if let Some(first) = partitions.first()
-            && let Some(times @ 4..) = tasks::frames(&blocks).checked_div(tasks::frames(first))
-        {
-            index.build(&partitions[..1], usize::MAX)?;
-            keys = index.table.len() * times;
-            reserve_for_random_use(&mut index.spans, keys);
-        }
-        index.build_for(keys, &[blocks], usize::MAX)?;
-        index.settle();
-        Ok(index)
-    }
-
-    fn build_for(&mut self, keys: usize, sides: &[Vec<Block>], limit: usize) -> Result<bool> {
         let records = sides.iter().map(|blocks| tasks::frames(blocks) / 2).sum::<usize>();
         let bytes = sides.iter().map(|blocks| tasks::size(blocks)).sum::<usize>();
         // A key that repeats is held once, so the index may be smaller than its records.
@@ -75,7 +54,7 @@ impl Index {
         }
         let limit = limit - records * size_of::<u32>();
         self.sides = sides.len();
-        self.table.reset(keys.min(records));
+        self.table.reset(self.table.len().min(records));
         self.spans.clear();
         self.ids.clear();
         self.ids.reserve_exact(records);

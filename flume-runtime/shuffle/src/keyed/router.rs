@@ -82,8 +82,8 @@ impl Router {
     }
 
     /// Allows it to hand records straight to the stage that reads them.
-    pub(super) fn allow_streaming(&mut self, w: &Worker<'_>) {
-        self.streamed = StreamedSide::new(w, self.outlet);
+    pub(super) fn allow_streaming(&mut self) {
+        self.streamed = Some(StreamedSide::new(self.outlet.index));
     }
 
     /// Whether the next record needs [`Self::change_home`] first.
@@ -148,7 +148,6 @@ impl Router {
     pub(crate) fn finish(&mut self, w: &Worker<'_>) {
         self.change_home(w);
         if !w.stopped() {
-            self.streamed.iter_mut().for_each(|streamed| streamed.flush(w));
             or_fail(w, self.operator, self.lanes.flush(&mut self.outlet.to_partitions(w)));
         }
     }

@@ -3,12 +3,16 @@
 use std::hash::Hash;
 
 use flume_core::Result;
+use flume_core::codec::frame;
 use flume_core::codec::left_out::{LeftOut, Without};
+use flume_core::codec::named_fields::{FieldWriter, put_named};
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Lend, Wire};
+use flume_core::record::Picking;
 use flume_core::stage::{Collector, Worker};
 use flume_core::types::shape::{Leaf, Ref};
 use flume_core::types::{Own, Witness};
 
+use super::key::put_key;
 use super::router::Router;
 use crate::lanes::Outlet;
 
@@ -16,6 +20,9 @@ use crate::lanes::Outlet;
 pub struct Scatter<K, KS> {
     router: Router,
     left_out: LeftOut,
+    /// Whether values may go as their named fields, and whether one has yet gone whole, through the checks.
+    may_name: bool,
+    is_naming: bool,
     _key: Wire<K, KS>,
 }
 
@@ -30,8 +37,8 @@ impl<K: Decode<KS> + GroupKey, KS> Scatter<K, KS> {
         key: Wire<K, KS>,
     ) -> Self {
         let mut router = Router::new::<K, KS, (), Leaf>(w, Outlet { index, operator, aligned });
-        router.allow_streaming(w);
-        Self { router, left_out: LeftOut::default(), _key: key }
+        router.allow_streaming();
+        Self { router, left_out: LeftOut::default(), may_name: false, is_naming: false, _key: key }
     }
 }
 
@@ -43,10 +50,16 @@ impl<K, KS> Scatter<K, KS> {
         self
     }
 
-    /// Allows it to leave out `fields` of the struct that `positions` lead to in each value.
+    /// Allows it to leave out `fields` of the struct that `positions` lead to in each value. That struct
+    /// is `by_named_fields` if all others are fields that [`Self::add_named`] can write.
     #[must_use]
-    pub fn leaving_out(mut self, positions: &[usize], fields: u64) -> Self {
+    pub fn leaving_out(
+        mut self,
+        positions: &[usize],
+        (fields, by_named_fields): (u64, bool),
+    ) -> Self {
         self.left_out.set(positions, fields);
+        self.may_name = by_named_fields && positions.is_empty();
         self
     }
 
@@ -72,6 +85,34 @@ impl<K, KS> Scatter<K, KS> {
         ) {
             self.router.route(w);
         }
+    }
+
+    /// The same for a struct of which the reader takes only the `fields`.
+    #[inline(always)]
+    pub fn add_named<X, XS, Y: Encode<YS>, YS>(
+        &mut self,
+        w: &Worker<'_>,
+        key: (&X, Witness<XS>),
+        value: (&Y, Witness<YS>),
+        read_back: impl Fn(&[u8]) -> Result<()>,
+        fields: impl FnOnce(&mut Picking<'_, Y, FieldWriter<'_>>) -> bool,
+    ) where
+        X: Encode<XS> + Own<XS, Owned = K, Shape = KS> + Hash,
+    {
+        if !self.is_naming || self.router.has_left_home(w) {
+            self.is_naming = self.may_name;
+            return self.add(w, key, value, read_back);
+        }
+        let batch = &mut self.router.batch;
+        let mut outcome = put_key(batch, key.0);
+        if outcome.is_ok() {
+            outcome = frame::put_with(
+                batch,
+                #[inline(always)]
+                |out| put_named(out, value.0, fields),
+            );
+        }
+        self.router.appended(w, outcome);
     }
 }
 

@@ -70,13 +70,12 @@ impl Sample {
         for weight in self.weights {
             let start = at;
             at = frame::after_pair(&self.records, start);
-            writer.encode(w, |out| {
+            writer.write(w, |out| {
                 frame::put_length(out, size_of::<u64>() + at - start);
                 out.extend(weight.to_le_bytes());
                 out.extend_from_slice(&self.records[start..at]);
                 Ok(())
             });
-            writer.send_in_order(w);
         }
         writer.flush(w);
     }

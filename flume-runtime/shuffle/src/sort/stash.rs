@@ -34,7 +34,7 @@ impl Stash {
     /// Writes to the stage's outputs number `rows` and `sample`.
     #[must_use]
     pub fn new(w: &Worker<'_>, rows: usize, sample: usize, operator: u32) -> Self {
-        let writer = |index| RowWriter::ordered(w, Outlet { index, operator, aligned: false });
+        let writer = |index| RowWriter::new(w, Outlet { index, operator, aligned: false });
         let (options, storage) = (&w.context().options, &w.context().storage);
         let limit = (MAX_SAMPLES_IN_ALL / options.processes / storage.threads())
             .clamp(2, MAX_SAMPLES_PER_RANGE * storage.partitions() as usize);
@@ -100,13 +100,12 @@ impl Stash {
             self.key.clear();
             self.key.stop();
         }
-        let encoded = self.records.encode(w, |out| {
+        let encoded = self.records.write(w, |out| {
             frame::put(out, self.key.finish());
             put_row(out)
         });
         if let Some(record) = encoded {
             self.sample.offer(record);
-            self.records.send_in_order(w);
         }
     }
 }

@@ -1,15 +1,12 @@
 //! Runs a task's stage, and beside it the joins that the driver has put inside the task.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::thread;
 
+use flume_core::Result;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
-use flume_core::stage::{Blame, Context, Failure, STACK_SIZE, TaskQueue, Worker};
-use flume_core::{Error, Result};
-use flume_shuffle::StreamReceiver;
+use flume_core::stage::{Blame, Context, Failure, Link, Links, StreamReceiver, TaskQueue, Worker};
 
 use crate::inbox::Inbox;
 use crate::messages::{Assignment, BroadcastJoin, TaskCode};
@@ -44,35 +41,30 @@ impl<'a> TaskRunner<'a> {
         code: &'static TaskCode,
         queue: &TaskQueue,
         inputs: &[Dataset],
-        receiver: Option<StreamReceiver>,
+        receiver: Option<StreamReceiver<'_>>,
     ) -> Result<()> {
         let peers: Vec<_> = code.peers.iter().map(|&peer| self.dataset(peer)).collect();
-        let (outputs, receiver) = (&self.outputs[code.outputs.clone()], Cell::new(receiver));
+        let link = |join: &'static BroadcastJoin| {
+            let other_side = self.dataset(Some(join.small));
+            Link { output: join.output, side: join.side, other_side, join }
+        };
+        let links = Links {
+            links: &Vec::from_iter(code.joins.iter().map(link)),
+            tasks: None,
+            run_join: &|join, receiver| self.run_join(join, receiver),
+        };
         let run = |body: &dyn Fn(&Worker<'_>)| {
-            thread::scope(|scope| {
-                // Dropping the worker ends the input of its joins, which the scope waits for.
-                let worker = Worker::new(self.context, queue, inputs, outputs).with_peers(&peers);
-                receiver.take().into_iter().for_each(|receiver| receiver.attach_to(&worker));
-                for join in &code.joins {
-                    let small = self.dataset(Some(join.small));
-                    let receiver =
-                        StreamReceiver::from_writer(&worker, None, join.output, join.side, small);
-                    let thread = thread::Builder::new().stack_size(STACK_SIZE);
-                    if let Err(cause) = thread.spawn_scoped(scope, || self.run_join(join, receiver))
-                    {
-                        return worker.fail(Error::io("start a worker thread", cause));
-                    }
-                }
-                body(&worker);
+            links.around(&|senders| {
+                let worker =
+                    Worker::new(self.context, queue, inputs, &self.outputs[code.outputs.clone()]);
+                let worker = worker.with_peers(&peers).with_streams(senders, receiver);
+                Blame::catch(|| body(&worker)).unwrap_or_else(|error| worker.fail(error));
             });
         };
         code.entry.resolve()?(&mut Remote::new(&code.variables, &run)).map_err(Failure::into_error)
     }
 
-    fn run_join(&self, join: &'static BroadcastJoin, receiver: StreamReceiver) {
-        if !receiver.is_offered() {
-            return;
-        }
+    fn run_join(&self, join: &'static BroadcastJoin, receiver: StreamReceiver<'_>) {
         let inputs = [0, 1].map(|side| self.dataset((side != join.side).then_some(join.small)));
         let queue = TaskQueue::new(0..u64::MAX);
         let outcome = Blame::catch(|| self.run(&join.code, &queue, &inputs, Some(receiver)));

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Value;
+use crate::out::{append_after, append_parts};
 
 /// A run of values. It holds only bytes that `Value::put` wrote or that passed `check_next`, so its
 /// text is known to be UTF-8.
@@ -38,28 +39,33 @@ const LONG: u8 = u8::MAX;
 
 #[inline(always)]
 fn put_fixed<const N: usize>(out: &mut Vec<u8>, tag: u8, bytes: [u8; N]) {
-    out.push(tag);
-    out.extend_from_slice(&bytes);
+    append_parts(out, [tag], bytes, []);
 }
 
 #[inline(always)]
 fn put_sized(out: &mut Vec<u8>, tag: u8, bytes: &[u8]) {
     if bytes.len() < usize::from(LONG) {
-        out.extend_from_slice(&[tag, bytes.len() as u8]);
+        append_after(out, [tag, bytes.len() as u8], bytes);
     } else {
-        out.extend_from_slice(&[tag, LONG]);
-        out.extend_from_slice(&offset(bytes.len()));
+        append_parts(out, [tag, LONG], offset(bytes.len()), []);
+        out.extend_from_slice(bytes);
     }
-    out.extend_from_slice(bytes);
 }
 
 #[inline(always)]
 fn put_wide(out: &mut Vec<u8>, tag: u8, number: i128, detail: u8) {
     match i64::try_from(number) {
-        Ok(number) => put_fixed(out, tag, number.to_le_bytes()),
-        Err(_) => put_fixed(out, tag + tag::WIDE, number.to_le_bytes()),
+        Ok(number) => append_parts(out, [tag], number.to_le_bytes(), [detail]),
+        Err(_) => append_parts(out, [tag + tag::WIDE], number.to_le_bytes(), [detail]),
     }
-    out.push(detail);
+}
+
+#[inline(always)]
+fn put_integer(out: &mut Vec<u8>, value: i64) {
+    match i32::try_from(value) {
+        Ok(value) => put_fixed(out, tag::I32, value.to_le_bytes()),
+        Err(_) => put_fixed(out, tag::I64, value.to_le_bytes()),
+    }
 }
 
 /// Starts a list or a map, and gives where its contents start, for `close`.
@@ -85,13 +91,9 @@ pub(crate) fn comparable(cell: &[u8]) -> (u8, &[u8]) {
 impl Value<'_> {
     #[inline(always)]
     pub(crate) fn put(self, out: &mut Vec<u8>) {
-        let mut put_integer = |value: i64| match i32::try_from(value) {
-            Ok(value) => put_fixed(out, tag::I32, value.to_le_bytes()),
-            Err(_) => put_fixed(out, tag::I64, value.to_le_bytes()),
-        };
         match self {
-            Self::Int(value) => put_integer(value),
-            Self::UInt(value) if i64::try_from(value).is_ok() => put_integer(value as i64),
+            Self::Int(value) => put_integer(out, value),
+            Self::UInt(value) if i64::try_from(value).is_ok() => put_integer(out, value as i64),
             Self::UInt(value) => put_fixed(out, tag::U64, value.to_le_bytes()),
             Self::Null => out.push(tag::NULL),
             Self::Bool(value) => put_fixed(out, tag::BOOL, [value.into()]),

@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 
 use super::mounts;
-use crate::parallel::try_each;
 pub(crate) use crate::store::version::identity;
+use flume_core::parallel::try_each;
 
 const SYNC_THREADS: usize = 16;
 

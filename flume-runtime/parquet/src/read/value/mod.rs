@@ -6,7 +6,7 @@
 
 mod nested;
 
-use flume_core::codec::out::owned_text;
+use flume_core::out::owned_text;
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::{
     self, DateOrDecimal, Exact, Scalar, TextOptions, Value, ValueReader, nearest_float,
@@ -289,6 +289,7 @@ impl<'r> Deserializer<'r> for ValueAt<'r> {
         visitor.visit_newtype_struct(self)
     }
 
+    #[inline(always)]
     fn deserialize_seq<V: Visitor<'r>>(self, visitor: V) -> Result<V::Value> {
         match self.present().map(|column| &column.shape) {
             Some(Shape::List { .. }) => Entries::of(self).visit_seq(visitor),
@@ -315,6 +316,7 @@ impl<'r> Deserializer<'r> for ValueAt<'r> {
         self.deserialize_tuple(len, visitor)
     }
 
+    #[inline(always)]
     fn deserialize_struct<V: Visitor<'r>>(
         self,
         _: &str,

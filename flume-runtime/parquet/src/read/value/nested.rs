@@ -109,6 +109,7 @@ pub(super) struct Entries<'r> {
 }
 
 impl<'r> Entries<'r> {
+    #[inline]
     pub(super) fn of(ValueAt { column, slot }: ValueAt<'r>) -> Self {
         let Shape::List { entry, starts, .. } = &column.shape else {
             unreachable!("the caller found a list")
@@ -141,9 +142,10 @@ impl<'r> Entries<'r> {
 impl<'r> SeqAccess<'r> for Entries<'r> {
     type Error = Mismatch;
 
-    #[inline]
+    #[inline(always)]
     fn next_element_seed<S: DeserializeSeed<'r>>(&mut self, seed: S) -> Result<Option<S::Value>> {
-        self.slots.next().map(|slot| ValueAt { column: self.entry, slot }.read(seed)).transpose()
+        let Some(slot) = self.slots.next() else { return Ok(None) };
+        Ok(Some(ValueAt { column: self.entry, slot }.read(seed)?))
     }
 
     fn size_hint(&self) -> Option<usize> {

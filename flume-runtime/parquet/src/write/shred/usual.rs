@@ -2,7 +2,7 @@
 
 use flume_core::record::chrono::NaiveDate;
 use flume_core::record::rust_decimal::Decimal;
-use flume_core::record::{DECIMAL_DIGITS, LeafType};
+use flume_core::record::{DECIMAL_DIGITS, LeafType, POWERS_OF_TEN};
 use flume_core::record::{Exact, days_of, take, take_text};
 
 use super::super::leaf::Leaf;
@@ -20,7 +20,10 @@ pub(super) fn push<T: ?Sized>(leaf: &mut Leaf, value: &T) -> Option<usize> {
         let LeafType::Decimal { precision: DECIMAL_DIGITS, scale } = leaf.leaf_type else {
             return None;
         };
-        (u32::from(scale) == decimal.scale()).then(|| leaf.wide.push(decimal.mantissa()))?;
+        // A table's columns have spare places, and a billion times a `Decimal` is within 38 digits.
+        let unit =
+            POWERS_OF_TEN[..=9].get(u32::from(scale).checked_sub(decimal.scale())? as usize)?;
+        leaf.wide.push(decimal.mantissa() * unit);
         return Some(WIDE_COST);
     }
     leaf.words.push(as_word(value, leaf.leaf_type)?);

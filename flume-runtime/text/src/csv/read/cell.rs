@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::str::FromStr;
 
-use flume_core::codec::out::owned_text;
+use flume_core::out::owned_text;
 use flume_core::record::{
     DateOrDecimal, LongNumbers, TextCell, is, is_decimal, is_plain_seed, make, name_of, same_type,
 };

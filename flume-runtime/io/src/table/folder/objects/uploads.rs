@@ -8,12 +8,12 @@ use std::time::{Duration, SystemTime};
 
 use flume_core::lock;
 
-use crate::parallel::try_each;
 use crate::sink::format::Piece;
 use crate::sink::upload::{abort_all, send_all};
 use crate::store::folder::{Entry, Names};
 use crate::store::location::child;
 use crate::store::{self, IfExists};
+use flume_core::parallel::try_each;
 
 pub(super) const STAGING: &str = ".flume-staging";
 

@@ -1,16 +1,15 @@
-//! Many slow calls at once, for disks and servers that take them in little more time than one.
+//! Many calls at once, outside a stage's own threads.
 
-use std::io;
 use std::sync::Mutex;
 
-use flume_core::lock;
+use crate::lock;
 
 /// Starts no call after one has failed, and returns only when none is under way.
-pub(crate) fn try_each<T>(
+pub fn try_each<T, E: Send>(
     items: impl IntoIterator<Item = T, IntoIter: Send>,
     threads: usize,
-    call: impl Fn(T) -> io::Result<()> + Sync,
-) -> io::Result<()> {
+    call: impl Fn(T) -> Result<(), E> + Sync,
+) -> Result<(), E> {
     let items = items.into_iter();
     let threads = threads.min(items.size_hint().1.unwrap_or(usize::MAX));
     let (items, outcome) = (Mutex::new(items), Mutex::new(Ok(())));

@@ -43,6 +43,19 @@ impl Out for Vec<u8> {
     }
 }
 
+/// The part of a slice that is yet to be written.
+impl Out for &mut [u8] {
+    #[inline(always)]
+    fn put_array<const N: usize>(&mut self, bytes: [u8; N]) {
+        self.put(&bytes);
+    }
+
+    #[inline(always)]
+    fn put(&mut self, bytes: &[u8]) {
+        self.split_off_mut(..bytes.len()).expect("the slice has room").copy_from_slice(bytes);
+    }
+}
+
 /// Counts bytes.
 pub struct Measure(pub usize);
 
@@ -90,12 +103,40 @@ impl Room<'_> {
 /// `extend_from_slice`, for bytes that are mostly few.
 #[inline(always)]
 pub fn append_short(vector: &mut Vec<u8>, bytes: &[u8]) {
+    append_after(vector, [], bytes);
+}
+
+/// The same, after a `prefix`.
+#[inline(always)]
+pub(crate) fn append_after<const N: usize>(vector: &mut Vec<u8>, prefix: [u8; N], bytes: &[u8]) {
     _ = Room::fill(
         vector,
-        bytes.len(),
+        N + bytes.len(),
         #[inline(always)]
         |room| {
+            room.put_array(prefix);
             room.put(bytes);
+            Ok(())
+        },
+    );
+}
+
+/// Appends three arrays with one check for room.
+#[inline(always)]
+pub(crate) fn append_parts<const A: usize, const B: usize, const C: usize>(
+    vector: &mut Vec<u8>,
+    first: [u8; A],
+    second: [u8; B],
+    third: [u8; C],
+) {
+    _ = Room::fill(
+        vector,
+        A + B + C,
+        #[inline(always)]
+        |room| {
+            room.put_array(first);
+            room.put_array(second);
+            room.put_array(third);
             Ok(())
         },
     );
