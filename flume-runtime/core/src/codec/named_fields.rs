@@ -14,7 +14,7 @@ use crate::record::{FieldSink, FieldSource, Filling, Picking, filled};
 
 pub struct FieldWriter<'a>(&'a mut Vec<u8>);
 
-pub struct FieldReader<'r>(Deserializer<'r>);
+pub struct FieldReader<'r>(&'r [u8]);
 
 impl FieldSink for FieldWriter<'_> {
     #[inline(always)]
@@ -26,7 +26,11 @@ impl FieldSink for FieldWriter<'_> {
 impl<'r> FieldSource<'r> for FieldReader<'r> {
     #[inline(always)]
     fn next<E: Deserialize<'r>>(&mut self) -> Option<E> {
-        self.0.value(PhantomData).ok()
+        // Its address is taken, which would keep the record beside it out of registers too.
+        let mut input = Deserializer::new(self.0);
+        let value = input.value(PhantomData).ok();
+        self.0 = input.rest;
+        value
     }
 
     fn skip(&mut self) {
@@ -56,5 +60,5 @@ pub fn take_named<'r, T: Lend<'r, S>, S>(
     fields: impl FnOnce(&mut Filling<'_, T, FieldReader<'r>>) -> bool,
 ) -> Option<T> {
     let [tag::NAMED_FIELDS, rest @ ..] = bytes else { return None };
-    filled(T::blank(), FieldReader(Deserializer::new(rest)), fields)
+    filled(T::blank(), FieldReader(rest), fields)
 }

@@ -1,6 +1,6 @@
 //! Fetches the bytes that the page reader asks for, in few requests and with little to spare.
 
-use std::io::{self, Read};
+use std::io::{self, BufReader, Read};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -14,6 +14,8 @@ use flume_io::store::access::Handle;
 
 /// What is fetched for a page's header alone, since the page may then be skipped.
 const HEADER_SIZE: u64 = 1 << 10;
+/// A header is parsed a byte at a time, so this much is taken from the window at once.
+const USUAL_HEADER: usize = 128;
 
 /// One stretch of a file, such as a column chunk.
 #[derive(Clone)]
@@ -66,10 +68,10 @@ impl Length for Ranges {
 }
 
 impl ChunkReader for Ranges {
-    type T = Self;
+    type T = BufReader<Self>;
 
-    fn get_read(&self, position: u64) -> Result<Self> {
-        Ok(Self { position, ..self.clone() })
+    fn get_read(&self, position: u64) -> Result<Self::T> {
+        Ok(BufReader::with_capacity(USUAL_HEADER, Self { position, ..self.clone() }))
     }
 
     fn get_bytes(&self, start: u64, len: usize) -> Result<Bytes> {

@@ -35,7 +35,7 @@ impl KnownCodes {
         }
     }
 
-    /// Ends a batch whose rows have these `places`, or have none if it was not combined.
+    /// Ends a batch whose rows have these `places`.
     pub(super) fn learn(&mut self, places: &[u32]) {
         for (row, code) in self.waiting.drain(..) {
             self.places[code as usize] = places.get(row).copied().unwrap_or(UNKNOWN);

@@ -6,15 +6,16 @@ use std::mem::needs_drop;
 use super::codes::KnownCodes;
 use super::dense::DenseRange;
 use super::growth::Growth;
+use super::numbered::NumberedBatch;
 use super::numbering::Numbering;
 use super::payoff::{Payoff, TableAction};
 use crate::keyed::{KeyKind, KeyNamer, Router, put_key};
 use crate::lanes::{Outlet, or_fail};
+use flume_core::Result;
 use flume_core::agg::Aggregator;
 use flume_core::choices::Choice;
-use flume_core::codec::frame;
 use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
-use flume_core::hints::{AHEAD, Prefetcher, reserve_for_random_use};
+use flume_core::hints::{Prefetcher, reserve_for_random_use};
 use flume_core::stage::{Blame, BlameRecord, Collector, Worker};
 use flume_core::storage::Reservation;
 use flume_core::types::{Own, Witness};
@@ -23,8 +24,6 @@ const BATCH_KEY_BYTES: usize = 16 << 10;
 const BATCH_ROWS: usize = 256;
 /// Nobody knows exactly how much heap a batch holds, so it is short if it may hold any.
 const BATCH_ROWS_WITH_HEAP: usize = 32;
-/// One of more bytes than this often lies in two cache lines.
-const WIDE_ACCUMULATOR: usize = 32;
 /// Each loan doubles the table's memory. After two, all tables together hold 3/4 of the pool.
 const MOST_LOANS: usize = 2;
 
@@ -32,11 +31,15 @@ const MOST_LOANS: usize = 2;
 pub struct Combiner<K, KS, V, A, AS> {
     /// The keys of the batch, as frames.
     keys: Vec<u8>,
-    namer: KeyNamer,
     values: Vec<V>,
     /// How many values make a batch.
     batch_rows: usize,
-    ids: Vec<u32>,
+    /// The batch before it.
+    numbered: NumberedBatch<V>,
+    /// An accumulator of that batch whose growth is being measured, and its size before.
+    sample: Option<(u32, usize)>,
+    /// How many more rows go straight to the shuffle.
+    paused_rows: usize,
     numbering: Numbering,
     codes: KnownCodes,
     accumulators: Vec<A>,
@@ -65,10 +68,11 @@ impl<K: Decode<KS> + GroupKey, KS, V, A: Decode<AS>, AS> Combiner<K, KS, V, A, A
     ) -> Self {
         Self {
             keys: Vec::new(),
-            namer: KeyNamer::of::<K, KS>(),
             values: Vec::new(),
             batch_rows: 1,
-            ids: Vec::new(),
+            numbered: NumberedBatch::new(KeyNamer::of::<K, KS>()),
+            sample: None,
+            paused_rows: pause(w, 0),
             numbering: Numbering::new(KeyKind::of::<K, KS>()),
             codes: KnownCodes::default(),
             accumulators: Vec::new(),
@@ -100,10 +104,20 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         if self.router.has_left_home(w) {
             self.end_partition(w, aggregator);
         }
+        if self.paused_rows > 0 {
+            self.paused_rows -= 1;
+            let outcome = put_key(&mut self.router.batch, key);
+            return self.ship_value(w, outcome, value, aggregator);
+        }
         if or_fail(w, self.router.operator, put_key(&mut self.keys, key)).is_some() {
             self.values.push(value);
+            // The allocator is quick only while frees and allocations take turns. So a value that may
+            // free some heap is added as one of the next batch comes, and not with the rest of its own.
+            if needs_drop::<V>() {
+                self.numbered.add_one(aggregator, &mut self.accumulators);
+            }
             if self.values.len() >= self.batch_rows || self.keys.len() >= BATCH_KEY_BYTES {
-                self.flush(w, aggregator);
+                self.end_batch(w, aggregator, !needs_drop::<V>());
             }
         }
     }
@@ -144,7 +158,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         if let Some(place) = place {
             return aggregator.add(&mut self.accumulators[place as usize], value);
         }
-        self.codes.wait_for(self.values.len(), code);
+        if self.paused_rows == 0 {
+            self.codes.wait_for(self.values.len(), code);
+        }
         self.add(w, key, shape, value, aggregator);
     }
 
@@ -157,24 +173,25 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
     }
 
     /// Uses up the values that are waiting. It must come before [`Collector::finish`].
-    #[inline(never)]
     pub fn flush<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        self.end_batch(w, aggregator, true);
+    }
+
+    #[inline(never)]
+    fn end_batch<G: Aggregator<V, Accumulator = A>>(
+        &mut self,
+        w: &Worker<'_>,
+        aggregator: &G,
+        adds_now: bool,
+    ) {
         let blame = Blame(self.router.operator);
         // The reader has moved on from the records of these values.
         let no_record = BlameRecord(|| None);
-        let rows = self.values.len();
-        if w.context().options.chooses(Choice::GiveUpCombining, self.payoff.skips(rows)) {
-            self.codes.learn(&[]);
-            self.ship_batch(w, aggregator);
-        } else if rows > 0 {
-            self.combine_batch(aggregator);
-            self.codes.learn(&self.ids);
-            let values = |held| Some(aggregator.footprint(held)?.values);
-            let count = || self.accumulators.iter().map(values).sum();
-            self.payoff.count_values(self.numbering.hashed_keys(), count);
-            self.review(w, rows);
+        self.settle(w, aggregator);
+        self.number(aggregator);
+        if adds_now {
+            self.settle(w, aggregator);
         }
-        self.keys.clear();
         self.batch_rows = self.next_batch_rows(w);
         no_record.clear();
         blame.clear();
@@ -189,45 +206,49 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         let most = if needs_drop::<V>() { BATCH_ROWS_WITH_HEAP } else { BATCH_ROWS };
         let new_accumulator = self.growth.initial.unwrap_or_default();
         let value_size = size_of::<V>() + self.growth.heap_of_a_value() + new_accumulator;
-        (self.memory / 4 / value_size.max(1)).clamp(1, most).min(self.batch_rows + 1)
+        (self.memory / 8 / value_size.max(1)).clamp(1, most).min(self.batch_rows + 1)
     }
 
-    fn combine_batch<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
-        self.numbering.number(&self.keys, &mut self.ids, Prefetcher::of(&self.accumulators));
+    fn number<G: Aggregator<V, Accumulator = A>>(&mut self, aggregator: &G) {
+        if self.values.is_empty() {
+            return;
+        }
+        self.numbered.refill(&mut self.keys, &mut self.values);
+        let NumberedBatch { keys, ids, .. } = &mut self.numbered;
+        self.numbering.number(keys, ids, Prefetcher::of(&self.accumulators));
+        self.codes.learn(ids);
         reserve_for_random_use(&mut self.accumulators, self.numbering.places());
         while self.accumulators.len() < self.numbering.places() {
             self.accumulators.push(aggregator.create());
         }
-        let sample = if needs_drop::<A>() { self.growth.pick(self.ids.len()) } else { None };
-        let sample = sample.map(|row| (self.ids[row], self.encoded_size(self.ids[row])));
+        let sampled =
+            needs_drop::<A>().then(|| self.growth.pick(ids.len())).flatten().map(|row| ids[row]);
+        self.sample = sampled.map(|id| (id, self.encoded_size(id)));
+        self.numbered.prefetch(&self.accumulators);
+    }
 
-        let accumulators = &mut self.accumulators[..];
-        let (prefetcher, mut later) =
-            (Prefetcher::of(accumulators), self.ids[AHEAD.min(self.ids.len())..].iter());
-        // Numbering has asked only for the first cache line of each.
-        if size_of::<A>() > WIDE_ACCUMULATOR {
-            self.ids.iter().take(AHEAD).for_each(|&id| prefetcher.prefetch_whole::<A>(id as usize));
+    /// Adds what is left of the numbered batch, after which the table may be emptied.
+    #[inline(never)]
+    fn settle<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
+        let rows = self.numbered.ids.len();
+        if rows == 0 {
+            return;
         }
-        let (namer, keys) = (&self.namer, &self.keys);
-        for (row, (&id, value)) in self.ids.iter().zip(self.values.drain(..)).enumerate() {
-            if let Some(&later) = later.next() {
-                prefetcher.prefetch_whole::<A>(later as usize);
-            }
-            let accumulator = &mut accumulators[id as usize];
-            let blame = BlameRecord(move || namer.nth(keys, row));
-            aggregator.add(accumulator, value);
-            blame.clear();
-        }
-
-        if let Some((sampled, before)) = sample {
+        self.numbered.add_rest(aggregator, &mut self.accumulators);
+        if let Some((sampled, before)) = self.sample.take() {
             let after = self.encoded_size(sampled);
             self.growth.initial.get_or_insert(before);
             self.growth.observe(
                 before,
                 after,
-                self.ids.iter().filter(|id| **id == sampled).count(),
+                self.numbered.ids.iter().filter(|id| **id == sampled).count(),
             );
         }
+        self.numbered.ids.clear();
+        let values = |held| Some(aggregator.footprint(held)?.values);
+        let count = || self.accumulators.iter().map(values).sum();
+        self.payoff.count_values(self.numbering.hashed_keys(), count);
+        self.review(w, rows);
     }
 
     /// An accumulator that does not encode is reported when it is shipped.
@@ -250,6 +271,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         } else {
             self.payoff.review(w, self.router.operator, rows, keys, full)
         };
+        if verdict == TableAction::Pause {
+            self.paused_rows = pause(w, self.payoff.take_pause());
+        }
         // A range has an accumulator in every place, used or not, so those must hold no heap.
         let range = match w.context().options.forced(Choice::DenseKeys) {
             Some(true) => self.numbering.find_any_range(),
@@ -287,25 +311,27 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         self.growth.reset();
     }
 
-    /// Ships each value of the batch as an accumulator of its own.
-    fn ship_batch<G: Aggregator<V, Accumulator = A>>(&mut self, w: &Worker<'_>, aggregator: &G) {
-        let mut at = 0;
-        for value in self.values.drain(..) {
-            let (namer, keys) = (&self.namer, &self.keys);
-            let blame = BlameRecord(move || namer.nth(&keys[at..], 0));
-            let mut accumulator = aggregator.create();
-            aggregator.add(&mut accumulator, value);
-            blame.clear();
-            frame::copy_next(&self.keys, &mut at, &mut self.router.batch);
-            ship(w, &mut self.router, &accumulator);
-        }
+    /// Ships a value as an accumulator of its own, under the key that has just been `put` in the router's batch.
+    #[inline(never)]
+    fn ship_value<G: Aggregator<V, Accumulator = A>>(
+        &mut self,
+        w: &Worker<'_>,
+        put: Result<()>,
+        value: V,
+        aggregator: &G,
+    ) {
+        let mut accumulator = aggregator.create();
+        aggregator.add(&mut accumulator, value);
+        let outcome = put.and_then(|()| accumulator.put_frame(&mut self.router.batch));
+        self.router.appended(w, outcome);
     }
 
     fn ship_table(&mut self, w: &Worker<'_>) {
         let mut at = 0;
         for (place, accumulator) in self.accumulators.drain(..).enumerate() {
             if self.numbering.put_key(place, &mut at, &mut self.router.batch) {
-                ship(w, &mut self.router, &accumulator);
+                let outcome = accumulator.put_frame(&mut self.router.batch);
+                self.router.appended(w, outcome);
             }
         }
         self.router.route(w);
@@ -322,9 +348,11 @@ impl<K, KS, V, A: Encode<AS>, AS> Collector for Combiner<K, KS, V, A, AS> {
     }
 }
 
-/// Ships `accumulator` under the key that ends the router's batch.
-#[inline(always)]
-fn ship<A: Encode<AS>, AS>(w: &Worker<'_>, router: &mut Router, accumulator: &A) {
-    let outcome = accumulator.put_frame(&mut router.batch);
-    router.appended(w, outcome);
+/// How many rows are to skip the table, if `wanted` would.
+fn pause(w: &Worker<'_>, wanted: usize) -> usize {
+    match w.context().options.forced(Choice::GiveUpCombining) {
+        Some(true) => usize::MAX,
+        Some(false) => 0,
+        None => wanted,
+    }
 }

@@ -6,6 +6,7 @@ mod combined;
 mod combiner;
 mod dense;
 mod growth;
+mod numbered;
 mod numbering;
 mod payoff;
 

@@ -44,6 +44,11 @@ impl Payoff {
         paused
     }
 
+    /// How many rows should skip the table, for a caller that counts them itself.
+    pub(super) fn take_pause(&mut self) -> usize {
+        std::mem::take(&mut self.paused_rows)
+    }
+
     /// Whether the hit rate has shown that all keys may fit in a table.
     pub(super) fn is_promising(&self) -> bool {
         self.window.0 > 0
