@@ -117,6 +117,7 @@ pub mod __private {
     pub use flume_core::codec::wire::{Decode, Encode, GroupKey, Wire};
     pub use flume_core::codec::{Codec, Portable};
     pub use flume_core::dataset::Dataset;
+    pub use flume_core::record::field_of;
     pub use flume_core::stage::*;
     pub use flume_core::transform::*;
     pub use flume_core::types::*;

@@ -112,6 +112,11 @@ fn a_packed_struct_compiles() {
     }
     let orders = Orders::new();
     leaves!("shop", read_parquet::<Packed>(&orders.parquet).map(|it| it.id).collect());
+    let job = flume_runtime::pipeline! {
+        let late = read_parquet::<Packed>(&orders.parquet).filter(|it| it.id > 5);
+        late.map(|it| (it.id, it.shop)).semi_join(from_iter([3, 9])).collect()
+    };
+    assert_eq!(job.run().unwrap(), [(9, 2)]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use quote::{ToTokens, quote_spanned};
 
 use super::stage::StageEmitter;
 use super::{Emitter, key_wire, number, witness};
-use crate::filters::operand_of;
+use crate::filters::{operand_of, operand_of_field};
 use crate::program::{KeyedField, SourceFilter, VarId, Wanted};
 use flume_plan::outline::push_new;
 
@@ -54,7 +54,7 @@ impl StageEmitter<'_, '_> {
             let peer = self.code.peers.iter().position(|other| other == peer).map(number);
             let (record, key) = (witness(*record, span), key_wire(*key, span));
             let first = is_in_tuple.then(|| quote_spanned!(span=> .0));
-            let field = operand_of(&quote_spanned!(span=> &__record.#field), span);
+            let field = operand_of_field(field, span);
             let part = operand_of(&quote_spanned!(span=> &(*__key) #first), span);
             let confirmations = confirmations.iter().map(|(code, result)| {
                 let (code, unknown) = (self.emitter.paste(code), quote_spanned!(span=> __flume::Witness::NEW));

@@ -76,7 +76,7 @@ impl Condition {
         let fields = self.fields();
         let proofs = fields.iter().enumerate().map(|(index, field)| {
             let (tested, name) = (format_ident!("__field{index}", span = span), field.to_string());
-            let read = operand_of(&quote_spanned!(span=> &__record.#field), span);
+            let read = operand_of_field(field, span);
             quote_spanned!(span=> let #tested = __fields.field(#name, &|__record| #read);)
         });
         let tests = self.tests(&fields, span);
@@ -133,4 +133,15 @@ pub fn constant_name(index: usize, span: Span) -> Ident {
 
 pub fn operand_of(reference: &TokenStream, span: Span) -> TokenStream {
     quote_spanned!(span=> __flume::Examined(#reference).__flume_operand())
+}
+
+/// The same for a field of `__record`, to which no reference may be written if its struct is packed.
+pub fn operand_of_field(field: &Ident, span: Span) -> TokenStream {
+    let operand = operand_of(&quote_spanned!(span=> __field), span);
+    quote_spanned! {span=>
+        match __flume::field_of(__record, |__record| &raw const __record.#field) {
+            __flume::Some(__field) => #operand,
+            __flume::None => __flume::Operand::Unknown,
+        }
+    }
 }

@@ -18,7 +18,7 @@ mod wanted;
 
 use std::collections::BTreeMap;
 
-pub use self::condition::operand_of;
+pub use self::condition::{operand_of, operand_of_field};
 use self::scan::{Scan, scans};
 use self::wanted::Search;
 use crate::program::{Program, Skips, VarId};
