@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use flume_runtime::__private::Choice;
 use flume_runtime::agg::{Count, CountDistinct, Max, Sum, Top};
 use flume_runtime::pipeline;
 
@@ -102,6 +103,21 @@ fn a_table_that_would_hold_every_key_borrows_from_the_pool() {
     let outcome = job.run_with(&ample().threads(1).memory("64MB")).unwrap();
     // A key and its count have 18 bytes.
     assert!(outcome.report.bytes_shuffled() < 19 * outcome.value, "{}", outcome.report);
+}
+
+#[test]
+fn keys_in_runs_are_shipped_as_they_pass_and_still_combined() {
+    let [early, kept] = [ample(), ample().force(Choice::ShipPassedKeys, false)].map(|options| {
+        let job = pipeline! {
+            let counts = from_iter(0..2).flat_map(|_| 0..400_000).map(|n| scramble(n / 4)).count();
+            counts.filter(|(_, count)| *count == 8).len()
+        };
+        let outcome = job.run_with(&options.threads(1)).unwrap();
+        assert_eq!(outcome.value, 100_000);
+        outcome.report.bytes_shuffled()
+    });
+    // A table that was emptied has forgotten its keys when they come again.
+    assert!((kept * 3 / 2..kept * 21 / 10).contains(&early), "{early} and {kept}");
 }
 
 #[test]

@@ -27,6 +27,8 @@ choices! {
     DenseKeys,
     /// Stop combining before the shuffle, and send each row as it comes.
     GiveUpCombining,
+    /// Empty a combiner's table early, if keys come in runs and do not come back.
+    ShipPassedKeys,
     /// Split a partition into smaller ones before reducing it.
     SplitPartition,
     /// Write blocks to disk.

@@ -105,6 +105,8 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
             self.end_partition(w, aggregator);
         }
         if self.paused_rows > 0 {
+            // It is slow either way, and this keeps it out of the usual loop.
+            std::hint::cold_path();
             self.paused_rows -= 1;
             let outcome = put_key(&mut self.router.batch, key);
             return self.ship_value(w, outcome, value, aggregator);
@@ -215,7 +217,9 @@ impl<K, KS, V, A: Encode<AS>, AS> Combiner<K, KS, V, A, AS> {
         }
         self.numbered.refill(&mut self.keys, &mut self.values);
         let NumberedBatch { keys, ids, .. } = &mut self.numbered;
+        let old = self.numbering.places().saturating_sub(BATCH_ROWS) as u32;
         self.numbering.number(keys, ids, Prefetcher::of(&self.accumulators));
+        self.payoff.count_returns(ids.iter().map(|&id| u32::from(id < old)).sum::<u32>() as usize);
         self.codes.learn(ids);
         reserve_for_random_use(&mut self.accumulators, self.numbering.places());
         while self.accumulators.len() < self.numbering.places() {

@@ -23,6 +23,8 @@ pub(crate) struct Payoff {
     /// The rows when the values that accumulators hold were last counted.
     counted_at: usize,
     keeps_its_rows: bool,
+    /// How many rows of the window have had a key from long before, if anybody counts.
+    returns: Option<usize>,
     poor_trials: u32,
     paused_rows: usize,
 }
@@ -34,6 +36,13 @@ pub(crate) enum TableAction {
     Empty,
     /// Empty it, and do without it for a while. The data may change, so it is tried again.
     Pause,
+}
+
+enum Outlook {
+    Good,
+    /// Keys repeat only close together, as in sorted input, so a small table saves as much as a large one.
+    OnlyRuns,
+    Hopeless,
 }
 
 impl Payoff {
@@ -56,7 +65,12 @@ impl Payoff {
 
     /// The table has been emptied.
     pub(super) fn restart(&mut self) {
-        (self.rows, self.window, self.counted_at) = (0, (0, 0), 0);
+        (self.rows, self.window, self.counted_at, self.returns) = (0, (0, 0), 0, None);
+    }
+
+    /// Counts rows whose key was in the table well before their batch.
+    pub(super) fn count_returns(&mut self, rows: usize) {
+        *self.returns.get_or_insert(0) += rows;
     }
 
     /// A hit saves nothing if the accumulator keeps the value, as a median's does. `count` gives how
@@ -80,7 +94,8 @@ impl Payoff {
         full: bool,
     ) -> TableAction {
         let reason = if self.keeps_its_rows { "values" } else { "keys" };
-        let verdict = self.judge(rows, keys, full);
+        let verdict =
+            self.judge(rows, keys, full, w.context().options.forced(Choice::ShipPassedKeys));
         if verdict == TableAction::Pause
             && w.context().options.chooses(Choice::GiveUpCombining, true)
         {
@@ -92,16 +107,24 @@ impl Payoff {
         verdict
     }
 
-    fn judge(&mut self, rows: usize, keys: usize, full: bool) -> TableAction {
+    fn judge(
+        &mut self,
+        rows: usize,
+        keys: usize,
+        full: bool,
+        ships_passed: Option<bool>,
+    ) -> TableAction {
         self.rows += rows;
         let poor = if self.keeps_its_rows {
             true
         } else if full || keys >= MAX_KEYS {
             (self.rows - keys) * ROWS_PER_HIT < self.rows
-        } else if self.is_hopeless(keys) {
-            true
         } else {
-            return TableAction::Keep;
+            match (self.outlook(keys), ships_passed) {
+                (Outlook::Hopeless, _) => true,
+                (Outlook::OnlyRuns, None) | (_, Some(true)) => false,
+                _ => return TableAction::Keep,
+            }
         };
         let pause = (self.rows * FIRST_PAUSE) << self.poor_trials.min(6);
         *self = match poor {
@@ -115,15 +138,21 @@ impl Payoff {
 
     /// A young table has few hits on any data. Its hit rate is about the share of all keys that it
     /// holds, which tells early whether they would ever fit.
-    fn is_hopeless(&mut self, keys: usize) -> bool {
+    fn outlook(&mut self, keys: usize) -> Outlook {
         if self.rows < self.window.0 + WINDOW_ROWS {
-            return false;
+            return Outlook::Good;
         }
         let (rows_before, keys_before) = std::mem::replace(&mut self.window, (self.rows, keys));
-        let rows = self.rows - rows_before;
-        let hit_rate = (rows - (keys - keys_before)) as f64 / rows as f64;
-        let held = (keys + keys_before) as f64 / 2.0;
-        hit_rate < (held / MAX_KEYS as f64).min(1.0 / ROWS_PER_HIT as f64)
+        let (new_keys, held) = (keys - keys_before, (keys + keys_before) as f64 / 2.0);
+        let are_few = |hits: usize| {
+            let rate = hits as f64 / (hits + new_keys) as f64;
+            rate < (held / MAX_KEYS as f64).min(1.0 / ROWS_PER_HIT as f64)
+        };
+        match self.returns.take() {
+            _ if are_few(self.rows - rows_before - new_keys) => Outlook::Hopeless,
+            Some(returns) if keys >= MANY_KEYS && are_few(returns) => Outlook::OnlyRuns,
+            _ => Outlook::Good,
+        }
     }
 }
 
@@ -134,16 +163,29 @@ mod tests {
     #[test]
     fn unique_keys_pause_the_table_early_and_not_for_ever() {
         let mut payoff = Payoff::default();
-        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS, false), TableAction::Pause);
+        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS, false, None), TableAction::Pause);
         assert!(payoff.skips(FIRST_PAUSE * WINDOW_ROWS));
         assert!(!payoff.skips(1));
     }
 
     #[test]
+    fn keys_that_come_only_in_runs_empty_it_without_a_pause() {
+        for (returns, verdict) in [(0, TableAction::Empty), (1_000, TableAction::Keep)] {
+            let mut payoff = Payoff::default();
+            payoff.count_returns(returns);
+            assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS / 4, false, None), verdict);
+            assert!(!payoff.skips(1));
+        }
+    }
+
+    #[test]
     fn keys_that_will_repeat_keep_it() {
         let mut payoff = Payoff::default();
-        assert_eq!(payoff.judge(WINDOW_ROWS, WINDOW_ROWS * 95 / 100, false), TableAction::Keep);
-        assert_eq!(payoff.judge(9 * WINDOW_ROWS, 5 * WINDOW_ROWS, true), TableAction::Empty);
+        assert_eq!(
+            payoff.judge(WINDOW_ROWS, WINDOW_ROWS * 95 / 100, false, None),
+            TableAction::Keep
+        );
+        assert_eq!(payoff.judge(9 * WINDOW_ROWS, 5 * WINDOW_ROWS, true, None), TableAction::Empty);
         assert!(!payoff.skips(1));
     }
 }
