@@ -24,7 +24,7 @@ struct Visit {
 /// Each third has the pages in another order, and in the last they are too many for a dictionary.
 fn visit(id: u64) -> Visit {
     let page = if id < 4_000 { (id / 2_000 + id * id) % 11 } else { id };
-    let source = (id % 4 > 0).then(|| ["ad", "", "mail"][id as usize % 3].to_owned());
+    let source = (!id.is_multiple_of(4)).then(|| ["ad", "", "mail"][id as usize % 3].to_owned());
     Visit { id, page: format!("/{page}"), source, hour: (id / 7 % 5) as u8 }
 }
 

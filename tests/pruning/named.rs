@@ -49,13 +49,13 @@ fn kinds(n: u64) -> Kinds<'static> {
         float: n as f32 / 3.0,
         flag: n.is_multiple_of(3),
         lent,
-        maybe_lent: (n % 4 > 0).then_some(lent),
-        text: (n % 5 > 0).then(|| "x".repeat(n as usize * 3)),
-        price: (n % 7 > 0).then(|| Decimal::from_i128_with_scale((1 << n) - 50, 2)),
+        maybe_lent: (!n.is_multiple_of(4)).then_some(lent),
+        text: (!n.is_multiple_of(5)).then(|| "x".repeat(n as usize * 3)),
+        price: (!n.is_multiple_of(7)).then(|| Decimal::from_i128_with_scale((1 << n) - 50, 2)),
         day: instant.date_naive(),
         time: instant.time(),
         moment: instant.naive_utc(),
-        instant: (n % 6 > 0).then_some(instant),
+        instant: (!n.is_multiple_of(6)).then_some(instant),
         unread: n.to_string(),
     }
 }
