@@ -1,16 +1,12 @@
 """Measure what would stop many cores: locks for each megabyte, and work done by one thread alone."""
 
 import json
-import os
-import shutil
-import subprocess
-import time
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from contest import contest_parser
-from measure import HERE, build, output_of, prepare_data, print_header, print_row
+from measure import HERE, Command, build, output_of, prepare_data, print_header, print_row, run_once
 from workloads import EVERYDAY
 
 
@@ -20,19 +16,11 @@ class Counts(NamedTuple):
 
 
 def count(program: Path, workload: str, data: Path) -> Counts:
-    out, report = output_of("Flume"), output_of("report.json")
-    shutil.rmtree(out, ignore_errors=True)
-    out.mkdir(parents=True)
-    os.sync()
-    environment = os.environ | {"FLUME_THREADS": "2", "FLUME_REPORT": str(report)}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [program, workload, data, out], env=environment, stdout=subprocess.DEVNULL
-    ) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    elapsed, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    if status != 0:
-        raise SystemExit(f"{workload} failed")
+    report = output_of("report.json")
+    environment = {"FLUME_THREADS": "2", "FLUME_REPORT": str(report)}
+    command = Command([str(program), workload], environment)
+    _, elapsed, usage = run_once(command, data, output_of("Flume"))
+    cpu = usage.ru_utime + usage.ru_stime
     stages = json.loads(report.read_text())["stages"]
     moved = sum(stage["bytes_read"] + stage["bytes_shuffled"] for stage in stages)
     # Whenever one of two cores is idle, at most one thread works. A wait for the disk counts too.

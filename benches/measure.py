@@ -1,10 +1,12 @@
 """Build and time commands of the shape `COMMAND WORKLOAD DATA_DIR OUT_DIR`."""
 
 import os
+import resource
 import shlex
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -24,6 +26,12 @@ class Sample(NamedTuple):
     rss_mib: float
 
 
+class Finished(NamedTuple):
+    printed: bytes
+    elapsed: float  # From the start of the process to its end.
+    usage: resource.struct_rusage
+
+
 def script(name: str, *arguments: str | Path) -> list[str]:
     """Helpers run in their own process: a child's peak memory starts from its parent's."""
     return [sys.executable, str(HERE / name), *map(str, arguments)]
@@ -36,16 +44,22 @@ def build(manifest: Path, *arguments: str, target: Path = TARGET) -> Path:
     return target / "release"
 
 
-def measure(command: Command, data: Path, out: Path) -> Sample:
+def run_once(command: Command, data: Path, out: Path) -> Finished:
     shutil.rmtree(out, ignore_errors=True)
     os.sync()  # Keeps the previous run's writeback out of this one.
     words = [*command.words, str(data), str(out)]
     environment = os.environ | command.environment
+    start = time.perf_counter()
     with subprocess.Popen(words, stdout=subprocess.PIPE, env=environment) as child:
         printed = child.stdout.read() if child.stdout else b""
         _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{shlex.join(words)} failed")
+    return Finished(printed, time.perf_counter() - start, usage)
+
+
+def measure(command: Command, data: Path, out: Path) -> Sample:
+    printed, _, usage = run_once(command, data, out)
     return Sample(float(printed.split()[-1]), usage.ru_maxrss / 1024)
 
 
