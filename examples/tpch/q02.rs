@@ -23,14 +23,14 @@ struct Supply {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Supplier {
-    s_suppkey: i64,
-    s_name: String,
-    s_address: String,
-    s_nationkey: i64,
-    s_phone: String,
-    s_acctbal: Decimal,
-    s_comment: String,
+pub struct Supplier {
+    pub s_suppkey: i64,
+    pub s_name: String,
+    pub s_address: String,
+    pub s_nationkey: i64,
+    pub s_phone: String,
+    pub s_acctbal: Decimal,
+    pub s_comment: String,
 }
 
 /// Balance, supplier, nation, part, maker, address, phone and comment.

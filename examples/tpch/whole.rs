@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::common::{Nation, date, discounted};
 use crate::order_tables::{LineItem, Order};
 use crate::q01::Summary;
+use crate::q02::Supplier;
 use crate::q10::Loss;
 
 #[derive(Serialize, Deserialize)]
@@ -24,17 +25,6 @@ struct Customer {
     c_acctbal: Decimal,
     c_mktsegment: String,
     c_comment: String,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Supplier {
-    s_suppkey: i64,
-    s_name: String,
-    s_address: String,
-    s_nationkey: i64,
-    s_phone: String,
-    s_acctbal: Decimal,
-    s_comment: String,
 }
 
 pipeline!(
