@@ -151,13 +151,9 @@ pub(crate) fn or_fail<T>(w: &Worker<'_>, operator: u32, result: Result<T>) -> Op
     result.map_err(|error| fail(w, operator, error)).ok()
 }
 
-/// The same for the result of `work`, which may run the user's code and so may also panic.
+/// Fails the job if `work` does. It may run the user's code and so may also panic.
 #[inline(always)]
-pub(crate) fn attempt<T>(
-    w: &Worker<'_>,
-    operator: u32,
-    work: impl FnOnce() -> Result<T>,
-) -> Option<T> {
+pub fn attempt<T>(w: &Worker<'_>, operator: u32, work: impl FnOnce() -> Result<T>) -> Option<T> {
     let blame = Blame(operator);
     let result = work();
     blame.clear();

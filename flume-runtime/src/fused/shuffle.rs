@@ -6,21 +6,15 @@
 use flume_core::agg::Aggregator;
 use flume_core::codec::wire::{Encode, Lend, Wire};
 use flume_core::digest::digest_of;
-use flume_core::stage::{Blame, Worker};
+use flume_core::stage::Worker;
 use flume_core::types::Witness;
-use flume_core::{Error, ErrorKind, Result};
+use flume_core::{Error, ErrorKind};
+use flume_shuffle::attempt;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_128, xxh3_128_with_seed};
 
 /// An encoded element, after its digest or its place.
 pub type Numbered = (u128, Vec<u8>);
-
-fn attempt<T>(w: &Worker<'_>, operator: u32, work: impl FnOnce() -> Result<T>) -> Option<T> {
-    let blame = Blame(operator);
-    let result = work();
-    blame.clear();
-    result.map_err(|error| w.fail(error.blaming(operator))).ok()
-}
 
 /// Encodes an element, and pairs it with a digest that equal elements share.
 #[inline]
