@@ -118,21 +118,11 @@ fn arguments(
     span: Span,
 ) -> TokenStream {
     let naming = naming(&quote_spanned!(span=> (*__record)), fields, span);
-    let confirmations =
-        program.pruned.methods.iter().flat_map(|StandardMethod { name, receivers }| {
-            let span = generated(name.span());
-            receivers.iter().map(move |[any, known]| {
- quote_spanned!(span=> let _: __flume::Witness<#known> = __flume::conjure::<#any>().#name();)
-})
-        });
     let mut prover = quote_spanned!(span=> __flume::Declared::of(#record).__flume_prover());
-    if let confirmations = TokenStream::from_iter(confirmations)
-        && !confirmations.is_empty()
-    {
-        let confirmed = dead(
-            &quote_spanned!(span=> use __flume::RenameYourMethodOrSkipPruneFields as _; #confirmations),
-            span,
-        );
+    let confirmations = TokenStream::from_iter(program.pruned.methods.iter().map(confirmation));
+    if !confirmations.is_empty() {
+        let stand_ins = quote_spanned!(span=> use __flume::RenameYourMethodOrSkipPruneFields as _;);
+        let confirmed = dead(&quote_spanned!(span=> #stand_ins #confirmations), span);
         prover = quote_spanned!(span=> { #confirmed #prover });
     }
     quote_spanned! {span=>
@@ -140,6 +130,15 @@ fn arguments(
         #[allow(unused, deprecated, clippy::all, clippy::pedantic, clippy::nursery)]
         #naming
     }
+}
+
+/// Statements that do not compile if a user's trait hides the method.
+fn confirmation(StandardMethod { name, receivers }: &StandardMethod) -> TokenStream {
+    let span = generated(name.span());
+    let calls = receivers.iter().map(|[any, known]| {
+        quote_spanned!(span=> let _: __flume::Witness<#known> = __flume::conjure::<#any>().#name();)
+    });
+    calls.collect()
 }
 
 /// A closure that visits each named field of a record, if they are all it can have been built of.

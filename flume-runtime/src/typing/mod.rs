@@ -23,6 +23,7 @@ pub use ownership::{Named, search};
 pub use probe::Probe;
 pub use rank::rank;
 pub use ranking::{kept_key, key_ranking};
+pub use standard_methods::*;
 pub use walk::{alike, walk};
 
 /// Traits whose methods apply where an inherent method of the same name does not. Method lookup is
@@ -43,4 +44,3 @@ pub mod fallbacks {
     #[cfg(feature = "spark")]
     pub use flume_spark::traits::*;
 }
-pub use standard_methods::*;
