@@ -64,6 +64,7 @@
 //! | feature | adds |
 //! |---|---|
 //! | `parquet` | `read_parquet` and `write_parquet` |
+//! | `delta` | those, and `read_delta` and `write_delta` |
 //! | `xz`, `bzip2` | those compressions |
 //! | `s3` | `s3://` paths |
 //! | `spark` | the Spark runner |
@@ -121,10 +122,14 @@ pub mod __private {
     pub use flume_core::stage::*;
     pub use flume_core::transform::*;
     pub use flume_core::types::*;
+    #[cfg(feature = "delta")]
+    pub use flume_delta::*;
     pub use flume_io::generated::*;
     pub use flume_macros::plan;
     #[cfg(feature = "parquet")]
-    pub use flume_parquet::*;
+    pub use flume_parquet::{
+        Parquet, ParquetFile, ParquetReader, ParquetSink, ParquetSource, ParquetWriter,
+    };
     pub use flume_shuffle::generated::*;
     #[cfg(feature = "spark")]
     pub use flume_spark::generated::*;

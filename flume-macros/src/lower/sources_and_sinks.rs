@@ -28,6 +28,19 @@ impl<'e> Builder<'e> {
     }
 }
 
+/// The format of a source or sink and its cargo feature, if that is off.
+fn missing_feature(kind: Kind) -> Option<(&'static str, &'static str)> {
+    match kind {
+        Kind::Source(Source::Parquet) | Kind::Sink(Sink::Parquet) => {
+            (!cfg!(feature = "parquet")).then_some(("Parquet", "parquet"))
+        }
+        Kind::Source(Source::Delta) | Kind::Sink(Sink::Delta) => {
+            (!cfg!(feature = "delta")).then_some(("Delta Lake", "delta"))
+        }
+        _ => None,
+    }
+}
+
 impl Lowering<'_> {
     pub(super) fn source(
         &mut self,
@@ -45,6 +58,7 @@ impl Lowering<'_> {
             Source::Csv => ("Csv", true, true, Skips::Partitions),
             Source::Jsonl => ("Jsonl", true, true, Skips::Partitions),
             Source::Parquet => ("Parquet", true, true, Skips::Rows),
+            Source::Delta => ("Delta", true, true, Skips::Rows),
             Source::Iterator => ("Items", false, false, Skips::Nothing),
             Source::Custom => ("Custom", false, false, Skips::Nothing),
         };
@@ -124,6 +138,7 @@ impl Lowering<'_> {
             Sink::Jsonl => ("JsonlSink", SinkKind::Jsonl),
             Sink::Csv => ("CsvSink", SinkKind::Csv(self.graph.shape(input.ty, written.span))),
             Sink::Parquet => ("ParquetSink", SinkKind::Parquet),
+            Sink::Delta => ("DeltaSink", SinkKind::Parquet),
             Sink::Custom => ("CustomSink", SinkKind::Custom),
         };
         self.graph.program.has_custom_sink |= sink == Sink::Custom;
@@ -177,10 +192,8 @@ impl Lowering<'_> {
         let (owner, span, errors) =
             (written.operator, generated(written.span), self.errors.count());
         let is_source = matches!(owner.kind, Kind::Source(_));
-        if matches!(owner.kind, Kind::Source(Source::Parquet) | Kind::Sink(Sink::Parquet))
-            && !cfg!(feature = "parquet")
-        {
-            self.errors.at(written.span, "Parquet is a cargo feature; add `features = [\"parquet\"]` to the flume-runtime dependency");
+        if let Some((title, feature)) = missing_feature(owner.kind) {
+            self.errors.at(written.span, format!("{title} is a cargo feature; add `features = [\"{feature}\"]` to the flume-runtime dependency"));
         }
         let mut argument = match self.plain(written.arguments[0]) {
             by_value if !is_file => quote!(#by_value),

@@ -36,15 +36,17 @@ type Owners = &'static [Kind];
 const READ_LINES: Owners = &[Kind::Source(Source::Lines)];
 const READ_CSV: Owners = &[Kind::Source(Source::Csv)];
 const READ_JSONL: Owners = &[Kind::Source(Source::Jsonl)];
-const READ_PARQUET: Owners = &[Kind::Source(Source::Parquet)];
+const READ_DELTA: Owners = &[Kind::Source(Source::Delta)];
+const READ_PARQUET: Owners = &[Kind::Source(Source::Parquet), READ_DELTA[0]];
 const READ_FILES: Owners = &[Kind::Source(Source::Files), Kind::Source(Source::With)];
 const READ_TEXT: Owners = &[READ_LINES[0], READ_CSV[0], READ_JSONL[0]];
 const WRITE_LINES: Owners = &[Kind::Sink(Sink::Lines)];
 const WRITE_CSV: Owners = &[Kind::Sink(Sink::Csv)];
 const WRITE_JSONL: Owners = &[Kind::Sink(Sink::Jsonl)];
-const WRITE_PARQUET: Owners = &[Kind::Sink(Sink::Parquet)];
+const WRITE_DELTA: Owners = &[Kind::Sink(Sink::Delta)];
+const WRITE_PARQUET: Owners = &[Kind::Sink(Sink::Parquet), WRITE_DELTA[0]];
 const WRITE_OWN: Owners = &[Kind::Sink(Sink::With), Kind::Sink(Sink::Format)];
-const WRITE: Owners =
+const WRITE_FILES: Owners =
     &[WRITE_LINES[0], WRITE_CSV[0], WRITE_JSONL[0], WRITE_PARQUET[0], WRITE_OWN[0], WRITE_OWN[1]];
 const CSV: Owners = &[READ_CSV[0], WRITE_CSV[0]];
 
@@ -72,17 +74,22 @@ const OPTIONS: &[(&str, &[Parameter], &[Owners], Effect)] = &[
     ("for_spreadsheet", &[], &[WRITE_CSV], Effect::None),
     ("column_type", &[Plain("\"amount\""), Plain("\"decimal(12,2)\"")], &[WRITE_PARQUET], Effect::None),
     ("extension", &[Plain("\"bin\"")], &[WRITE_OWN], Effect::None),
-    ("compress", &[Plain("\"gzip\"")], &[READ_TEXT, READ_FILES, WRITE], Effect::None),
-    ("partition_by", &[ELEMENT], &[WRITE], Effect::PartitionBy),
+    ("compress", &[Plain("\"gzip\"")], &[READ_TEXT, READ_FILES, WRITE_FILES, WRITE_DELTA], Effect::None),
+    ("partition_by", &[ELEMENT], &[WRITE_FILES], Effect::PartitionBy),
     ("partition_by_columns", &[Plain("[\"region\", \"day\"]")], &[WRITE_CSV, WRITE_JSONL, WRITE_PARQUET], Effect::None),
-    ("replace_partitions", &[], &[WRITE], Effect::Updates),
-    ("replace_where", &[Plain("\"day\""), Plain("[day]")], &[WRITE], Effect::Updates),
-    ("overwrite", &[], &[WRITE], Effect::Updates),
-    ("append", &[], &[WRITE], Effect::Updates),
-    ("allow_missing_columns", &[], &[WRITE], Effect::None),
-    ("allow_new_columns", &[], &[WRITE], Effect::None),
-    ("shards", &[Plain("n")], &[WRITE], Effect::None),
-    ("max_file_size", &[Plain("\"128MB\"")], &[WRITE], Effect::None),
+    ("replace_partitions", &[], &[WRITE_FILES, WRITE_DELTA], Effect::Updates),
+    ("replace_where", &[Plain("\"day\""), Plain("[day]")], &[WRITE_FILES, WRITE_DELTA], Effect::Updates),
+    ("overwrite", &[], &[WRITE_FILES, WRITE_DELTA], Effect::Updates),
+    ("append", &[], &[WRITE_FILES, WRITE_DELTA], Effect::Updates),
+    ("allow_missing_columns", &[], &[WRITE_FILES, WRITE_DELTA], Effect::None),
+    ("allow_new_columns", &[], &[WRITE_FILES, WRITE_DELTA], Effect::None),
+    ("shards", &[Plain("n")], &[WRITE_FILES, WRITE_DELTA], Effect::None),
+    ("max_file_size", &[Plain("\"128MB\"")], &[WRITE_FILES, WRITE_DELTA], Effect::None),
+    ("version", &[Plain("n")], &[READ_DELTA], Effect::None),
+    ("as_of", &[Plain("time")], &[READ_DELTA], Effect::None),
+    ("upsert_by", &[Plain("[\"id\"]")], &[WRITE_DELTA], Effect::Updates),
+    ("delete_by", &[Plain("[\"id\"]")], &[WRITE_DELTA], Effect::Updates),
+    ("transaction", &[Plain("\"job name\""), Plain("number")], &[WRITE_DELTA], Effect::None),
 ];
 
 /// The options that are known to follow a source or sink of this kind.

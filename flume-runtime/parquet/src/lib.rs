@@ -2,6 +2,7 @@
 //! that crate re-exports is stable.
 
 mod annotations;
+mod declared;
 mod encoding;
 mod interval;
 pub(crate) mod read;
@@ -10,3 +11,10 @@ pub(crate) mod write;
 
 pub use read::{Parquet, ParquetReader, ParquetSource};
 pub use write::{ParquetFile, ParquetSink, ParquetWriter};
+
+/// What a table with a log needs, to keep its rows in Parquet files.
+pub mod table {
+    pub use crate::declared::{Declared, DeclaredShape};
+    pub use crate::read::{DeletedRows, RowBatch, TableFile, stored_number};
+    pub use crate::write::{ColumnOptions, Rewrite, Settings, TableTypes};
+}

@@ -34,8 +34,8 @@ use flume_core::stage::{Failure, Run};
 pub mod prelude {
     pub use super::owned::{AnyPart as _, NotACollection as _};
     pub use super::sources::{
-        flatten, from_iter, read, read_csv, read_files, read_jsonl, read_lines, read_parquet,
-        read_with,
+        flatten, from_iter, read, read_csv, read_delta, read_files, read_jsonl, read_lines,
+        read_parquet, read_with,
     };
     pub use super::{PCollection, PTable};
 }

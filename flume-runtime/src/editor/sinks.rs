@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use super::collection::PCollection;
-use super::sources::{Csv, Files, Jsonl, Lines, Parquet};
+use super::sources::{Csv, Delta, Files, Jsonl, Lines, Parquet};
 use flume_core::Size;
 use flume_io::Sink;
 
@@ -25,6 +25,9 @@ impl<T> PCollection<T> {
 
         /// Writes each element as a Parquet row. A path that ends in `/` is a directory of parts.
         pub fn write_parquet(self, path: impl AsRef<Path>) -> FileSink<T, Parquet>;
+
+        /// Writes each element as a row of a Delta Lake table. One that has rows needs a mode, such as `.append()`.
+        pub fn write_delta(self, path: impl AsRef<Path>) -> FileSink<T, Delta>;
 
         /// Writes each element with your own code. A path that ends in `/` is a directory of parts.
         pub fn write_with[R](self, path: impl AsRef<Path>, encode: impl Fn(&mut dyn Write, &T) -> R) -> FileSink<T, Files>;
@@ -79,6 +82,7 @@ pub trait Columns {}
 impl Columns for Csv {}
 impl Columns for Jsonl {}
 impl Columns for Parquet {}
+impl Columns for Delta {}
 
 impl<T, Format: Columns> FileSink<T, Format> {
     signatures! {
@@ -129,6 +133,25 @@ impl<T> FileSink<T, Csv> {
 
         /// Names the text's encoding, such as `"windows-1252"`.
         pub fn encoding(self, label: impl AsRef<str>) -> Self;
+    }
+}
+
+impl<T> FileSink<T, Delta> {
+    signatures! {
+        /// Has each row replace the table's rows that have its key, or else be added.
+        pub fn upsert_by(self, key: impl IntoIterator<Item: AsRef<str>>) -> Self;
+
+        /// Takes the records for keys, and deletes the table's rows that have one.
+        pub fn delete_by(self, key: impl IntoIterator<Item: AsRef<str>>) -> Self;
+
+        /// Commits only if the table has no transaction of this name with this number or a higher one.
+        pub fn transaction(self, name: impl AsRef<str>, number: impl TryInto<i64>) -> Self;
+
+        /// Names the columns.
+        pub fn header(self, names: impl IntoIterator<Item: AsRef<str>>) -> Self;
+
+        /// Declares a column's type by DuckDB's name for it, such as `"decimal(12,2)"`.
+        pub fn column_type(self, column: impl AsRef<str>, name: impl AsRef<str>) -> Self;
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Lines;
 pub struct Csv;
 pub struct Jsonl;
 pub struct Parquet;
+pub struct Delta;
 pub struct Files;
 
 /// A format of text.
@@ -25,6 +26,7 @@ impl Text for Jsonl {}
 pub trait Records {}
 impl<F: Text> Records for F {}
 impl Records for Parquet {}
+impl Records for Delta {}
 
 /// A collection that is read from files, and still takes options.
 pub struct FileSource<T, Format>(PhantomData<(T, Format)>);
@@ -49,6 +51,9 @@ signatures! {
 
     /// Reads each Parquet row as a `T: Deserialize`, which may borrow, and only the columns that it names.
     pub fn read_parquet[T](paths: impl Sized) -> FileSource<T, Parquet>;
+
+    /// Reads each row of a Delta Lake table as a `T: Deserialize`, as `read_parquet` would.
+    pub fn read_delta[T](path: impl Sized) -> FileSource<T, Delta>;
 
     /// Reads each file whole, with its path.
     pub fn read_files['a](paths: impl Sized) -> FileSource<(&'a Path, &'a [u8]), Files>;
@@ -83,6 +88,16 @@ impl<T, Format: Records> FileSource<T, Format> {
 
         /// Gives the good records and the bad ones apart, where a bad one would fail the job.
         pub fn with_rejects(self) -> (PCollection<T>, PCollection<Reject>);
+    }
+}
+
+impl<T> FileSource<T, Delta> {
+    signatures! {
+        /// Reads the table as it was at this version.
+        pub fn version(self, version: impl TryInto<u64>) -> Self;
+
+        /// Reads the table as it was at a `DateTime`, a `SystemTime`, or text such as `"2024-05-01T12:00:00Z"`.
+        pub fn as_of(self, time: impl Sized) -> Self;
     }
 }
 

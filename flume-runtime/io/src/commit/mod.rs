@@ -136,7 +136,7 @@ impl Outputs {
     }
 
     fn keep_reports(&self, outputs: &mut [Output]) {
-        lock(&self.reports).extend(outputs.iter_mut().map(|output| take(&mut output.report)));
+        lock(&self.reports).extend(outputs.iter_mut().map(Output::take_report));
     }
 
     /// What can be rolled back goes first. Custom sinks and streams cannot, so they follow.
@@ -203,7 +203,7 @@ impl Uncommitted {
         refuse_conflicts(outputs, reads, watched)?;
         outputs.iter_mut().try_for_each(|it| it.transaction.check(&it.target, reads))?;
         watched.announce(outputs, reads)?;
-        outputs.sort_by_key(|output| !output.is_stream());
+        outputs.sort_by_key(|output| (!output.is_stream(), output.transaction.publishes_last()));
 
         let shipped = |id| in_order(receipts, id);
         each(outputs, Output::publish)

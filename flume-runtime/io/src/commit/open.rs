@@ -19,7 +19,9 @@ use crate::store::location::Location;
 use crate::table::paths::resolve;
 use crate::table::reads::under;
 use crate::table::scope::{Extent, WriteScope};
-use crate::table::{FolderTable, Table, Transaction, Write};
+use crate::table::{FolderTransaction, Transaction, Write};
+
+type Begin<'a> = &'a mut dyn FnMut(&mut Target, Write<'_>) -> Result<Box<dyn Transaction>>;
 
 impl Request {
     /// Checks the path and the options, and begins a write to the file or the folder there.
@@ -29,16 +31,19 @@ impl Request {
         operator: u32,
         format: impl FileFormat + 'static,
     ) -> Result<Target> {
-        self.open_in(&FolderTable(self.path.clone()), run, operator, Box::new(format))
+        self.open_by(run, operator, Box::new(format), &mut |target, write| {
+            Ok(Box::new(FolderTransaction::begin(target, write)?))
+        })
     }
 
-    /// Like [`Self::open`], for any `table` at the path.
-    pub fn open_in(
+    /// Like [`Self::open`], for any kind of table. Before the job does any work, `begin` refuses a
+    /// write that is sure to fail, and sets `target.piece_location` unless pieces may wait on the driver.
+    pub fn open_by(
         &self,
-        table: &dyn Table,
         run: &Run,
         operator: u32,
         format: Box<dyn FileFormat>,
+        begin: Begin<'_>,
     ) -> Result<Target> {
         let state = &mut *lock(&run.attached::<Outputs>().state);
         let mut target = self.target(state.outputs.len(), operator, &*format)?;
@@ -56,7 +61,7 @@ impl Request {
                 }
                 let (extensions, context) = (format.extensions(), &run.context);
                 let write = Write { request: self, place, extensions, reads, stagings, context };
-                (Some(place.clone()), table.begin(&mut target, write)?)
+                (Some(place.clone()), begin(&mut target, write)?)
             }
         };
         state.context.get_or_insert_with(|| Arc::clone(&run.context));

@@ -26,7 +26,7 @@ pub(super) struct Output {
     pub(super) transaction: Box<dyn Transaction>,
     /// Whether the transaction has been told to publish.
     pub(super) may_show: bool,
-    pub(super) report: OutputReport,
+    report: OutputReport,
     format: Box<dyn FileFormat>,
     /// What worker processes wrote, in the order of their tasks.
     accepted: BTreeMap<u64, Vec<Piece>>,
@@ -82,6 +82,14 @@ impl Output {
         [report.added, report.replaced, report.deleted] =
             [added, replaced, deleted].map(Vec::from_iter);
         Ok(())
+    }
+
+    pub(super) fn take_report(&mut self) -> OutputReport {
+        let mut report = std::mem::take(&mut self.report);
+        if let Some(written) = self.transaction.written() {
+            (report.files, report.bytes) = written;
+        }
+        report
     }
 
     pub(super) fn is_stream(&self) -> bool {

@@ -272,7 +272,10 @@ macro_rules! writer_calls {
             let Some(mut splitter) = self.batches.splitter.take() else { return };
             // A `Row` stays one, since formats take its columns' types from it.
             let written = match flume_core::record::take(record) {
-                Some(row) => splitter.split_row(row).map(|(to, rest)| self.add(w, Some(&to), &rest)),
+                Some(row) => splitter.split_row(row).map(|(to, rest)| self.add(w, Some(&to), &*rest)),
+                None if splitter.keeps_columns() => {
+                    splitter.split(record).map(|(to, _)| self.add(w, Some(&to), record))
+                }
                 None => splitter.split(record).map(|(to, rest)| self.add(w, Some(&to), &rest)),
             };
             written.unwrap_or_else(|reason| self.batches.reject(w, &reason));

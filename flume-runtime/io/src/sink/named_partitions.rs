@@ -44,6 +44,11 @@ impl NamedPartitions {
         !self.0.is_empty()
     }
 
+    /// Each named column with its values. Null is empty.
+    pub fn values(&self) -> &BTreeMap<String, BTreeSet<String>> {
+        &self.0
+    }
+
     pub(crate) fn columns(&self) -> impl Iterator<Item = &String> {
         self.0.keys()
     }

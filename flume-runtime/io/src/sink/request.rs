@@ -55,6 +55,11 @@ impl Request {
         }
     }
 
+    /// The partitions that `.replace_where(..)` has named.
+    pub fn named(&self) -> &NamedPartitions {
+        &self.named
+    }
+
     /// Ends the path in `/`, for a partitioned write. The name of a stream or of a compressed file stays
     /// as it is, and is refused later, since a folder would not be what it promises.
     pub fn name_a_folder(&mut self) {
@@ -67,7 +72,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn kind(&self) -> Result<OutputKind> {
+    pub fn kind(&self) -> Result<OutputKind> {
         let Some(&last) = self.path.as_os_str().as_encoded_bytes().last() else {
             return Err(Error::new(ErrorKind::Config, "the output path is empty"));
         };
@@ -101,7 +106,7 @@ impl Request {
         }
     }
 
-    pub(crate) fn mode(&self) -> Result<Mode> {
+    pub fn mode(&self) -> Result<Mode> {
         if let Some(problem) = &self.problem {
             return Err(self.refuse(problem));
         }
@@ -164,7 +169,7 @@ impl Request {
 
     /// The columns that name folders, and so are left out of the files.
     pub fn partition_columns(&self) -> &[String] {
-        &self.columns.names
+        self.columns.left_out()
     }
 
     /// Takes the names of a record's columns, and gives those that stay in the files.
@@ -178,7 +183,7 @@ impl Request {
         Error::new(ErrorKind::Config, format_args!("cannot write {path}: {reason}"))
     }
 
-    fn conflict(&self, one: &str, other: &str) -> Error {
+    pub fn conflict(&self, one: &str, other: &str) -> Error {
         self.refuse(format_args!("it has both `{one}` and `{other}`; choose one"))
     }
 }

@@ -93,12 +93,18 @@ pub struct Target {
 }
 
 impl Target {
-    pub(crate) fn io_error(&self, cause: impl std::fmt::Display) -> Error {
+    /// A path within the directory, as it would be after the sink's own.
+    pub fn show(&self, name: &str) -> String {
+        format!("{}/{name}", self.shown.trim_end_matches('/'))
+    }
+
+    /// The error for a write that failed.
+    pub fn io_error(&self, cause: impl std::fmt::Display) -> Error {
         Error::io(format_args!("write {}", self.shown), cause).blaming(self.operator)
     }
 
     /// Names this sink in an error that keeps its kind.
-    pub(crate) fn blame(&self, error: Error) -> Error {
+    pub fn blame(&self, error: Error) -> Error {
         error.within(format_args!("cannot write {}", self.shown)).blaming(self.operator)
     }
 

@@ -64,6 +64,14 @@ impl Selection {
         Ok(listing.files)
     }
 
+    /// Like [`Self::resolve`], for tables that rule files out by the predicate themselves.
+    pub fn resolve_by_predicate(&self, run: &Run, operator: u32) -> Result<Vec<InputFile>> {
+        let listing =
+            self.declare(run, &|table| table.files(self.search(&|_| true, usize::MAX)))?;
+        run.count_skipped(operator, Skipped { files: listing.pruned, ..Skipped::default() });
+        Ok(listing.files)
+    }
+
     fn search<'a>(&'a self, may_match: PartitionTest<'a>, enough: usize) -> Search<'a> {
         Search {
             may_match,
@@ -92,7 +100,10 @@ impl Selection {
 
     fn declare(&self, run: &Run, list: &dyn Fn(&dyn Table) -> Result<Listing>) -> Result<Listing> {
         let paths: Vec<_> = self.tables.iter().map(|table| table.path()).collect();
-        let (listing, seen) = list_between_commits(&paths, || self.list(list))?;
+        let (listing, seen) = match self.tables.iter().all(|table| table.has_log()) {
+            true => (self.list(list)?, Default::default()),
+            false => list_between_commits(&paths, || self.list(list))?,
+        };
         let is_local = matches!(run.context.options.runner, RunnerKind::Local);
         if let Some(pipe) = listing.files.iter().find(|file| file.pipe.is_some() && !is_local) {
             return Err(
@@ -129,6 +140,7 @@ pub fn fingerprint(files: &[InputFile], settings: &impl serde::Serialize) -> Opt
             file.version.as_ref()?,
             file.status(),
             &file.partition,
+            &file.deletions,
         ))
     });
     serde_json::to_vec(&(versions.collect::<Option<Vec<_>>>()?, settings)).ok()

@@ -26,6 +26,8 @@ pub struct InputFile {
     pub version: Option<String>,
     /// The columns that the folders above it name.
     pub partition: Vec<PartitionColumn>,
+    /// Where its table lists those of its rows that no longer count, in that table's own terms.
+    pub deletions: Option<String>,
     pub(super) local: Option<LocalVersion>,
     /// What tells one pipe from another, whatever path leads to it.
     #[serde(skip)]
@@ -35,8 +37,13 @@ pub struct InputFile {
 impl InputFile {
     /// A file of an object store, whose `version` is its tag.
     pub fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
-        let shown = path.clone();
-        Self { shown, path, len, version, partition: Vec::new(), local: None, pipe: None }
+        let (shown, partition) = (path.clone(), Vec::new());
+        Self { shown, path, len, version, partition, deletions: None, local: None, pipe: None }
+    }
+
+    /// A file that nobody writes to again, which was made at this time.
+    pub fn immutable(path: PathBuf, len: u64, modified: i64) -> Self {
+        Self::new(path, len, Some(modified.to_string()))
     }
 
     pub(super) fn local(shown: PathBuf, metadata: &Metadata) -> Result<Self> {
@@ -90,6 +97,7 @@ impl InputFile {
     /// Whether two listings found the same file, with nothing written to it in between.
     pub(crate) fn is_same_version(&self, other: &Self) -> bool {
         (self.len, &self.version, self.inode()) == (other.len, &other.version, other.inode())
+            && self.deletions == other.deletions
     }
 
     /// An output's part is never written to again. If one differs, another has taken its name.

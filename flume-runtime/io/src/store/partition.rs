@@ -32,11 +32,16 @@ pub enum Agreement {
 }
 
 impl PartitionColumn {
+    /// One whose value a table's log gives.
+    pub fn new(name: String, value: Option<String>) -> Self {
+        Self { name, value, scalar: None, agreement: None }
+    }
+
     pub(crate) fn of_folder(name: &str) -> Option<Self> {
         let (key, value) = name.split_once('=').filter(|(key, _)| !key.is_empty())?;
         let is_null = value.is_empty() || value == NULL;
         let value = (!is_null).then(|| decode(value));
-        Some(Self { name: decode(key), value, scalar: None, agreement: None })
+        Some(Self::new(decode(key), value))
     }
 
     /// Its type in a `Row`, whose other text is read with `spelling`.

@@ -1,9 +1,10 @@
 //! Tables: sets of files that sources list, and that sinks change by a commit.
 //!
 //! A [`Table`] knows which files count. It neither reads nor writes their rows, which is a format's
-//! job. [`FolderTable`] takes whatever files lie at a path.
+//! job. A [`Transaction`] changes them. [`FolderTable`] takes whatever files lie at a path.
 
 mod folder;
+mod new_files;
 pub(crate) mod paths;
 pub(crate) mod reads;
 pub(crate) mod scope;
@@ -14,13 +15,14 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use flume_core::Result;
-use flume_core::record::Schema;
 
 pub use self::folder::FolderTable;
+pub(crate) use self::folder::FolderTransaction;
+pub use self::new_files::{NewFile, NewFiles};
+pub use self::paths::resolve;
 pub use self::reads::Reads;
 pub use self::transaction::{Changes, Transaction, Write};
 use crate::filter::Predicate;
-use crate::sink::target::Target;
 use crate::store::access::InputFile;
 use crate::store::partition::PartitionColumn;
 
@@ -39,16 +41,15 @@ pub trait Table: Send + Sync {
     /// Where it is, as the user spelled it. For a source this may be a glob.
     fn path(&self) -> &Path;
 
-    /// Its columns, if it records them. Otherwise a format learns them from the files.
-    fn schema(&self) -> Result<Option<Schema>>;
+    /// Whether a log says which files count, so that no commit can disturb a listing. Such a table
+    /// also finds its own conflicts, and may go on giving the files that the run first saw.
+    fn has_log(&self) -> bool {
+        false
+    }
 
     /// The files that it has now and that may hold wanted rows. The commit lists them again, to
     /// learn what has changed.
     fn files(&self, search: Search<'_>) -> Result<Listing>;
-
-    /// Starts a write, before the job does any work, and refuses one that is sure to fail. It sets
-    /// `target.piece_location`, unless the pieces may wait on the driver.
-    fn begin(&self, target: &mut Target, write: Write<'_>) -> Result<Box<dyn Transaction>>;
 }
 
 /// Whether any row of a partition with these values can be wanted.

@@ -67,7 +67,7 @@ impl Places {
 }
 
 /// One spelling for all that name the same place, whether or not it exists.
-pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
+pub fn resolve(path: &Path) -> io::Result<PathBuf> {
     match Location::of(path).map_err(io::Error::other)? {
         Location::Local => resolve_local(path),
         Location::Standard => Ok(path.to_owned()),

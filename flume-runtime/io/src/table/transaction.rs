@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use flume_core::Result;
 use flume_core::stage::Context;
@@ -26,7 +27,7 @@ pub struct Write<'a> {
     /// The run's hidden folders on a disk.
     pub stagings: &'a mut Stagings,
     /// The run's options.
-    pub context: &'a Context,
+    pub context: &'a Arc<Context>,
 }
 
 /// What a commit would do, by paths that start as the sink's does. A partition's ends in `/`.
@@ -52,6 +53,16 @@ pub trait Transaction: Send {
     /// commit itself then refuses conflicts in them, for all of the job's outputs together.
     fn locks(&self) -> &[PathBuf] {
         &[]
+    }
+
+    /// Whether `publish` may still meet a conflict, and is hard to undo. It then follows the others.
+    fn publishes_last(&self) -> bool {
+        false
+    }
+
+    /// How many files it adds and their size, if those are not the ones that it was given.
+    fn written(&self) -> Option<(usize, u64)> {
+        None
     }
 
     /// Says why the job may not both write here and read what it does. It is asked whenever a source

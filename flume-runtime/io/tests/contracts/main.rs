@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::{fs, io};
 
 use flume_core::options::RunOptions;
-use flume_core::record::Schema;
 use flume_core::stage::Run;
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::Outputs;
@@ -38,18 +37,9 @@ impl Table for LogTable {
         &self.0
     }
 
-    fn schema(&self) -> Result<Option<Schema>> {
-        Ok(None)
-    }
-
     fn files(&self, _: Search<'_>) -> Result<Listing> {
         let file = self.log().pop().map(|path| find(path.as_ref())?.unwrap().into_file());
         Ok(Listing { files: Vec::from_iter(file.transpose()?), ..Listing::default() })
-    }
-
-    fn begin(&self, _: &mut Target, write: Write<'_>) -> Result<Box<dyn Transaction>> {
-        let table = Self(write.place.to_owned());
-        Ok(Box::new(Replacement { table, upload: None, version: 0 }))
     }
 }
 
@@ -128,7 +118,11 @@ fn extend(table: &LogTable, more: &str) -> Run {
     let text = String::from_iter(files.iter().filter_map(|file| store::text(&file.path))) + more;
     let mut request = Request::new(&table.0.join(""));
     request.overwrites = true;
-    request.open_in(table, &run, 0, Box::new(Constant(text))).unwrap();
+    let begun = request.open_by(&run, 0, Box::new(Constant(text)), &mut |_, write| {
+        let table = LogTable(write.place.to_owned());
+        Ok(Box::new(Replacement { table, upload: None, version: 0 }))
+    });
+    begun.unwrap();
     run
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use flume_core::record::{Description, Structure, bind, same_name};
 use serde::{Deserialize, Serialize};
 
-use super::column::{Column, Levels, Shape};
+use super::column::{Column, Levels, Shape, keep_a_witness};
 use flume_io::store::partition::PartitionColumn;
 
 /// What a record, or a value in it, takes from a file.
@@ -153,5 +153,6 @@ fn arrange(
         bound.name.clone_into(&mut column.name);
         columns.push(column);
     }
+    keep_a_witness(columns, stored.iter().filter_map(|&name| own.remove(name)));
     Ok(columns.len() == fields.len())
 }

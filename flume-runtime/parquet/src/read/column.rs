@@ -10,16 +10,20 @@ use flume_core::record::chrono::NaiveDate;
 use flume_core::record::{LeafType, Value, exact_decimal, rescale};
 use parquet::errors::Result;
 
-use super::calendar::{Julian, rebase};
+use super::calendar::{Julian, USUAL_DATES, rebase};
 use super::chunk::ChunkDecoder;
+use super::constant::Constant;
 use super::decimals::Decimals;
 use super::values::{Plain, Values};
+use super::widen::convert;
 use crate::encoding::damaged;
 use crate::interval::spell_interval;
 use flume_io::store::partition::PartitionColumn;
 
 pub(super) struct Column {
     pub(super) name: String,
+    /// The number that the file gives it.
+    pub(super) id: Option<i32>,
     pub(super) shape: Shape,
     pub(super) levels: Levels,
     /// Whether it is a leaf that is not decoded in this row group. Its field gets a placeholder.
@@ -44,6 +48,9 @@ pub(super) enum Shape {
     Leaf(Box<Leaf>),
     /// The file's folder gives every row one value.
     Folder(PartitionColumn),
+    /// Its table gives every row one value. A stored column that nothing else reads may come with
+    /// it, to show where the lists and structs around it are null.
+    Constant(Box<Constant>, Option<Box<Column>>),
     Struct {
         fields: Vec<Column>,
         /// Whether these are exactly the fields of a derived struct, which can take them unnamed.
@@ -62,6 +69,8 @@ pub(super) struct Leaf {
     pub(super) index: usize,
     pub(super) plain: Plain,
     pub(super) julian: Option<Julian>,
+    /// The type that it is stored as, if its values must be converted to their column's.
+    pub(super) converted_from: Option<LeafType>,
     /// `None` until a row group is opened.
     pub(super) decoder: Option<ChunkDecoder>,
 }
@@ -106,6 +115,7 @@ impl Column {
         let (nulls, leaf_type, values, spelled) = Default::default();
         Self {
             name: name.to_owned(),
+            id: None,
             shape,
             levels,
             is_unread: false,
@@ -120,6 +130,16 @@ impl Column {
         }
     }
 
+    pub(super) fn of_type(self, leaf_type: LeafType) -> Self {
+        let dates = if leaf_type == LeafType::Date { &USUAL_DATES[..] } else { &[] };
+        Self { leaf_type, dates, ..self }
+    }
+
+    /// Whether any of the file's leaves is read for it.
+    pub(super) fn is_stored(&self) -> bool {
+        !matches!(self.shape, Shape::Folder(_) | Shape::Constant(_, None))
+    }
+
     /// Calls `visit` with each leaf that is read, its levels and its values.
     pub(super) fn each_leaf(
         &mut self,
@@ -128,11 +148,11 @@ impl Column {
         match &mut self.shape {
             _ if self.is_unread => Ok(()),
             Shape::Leaf(leaf) => visit(leaf, self.levels, &mut self.values),
-            Shape::Folder(_) => Ok(()),
+            Shape::Folder(_) | Shape::Constant(_, None) => Ok(()),
             Shape::Struct { fields, .. } => {
                 fields.iter_mut().try_for_each(|field| field.each_leaf(visit))
             }
-            Shape::List { entry, .. } => entry.each_leaf(visit),
+            Shape::List { entry, .. } | Shape::Constant(_, Some(entry)) => entry.each_leaf(visit),
         }
     }
 
@@ -142,9 +162,9 @@ impl Column {
         self.values.clear();
         match &mut self.shape {
             Shape::Leaf(leaf) => leaf.decoder = None,
-            Shape::Folder(_) => {}
+            Shape::Folder(_) | Shape::Constant(_, None) => {}
             Shape::Struct { fields, .. } => fields.iter_mut().for_each(Self::close),
-            Shape::List { entry, .. } => entry.close(),
+            Shape::List { entry, .. } | Shape::Constant(_, Some(entry)) => entry.close(),
         }
     }
 
@@ -174,6 +194,11 @@ impl Column {
         if self.is_unread {
             return Ok(());
         }
+        if let Shape::Constant(constant, _) = &self.shape {
+            self.spelled.take();
+            constant.fill(slots, &mut self.values, &mut self.nulls);
+            return Ok(());
+        }
         let (levels, (defs, reps)) = (self.levels, self.shape.levels());
         let (found, nulls) = levels.count_slots(defs, reps);
         if !defs.is_empty() && found != slots {
@@ -187,7 +212,7 @@ impl Column {
             self.nulls.extend(own.map(|(&def, _)| def < levels.present));
         }
         match &mut self.shape {
-            Shape::Folder(_) => {}
+            Shape::Folder(_) | Shape::Constant(..) => {}
             Shape::Leaf(leaf) => {
                 self.spelled.take();
                 if !self.nulls.is_empty() {
@@ -195,7 +220,12 @@ impl Column {
                 }
                 if let Some(julian) = leaf.julian {
                     leaf.decoder().look_up(&mut self.values, None);
-                    rebase(&mut self.values, self.leaf_type, julian)?;
+                    let stored = leaf.converted_from.unwrap_or(self.leaf_type);
+                    rebase(&mut self.values, stored, julian)?;
+                }
+                if let Some(stored) = leaf.converted_from {
+                    leaf.decoder().look_up(&mut self.values, None);
+                    convert(&mut self.values, stored, self.leaf_type)?;
                 }
             }
             Shape::Struct { fields, .. } => {
@@ -229,6 +259,10 @@ impl Column {
                 Ok(())
             }
             Shape::Folder(_) => Ok(()),
+            Shape::Constant(..) => {
+                self.decimals.refill(self.leaf_type, &self.values, wanted);
+                Ok(())
+            }
             Shape::Struct { fields, .. } => {
                 fields.iter_mut().try_for_each(|field| field.look_up(wanted))
             }
@@ -320,11 +354,21 @@ impl Shape {
             Self::Leaf(leaf) => {
                 leaf.decoder.as_ref().map_or((&[], &[]), |chunk| (&chunk.defs, &chunk.reps))
             }
-            Self::Folder(_) => (&[], &[]),
+            Self::Folder(_) | Self::Constant(_, None) => (&[], &[]),
             Self::Struct { fields, .. } => {
-                fields.iter().find(|field| !field.is_unread).unwrap_or(&fields[0]).shape.levels()
+                let read = fields.iter().find(|field| field.is_stored() && !field.is_unread);
+                read.unwrap_or(&fields[0]).shape.levels()
             }
-            Self::List { entry, .. } => entry.shape.levels(),
+            Self::List { entry, .. } | Self::Constant(_, Some(entry)) => entry.shape.levels(),
         }
+    }
+}
+
+/// Has a struct whose `fields` are all constants read one of those that were `dropped` from it.
+pub(super) fn keep_a_witness(fields: &mut [Column], mut dropped: impl Iterator<Item = Column>) {
+    if !fields.iter().any(Column::is_stored)
+        && let Some(Column { shape: Shape::Constant(_, witness), .. }) = fields.first_mut()
+    {
+        *witness = dropped.find(Column::is_stored).map(Box::new);
     }
 }

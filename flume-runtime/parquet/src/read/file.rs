@@ -42,6 +42,20 @@ pub(super) struct OpenFile {
     /// Whether the columns are exactly the fields of a derived struct.
     pub(super) is_in_order: bool,
     pub(super) filter: Option<ColumnFilter>,
+    pub(super) deleted: DeletedRows,
+}
+
+/// The positions in a file of rows that no longer count, in order.
+#[derive(Default)]
+pub struct DeletedRows(pub Vec<u64>);
+
+impl DeletedRows {
+    /// The places of those among the `len` rows from `first` on.
+    pub fn within(&self, first: u64, len: usize) -> impl ExactSizeIterator<Item = usize> {
+        let rest = &self.0[self.0.partition_point(|&row| row < first)..];
+        let own = &rest[..rest.partition_point(|&row| row - first < len as u64)];
+        own.iter().map(move |&row| (row - first) as usize)
+    }
 }
 
 /// How one row group is read.

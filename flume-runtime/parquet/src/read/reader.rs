@@ -10,9 +10,8 @@ use flume_core::types::Witness;
 use flume_core::{Error, ErrorKind, Result};
 use serde::Deserialize;
 
-use super::calendar::Calendar;
-use super::file::{OpenFile, Scan};
-use super::footer::{column_names, decode};
+use super::file::{DeletedRows, OpenFile, Scan};
+use super::footer::decode;
 use super::late::LateTrial;
 use super::mismatch::Mismatch;
 use super::picker::positions;
@@ -22,7 +21,7 @@ use super::source::ParquetSource;
 use super::statistics::filter_type;
 use super::tasks::RowGroup;
 use super::unread::Omitted;
-use super::{folders, key_codes, record, rows, schema};
+use super::{folders, key_codes, record, rows};
 use flume_io::fields::Unread;
 use flume_io::filter::{JoinKeys, Predicate};
 use flume_io::source::{Reject, first_position};
@@ -32,6 +31,7 @@ use flume_io::store::location::Location;
 /// One worker's end of `read_parquet`.
 pub struct ParquetReader<'s> {
     source: &'s ParquetSource,
+    deleted_rows: fn(&InputFile) -> Result<DeletedRows>,
     predicate: Predicate,
     join_keys: JoinKeys,
     omitted: Omitted,
@@ -105,6 +105,7 @@ impl<'s> ParquetReader<'s> {
         let (predicate, claim, open, group, scan, passes, picked) = Default::default();
         Self {
             source,
+            deleted_rows: |_| Ok(DeletedRows::default()),
             predicate,
             join_keys: JoinKeys::default(),
             omitted: Omitted::default(),
@@ -124,6 +125,12 @@ impl<'s> ParquetReader<'s> {
             scans: 0,
             row_builder: None,
         }
+    }
+
+    /// Has the reader leave out the rows of each file that its table has deleted.
+    #[must_use]
+    pub fn without(self, deleted_rows: fn(&InputFile) -> Result<DeletedRows>) -> Self {
+        Self { deleted_rows, ..self }
     }
 
     /// Lets the reader leave out rows that `predicate` does not keep.
@@ -233,15 +240,14 @@ impl<'s> ParquetReader<'s> {
     }
 
     fn open_file(&self) -> Result<OpenFile> {
-        let (input, wanted) = (self.input(), &self.source.wanted);
+        let (input, projection) = (self.input(), &self.source.projection);
+        let wanted = &projection.wanted;
         let handle = Arc::new(input.open()?);
         let footer = self.source.footers.get(self.group.file, input, &handle)?;
-        let (about, names) = (footer.file_metadata(), column_names(&footer));
-        let mut columns = decode(input, || {
-            schema::columns(about.schema(), Calendar::of(about), |name| wanted.takes(name))
-        })?;
+        let names = projection.names(&footer);
+        let mut columns = decode(input, || projection.columns(input, footer.file_metadata()))?;
         let is_in_order = wanted
-            .bind(&mut columns, &names, &input.partition, self.source.is_any_wanted)
+            .bind(&mut columns, &names, projection.folders(input), self.source.is_any_wanted)
             .map_err(|why| self.wrong_columns(&why, &names))?;
         let filter = self.predicate.bind(|field| {
             let at = wanted.column_of(field, &columns)?;
@@ -250,14 +256,15 @@ impl<'s> ParquetReader<'s> {
             Some((at, filter_type(&columns[at]).filter(|_| !is_checked)?))
         });
         let is_remote = Location::is_remote(&input.path);
-        Ok(OpenFile { handle, len: input.len, is_remote, footer, columns, is_in_order, filter })
+        let (len, deleted) = (input.len, (self.deleted_rows)(input)?);
+        Ok(OpenFile { handle, len, is_remote, footer, columns, is_in_order, filter, deleted })
     }
 
     /// Moves past the next rows of the task, and decodes those that are picked.
     fn read_batch(&mut self) -> parquet::errors::Result<()> {
         let input = self.input();
         let Scan { wanted, picker, batch_rows, .. } = &mut self.scan;
-        let columns = &mut self.open.as_mut().expect("a task has started").columns;
+        let OpenFile { columns, deleted, .. } = self.open.as_mut().expect("a task has started");
         let next = wanted.get(wanted.partition_point(|rows| rows.end <= self.left.start));
         let Some(rows) = next.filter(|rows| rows.start < self.left.end) else {
             self.left.start = self.left.end;
@@ -268,13 +275,15 @@ impl<'s> ParquetReader<'s> {
         (self.left.start, self.slots) = (start + len as u64, len);
         self.rows_before = self.group.first_row.wrapping_add(start);
         self.position = first_position(self.group.file as u64).wrapping_add(self.rows_before);
-        match picker {
-            None => self.picked.extend(0..len as u32),
-            Some(picker) => {
-                self.passes.resize(len, false);
-                picker.mark(columns, start, &mut self.passes)?;
-                positions(&self.passes, &mut self.picked);
-            }
+        let deleted = deleted.within(self.rows_before, len);
+        if picker.is_none() && deleted.len() == 0 {
+            self.picked.extend(0..len as u32);
+        } else {
+            self.passes.clear();
+            self.passes.resize(len, true);
+            picker.as_mut().map_or(Ok(()), |it| it.mark(columns, start, &mut self.passes))?;
+            deleted.for_each(|slot| self.passes[slot] = false);
+            positions(&self.passes, &mut self.picked);
         }
         let only = (self.picked.len() < len / 2).then_some(&self.picked[..]);
         for column in columns.iter_mut().filter(|_| !self.picked.is_empty()) {
@@ -343,7 +352,7 @@ impl<'s> ParquetReader<'s> {
     fn row(&mut self, slot: usize) -> Option<Row> {
         let OpenFile { columns, footer, .. } = self.open.as_ref()?;
         let builder = self.row_builder.get_or_insert_with(|| {
-            let file = Some(footer.file_metadata());
+            let file = self.source.projection.table.is_none().then(|| footer.file_metadata());
             RowBuilder::new(Columns::new(rows::describe(columns, file, &self.source.schema)))
         });
         Some(rows::build(builder, columns, slot))
@@ -384,7 +393,7 @@ impl<'s> ParquetReader<'s> {
         let open = self.open.as_ref()?;
         if mismatch.is_for_every_row() {
             w.fail(
-                self.wrong_columns(&mismatch, &column_names(&open.footer))
+                self.wrong_columns(&mismatch, &self.source.projection.names(&open.footer))
                     .blaming(self.source.operator),
             );
             return None;

@@ -58,7 +58,7 @@ fn push(builder: &mut RowBuilder, column: &Column, slot: usize) {
 #[inline(never)]
 fn push_other(builder: &mut RowBuilder, column: &Column, slot: usize) {
     match &column.shape {
-        Shape::Leaf(_) | Shape::Folder(_) => builder.push(column.value(slot)),
+        Shape::Leaf(_) | Shape::Folder(_) | Shape::Constant(..) => builder.push(column.value(slot)),
         Shape::Struct { fields, .. } => builder.push_map(|builder| {
             for field in fields {
                 builder.push(Value::Text(&field.name));

@@ -5,7 +5,7 @@ use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::Type;
 
-use super::calendar::{Calendar, USUAL_DATES};
+use super::calendar::Calendar;
 use super::column::{Column, Leaf, Levels, Shape};
 use super::values::Plain;
 use crate::types::leaf_type_of;
@@ -30,6 +30,11 @@ pub(super) fn columns(
     Ok(columns)
 }
 
+pub(super) fn id_of(field: &Type) -> Option<i32> {
+    let info = field.get_basic_info();
+    info.has_id().then(|| info.id())
+}
+
 fn leaf_count(field: &Type) -> usize {
     if field.is_primitive() {
         1
@@ -45,7 +50,7 @@ struct Walk {
 
 impl Walk {
     fn field(&mut self, field: &Type, around: Levels, nesting: usize) -> Result<Column> {
-        match repetition(field) {
+        let column = match repetition(field) {
             Repetition::REQUIRED => self.value(field, around, nesting),
             Repetition::OPTIONAL => {
                 self.value(field, Levels { present: around.present + 1, ..around }, nesting)
@@ -54,7 +59,11 @@ impl Walk {
                 let entry = self.value(field, around.repeated(), nesting)?;
                 Ok(Column::new(field.name(), around, list(entry, false)))
             }
-        }
+        };
+        column.map(|mut column| {
+            column.id = id_of(field);
+            column
+        })
     }
 
     fn value(&mut self, field: &Type, levels: Levels, nesting: usize) -> Result<Column> {
@@ -62,15 +71,10 @@ impl Walk {
         if field.is_primitive() {
             let leaf_type = leaf_type_of(field);
             let (index, plain) = (self.next_leaf, plain(field, leaf_type));
-            let leaf =
-                Leaf { index, plain, julian: self.calendar.julian(leaf_type), decoder: None };
+            let julian = self.calendar.julian(leaf_type);
+            let leaf = Leaf { index, plain, julian, converted_from: None, decoder: None };
             self.next_leaf += 1;
-            let mut column = Column::new(name, levels, Shape::Leaf(Box::new(leaf)));
-            column.leaf_type = leaf_type;
-            if leaf_type == LeafType::Date {
-                column.dates = &USUAL_DATES;
-            }
-            return Ok(column);
+            return Ok(Column::new(name, levels, Shape::Leaf(Box::new(leaf))).of_type(leaf_type));
         }
         if nesting >= DEEPEST || field.get_fields().is_empty() {
             let reason = format!("the group `{name}` is empty, or over {DEEPEST} levels deep");
@@ -149,6 +153,7 @@ impl Column {
     pub(super) fn data_type(&self) -> DataType {
         match &self.shape {
             Shape::Leaf(_) | Shape::Folder(_) => DataType::Leaf(self.leaf_type),
+            Shape::Constant(constant, _) => constant.data_type.clone(),
             Shape::Struct { fields, .. } => DataType::Struct(
                 fields.iter().map(|field| (field.name.clone(), field.data_type())).collect(),
             ),

@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::binding::Wanted;
 use super::footer::{Footers, column_names, read_footer};
 use super::for_writer::type_of;
+use super::projection::Projection;
 use super::survey::Survey;
 use super::tasks::Tasks;
-use flume_core::record::Schema;
+use crate::annotations::stored;
+use crate::declared::Declared;
+use flume_core::record::{Column, Schema};
 use flume_io::filter::Predicate;
 use flume_io::schema::{declare_columns, declare_schema};
 use flume_io::sink::columns::Required;
@@ -75,14 +78,7 @@ impl Parquet {
             }
             Ok(required)
         });
-        let wanted = Wanted::of_record(record);
-        let footers = Footers::default();
-        let (tasks, Survey { is_any_wanted, schema, .. }) =
-            Tasks::plan(&files, &wanted, &footers, &run.context.options)?;
-        if matches!(wanted, Wanted::Row) {
-            declare_schema(run, operator, &schema);
-        }
-        Ok(ParquetSource { operator, files, tasks, wanted, is_any_wanted, schema, footers })
+        ParquetSource::of_files(run, operator, record, files, None)
     }
 }
 
@@ -92,12 +88,39 @@ pub struct ParquetSource {
     pub(super) operator: u32,
     pub(super) files: Vec<InputFile>,
     pub(super) tasks: Tasks,
-    pub(super) wanted: Wanted,
+    pub(super) projection: Projection,
     /// Whether any file has a column that the record takes.
     pub(super) is_any_wanted: bool,
     pub(super) schema: Schema,
     #[serde(skip)]
     pub(super) footers: Footers,
+}
+
+impl ParquetSource {
+    /// Reads `files` as they are, or with the columns that their `table` declares.
+    pub fn of_files(
+        run: &Run,
+        operator: u32,
+        record: &Description,
+        files: Vec<InputFile>,
+        table: Option<Vec<Declared>>,
+    ) -> Result<Self> {
+        let projection = Projection { wanted: Wanted::of_record(record), table };
+        let footers = Footers::default();
+        let (tasks, Survey { is_any_wanted, mut schema, .. }) =
+            Tasks::plan(&files, &projection, &footers, &run.context.options)?;
+        if let Some(table) = &projection.table {
+            let column = |it: &Declared| Column {
+                name: it.name.clone(),
+                kind: stored(it.data_type(), None),
+            };
+            schema = Schema::of_file(table.iter().map(column).collect(), Default::default());
+        }
+        if matches!(projection.wanted, Wanted::Row) {
+            declare_schema(run, operator, &schema);
+        }
+        Ok(Self { operator, files, tasks, projection, is_any_wanted, schema, footers })
+    }
 }
 
 impl Splits for ParquetSource {
@@ -110,6 +133,6 @@ impl Splits for ParquetSource {
     }
 
     fn fingerprint(&self) -> Option<Vec<u8>> {
-        fingerprint(&self.files, &self.wanted)
+        fingerprint(&self.files, &self.projection)
     }
 }

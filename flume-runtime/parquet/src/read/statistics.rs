@@ -17,7 +17,8 @@ use flume_io::filter::{Bounds, ColumnFilter, Statistics};
 /// The type that a filter sees a column as, if it can test it.
 pub(super) fn filter_type(column: &Column) -> Option<LeafType> {
     let Shape::Leaf(leaf) = &column.shape else { return None };
-    (leaf.julian.is_none() && !matches!(leaf.plain, Plain::Long(..))).then_some(column.leaf_type)
+    let is_as_stored = leaf.julian.is_none() && leaf.converted_from.is_none();
+    (is_as_stored && !matches!(leaf.plain, Plain::Long(..))).then_some(column.leaf_type)
 }
 
 /// The least and greatest values as a file stores them.

@@ -6,8 +6,8 @@ use flume_core::Result;
 use flume_core::options::RunOptions;
 use serde::{Deserialize, Serialize};
 
-use super::binding::Wanted;
 use super::footer::{Footers, read_footer};
+use super::projection::Projection;
 use super::survey::Survey;
 use flume_io::store::access::InputFile;
 
@@ -62,7 +62,7 @@ impl Tasks {
     /// Reads every footer, and leaves as many in `footers` as the budget allows.
     pub(super) fn plan(
         files: &[InputFile],
-        wanted: &Wanted,
+        wanted: &Projection,
         footers: &Footers,
         options: &RunOptions,
     ) -> Result<(Self, Survey)> {
@@ -122,7 +122,7 @@ impl Tasks {
 
 fn row_groups(
     files: &[(usize, &InputFile)],
-    wanted: &Wanted,
+    wanted: &Projection,
     footers: &Footers,
     allowance: usize,
 ) -> Result<(Vec<RowGroup>, Survey)> {
@@ -130,8 +130,9 @@ fn row_groups(
     for &(file, input) in files {
         let (footer, mut first_row) = (read_footer(input)?, 0_u64);
         let leaves = footer.file_metadata().schema_descr().columns().iter();
+        let stored = wanted.stored(input, &footer);
         let is_used: Vec<_> = leaves
-            .map(|leaf| leaf.path().parts().first().is_some_and(|name| wanted.takes(name)))
+            .map(|leaf| leaf.path().parts().first().is_some_and(|name| stored.contains(&**name)))
             .collect();
         for (index, group) in footer.row_groups().iter().enumerate() {
             let count =
@@ -160,7 +161,9 @@ fn row_groups(
             }
             first_row = first_row.saturating_add(rows);
         }
-        survey.add(input, &footer, wanted);
+        if wanted.table.is_none() {
+            survey.add(input, &footer, &wanted.wanted);
+        }
         footers.keep(file, footer, allowance);
     }
     Ok((groups, survey))

@@ -44,21 +44,23 @@ fn mark_unread(column: &mut Column, unread: &Unread, statistics: StatisticsOf<'_
     {
         fields.iter_mut().for_each(|column| mark_unread(column, &field.inside, statistics));
         // A struct learns from one of its leaves where it is null.
-        if fields.iter().all(|column| column.is_unread) {
-            fields[0].is_unread = false;
+        if fields.iter().all(|column| column.is_unread || !column.is_stored())
+            && let Some(first) = fields.iter_mut().find(|column| column.is_stored())
+        {
+            first.is_unread = false;
         }
     }
 }
 
 fn may_omit(column: &Column, fields: &Unread, statistics: StatisticsOf<'_, '_>) -> bool {
-    let (Shape::Leaf(leaf), Some(stored), Some(UnreadField { field, .. })) =
-        (&column.shape, filter_type(column), fields.named(&column.name))
-    else {
-        return false;
+    let Some(UnreadField { field, .. }) = fields.named(&column.name) else { return false };
+    let Statistics { bounds, may_have_nulls } = match &column.shape {
+        Shape::Leaf(leaf) if filter_type(column).is_some() => statistics(leaf),
+        Shape::Constant(constant, None) => constant.statistics(),
+        _ => return false,
     };
-    let Statistics { bounds, may_have_nulls } = statistics(leaf);
     (field.value.is_option() || !may_have_nulls)
-        && field.blank_scalar().is_some_and(|scalar| fits(stored, bounds, scalar))
+        && field.blank_scalar().is_some_and(|scalar| fits(column.leaf_type, bounds, scalar))
 }
 
 /// Whether every value of a `stored` column within `bounds` can be read as a `field`.

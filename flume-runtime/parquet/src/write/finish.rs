@@ -16,7 +16,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use super::footer::{FileType, Footer};
 use super::leaf::{Misfit, Origin};
 use super::row_group::{self, EachGroup, FileWriter, each_finished, each_unfinished};
-use super::settings::Settings;
+use super::settings::{Settings, common_form};
 use super::shred;
 use super::tree::{Columns, Growth, ROW_GROUP_ROWS};
 use crate::annotations::{Annotation, Annotations};
@@ -103,7 +103,12 @@ impl Settings {
             common = self.source_type(&mut annotations).map_err(ParquetError::General)?;
         }
         self.table_columns.conform(&mut annotations).map_err(ParquetError::General)?;
-        let metadata = self.source.metadata.clone().unwrap_or_default();
+        let mut metadata = self.source.metadata.clone().unwrap_or_default();
+        if self.has_only_common_types {
+            common.each_leaf("", &mut |_, leaf| *leaf = common_form(*leaf));
+            // A reader that went by these would not find the table's types.
+            (annotations, metadata) = Default::default();
+        }
         Ok(FileType::new(self.with_declared(common, has_rows)?, &annotations, metadata))
     }
 
@@ -221,7 +226,11 @@ impl Settings {
         let row = &common.row;
         let file = BufWriter::with_capacity(1 << 20, File::create_new(path)?);
         let file = FileWriter::new(file, Some(path), common)?;
-        let settings = &Self { header: None, ..self.clone() };
+        let mut settings = Self { header: None, ..self.clone() };
+        for (path, leaf) in row.typed_leaves().into_iter().filter(|_| self.has_only_common_types) {
+            settings.fixed.entry(path).or_insert((leaf, Origin::Common));
+        }
+        let settings = &settings;
         let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
         for piece in pieces {
             let file = File::open(&piece.path)?;

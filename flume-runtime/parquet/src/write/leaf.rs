@@ -20,6 +20,8 @@ pub(super) enum Origin {
     Declared,
     /// The files that the table has already.
     Table,
+    /// The records, as far as the kind of table has their type.
+    Common,
 }
 
 #[derive(Default)]
@@ -116,6 +118,9 @@ impl Leaf {
                 let is_checked = own != LeafType::Binary && origin != Origin::Records;
                 (!is_checked || str::from_utf8(bytes).is_ok()).then(|| self.push_bytes(bytes))?;
             }
+            (LeafType::Text, _, Value::Time(_) | Value::Uuid(_)) if origin != Origin::Records => {
+                self.push_bytes(cell.to_string().as_bytes());
+            }
             (LeafType::Text, ..) if origin == Origin::Declared => {
                 self.push_bytes(cell.to_string().as_bytes());
             }
@@ -125,7 +130,9 @@ impl Leaf {
             }
             _ => {
                 // Declaring the other kind says that the time is, or is to be shown, in UTC.
-                if let (LeafType::Timestamp(_, zone), Origin::Declared) = (own, origin) {
+                if let (LeafType::Timestamp(_, zone), Origin::Declared | Origin::Common) =
+                    (own, origin)
+                {
                     cell = text.map_or(Some(cell), |text| own.parse(text, TextOptions::USUAL))?;
                     if let Value::Timestamp { utc, .. } = &mut cell {
                         *utc = zone == Zone::Utc;
@@ -233,6 +240,9 @@ impl Misfit {
                 format!("the column's numbers need over {DECIMAL_DIGITS} digits; round them, or write them as text")
             }
             (Origin::Records, _) => "the column's other values need that type; give it one with `.column_type(..)`".to_owned(),
+            (Origin::Common | Origin::Table, LeafType::Timestamp(..)) if is_finer => "nothing is rounded, so cut it with \
+                chrono's `trunc_subsecs`".to_owned(),
+            (Origin::Common, _) => "this kind of table has no unsigned numbers; give it `.column_type(..)` \"decimal(20,0)\"".to_owned(),
             (_, LeafType::Timestamp(..)) if is_finer => "nothing is rounded, so cut it with chrono's `trunc_subsecs`, or give \
                 `.column_type(..)` a type that holds nanoseconds: Spark reads \"timestamp_int96\"".to_owned(),
             (_, LeafType::Bool | LeafType::Uuid | LeafType::Json) => "it does not spell a value of that type; correct it, or map it to `None`".to_owned(),

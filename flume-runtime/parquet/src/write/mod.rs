@@ -5,16 +5,19 @@
 //!
 //! | step | modules |
 //! |---|---|
-//! | decide what is known of the types beforehand | [`sink`], [`settings`] |
+//! | decide what is known of the types beforehand | [`sink`], [`options`], [`settings`] |
 //! | take records apart into columns | [`shred`], [`header`], [`rows`], [`tree`], [`leaf`] |
 //! | encode them as a row group | [`row_group`], [`chunk`], [`values`] |
 //! | make files with one schema | [`finish`], [`footer`] |
+//! | write a table's file again, less some rows | [`rewrite`] |
 
 mod chunk;
 mod finish;
 mod footer;
 mod header;
 mod leaf;
+mod options;
+mod rewrite;
 mod row_group;
 mod rows;
 mod settings;
@@ -24,4 +27,7 @@ mod table_columns;
 mod tree;
 mod values;
 
+pub use options::{ColumnOptions, TableTypes};
+pub use rewrite::Rewrite;
+pub use settings::Settings;
 pub use sink::{ParquetFile, ParquetSink, ParquetWriter};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use flume_core::record::{ColumnType, Description, Scalar};
-use flume_core::record::{DataType, LeafType};
+use flume_core::record::{DataType, LeafType, Unit, Zone};
 use serde::{Deserialize, Serialize};
 
 use super::leaf::Origin;
@@ -12,12 +12,15 @@ use super::table_columns::TableColumns;
 use flume_core::record::Schema;
 use flume_io::Compression;
 
+/// How a sink makes Parquet files.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Settings {
+pub struct Settings {
     pub(super) compression: Compression,
     pub(super) header: Option<Vec<String>>,
     /// The types that values must fit, by the paths of their columns.
     pub(super) fixed: BTreeMap<String, (LeafType, Origin)>,
+    /// Whether each column is written in its [`common_form`].
+    pub(super) has_only_common_types: bool,
     /// What the record's type says of the columns. It comes from `Deserialize`, which may differ
     /// from `Serialize`, so it is used only where there are no values.
     pub(super) expected: DataType,
@@ -63,6 +66,18 @@ impl Settings {
         row.each_leaf("", &mut |path, leaf| {
             *leaf = self.fixed.get(path).map_or(*leaf, |&(fixed, _)| fixed)
         });
+    }
+}
+
+/// The type that holds such values in a table that has only the types that all engines know.
+pub(super) fn common_form(leaf: LeafType) -> LeafType {
+    match leaf {
+        LeafType::Int { bits, signed: false } => LeafType::int((2 * bits).min(64), true),
+        LeafType::Time(_) | LeafType::Uuid | LeafType::Interval => LeafType::Text,
+        LeafType::Timestamp(_, Zone::Local) => LeafType::Timestamp(Unit::Micro, Zone::Local),
+        LeafType::Timestamp(..) => LeafType::Timestamp(Unit::Micro, Zone::Utc),
+        LeafType::Decimal { precision: 39.., scale } => LeafType::decimal(scale),
+        other => other,
     }
 }
 

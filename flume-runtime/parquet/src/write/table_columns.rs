@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use flume_core::Result;
 use flume_core::record::DataType;
-use flume_core::stage::Run;
 use serde::{Deserialize, Serialize};
 
 use crate::annotations::Annotations;
@@ -50,12 +49,11 @@ impl TableColumns {
     /// what that type shows, and has the commit look again at a table that others may change.
     pub(super) fn open(
         request: &mut Request,
-        run: &Run,
+        required: Required,
         (table, annotations): (&DataType, Annotations),
         file: Option<&Path>,
         record: &DataType,
     ) -> Result<Self> {
-        let required = request.required_columns(run)?;
         let before = table.typed_leaves();
         let names = table.leaves().into_keys().chain(required.names.iter().cloned());
         let names = names.chain(request.partition_columns().iter().cloned());

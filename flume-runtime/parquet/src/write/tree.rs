@@ -12,6 +12,7 @@ use crate::annotations::Annotations;
 
 /// The rows of a full row group, as in DuckDB.
 pub(super) const ROW_GROUP_ROWS: u64 = 122_880;
+pub(super) const LARGEST_BATCH: usize = 512 << 20;
 /// Roughly what an empty node holds, which matters when there are thousands of folders.
 const NODE_COST: usize = 400;
 /// What the reader takes, and what keeps levels within a byte.
@@ -355,7 +356,7 @@ impl Node {
 
 /// A run of records.
 #[derive(Default)]
-pub(crate) struct Columns {
+pub(super) struct Columns {
     pub(super) root: Node,
     pub(super) size: usize,
     pub(super) annotations: Annotations,

@@ -7,6 +7,8 @@ use super::folder_name::join_levels;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PartitionColumns {
     pub names: Vec<String>,
+    /// Whether the files have them too.
+    pub are_in_files: bool,
     /// Where each is in `.header(..)`, if that was given.
     pub(super) positions: Vec<usize>,
     /// How many columns `.header(..)` names.
@@ -33,8 +35,13 @@ impl PartitionColumns {
         };
         self.positions = self.names.iter().map(find).collect::<Result<_, _>>()?;
         self.width = Some(header.len());
-        header.retain(|name| !self.names.contains(name));
+        header.retain(|name| !self.left_out().contains(name));
         Ok(header)
+    }
+
+    /// Those that the files lack.
+    pub(crate) fn left_out(&self) -> &[String] {
+        if self.are_in_files { &[] } else { &self.names }
     }
 
     /// A folder that such records might go to.

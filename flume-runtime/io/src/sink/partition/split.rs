@@ -3,6 +3,8 @@
 //! A first pass over the record reads the values that name the folder, and notes a [`Step`] for each
 //! field. The format then serializes [`Rest`], which follows those steps.
 
+use std::borrow::Cow;
+
 use flume_core::record::{DateOrDecimal, Row, Value};
 use serde::ser::{self, Impossible, Serialize, Serializer};
 
@@ -57,14 +59,19 @@ impl Splitter {
         Ok((&self.folder, Rest { record, steps: &self.steps }))
     }
 
-    pub fn split_row(&mut self, row: &Row) -> Result<(&str, Row), Fault> {
-        let mut rest = row.clone();
+    /// Whether the whole record is written, in place of the rest that [`Self::split`] gives.
+    pub fn keeps_columns(&self) -> bool {
+        self.columns.are_in_files
+    }
+
+    pub fn split_row<'r>(&mut self, row: &'r Row) -> Result<(&str, Cow<'r, Row>), Fault> {
         for (name, (text, _)) in self.columns.names.iter().zip(&mut self.values) {
             let cell = row.cell(row.columns().position(name).ok_or_else(|| no_column(name))?);
             write_value(name, &cell, matches!(cell, Value::Timestamp { utc: false, .. }), text)?;
-            rest.remove(name);
         }
         self.name_folder();
+        let mut rest = Cow::Borrowed(row);
+        self.columns.left_out().iter().for_each(|name| _ = rest.to_mut().remove(name));
         if rest.is_empty() { Err(nothing_left()) } else { Ok((&self.folder, rest)) }
     }
 

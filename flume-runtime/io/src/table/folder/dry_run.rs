@@ -71,7 +71,7 @@ pub(super) fn changes_to_directory(
     let removed = with_partitions(old_files.filter(|file| is_replaced(folder_and_name(file).0)));
     let written = with_partitions(new.iter());
 
-    let shown = |path: &String| format!("{}/{path}", target.shown.trim_end_matches('/'));
+    let shown = |path: &String| target.show(path);
     let summaries = removals.summaries.iter().map(|file| {
         relative(file, place).map_or_else(|| file.display().to_string(), |path| shown(&path))
     });

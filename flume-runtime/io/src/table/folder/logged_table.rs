@@ -10,11 +10,12 @@ use crate::store::folder::{Entry, Names};
 
 /// Each format, with its article, and the folder beside its data that holds its log.
 const LOGS: [(&str, &str); 4] = [
-    ("a Delta Lake", "_delta_log"),
+    (DELTA, "_delta_log"),
     (HUDI, ".hoodie"),
     ("an Apache Iceberg", ICEBERG_LOG),
     ("a Spark streaming", "_spark_metadata"),
 ];
+pub(super) const DELTA: &str = "a Delta Lake";
 const HUDI: &str = "an Apache Hudi";
 /// Starts the name of a file in each of Hudi's partitions, which need not be named `key=value`.
 const HUDI_PARTITION: &str = ".hoodie_partition_metadata";
@@ -48,6 +49,13 @@ impl LoggedTable {
 
     pub(super) fn read_error(self) -> Error {
         let (folder, format) = (self.folder.display(), self.format);
+        if format == DELTA {
+            let message = format_args!(
+                "{folder} is {format} table, whose log says which rows count; read it with \
+                 `read_delta`, which the feature `delta` adds"
+            );
+            return Error::new(ErrorKind::Config, message);
+        }
         let message = format_args!(
             "{folder} is {format} table, and Flume does not read its log, so deleted, outdated and \
              uncommitted rows would be read too; export it to plain files with a tool that reads the log"

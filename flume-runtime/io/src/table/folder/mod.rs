@@ -5,7 +5,7 @@ mod disk;
 mod dry_run;
 mod logged_table;
 mod markers;
-mod objects;
+pub(super) mod objects;
 mod pattern;
 mod publisher;
 mod replaceable;
@@ -16,14 +16,12 @@ mod transaction;
 use std::path::{Path, PathBuf};
 
 use flume_core::Result;
-use flume_core::record::Schema;
 
 use self::contents::Contents;
-use self::transaction::FolderTransaction;
+pub(crate) use self::transaction::FolderTransaction;
 use super::sharing::snapshot::look_between_commits;
-use super::{Listing, Search, Table, Transaction, Write};
+use super::{Listing, Search, Table};
 use crate::sink::request::Request;
-use crate::sink::target::Target;
 
 /// A file, the matches of a glob, or all the files below a folder. Folders named `key=value` are its
 /// partitions.
@@ -34,16 +32,8 @@ impl Table for FolderTable {
         &self.0
     }
 
-    fn schema(&self) -> Result<Option<Schema>> {
-        Ok(None)
-    }
-
     fn files(&self, search: Search<'_>) -> Result<Listing> {
         search.list(&self.0)
-    }
-
-    fn begin(&self, target: &mut Target, write: Write<'_>) -> Result<Box<dyn Transaction>> {
-        Ok(Box::new(FolderTransaction::begin(target, write)?))
     }
 }
 

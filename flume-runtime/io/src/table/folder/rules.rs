@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::contents::{Contents, refuse};
 use super::disk;
-use super::logged_table::LoggedTable;
+use super::logged_table::{DELTA, LoggedTable};
 use crate::sink::named_partitions::NamedPartitions;
 use crate::sink::names::{folder_in, relative};
 use crate::sink::target::{Mode, OutputKind, Target};
@@ -75,11 +75,12 @@ impl Rules {
         else {
             return Ok(());
         };
-        refuse(format!(
-            "{} is {} table, whose log Flume does not write; write to another directory",
-            folder.display(),
-            format.trim_end_matches(" Lake")
-        ))
+        let advice = match format {
+            DELTA => "which only `write_delta` may change; use that, or",
+            _ => "whose log Flume does not write;",
+        };
+        let (folder, format) = (folder.display(), format.trim_end_matches(" Lake"));
+        refuse(format!("{folder} is {format} table, {advice} write to another directory"))
     }
 
     fn is_parquet(&self) -> bool {

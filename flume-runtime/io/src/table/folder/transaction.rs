@@ -22,7 +22,7 @@ use crate::store::location::Location;
 use crate::table::sharing::snapshot::look_between_commits;
 use crate::table::{Changes, Reads, Transaction, Write};
 
-pub(super) struct FolderTransaction {
+pub(crate) struct FolderTransaction {
     rules: Rules,
     /// The tables that the place is or lies in, its own first. Only a disk has any.
     tables: Vec<PathBuf>,
@@ -36,7 +36,7 @@ pub(super) struct FolderTransaction {
 }
 
 impl FolderTransaction {
-    pub(super) fn begin(target: &mut Target, mut write: Write<'_>) -> Result<Self> {
+    pub(crate) fn begin(target: &mut Target, mut write: Write<'_>) -> Result<Self> {
         let Write { request, place, .. } = write;
         let rules = Rules::new(target, &write);
         rules.check_inputs(write.reads).map_err(|reason| request.refuse(reason))?;

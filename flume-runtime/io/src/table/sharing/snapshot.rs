@@ -16,6 +16,7 @@ use crate::table::reads::{Changed, SourceRead, changes};
 const ATTEMPTS: usize = 16;
 
 /// The tables that a listing covers, each with its stamp from before the listing.
+#[derive(Default)]
 pub(crate) struct ListedTables(BTreeMap<PathBuf, Option<CommitStamp>>);
 
 fn is_part(file: &Path) -> bool {

@@ -4,7 +4,7 @@
 //! Flume's readers about a directory whose uploads are only partly completed.
 
 mod partitions;
-mod uploads;
+pub(in crate::table) mod uploads;
 mod whole;
 
 use std::io;

@@ -30,9 +30,9 @@ const REQUESTS: usize = 32;
 pub(super) type Copies = Vec<(PathBuf, PathBuf)>;
 
 /// Dropping it aborts the uploads that were not completed, and deletes the hidden folder.
-pub(super) struct Uploads {
+pub(in crate::table) struct Uploads {
     pub(super) place: PathBuf,
-    pub(super) staging: PathBuf,
+    pub(in crate::table) staging: PathBuf,
     /// Each with its final path.
     files: Vec<(Piece, PathBuf)>,
     /// Those of the completed objects, by path.
@@ -41,7 +41,7 @@ pub(super) struct Uploads {
 
 impl Uploads {
     /// Makes a hidden folder in `folder`, and deletes those that killed runs left there.
-    pub(super) fn start(place: &Path, folder: &Path, run: u64) -> io::Result<Self> {
+    pub(in crate::table) fn start(place: &Path, folder: &Path, run: u64) -> io::Result<Self> {
         let stagings = child(folder, STAGING);
         let hidden = objects_in(&stagings)?;
         let live = hidden.iter().filter(|object| !is_abandoned(object));
@@ -54,7 +54,7 @@ impl Uploads {
     }
 
     /// Stages the files that no worker has, each at its path within the place.
-    pub(super) fn send(&mut self, files: Vec<(Piece, String)>) -> io::Result<()> {
+    pub(in crate::table) fn send(&mut self, files: Vec<(Piece, String)>) -> io::Result<()> {
         self.files.extend(files.into_iter().map(|(piece, name)| {
             let path = match &piece.upload {
                 Some(upload) => upload.path.clone(),
@@ -66,12 +66,15 @@ impl Uploads {
         send_all(&mut self.files)
     }
 
-    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+    pub(in crate::table) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.iter().map(|(_, path)| path)
     }
 
     /// Shows the files that are still hidden and whose paths are chosen.
-    pub(super) fn complete(&mut self, is_chosen: impl Fn(&Path) -> bool + Sync) -> io::Result<()> {
+    pub(in crate::table) fn complete(
+        &mut self,
+        is_chosen: impl Fn(&Path) -> bool + Sync,
+    ) -> io::Result<()> {
         let chosen = self.files.iter_mut().filter(|(_, path)| is_chosen(path));
         try_each(chosen, REQUESTS, |(piece, path)| {
             let Some(upload) = &piece.upload else { return Ok(()) };

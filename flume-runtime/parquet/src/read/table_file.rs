@@ -1,0 +1,143 @@
+//! One file of a table, read outside any stage, as a commit that merges rows into it must.
+
+use std::sync::Arc;
+
+use flume_core::Result;
+use flume_core::record::{DataType, LeafType, Row, RowBuilder, Value};
+use flume_io::filter::Statistics;
+use flume_io::store::access::InputFile;
+use flume_io::store::location::Location;
+use parquet::file::metadata::ParquetMetaData;
+
+use super::calendar::Calendar;
+use super::column::{Column, Shape};
+use super::file::{DeletedRows, OpenFile};
+use super::footer::{decode, read_footer};
+use super::for_writer::row_type;
+use super::statistics::TestedChunk;
+use super::unread::Omitted;
+use super::{conform, rows, schema};
+use crate::declared::Declared;
+
+/// What a thread may fetch ahead of the pages that it decodes.
+const READ_AHEAD: u64 = 8 << 20;
+
+/// A file, with its footer.
+pub struct TableFile {
+    input: InputFile,
+    footer: Arc<ParquetMetaData>,
+}
+
+/// Some consecutive rows of a file.
+pub struct RowBatch<'b> {
+    columns: &'b [Column],
+    /// The position of the first in the file.
+    pub first_row: u64,
+    pub len: usize,
+    builder: &'b mut RowBuilder,
+}
+
+impl RowBatch<'_> {
+    /// A value of a column that has no parts.
+    #[inline]
+    pub fn value(&self, column: usize, slot: usize) -> Value<'_> {
+        self.columns[column].value(slot)
+    }
+
+    pub fn row(&mut self, slot: usize) -> Row {
+        rows::build(self.builder, self.columns, slot)
+    }
+}
+
+impl TableFile {
+    pub fn open(input: InputFile) -> Result<Self> {
+        Ok(Self { footer: read_footer(&input)?.into(), input })
+    }
+
+    pub fn input(&self) -> &InputFile {
+        &self.input
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.rows_before(self.row_groups())
+    }
+
+    pub fn row_groups(&self) -> usize {
+        self.footer.num_row_groups()
+    }
+
+    fn rows_before(&self, group: usize) -> u64 {
+        self.footer.row_groups()[..group].iter().map(|group| group.num_rows() as u64).sum()
+    }
+
+    /// The type of its rows, as it stores them.
+    pub fn row_type(&self) -> Result<DataType> {
+        decode(&self.input, || row_type(self.footer.file_metadata().schema()))
+    }
+
+    /// Gives `visit` each leaf that is in no list or map: its path, its type, its number of nulls, and what
+    /// each row group says of it.
+    pub fn each_statistic(
+        &self,
+        mut visit: impl FnMut(&[&str], LeafType, Option<u64>, &[Statistics<'_>]),
+    ) -> Result<()> {
+        let root = self.footer.file_metadata().schema();
+        let columns = decode(&self.input, || schema::columns(root, Calendar::default(), |_| true))?;
+        let mut left = Vec::from_iter(columns.iter().rev().map(|column| (Vec::new(), column)));
+        while let Some((mut path, column)) = left.pop() {
+            path.push(column.name.as_str());
+            match &column.shape {
+                Shape::Struct { fields, .. } => {
+                    left.extend(fields.iter().rev().map(|field| (path.clone(), field)));
+                }
+                Shape::Leaf(leaf) => {
+                    let chunks =
+                        || (0..self.row_groups()).map(|at| TestedChunk::of(&self.footer, at, leaf));
+                    let nulls = chunks().map(|it| it.chunk.statistics()?.null_count_opt()).sum();
+                    visit(
+                        &path,
+                        column.leaf_type,
+                        nulls,
+                        &Vec::from_iter(chunks().map(|it| it.statistics())),
+                    );
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives `visit` the `declared` columns of a row group, deleted rows and all.
+    pub fn read(
+        &self,
+        group: usize,
+        declared: &[&Declared],
+        mut visit: impl FnMut(&mut RowBatch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (input, rows) = (&self.input, self.footer.row_group(group).num_rows() as u64);
+        if rows == 0 {
+            return Ok(());
+        }
+        let about = self.footer.file_metadata();
+        let mut file = OpenFile {
+            handle: input.open()?.into(),
+            len: input.len,
+            is_remote: Location::is_remote(&input.path),
+            footer: Arc::clone(&self.footer),
+            columns: decode(input, || conform::columns(about, declared, &input.partition, false))?,
+            is_in_order: false,
+            filter: None,
+            deleted: DeletedRows::default(),
+        };
+        let scan = decode(input, || file.scan(group, None, READ_AHEAD, &Omitted::default(), &[]))?;
+        let (columns, before) = (&mut file.columns, self.rows_before(group));
+        let builder = &mut rows::builder(columns);
+        for start in (0..rows).step_by(scan.batch_rows as usize) {
+            let len = scan.batch_rows.min(rows - start) as usize;
+            let read = |it: &mut Column| it.read(start, len).and_then(|()| it.look_up(None));
+            decode(input, || columns.iter_mut().try_for_each(read))?;
+            visit(&mut RowBatch { columns, first_row: before + start, len, builder })?;
+        }
+        Ok(())
+    }
+}
