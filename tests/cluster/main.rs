@@ -23,6 +23,8 @@ mod dedup {
 }
 #[path = "../../examples/k_means/job.rs"]
 mod k_means;
+#[path = "../../examples/lakehouse/job.rs"]
+mod lakehouse;
 #[path = "../../examples/pagerank/job.rs"]
 mod pagerank;
 #[path = "../../examples/reconcile/job.rs"]

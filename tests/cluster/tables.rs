@@ -11,13 +11,15 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use crate::support::*;
-use crate::{dedup, warehouse};
+use crate::{dedup, lakehouse, warehouse};
 
 crate::tests![
     parts_of_several_workers_have_one_schema,
     a_table_is_replaced_appended_to_and_read,
     the_warehouse_example,
     the_dedup_example,
+    the_lakehouse_example,
+    a_delta_table_is_written_by_several_workers_and_merged_into,
 ];
 
 #[derive(Deserialize, Serialize)]
@@ -133,6 +135,33 @@ fn the_warehouse_example() {
         rows.run_with(&local()).unwrap().value
     });
     assert!(!found.is_empty() && found == expected, "{found:#?}");
+}
+
+fn the_lakehouse_example() {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples/data/lakehouse");
+    let copy = PathBuf::from(new_s3_folder());
+    upload(&source, &copy);
+    let [expected, found] = here_and_there(|lake, options| {
+        let source = if lake.is_dir() { &source } else { &copy };
+        lakehouse::run_day(source, "2024-05-01".parse().unwrap(), lake, &local()).unwrap();
+        let days =
+            lakehouse::run_day(source, "2024-05-02".parse().unwrap(), lake, options).unwrap();
+        Vec::from_iter(days.iter().map(|day| (day.placed, day.orders, day.revenue)))
+    });
+    assert!(found.len() == 2 && found == expected, "{found:#?}");
+}
+
+fn a_delta_table_is_written_by_several_workers_and_merged_into() {
+    let table = new_s3_folder();
+    let first = pipeline! { from_iter(0..4000).map(sale).write_delta(&table).partition_by_columns(["shop"]); };
+    first.run_with(&local()).unwrap();
+    let later = pipeline! {
+        let moved = read_delta::<Sale>(&table).filter(|sale| sale.day == 3 && sale.cents.is_some());
+        moved.reshuffle().map(|sale| Sale { shop: "Rome", ..sale }).write_delta(&table).upsert_by(["cents"]);
+    };
+    later.run_with(&spark().spark_args(conf(["spark.default.parallelism=4"]))).unwrap();
+    let counts = pipeline! { read_delta::<Sale>(&table).map(|sale| sale.shop == "Rome").count().sort().collect() };
+    assert_eq!(counts.run_with(&local()).unwrap().value, [(false, 3143), (true, 857)]);
 }
 
 fn the_dedup_example() {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use flume_runtime::{Options, Result, pipeline};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Mode, Rows, Scope, Visit, Write};
+use crate::model::{Change, Layout, Mode, Rows, Scope, Visit, Write};
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Format {
@@ -13,6 +13,8 @@ pub enum Format {
     JsonLines,
     #[cfg(feature = "parquet")]
     Parquet,
+    #[cfg(feature = "delta")]
+    Delta,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +44,7 @@ impl Scope {
 }
 
 macro_rules! jobs {
-    ($module:ident, $read:ident, $write:ident) => {
+    ($module:ident, $read:ident, $write:ident $(, $mode:ident => $by:ident($key:expr))*) => {
         mod $module {
             use super::*;
 
@@ -79,7 +81,10 @@ macro_rules! jobs {
                         Mode::ReplaceDays(days) => {
                             rows.$write(table).partition_by_columns(columns).replace_where("day", days);
                         }
-                        Mode::Overwrite => {
+                        $(Mode::$mode => {
+                            rows.$write(table).partition_by_columns(columns).$by($key);
+                        })*
+                        _ => {
                             rows.$write(table).partition_by_columns(columns).overwrite();
                         }
                     }
@@ -95,10 +100,16 @@ jobs!(csv, read_csv, write_csv);
 jobs!(json_lines, read_jsonl, write_jsonl);
 #[cfg(feature = "parquet")]
 jobs!(parquet, read_parquet, write_parquet);
+#[cfg(feature = "delta")]
+jobs!(delta, read_delta, write_delta, Upsert => upsert_by(["shop", "user"]), Delete => delete_by(["user"]));
 
 impl Table {
     fn path(&self) -> String {
         format!("{}/visits/", self.parent.display())
+    }
+
+    pub fn layout(&self) -> Layout {
+        Layout { levels: self.levels, has_log: format!("{:?}", self.format) == "Delta" }
     }
 
     pub fn read(&self, scope: Scope) -> Result<Rows> {
@@ -108,6 +119,8 @@ impl Table {
             Format::JsonLines => json_lines::read(&path, scope).run_with(&options),
             #[cfg(feature = "parquet")]
             Format::Parquet => parquet::read(&path, scope).run_with(&options),
+            #[cfg(feature = "delta")]
+            Format::Delta => delta::read(&path, scope).run_with(&options),
         }?
         .value;
         rows.sort();
@@ -121,6 +134,8 @@ impl Table {
             Format::JsonLines => json_lines::write(&path, columns, run, pause).run_with(&options),
             #[cfg(feature = "parquet")]
             Format::Parquet => parquet::write(&path, columns, run, pause).run_with(&options),
+            #[cfg(feature = "delta")]
+            Format::Delta => delta::write(&path, columns, run, pause).run_with(&options),
         }
         .map(drop)
     }

@@ -50,6 +50,16 @@ pub enum Mode {
     ReplacePartitions,
     ReplaceDays(Vec<u32>),
     Overwrite,
+    /// These two need a log. The key of an upsert is the shop and the user, and that of a delete the user.
+    Upsert,
+    Delete,
+}
+
+#[derive(Clone, Copy)]
+pub struct Layout {
+    /// How many of `day` and `shop` are partition columns.
+    pub levels: usize,
+    pub has_log: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -84,10 +94,9 @@ impl Change {
 }
 
 impl Write {
-    /// The table afterwards, or `None` if the run must be refused. `levels` of `day` and `shop`
-    /// are partition columns.
-    pub fn apply(&self, table: &[Visit], levels: usize) -> Option<Rows> {
-        let read = self.scope.select(table);
+    /// The table afterwards, or `None` if the run must be refused.
+    pub fn apply(&self, table: &[Visit], layout: Layout) -> Option<Rows> {
+        let (read, Layout { levels, has_log }) = (self.scope.select(table), layout);
         let is_known = |row: &Visit| read.iter().any(|old| old.user == row.user);
         let mut rows = self.new_rows.clone();
         rows.retain(|row| self.change != Change::SkipKnownUsers || !is_known(row));
@@ -96,17 +105,23 @@ impl Write {
         let partition = |row: &Visit| [row.day, row.shop][..levels].to_vec();
         let written: BTreeSet<_> = rows.iter().map(partition).collect();
         let is_written = |row: &Visit| written.contains(&partition(row));
+        let keys: BTreeSet<_> = rows.iter().map(|row| (row.shop, row.user)).collect();
         let is_refused = match &self.mode {
+            Mode::Plain if has_log => !table.is_empty(),
+            Mode::Upsert => keys.len() < rows.len(),
             Mode::Plain => {
                 self.scope != Scope::Nothing || levels > 0 && !table.iter().all(is_written)
             }
             Mode::ReplacePartitions => !read.iter().all(is_written),
             Mode::ReplaceDays(days) => !rows.iter().all(|row| days.contains(&row.day)),
-            Mode::Append | Mode::Overwrite => false,
+            Mode::Append | Mode::Overwrite | Mode::Delete => false,
         };
+        rows.retain(|_| self.mode != Mode::Delete);
         rows.extend(table.iter().filter(|row| match &self.mode {
             Mode::Plain | Mode::Overwrite => false,
             Mode::Append => true,
+            Mode::Upsert => !keys.contains(&(row.shop, row.user)),
+            Mode::Delete => keys.iter().all(|&(_, user)| user != row.user),
             Mode::ReplacePartitions => !is_written(row),
             Mode::ReplaceDays(days) => !days.contains(&row.day),
         }));
@@ -128,7 +143,7 @@ pub enum Event<'a> {
 ///
 /// A run that read the table may count as having run before writes that were committed sooner. A
 /// reader between the two commits then saw a state that existed, though not one in that order.
-pub fn is_possible(table: &[Visit], events: &[Event<'_>], end: &[Visit], levels: usize) -> bool {
+pub fn is_possible(table: &[Visit], events: &[Event<'_>], end: &[Visit], layout: Layout) -> bool {
     let (reads, writes): (Vec<_>, Vec<_>) =
         events.iter().partition(|it| matches!(it, Event::Saw(..)));
     let may_count_sooner = |event: &Event<'_>| matches!(event, Event::Committed(write) | Event::Killed(write) if write.scope != Scope::Nothing);
@@ -137,16 +152,16 @@ pub fn is_possible(table: &[Visit], events: &[Event<'_>], end: &[Visit], levels:
             Event::Committed(write) => Event::Killed(write),
             other => other,
         });
-        has_order(table, &Vec::from_iter(optional.chain([*read])), None, levels)
+        has_order(table, &Vec::from_iter(optional.chain([*read])), None, layout)
     };
-    has_order(table, events, Some(end), levels)
+    has_order(table, events, Some(end), layout)
         || writes.iter().any(may_count_sooner)
-            && has_order(table, &writes, Some(end), levels)
+            && has_order(table, &writes, Some(end), layout)
             && reads.iter().all(has_existed)
 }
 
 /// Whether `events`, in some order, lead from `table` to `end`, or to any table if that is `None`.
-fn has_order(table: &[Visit], events: &[Event<'_>], end: Option<&[Visit]>, levels: usize) -> bool {
+fn has_order(table: &[Visit], events: &[Event<'_>], end: Option<&[Visit]>, layout: Layout) -> bool {
     let is_end = end.is_none_or(|end| table == end);
     if is_end && events.iter().all(|event| matches!(event, Event::Killed(_))) {
         return true;
@@ -154,9 +169,9 @@ fn has_order(table: &[Visit], events: &[Event<'_>], end: Option<&[Visit]>, level
     (0..events.len()).any(|index| {
         let mut rest = events.to_vec();
         let next = match rest.remove(index) {
-            Event::Committed(write) | Event::Killed(write) => write.apply(table, levels),
+            Event::Committed(write) | Event::Killed(write) => write.apply(table, layout),
             Event::Saw(scope, rows) => (scope.select(table) == *rows).then(|| table.to_vec()),
         };
-        next.is_some_and(|table| has_order(&table, &rest, end, levels))
+        next.is_some_and(|table| has_order(&table, &rest, end, layout))
     })
 }

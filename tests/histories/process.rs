@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, BufReader, Write as _};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdin, Command, Stdio};
-use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{env, thread};
 
@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::jobs::Table;
 use crate::model::{Rows, Scope, Write};
+use crate::proxy;
 use crate::trap::{Fault, Trap};
 
 const ASSIGNMENT: &str = "HISTORIES_RUN";
@@ -23,7 +24,8 @@ pub enum Run {
     Write(Write, Option<Mishap>),
 }
 
-/// A number counts the calls that change files, from where the commit begins.
+/// A number counts the calls that change files, from where the commit begins. On S3 it counts requests
+/// in threes, and in place of a full disk the reply is lost.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Mishap {
     FailsBeforeCommit,
@@ -99,6 +101,7 @@ pub fn serve_parent() -> bool {
     let (table, run): (Table, Run) = serde_json::from_str(&assignment).unwrap();
     let set_trap = |fault| Trap::set(table.parent.to_str().unwrap(), fault, table.can_exchange);
     let trap = Mutex::new(Some(set_trap(None)));
+    let on_s3 = table.parent.starts_with("s3:").then(relay_requests);
     wait_for_parent();
     let ending = match run {
         Run::Read(scope) => table.read(scope).map(Status::Saw),
@@ -114,6 +117,7 @@ pub fn serve_parent() -> bool {
                         (call, Fault::Call(|| pause(&Status::InCommit)))
                     }
                 };
+                on_s3.as_ref().inspect(|next| *next.lock().unwrap() = Some(fault));
                 trap.lock().unwrap().replace(set_trap(Some(fault))).map(Trap::release);
                 Ok(())
             };
@@ -122,6 +126,28 @@ pub fn serve_parent() -> bool {
     };
     report(&ending.unwrap_or_else(|error| Status::Failed(error.kind(), error.to_string())));
     true
+}
+
+/// Sends this process's requests through a relay, and gives the place for the fault of a later one.
+#[allow(unsafe_code)]
+fn relay_requests() -> Arc<Mutex<Option<(usize, Fault)>>> {
+    let (next, mut count) = (Arc::<Mutex<Option<(usize, Fault)>>>::default(), 0);
+    let fault = Arc::clone(&next);
+    let relay = proxy::start(move |head: &str| {
+        let (call, fault) = fault.lock().unwrap().filter(|_| head.starts_with('P'))?;
+        count += 1;
+        match fault {
+            _ if count != call / 3 + 1 => {}
+            Fault::Error(_) => return Some(proxy::LOST.to_owned()),
+            Fault::Call(action) => action(),
+            // SAFETY: the call takes no pointer.
+            Fault::Kill => _ = unsafe { libc::raise(libc::SIGKILL) },
+        }
+        None
+    });
+    // SAFETY: the other threads only wait, for this test or for a connection.
+    unsafe { env::set_var("AWS_ENDPOINT", relay) };
+    next
 }
 
 fn report(status: &Status) {

@@ -45,7 +45,7 @@ fn mishap(rng: &mut Rng) -> Option<Mishap> {
 
 fn one_day(rng: &mut Rng, table: &Table) -> (u32, Scope) {
     let day = rng.u32(..DAYS);
-    let by_path = table.levels > 0 && rng.u32(..3) == 0;
+    let by_path = table.levels > 0 && !table.layout().has_log && rng.u32(..3) == 0;
     (day, if by_path { Scope::DayByPath(day) } else { Scope::DayByFilter(day) })
 }
 
@@ -70,20 +70,24 @@ fn write(rng: &mut Rng, table: &Table) -> Write {
         false => Mode::ReplaceDays(days.to_vec()),
     };
     let blind = |new_rows, mode| (Scope::Nothing, Change::Keep, new_rows, mode);
-    let (scope, change, new_rows, mode) = match rng.u32(..16) {
-        0..2 => blind(rows(rng, &all_days), Mode::Plain),
-        2..6 => blind(rows(rng, &all_days), Mode::Append),
-        6 => blind(rows(rng, &all_days), Mode::Overwrite),
-        7 => blind(rows(rng, &[day, other_day]), replace(rng, &[day, other_day])),
-        8 => blind(rows(rng, &[day, day, day, day, other_day]), replace(rng, &[day])),
-        9..11 => (Scope::All, in_place, Rows::new(), replace(rng, &all_days)),
-        11 => (Scope::All, in_place, rows(rng, &all_days), Mode::Overwrite),
-        12..14 => (that_day, in_place, Rows::new(), replace(rng, &[day])),
-        14 => {
-            let mode = if rng.bool() { Mode::Append } else { replace(rng, &[other_day]) };
-            (that_day, Change::MoveTo(other_day), Rows::new(), mode)
-        }
-        _ => (Scope::All, Change::SkipKnownUsers, rows(rng, &all_days), Mode::Append),
-    };
+    let (scope, change, new_rows, mode) =
+        match rng.u32(..if table.layout().has_log { 24 } else { 16 }) {
+            0..2 => blind(rows(rng, &all_days), Mode::Plain),
+            2..6 => blind(rows(rng, &all_days), Mode::Append),
+            6 => blind(rows(rng, &all_days), Mode::Overwrite),
+            7 => blind(rows(rng, &[day, other_day]), replace(rng, &[day, other_day])),
+            8 => blind(rows(rng, &[day, day, day, day, other_day]), replace(rng, &[day])),
+            9..11 => (Scope::All, in_place, Rows::new(), replace(rng, &all_days)),
+            11 => (Scope::All, in_place, rows(rng, &all_days), Mode::Overwrite),
+            12..14 => (that_day, in_place, Rows::new(), replace(rng, &[day])),
+            14 => {
+                let mode = if rng.bool() { Mode::Append } else { replace(rng, &[other_day]) };
+                (that_day, Change::MoveTo(other_day), Rows::new(), mode)
+            }
+            15 => (Scope::All, Change::SkipKnownUsers, rows(rng, &all_days), Mode::Append),
+            16..21 => blind(rows(rng, &all_days), Mode::Upsert),
+            21 => (that_day, Change::MoveTo(other_day), Rows::new(), Mode::Upsert),
+            _ => blind(rows(rng, &[day]).into_iter().take(2).collect(), Mode::Delete),
+        };
     Write { scope, change, new_rows, mode }
 }

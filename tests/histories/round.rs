@@ -7,7 +7,7 @@ use flume_runtime::ErrorKind;
 
 use crate::Tally;
 use crate::jobs::Table;
-use crate::model::{Event, Mode, Rows, Scope, is_possible};
+use crate::model::{Event, Layout, Mode, Rows, Scope, is_possible};
 use crate::process::{Mishap, Process, Run, Status};
 
 /// A round takes a fraction of a second. One that takes this long has hung.
@@ -33,7 +33,7 @@ pub fn check(
     let mut events = Vec::new();
     for (run, ending) in runs.iter().zip(&endings) {
         let alone_on = (runs.len() == 1).then_some(before);
-        let name = name_ending(run, ending, alone_on, table.levels)
+        let name = name_ending(run, ending, alone_on, table.layout())
             .ok_or_else(|| story(format!("a run must not end as {ending:?}")))?;
         *tally.entry(name).or_default() += 1;
         match (run, ending) {
@@ -43,7 +43,7 @@ pub fn check(
             _ => {}
         }
     }
-    match is_possible(before, &events, &after, table.levels) {
+    match is_possible(before, &events, &after, table.layout()) {
         true => Ok(after),
         false => Err(story(format!("no order of its runs gives {after:?}"))),
     }
@@ -76,12 +76,16 @@ fn name_ending(
     run: &Run,
     ending: &Status,
     alone_on: Option<&Rows>,
-    levels: usize,
+    layout: Layout,
 ) -> Option<&'static str> {
     let kind = match ending {
         Status::Committed => return Some("committed"),
         Status::Saw(_) => return Some("read"),
         Status::Killed => return Some("killed"),
+        // The model does not tell an empty table from none.
+        Status::Failed(_, text) if text.contains("no Delta table to delete from") => {
+            return Some("refused");
+        }
         Status::Failed(kind, _) => *kind,
         _ => return None,
     };
@@ -89,15 +93,14 @@ fn name_ending(
         return (kind == ErrorKind::Conflict && alone_on.is_none()).then_some("conflict");
     };
     let may_be_refused = match alone_on {
-        Some(rows) => write.apply(rows, levels).is_none(),
+        Some(rows) => write.apply(rows, layout).is_none(),
         None => !matches!(write.mode, Mode::Append | Mode::Overwrite),
     };
+    let may_conflict = write.scope != Scope::Nothing || layout.has_log && write.mode == Mode::Plain;
     match (kind, mishap) {
         (ErrorKind::User, Some(Mishap::FailsBeforeCommit))
         | (ErrorKind::Io, Some(Mishap::DiskFullAt(_))) => Some("failed"),
-        (ErrorKind::Conflict, _) if alone_on.is_none() && write.scope != Scope::Nothing => {
-            Some("conflict")
-        }
+        (ErrorKind::Conflict, _) if alone_on.is_none() && may_conflict => Some("conflict"),
         (ErrorKind::Config | ErrorKind::Data, _) if may_be_refused => Some("refused"),
         _ => None,
     }

@@ -9,6 +9,10 @@ pub trait Rule: FnMut(&str) -> Option<String> + Send + 'static {}
 
 impl<F: FnMut(&str) -> Option<String> + Send + 'static> Rule for F {}
 
+/// As a response, has the request passed on and its reply lost.
+#[allow(dead_code, reason = "only the table histories use it")]
+pub const LOST: &str = "lost";
+
 /// Each of `headers` ends in a line break.
 pub fn response(status: u16, headers: &str, body: &str) -> String {
     let len = body.len();
@@ -46,12 +50,16 @@ fn relay(mut client: &TcpStream, server: &str, rule: &Mutex<impl Rule>) -> io::R
     if head.is_empty() {
         return Ok(());
     }
-    if let Some(response) = rule.lock().unwrap()(&head) {
+    let response = rule.lock().unwrap()(&head);
+    if let Some(response) = response.as_ref().filter(|&response| response != LOST) {
         return client.write_all(response.as_bytes());
     }
     let mut server = TcpStream::connect(server)?;
     server.write_all(
         &[head.trim_end().as_bytes(), b"\r\nconnection: close\r\n\r\n", &body].concat(),
     )?;
-    io::copy(&mut server, &mut client).map(drop)
+    match response {
+        Some(_) => io::copy(&mut server, &mut io::sink()).map(drop),
+        None => io::copy(&mut server, &mut client).map(drop),
+    }
 }

@@ -79,6 +79,10 @@ impl Delta {
     }
 
     fn try_open(self, run: &Run, operator: u32, record: &Description) -> Result<ParquetSource> {
+        let nothing = || ParquetSource::of_files(run, operator, record, Vec::new(), None);
+        if self.paths.is_empty() && self.allows_empty {
+            return nothing();
+        }
         let [path] = &self.paths[..] else {
             let message = "`read_delta` takes one table; read each by itself, and `flatten` them";
             return Err(Error::new(ErrorKind::Config, message));
@@ -96,7 +100,7 @@ impl Delta {
             }
             refuse_other_files(path).map_err(|reason| refuse(&reason))?;
             seen.note_read(None, Vec::new());
-            return ParquetSource::of_files(run, operator, record, Vec::new(), None);
+            return nothing();
         };
         let snapshot = match &self.pasts[..] {
             [] => Arc::clone(latest),

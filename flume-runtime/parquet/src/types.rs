@@ -15,6 +15,9 @@ pub(super) const DAY_NANOS: i128 = 86_400_000_000_000;
 /// Decimals of up to this many digits fit in 64 bits.
 pub(super) const SHORT_DIGITS: u8 = 18;
 
+/// The key in a footer under which a table's file lists the paths of the text that is JSON.
+pub(super) const JSON_COLUMNS: &str = "flume.json";
+
 /// The type of a primitive field of a file.
 pub(super) fn leaf_type_of(field: &Type) -> LeafType {
     use ConvertedType as Old;

@@ -53,8 +53,16 @@ fn failure(path: &Path, cause: io::Error) -> KernelError {
     }
 }
 
-fn damaged(file: &Url, cause: impl std::fmt::Display) -> KernelError {
-    KernelError::generic(format!("{file} is damaged: {cause}"))
+/// With `RUST_BACKTRACE` set, the kernel puts one in its errors' text.
+pub(super) fn without_backtrace(error: KernelError) -> KernelError {
+    match error {
+        KernelError::Backtraced { source, .. } => without_backtrace(*source),
+        other => other,
+    }
+}
+
+fn damaged(file: &Url, cause: impl Into<KernelError>) -> KernelError {
+    KernelError::generic(format!("{file} is damaged: {}", without_backtrace(cause.into())))
 }
 
 fn unused<T>() -> KernelResult<T> {
@@ -276,7 +284,8 @@ impl ParquetHandler for Engine {
             };
             writer.write(&batch)?;
         }
-        let bytes = writer.ok_or_else(|| damaged(&url, "it would be empty"))?.into_inner()?;
+        let bytes =
+            writer.ok_or_else(|| KernelError::generic("it would be empty"))?.into_inner()?;
         let size = bytes.len() as u64;
         self.put(&url, bytes.into(), true).map(|()| size)
     }

@@ -19,7 +19,7 @@ use flume_parquet::table::{Declared, DeletedRows};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::engine::{Engine, ROOT};
+use self::engine::{Engine, ROOT, without_backtrace};
 use crate::actions::{DataFile, DeletionVector, Metadata, Protocol, locate};
 use crate::schema::{Mapping, Schema};
 use crate::skipping::FileFacts;
@@ -55,10 +55,7 @@ fn call<T>(root: &Path, work: impl FnOnce() -> KernelResult<T>) -> Result<T> {
     let outcome = outcome.map_err(|panic| {
         refusal(root, ErrorKind::Data, format_args!("its log is damaged ({panic})"))
     })?;
-    outcome.map_err(|mut error| {
-        while let KernelError::Backtraced { source, .. } = error {
-            error = *source;
-        }
+    outcome.map_err(without_backtrace).map_err(|error| {
         let (kind, preface) = match error {
             KernelError::IOError(_) => (ErrorKind::Io, ""),
             KernelError::Unsupported(_) | KernelError::MaxCatalogVersion(_) => {

@@ -18,6 +18,7 @@ use super::statistics::TestedChunk;
 use super::unread::Omitted;
 use super::{conform, rows, schema};
 use crate::declared::Declared;
+use crate::types::JSON_COLUMNS;
 
 /// What a thread may fetch ahead of the pages that it decodes.
 const READ_AHEAD: u64 = 8 << 20;
@@ -70,9 +71,20 @@ impl TableFile {
         self.footer.row_groups()[..group].iter().map(|group| group.num_rows() as u64).sum()
     }
 
-    /// The type of its rows, as it stores them.
+    /// The type that its rows were written with.
     pub fn row_type(&self) -> Result<DataType> {
-        decode(&self.input, || row_type(self.footer.file_metadata().schema()))
+        let about = self.footer.file_metadata();
+        let mut row = decode(&self.input, || row_type(about.schema()))?;
+        let listed =
+            about.key_value_metadata().into_iter().flatten().find(|it| it.key == JSON_COLUMNS);
+        let paths =
+            listed.and_then(|it| serde_json::from_str::<Vec<String>>(it.value.as_ref()?).ok());
+        row.each_leaf("", &mut |path, leaf| {
+            if paths.iter().flatten().any(|own| own == path) {
+                *leaf = LeafType::Json;
+            }
+        });
+        Ok(row)
     }
 
     /// Gives `visit` each leaf that is in no list or map: its path, its type, its number of nulls, and what

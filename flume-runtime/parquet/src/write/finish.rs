@@ -103,13 +103,12 @@ impl Settings {
             common = self.source_type(&mut annotations).map_err(ParquetError::General)?;
         }
         self.table_columns.conform(&mut annotations).map_err(ParquetError::General)?;
-        let mut metadata = self.source.metadata.clone().unwrap_or_default();
+        let mut common = self.with_declared(common, has_rows)?;
         if self.has_only_common_types {
             common.each_leaf("", &mut |_, leaf| *leaf = common_form(*leaf));
-            // A reader that went by these would not find the table's types.
-            (annotations, metadata) = Default::default();
+            return Ok(FileType::with_common_types(common));
         }
-        Ok(FileType::new(self.with_declared(common, has_rows)?, &annotations, metadata))
+        Ok(FileType::new(common, &annotations, self.source.metadata.clone().unwrap_or_default()))
     }
 
     /// The type of the rows that the sink would have got, had there been any.

@@ -12,17 +12,17 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use flume_core::record::DataType;
+use flume_core::record::{DataType, LeafType};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{
     FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataWriter, RowGroupMetaData,
 };
 use parquet::file::properties::DEFAULT_CREATED_BY;
-use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor};
+use parquet::schema::types::{SchemaDescPtr, SchemaDescriptor, TypePtr};
 
 use crate::annotations::Annotations;
 use crate::encoding::hybrid::write_varint;
-use crate::types::file_schema;
+use crate::types::{JSON_COLUMNS, file_schema};
 
 pub(super) const MAGIC: &[u8] = b"PAR1";
 /// A file ends with the length of its footer and the magic bytes.
@@ -42,6 +42,7 @@ pub(super) struct FileType {
     pub(super) row: DataType,
     annotations: Annotations,
     metadata: BTreeMap<String, String>,
+    has_json_as_text: bool,
 }
 
 impl FileType {
@@ -50,7 +51,29 @@ impl FileType {
         annotations: &Annotations,
         metadata: BTreeMap<String, String>,
     ) -> Self {
-        Self { annotations: annotations.holding_for(row.fields()), row, metadata }
+        let annotations = annotations.holding_for(row.fields());
+        Self { annotations, row, metadata, has_json_as_text: false }
+    }
+
+    /// For a table that declares JSON to be text, since Polars then refuses a file that does not.
+    /// It says nothing else, as a reader that went by that would not find the table's types.
+    pub(super) fn with_common_types(row: DataType) -> Self {
+        let mut paths = row.leaves();
+        paths.retain(|_, leaf| *leaf == LeafType::Json);
+        let paths = serde_json::json!(Vec::from_iter(paths.into_keys()));
+        let listed = paths.get(0).map(|_| (JSON_COLUMNS.to_owned(), paths.to_string()));
+        let file = Self::new(row, &Annotations::default(), BTreeMap::from_iter(listed));
+        Self { has_json_as_text: true, ..file }
+    }
+
+    fn schema(&self) -> Result<TypePtr> {
+        let mut row = self.row.clone();
+        row.each_leaf("", &mut |_, leaf| {
+            if self.has_json_as_text && *leaf == LeafType::Json {
+                *leaf = LeafType::Text;
+            }
+        });
+        file_schema(&row, &self.annotations)
     }
 
     /// Whether the type of its rows is all that it says.
@@ -76,7 +99,7 @@ pub(super) struct Footer {
 impl Footer {
     /// The footer for a file at `path`, beside which it may spill, or else for one in memory.
     pub(super) fn new(file: &FileType, path: Option<&Path>) -> Result<Self> {
-        let schema = Arc::new(SchemaDescriptor::new(file_schema(&file.row, &file.annotations)?));
+        let schema = Arc::new(SchemaDescriptor::new(file.schema()?));
         let empty = encode(&schema, Vec::new(), Vec::new())?;
         let key_values = file.annotations.key_values(file.row.fields(), &file.metadata);
         let end = if key_values.is_empty() {

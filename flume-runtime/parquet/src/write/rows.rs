@@ -112,6 +112,11 @@ pub(super) fn add_cell(
         {
             return add_nested(node, cell, stored, rep, growth);
         }
+        (Value::Timestamp { nanos, utc: false }, LeafType::Timestamp(_, Zone::Utc))
+            if matches!(stored, DataType::Leaf(LeafType::Timestamp(_, Zone::Unstated))) =>
+        {
+            return add_cell(node, Value::Timestamp { nanos, utc: true }, stored, rep, growth);
+        }
         // `Row::set` keeps the text of a time that has an offset.
         (Value::Text(text), LeafType::Timestamp(_, Zone::Utc))
             if let Ok(moment) = TextOptions::USUAL.date_or_decimal(Scalar::DateTimeUtc, text) =>
