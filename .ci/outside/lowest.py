@@ -7,8 +7,22 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-# The S3 client takes minutes to build, so the other tests have to cover these bounds.
-ONLY_FOR_S3 = {"async-trait", "futures-util", "object_store", "tokio"}
+# The stores' clients take minutes to build, so the other tests have to cover these bounds.
+ONLY_FOR_STORES = {
+    "async-trait",
+    "aws-lc-rs",
+    "base64",
+    "futures-util",
+    "httpdate",
+    "object_store",
+    "reqsign-aws-core",
+    "reqsign-command-execute-tokio",
+    "reqsign-core",
+    "reqsign-file-read-tokio",
+    "reqsign-http-send-reqwest",
+    "reqwest",
+    "tokio",
+}
 
 
 def lowest(requirement: str) -> str:
@@ -29,7 +43,7 @@ def main() -> None:
     for name, (version, *others) in sorted(bounds.items()):
         if others:
             sys.exit(f"our manifests differ in the lowest version of {name}; give them one")
-        if name not in ONLY_FOR_S3:
+        if name not in ONLY_FOR_STORES:
             print(f'{name} = {{ version = "={version}", default-features = false }}')
         elif (name, version) not in locked:
             sys.exit(f"nothing builds {name} {version}; ask for the version in Cargo.lock")

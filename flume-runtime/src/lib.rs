@@ -54,7 +54,7 @@
 //! | [Recipes](manual::recipes) | clap, tokio, SQLite, batched calls, pivot and upsert |
 //! | [Analytics](manual::analytics) | lag and lead, rollup, windows, as-of and range joins, and a quality gate |
 //! | [Migrating](manual::migrating) | the names in Beam, Spark and `Iterator` beside ours |
-//! | [Formats](manual::formats), [Parquet](manual::parquet), [Outputs](manual::outputs), [Tables](manual::tables) | reading and writing files, here and on S3 |
+//! | [Formats](manual::formats), [Parquet](manual::parquet), [Outputs](manual::outputs), [Tables](manual::tables), [Stores](manual::stores) | reading and writing files, here and in the cloud |
 //! | [Your own formats](manual::own_formats) | `read_with` and `write_with`, with recipes for WARC, tar, TFRecord, XML, Avro and Arrow |
 //! | [Failures and the commit](manual::commit) | errors, and what an output holds after a failure |
 //! | [Running](manual::running), [Clusters](manual::clusters) | options, memory, resuming, and Spark |
@@ -65,7 +65,7 @@
 //! |---|---|
 //! | `parquet` | `read_parquet` and `write_parquet` |
 //! | `xz`, `bzip2` | those compressions |
-//! | `s3` | `s3://` paths |
+//! | `s3`, `azure`, `gcs`, `http` | paths on [those stores](manual::stores) |
 //! | `spark` | the Spark runner |
 
 #![deny(missing_docs)]

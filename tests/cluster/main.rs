@@ -11,6 +11,7 @@ mod own_formats;
 mod planning;
 mod refusals;
 mod settings;
+mod stores;
 mod support;
 mod tables;
 
@@ -35,6 +36,9 @@ mod site_data;
 mod tf_idf;
 #[path = "../../examples/warehouse/job.rs"]
 mod warehouse;
+#[path = "../s3/web_server.rs"]
+#[allow(dead_code)]
+mod web_server;
 #[path = "../../examples/word_count/job.rs"]
 mod word_count;
 
@@ -58,6 +62,9 @@ fn main() -> ExitCode {
     flume_runtime::init();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--count"] => support::exit_code(refusals::count_to(3).run()),
+        ["--copy", from, to] => {
+            support::exit_code(stores::copy(from, to).run_with(&support::spark()))
+        }
         ["--hang", folder] => support::exit_code(faults::hang(folder.as_ref()).run()),
         _ => run_tests(&arguments),
     }
@@ -69,7 +76,15 @@ fn run_tests(arguments: &[String]) -> ExitCode {
     let tests = if arguments.iter().any(|word| word == "--apart") {
         [examples::TESTS, tables::TESTS, own_formats::TESTS, apart::TESTS].concat()
     } else {
-        [refusals::TESTS, settings::TESTS, language::TESTS, planning::TESTS, faults::TESTS].concat()
+        [
+            refusals::TESTS,
+            settings::TESTS,
+            stores::TESTS,
+            language::TESTS,
+            planning::TESTS,
+            faults::TESTS,
+        ]
+        .concat()
     };
     for (name, test) in tests {
         if filters.is_empty() || filters.iter().any(|filter| name.contains(*filter)) {

@@ -41,7 +41,9 @@ fn spark_gets_room_for_workers_and_no_keys() {
 
     let command_lines = &outcome.value[0].0;
     assert!(command_lines.contains("ExecutorBackend"), "{command_lines}");
-    for key in ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].map(variable) {
+    for key in
+        ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AZURE_STORAGE_ACCOUNT_KEY"].map(variable)
+    {
         let texts = [&log, command_lines, &outcome.report.to_json()];
         assert!(!texts.iter().any(|text| text.contains(&key)));
     }

@@ -57,7 +57,7 @@ fn braces_are_either_of_their_choices() {
 
 #[test]
 fn an_unknown_scheme_is_no_local_folder() {
-    for path in ["gs://bucket/key", "hdfs:///data"] {
+    for path in ["ftp://host/key", "hdfs:///data"] {
         let error = pipeline! { read_lines(path).allow_empty().len() }.run().unwrap_err();
         assert!(error.to_string().contains("is not supported"), "{error}");
     }

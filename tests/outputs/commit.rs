@@ -120,7 +120,7 @@ fn an_s3_path_names_the_feature_that_it_needs() {
 
 #[test]
 fn another_scheme_is_refused_rather_than_taken_for_a_folder() {
-    for output in ["gs://bucket/out.txt", "hdfs:///out/", "abfss://box@account/out/"] {
+    for output in ["oss://bucket/out.txt", "hdfs:///out/", "wasbs://box@account/out/"] {
         assert_fails(numbers(1, output).run(), "is not supported");
     }
 }

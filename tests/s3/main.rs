@@ -1,16 +1,22 @@
-//! Sources and sinks on the S3 server of `cluster/test-cluster`.
+//! Sources and sinks on remote stores: the servers of `cluster/test-cluster`, and those that tests
+//! start on loopback. A module that names no store is about S3.
 
+mod azure;
 #[path = "../outputs/folder.rs"]
 #[allow(dead_code)]
 mod folder;
+mod gcs;
 mod mock;
 mod outages;
+mod profiles;
 mod proxy;
 mod refusals;
 mod servers;
 #[path = "../../flume-runtime/io/tests/contracts/store.rs"]
 mod store;
 mod tables;
+mod web;
+mod web_server;
 mod workers;
 
 use std::process::Command;
@@ -62,7 +68,10 @@ fn s3_is_a_store() {
 
 #[test]
 fn every_format_is_written_and_read() {
-    let root = new_root();
+    check_formats(new_root());
+}
+
+fn check_formats(root: String) {
     let rows: Vec<_> = (0..5000_u32).map(|n| (n, format!("a \"{n}\"\nb"))).collect();
     let write = pipeline! {
         let rows = from_iter(rows.clone());
@@ -88,7 +97,10 @@ fn every_format_is_written_and_read() {
 
 #[test]
 fn a_large_object_goes_up_in_parts_and_comes_down_in_ranges() {
-    let root = new_root();
+    check_large_objects(new_root());
+}
+
+fn check_large_objects(root: String) {
     for path in [format!("{root}/large.txt"), format!("{root}/large/")] {
         pipeline! { from_iter(0..20_000).map(|n| format!("{n:01000}")).write_lines(&path); }
             .run()
@@ -129,7 +141,11 @@ fn paths_are_refused_as_on_a_disk() {
 
 #[test]
 fn an_object_that_is_replaced_during_the_job_fails_it() {
-    let path = format!("{}/in.txt", new_root());
+    check_replaced_input(new_root());
+}
+
+fn check_replaced_input(root: String) {
+    let path = format!("{root}/in.txt");
     numbers(200_000, &path).run().unwrap();
     let job = pipeline! {
         read_lines(&path).filter(|line| *line == "0").try_map(|_| numbers(200_001, &path).run()).len()

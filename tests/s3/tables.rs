@@ -46,7 +46,10 @@ fn assert_holds(root: &str, rows: &[(&str, u32)]) {
 
 #[test]
 fn partitions_are_replaced_and_added_to_in_every_format() {
-    let root = new_root();
+    check_partitions(new_root());
+}
+
+pub fn check_partitions(root: String) {
     replace(&[("a/b 50%", 1), ("Oslo", 2)], &root).run().unwrap();
     append(&[("a/b 50%", 3), ("Oslo", 4), ("Rome", 5)], &root).run().unwrap();
     replace(&[("Oslo", 6)], &root).run().unwrap();

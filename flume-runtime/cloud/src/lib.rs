@@ -1,28 +1,35 @@
-//! Object stores, through the `object_store` crate. Users depend on `flume-runtime`, whose `s3`
-//! feature turns this crate on.
+//! Remote stores. Users depend on `flume-runtime`, whose features `s3`, `azure`, `gcs` and `http`
+//! turn on those of this crate.
 //!
-//! Another service needs a row in [`SCHEMES`] and a function that makes its client.
+//! Another service with buckets needs a row in [`CONNECTORS`] and a function that makes its client.
 
 #![deny(missing_docs)]
+#![cfg(any(feature = "buckets", feature = "http"))]
 
-mod bucket;
+#[cfg(feature = "azure")]
+mod azure;
+#[cfg(feature = "buckets")]
+mod buckets;
+#[cfg(feature = "gcs")]
+mod gcs;
 mod input;
-mod output;
 mod retry;
+mod runtime;
+#[cfg(feature = "s3")]
 mod s3;
-mod service;
+#[cfg(feature = "http")]
+mod web;
 
-use flume_io::store::location::Scheme;
+use flume_io::store::location::{self, Connector};
 
-use crate::service::Service;
-
-static S3: Service = Service::new(s3::connect);
-
-/// The stores of this crate, for [`flume_io::store::location::register`].
-pub static SCHEMES: &[Scheme] = &[Scheme {
-    // Hadoop's `s3a` and `s3n` name the same objects.
-    names: &["s3", "s3a", "s3n"],
-    title: "S3",
-    variables: &["AWS_", s3::INSTANCE_CREDENTIALS],
-    store: &S3,
-}];
+/// The stores of this build, for [`location::register`].
+pub static CONNECTORS: &[Connector] = &[
+    #[cfg(feature = "s3")]
+    Connector { scheme: &location::S3, variables: s3::VARIABLES, store: &s3::STORE },
+    #[cfg(feature = "azure")]
+    Connector { scheme: &location::AZURE, variables: azure::VARIABLES, store: &azure::STORE },
+    #[cfg(feature = "gcs")]
+    Connector { scheme: &location::GCS, variables: gcs::VARIABLES, store: &gcs::STORE },
+    #[cfg(feature = "http")]
+    Connector { scheme: &location::WEB, variables: &[], store: &web::Web },
+];

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use flume_core::lock;
 use object_store::client::{HttpError, HttpErrorKind};
+use reqwest::StatusCode;
 
 /// A request is made at least this often, and then until it has been failing for [`OUTAGE`].
 const LEAST_ATTEMPTS: u32 = 6;
@@ -21,6 +22,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// S3 may give these with the status 200 or 400, or for one key of a deletion.
 const PASSING_CODES: [&str; 4] =
     ["InternalError", "OperationAborted", "RequestTimeout", "SlowDown"];
+
+/// Whether `status` says that the same request may succeed later.
+pub(crate) fn is_busy(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 429 | 500 | 502..=504)
+}
 
 /// The server is busy or has stalled, so the same request may succeed later.
 #[derive(Debug)]
@@ -83,7 +89,7 @@ impl Health {
     }
 }
 
-/// Shared by all requests to one bucket.
+/// Shared by all requests to one bucket or web server.
 #[derive(Default)]
 pub(crate) struct Retries(Mutex<Health>);
 

@@ -144,7 +144,8 @@ impl<'s, 'a> Batch<'s, 'a> {
             reads,
             outputs,
             broadcasts,
-            store: StoreSettings::current(),
+            store: StoreSettings::for_workers()
+                .map_err(|cause| flume_core::Error::io("get credentials for the workers", cause))?,
             memory: session.worker_memory,
             forced: context.options.forced,
             directory: std::env::current_dir().ok().filter(|path| path.to_str().is_some()),

@@ -147,7 +147,7 @@ pub(crate) fn explain(exception: &str) -> Error {
     };
     let advice = match kind {
         ErrorKind::Io => {
-            " (on a Spark worker, which needs an s3:// path, or one that every machine has mounted)"
+            " (on a Spark worker, which needs a path on a store such as s3://, or one that every machine has mounted)"
         }
         _ => "",
     };

@@ -38,8 +38,8 @@ pub(crate) fn start(options: &Options, context: &Context, job: &str) -> Result<B
 
 /// Both the driver and a worker process need these before they look at a path.
 fn register_stores() {
-    #[cfg(feature = "s3")]
-    flume_io::store::location::register(flume_cloud::SCHEMES);
+    #[cfg(any(feature = "azure", feature = "gcs", feature = "http", feature = "s3"))]
+    flume_io::store::location::register(flume_cloud::CONNECTORS);
 }
 
 /// Any runner, with progress bars, and without the stages that checkpoints make needless.

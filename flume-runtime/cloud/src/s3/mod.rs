@@ -1,33 +1,43 @@
-//! Makes S3's clients from the standard `AWS_*` variables, with errors that say what to set.
+//! Makes S3's clients from the standard `AWS_*` variables and profiles, with errors that say what to set.
 
-mod responses;
+mod context;
+mod profile;
 
 use std::io;
 use std::time::Duration;
 
 use flume_io::store::StoreSettings;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Key};
-use object_store::{ClientOptions, RetryConfig};
 
-use self::responses::TidyListings;
-use crate::bucket::{Client, describe_error};
+use crate::buckets::bucket::{AnyClient, describe_error};
+use crate::buckets::client::{self, TidyResponses};
+use crate::buckets::service::{Provider, Service};
 
-pub(crate) const INSTANCE_CREDENTIALS: &str = "FLUME_S3_INSTANCE_CREDENTIALS";
+const INSTANCE_CREDENTIALS: &str = "FLUME_S3_INSTANCE_CREDENTIALS";
+
+pub(crate) const VARIABLES: &[&str] = &["AWS_", INSTANCE_CREDENTIALS];
+
+pub(crate) static STORE: Service = Service::new(Provider {
+    connect,
+    share: |settings| profile::apply(settings).map(drop),
+    keys_per_deletion: 1000,
+});
 
 /// These start the names of settings that lead to one machine's own credentials.
 const OF_THE_MACHINE: [&str; 4] =
     ["AWS_WEB_IDENTITY_", "AWS_ROLE_", "AWS_CONTAINER_", "AWS_METADATA_"];
 
-pub(crate) fn connect(
-    settings: &mut StoreSettings,
-    bucket: &str,
-    silence: Duration,
-) -> io::Result<Box<dyn Client>> {
+fn connect(settings: &mut StoreSettings, bucket: &str, silence: Duration) -> io::Result<AnyClient> {
+    client::check_name(bucket, "a bucket")?;
+    let renewed_keys = profile::apply(settings)?;
     *settings = on_machine_with(settings.clone(), StoreSettings::from_env());
-    let builder = configure(settings, silence)?
-        .with_http_connector(TidyListings)
-        .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
+    let mut builder = configure(settings, silence)?
+        .with_http_connector(TidyResponses)
+        .with_retry(client::no_retries())
         .with_bucket_name(bucket);
+    if let Some(keys) = renewed_keys {
+        builder = builder.with_credentials(keys);
+    }
     Ok(Box::new(builder.build().map_err(|cause| describe_error(settings, &cause))?))
 }
 
@@ -42,46 +52,27 @@ fn on_machine_with(mut settings: StoreSettings, own: StoreSettings) -> StoreSett
 }
 
 fn configure(settings: &StoreSettings, silence: Duration) -> io::Result<AmazonS3Builder> {
-    let is_on = |name| {
-        settings.0.get(name).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
-    };
-    let limits = ClientOptions::new().with_timeout_disabled().with_read_timeout(silence);
-    let mut builder = AmazonS3Builder::new().with_client_options(limits);
+    let builder = AmazonS3Builder::new().with_client_options(client::limits(silence));
     // Of two names for one setting, such as `AWS_DEFAULT_REGION`, the library picks the right one.
-    for (name, value) in &settings.0 {
-        if let Ok(key) = name.to_ascii_lowercase().parse() {
-            builder = builder.with_config(key, value);
-        }
-    }
+    let mut builder =
+        client::known(settings, "AWS_").fold(builder, |it, (k, v)| it.with_config(k, v));
     let has = |key| builder.get_config_value(&key).is_some();
     // With none of these, the library would ask the machine's metadata address for keys.
     let has_credentials = has(Key::AccessKeyId)
         || has(Key::SecretAccessKey)
         || has(Key::WebIdentityTokenFile) && has(Key::RoleArn);
-    if is_on("AWS_SKIP_SIGNATURE") {
+    if settings.is_on("AWS_SKIP_SIGNATURE") {
         builder = builder.with_access_key_id("").with_secret_access_key("");
-    } else if !has_credentials && !is_on(INSTANCE_CREDENTIALS) {
+    } else if !has_credentials && !settings.is_on(INSTANCE_CREDENTIALS) {
         return Err(io::Error::other(format!(
-            "no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or \
-             {INSTANCE_CREDENTIALS}=1 for the machine's role, or AWS_SKIP_SIGNATURE=true for a \
-             public bucket. ~/.aws is not read; `aws configure export-credentials --format env` \
-             prints the variables for a profile"
+            "no S3 credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE for \
+             a profile in ~/.aws, or {INSTANCE_CREDENTIALS}=1 for the machine's role, or \
+             AWS_SKIP_SIGNATURE=true for a public bucket"
         )));
     }
     let endpoint =
         builder.get_config_value(&Key::S3Endpoint).or(builder.get_config_value(&Key::Endpoint));
-    if endpoint.is_some_and(|url| url.starts_with("http:")) && !is_on("AWS_ALLOW_HTTP") {
-        return Err(io::Error::other(
-            "the S3 endpoint is plain HTTP; set AWS_ALLOW_HTTP=true to use it",
-        ));
-    }
-    // The library panics on a credential that cannot go in a header, and prints it.
-    if let Some((name, _)) = settings.secrets().find(|(_, value)| value.contains(char::is_control))
-    {
-        return Err(io::Error::other(format!(
-            "{name} has a line break or control character in it"
-        )));
-    }
+    client::check(settings, "AWS_", endpoint.as_deref())?;
     Ok(builder)
 }
 
@@ -90,13 +81,10 @@ mod tests {
     use object_store::ClientConfigKey::{ReadTimeout, Timeout};
 
     use super::*;
-    use crate::bucket::without_secrets;
+    use crate::buckets::bucket::without_secrets;
+    use crate::buckets::client::settings;
 
     const SILENCE: Duration = Duration::from_secs(15 * 60);
-
-    fn settings(variables: &[(&str, &str)]) -> StoreSettings {
-        StoreSettings(variables.iter().map(|&(name, value)| (name.into(), value.into())).collect())
-    }
 
     fn refusal(settings: &StoreSettings) -> String {
         configure(settings, SILENCE).unwrap_err().to_string()
@@ -107,7 +95,7 @@ mod tests {
         for variables in [&[][..], &[("AWS_ROLE_ARN", "role")]] {
             let error = refusal(&settings(variables));
             assert!(error.starts_with("no S3 credentials: set AWS_ACCESS_KEY_ID"), "{error}");
-            assert!(error.contains("~/.aws is not read"), "{error}");
+            assert!(error.contains("AWS_PROFILE"), "{error}");
         }
     }
 

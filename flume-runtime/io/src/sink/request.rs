@@ -9,6 +9,7 @@ use super::named_partitions::NamedPartitions;
 use super::partition::PartitionColumns;
 use super::target::{Mode, OutputKind, PartSize};
 use crate::compression::Compression;
+use crate::store::location::{is_web, shown};
 
 /// More parts than this in one folder are taken for a mistake.
 const MOST_SHARDS: usize = 100_000;
@@ -71,6 +72,11 @@ impl Request {
         let Some(&last) = self.path.as_os_str().as_encoded_bytes().last() else {
             return Err(Error::new(ErrorKind::Config, "the output path is empty"));
         };
+        if is_web(&self.path) {
+            return Err(
+                self.refuse("a web address can only be read; write to a local path or a bucket")
+            );
+        }
         let has_columns = !self.columns.names.is_empty();
         if self.partitioned && has_columns {
             return Err(self.conflict(".partition_by(..)", ".partition_by_columns(..)"));
@@ -174,8 +180,8 @@ impl Request {
     }
 
     pub fn refuse(&self, reason: impl std::fmt::Display) -> Error {
-        let path = self.path.display();
-        Error::new(ErrorKind::Config, format_args!("cannot write {path}: {reason}"))
+        let path = shown(&self.path);
+        Error::new(ErrorKind::Config, format_args!("cannot write {}: {reason}", path.display()))
     }
 
     fn conflict(&self, one: &str, other: &str) -> Error {

@@ -27,7 +27,7 @@ pub struct Settings {
 impl Settings {
     pub fn compression_of(&self, file: &InputFile) -> Compression {
         // Without its feature, a file's own bytes are what `read_files` gives, and no text.
-        let named = || Compression::of_name(&file.path, false).available().ok();
+        let named = || Compression::of_name(&file.shown, false).available().ok();
         self.compression.or_else(named).unwrap_or(Compression::None)
     }
 

@@ -84,7 +84,7 @@ impl<'s> StreamsReader<'s> {
     pub fn next<'r>(&'r mut self, worker: &'r Worker<'r>) -> Option<OpenStream<'r>> {
         let FilesSource { files, settings, operator, .. } = self.source;
         let file = files.get(self.file).filter(|_| std::mem::take(&mut self.is_fresh))?;
-        let compression = settings.compression.unwrap_or(Compression::of_name(&file.path, true));
+        let compression = settings.compression.unwrap_or(Compression::of_name(&file.shown, true));
         let opened = open_once(file, worker.context())
             .and_then(|bytes| decompress(bytes, compression).map_err(|it| file.unreadable(it)));
         let bytes = opened.map_err(|error| worker.fail(error.blaming(*operator))).ok()?;

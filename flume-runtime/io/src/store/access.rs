@@ -1,5 +1,6 @@
 //! One file of a source, and reading it by range or as a stream.
 
+use std::any::Any;
 use std::fs::Metadata;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -9,14 +10,17 @@ use flume_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
 use super::OpenFile;
-use super::location::Location;
+use super::location::{Location, shown};
 use super::partition::PartitionColumn;
 use super::version::{LocalVersion, inode};
+
+/// A store's own copy of a file, which lasts as long as the listings that have it.
+pub type Download = Arc<dyn Any + Send + Sync>;
 
 /// One file of a source, as it was when the source was opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct InputFile {
-    /// The path as the user would write it.
+    /// The path as the user would write it, less any secret. It is also what names its format.
     pub shown: PathBuf,
     /// The absolute path.
     pub path: PathBuf,
@@ -30,13 +34,25 @@ pub struct InputFile {
     /// What tells one pipe from another, whatever path leads to it.
     #[serde(skip)]
     pub pipe: Option<u64>,
+    /// See [`super::folder::Entry::with_download`]. A worker process has none.
+    #[serde(skip)]
+    pub download: Option<Download>,
 }
 
 impl InputFile {
     /// A file of an object store, whose `version` is its tag.
     pub fn new(path: PathBuf, len: u64, version: Option<String>) -> Self {
-        let shown = path.clone();
-        Self { shown, path, len, version, partition: Vec::new(), local: None, pipe: None }
+        let shown = shown(&path).into_owned();
+        Self {
+            shown,
+            path,
+            len,
+            version,
+            partition: Vec::new(),
+            local: None,
+            pipe: None,
+            download: None,
+        }
     }
 
     pub(super) fn local(shown: PathBuf, metadata: &Metadata) -> Result<Self> {
@@ -129,7 +145,7 @@ impl InputFile {
 
 /// The error for a failed read of `path`.
 pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
-    Error::io(format_args!("read {}", path.display()), cause)
+    Error::io(format_args!("read {}", shown(path).display()), cause)
 }
 
 /// An open file.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use flume_core::Result;
 
-use super::access::{InputFile, unreadable};
+use super::access::{Download, InputFile, unreadable};
 
 /// A file or a folder.
 pub struct Entry {
@@ -16,6 +16,7 @@ pub struct Entry {
     pub kind: EntryKind,
     /// Whether a listing found a link, a pipe or a device.
     pub(crate) is_special: bool,
+    pub(super) download: Option<Download>,
 }
 
 /// What an [`Entry`] is.
@@ -65,7 +66,13 @@ impl<'a> Names<'a> {
 impl Entry {
     /// A plain file or folder.
     pub fn new(path: PathBuf, kind: EntryKind) -> Self {
-        Self { path, kind, is_special: false }
+        Self { path, kind, is_special: false, download: None }
+    }
+
+    /// Keeps the copy that a store had to make to learn a file's size and version.
+    #[must_use]
+    pub fn with_download(self, download: Download) -> Self {
+        Self { download: Some(download), ..self }
     }
 
     /// The last step of its path.
@@ -85,7 +92,10 @@ impl Entry {
     /// The file, to be read at the version that it has now.
     pub fn into_file(self) -> Result<InputFile> {
         if let EntryKind::Object(Object { len, tag, modified }) = self.kind {
-            return Ok(InputFile::new(self.path, len, tag.or_else(|| Some(modified.to_string()))));
+            let mut file =
+                InputFile::new(self.path, len, tag.or_else(|| Some(modified.to_string())));
+            file.download = self.download;
+            return Ok(file);
         }
         let metadata = fs::metadata(&self.path).map_err(|cause| unreadable(&self.path, cause))?;
         InputFile::local(self.path, &metadata)

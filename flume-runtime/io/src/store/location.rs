@@ -1,18 +1,44 @@
 //! Where a path points: a file, a standard stream or an object. Sources and sinks both ask here.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::Store;
 
-static SCHEMES: OnceLock<&[Scheme]> = OnceLock::new();
+static CONNECTORS: OnceLock<&[Connector]> = OnceLock::new();
 
-/// A store other than the local disk, and the paths that lead to it.
+/// A kind of store other than the local disk. A build knows of all, whichever it can reach.
 pub struct Scheme {
     /// What such a path may have before its `://`. The first is the usual one.
     pub names: &'static [&'static str],
     /// What messages call the store.
     pub title: &'static str,
+    /// The feature of `flume-runtime` that adds it.
+    feature: &'static str,
+}
+
+/// Hadoop's `s3a` and `s3n` name the same objects.
+pub static S3: Scheme = Scheme { names: &["s3", "s3a", "s3n"], title: "S3", feature: "s3" };
+/// Azure's Blob Storage.
+pub static AZURE: Scheme =
+    Scheme { names: &["az", "abfs", "abfss"], title: "Azure", feature: "azure" };
+/// Google Cloud Storage.
+pub static GCS: Scheme = Scheme { names: &["gs"], title: "GCS", feature: "gcs" };
+/// Web servers, which have files but no folders, and are only read.
+pub static WEB: Scheme =
+    Scheme { names: &["https", "http"], title: "a web server", feature: "http" };
+
+impl Scheme {
+    fn has_name(&self, name: &str) -> bool {
+        self.names.iter().any(|known| known.eq_ignore_ascii_case(name))
+    }
+}
+
+/// How this build reaches the paths of one scheme.
+pub struct Connector {
+    /// The paths that lead to it.
+    pub scheme: &'static Scheme,
     /// What the names of its environment variables start with. Workers get the driver's.
     pub variables: &'static [&'static str],
     /// Keeps the files.
@@ -20,12 +46,12 @@ pub struct Scheme {
 }
 
 /// Gives this process its stores, before any path is looked at. Later calls do nothing.
-pub fn register(schemes: &'static [Scheme]) {
-    SCHEMES.get_or_init(|| schemes);
+pub fn register(connectors: &'static [Connector]) {
+    CONNECTORS.get_or_init(|| connectors);
 }
 
-pub(super) fn schemes() -> &'static [Scheme] {
-    SCHEMES.get().copied().unwrap_or_default()
+pub(super) fn connectors() -> &'static [Connector] {
+    CONNECTORS.get().copied().unwrap_or_default()
 }
 
 /// What a path stands for.
@@ -37,8 +63,10 @@ pub enum Location<'a> {
     Standard,
     /// `scheme://bucket/key`.
     Remote {
-        /// The store that it names.
+        /// The kind of store that it names.
         scheme: &'static Scheme,
+        /// That store.
+        store: &'static dyn Store,
         /// What comes before the next slash.
         bucket: &'a str,
         /// The rest, which may be empty.
@@ -55,21 +83,22 @@ impl<'a> Location<'a> {
         let Some((name, rest)) = path.to_str().and_then(split_scheme) else {
             return Ok(Self::Local);
         };
-        let is_among = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let scheme = schemes().iter().find(|scheme| is_among(scheme.names));
-        let is_s3 = is_among(&["s3", "s3a", "s3n"]);
-        let Some(title) = scheme.map(|scheme| scheme.title).or(is_s3.then_some("S3")) else {
+        let Some(scheme) = [&S3, &AZURE, &GCS, &WEB].into_iter().find(|it| it.has_name(name))
+        else {
             return Err(format!(
-                "`{name}://` is not supported; give a local path or an `s3://` one, and start a \
-                 local name that has a colon with `./`"
+                "`{name}://` is not supported; give a local path or an `s3://`, `az://`, `gs://` or \
+                 `https://` one, and start a local name that has a colon with `./`"
             ));
         };
         let Some(rest) = rest.strip_prefix('/') else {
-            return Err(format!("a path on {title} starts with `{name}://`"));
+            return Err(format!("a path on {} starts with `{name}://`", scheme.title));
         };
-        let scheme = scheme.ok_or("`s3://` paths need the `s3` feature of flume-runtime")?;
+        let Some(connector) = connectors().iter().find(|it| it.scheme.has_name(name)) else {
+            let feature = scheme.feature;
+            return Err(format!("`{name}://` paths need the `{feature}` feature of flume-runtime"));
+        };
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
-        Ok(Self::Remote { scheme, bucket, key })
+        Ok(Self::Remote { scheme, store: connector.store, bucket, key })
     }
 
     /// Whether `path` names a file or a folder of this machine.
@@ -81,6 +110,24 @@ impl<'a> Location<'a> {
     pub fn is_remote(path: &Path) -> bool {
         matches!(Location::of(path), Ok(Location::Remote { .. }))
     }
+}
+
+/// Whether `path` is a web address, whose `?` starts a query and is no glob.
+pub(crate) fn is_web(path: &Path) -> bool {
+    path.to_str().and_then(split_scheme).is_some_and(|(name, _)| WEB.has_name(name))
+}
+
+/// `path` as messages and reports may give it: a web address loses its user, password and query,
+/// any of which may be a secret.
+pub fn shown(path: &Path) -> Cow<'_, Path> {
+    let Some((name, rest)) = path.to_str().and_then(split_scheme).filter(|_| is_web(path)) else {
+        return path.into();
+    };
+    let rest = rest.split(['?', '#']).next().unwrap_or_default();
+    let (slashes, rest) = rest.split_at(rest.len() - rest.trim_start_matches('/').len());
+    let authority = rest.split('/').next().unwrap_or_default();
+    let host = authority.rfind('@').map_or(0, |at| at + 1);
+    PathBuf::from(format!("{name}:/{slashes}{}", &rest[host..])).into()
 }
 
 /// The path of `name` in a remote `folder`. Unlike [`Path::join`], it uses a slash on any system.
@@ -112,6 +159,20 @@ mod tests {
         }
         for path in ["s3://b/k/l", "s3a://b/k/l", "S3N://b/k/l"] {
             assert!(refusal(path).contains("the `s3` feature"), "{path}");
+        }
+        for (path, feature) in [("abfss://c@a/k", "azure"), ("gs://b", "gcs"), ("http://h", "http")]
+        {
+            assert!(refusal(path).contains(&format!("the `{feature}` feature")), "{path}");
+        }
+    }
+
+    #[test]
+    fn only_a_web_address_has_secrets_to_hide() {
+        let shown = |path: &str| shown(Path::new(path)).display().to_string();
+        assert_eq!(shown("https://me:p@ss@host:1/a@b.csv?sig=x/y#z"), "https://host:1/a@b.csv");
+        assert_eq!(shown("HTTP:/me@host?sig=a@b"), "HTTP:/host");
+        for path in ["s3://b/a?.csv", "abfss://c@a/k#1", "a?b"] {
+            assert_eq!(shown(path), path);
         }
     }
 }

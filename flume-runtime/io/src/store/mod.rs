@@ -49,12 +49,22 @@ pub trait Store: Sync {
 
     /// Deletes files. One that does not exist is no error.
     fn delete(&self, paths: &[PathBuf]) -> io::Result<()>;
+
+    /// One spelling for all that name the same bucket.
+    fn usual_bucket_name(&self, bucket: &str) -> String {
+        bucket.to_owned()
+    }
+
+    /// Adds to a driver's `settings` what it has from files that its workers lack.
+    fn share_with_workers(&self, _settings: &mut StoreSettings) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// The store that has `path`. Callers refuse a path for which [`Location::of`] fails.
 pub fn of(path: &Path) -> &'static dyn Store {
     match Location::of(path) {
-        Ok(Location::Remote { scheme, .. }) => scheme.store,
+        Ok(Location::Remote { store, .. }) => store,
         _ => &disk::Disk,
     }
 }

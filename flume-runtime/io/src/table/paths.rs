@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use crate::sink::names::SUCCESS;
 use crate::store::disk::or_current;
-use crate::store::location::Location;
+use crate::store::location::{Location, is_web, shown};
 
 pub(crate) fn is_partition(folder: &Path) -> bool {
     folder.file_name().is_some_and(|name| name.as_encoded_bytes().contains(&b'='))
@@ -71,7 +71,9 @@ pub(crate) fn resolve(path: &Path) -> io::Result<PathBuf> {
     match Location::of(path).map_err(io::Error::other)? {
         Location::Local => resolve_local(path),
         Location::Standard => Ok(path.to_owned()),
-        Location::Remote { scheme, bucket, key } => {
+        Location::Remote { .. } if is_web(path) => Ok(shown(path).into_owned()),
+        Location::Remote { scheme, store, bucket, key } => {
+            let bucket = store.usual_bucket_name(bucket);
             Ok(format!("{}://{bucket}/{}", scheme.names[0], key.trim_matches('/')).into())
         }
     }

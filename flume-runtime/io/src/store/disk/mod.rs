@@ -37,7 +37,7 @@ impl Store for Disk {
             let entry = entry?;
             let (path, own) = (folder.join(entry.file_name()), entry.file_type()?);
             let kind = kind(own.is_dir() || own.is_symlink() && path.is_dir());
-            Ok(Entry { path, kind, is_special: !own.is_dir() && !own.is_file() })
+            Ok(Entry { is_special: !own.is_dir() && !own.is_file(), ..Entry::new(path, kind) })
         };
         // A commit swaps a folder for a new one and then empties the old, perhaps while it is listed.
         let identity = || fs::metadata(or_current(folder)).ok().as_ref().and_then(inode);

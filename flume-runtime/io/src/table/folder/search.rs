@@ -12,7 +12,7 @@ use super::markers::{self, is_incomplete};
 use super::pattern::{self, Segment};
 use crate::store::access::{InputFile, unreadable};
 use crate::store::folder::{Entry, Names, find};
-use crate::store::location::Location;
+use crate::store::location::{Location, is_web, shown};
 use crate::store::partition::PartitionColumn;
 use crate::table::paths::table_of;
 use crate::table::{Listing, Search};
@@ -36,7 +36,10 @@ struct Findings<'s> {
 impl Search<'_> {
     pub(super) fn list(self, path: &Path) -> Result<Listing> {
         let refuse = |reason| {
-            Error::new(ErrorKind::Config, format_args!("cannot read {}: {reason}", path.display()))
+            Error::new(
+                ErrorKind::Config,
+                format_args!("cannot read {}: {reason}", shown(path).display()),
+            )
         };
         let one = |file| Listing { files: vec![file], ..Listing::default() };
         if let Location::Standard = Location::of(path).map_err(refuse)? {
@@ -46,6 +49,7 @@ impl Search<'_> {
         match find(path)?.filter(|_| !path.as_os_str().is_empty()) {
             Some(entry) if entry.is_folder() => self.walk(path, &[vec![Segment::Everything]], &[]),
             Some(entry) => entry.into_file().map(one),
+            None if is_web(path) => Ok(Listing::default()),
             None => {
                 let Some((base, glob)) = split_glob(path)? else { return Ok(Listing::default()) };
                 let alternatives = pattern::parse(glob)

@@ -47,7 +47,7 @@ impl TextFormat for Dialect {
 impl Dialect {
     /// The separators to try, the likeliest first.
     fn guesses(&self, head: &Head<'_>) -> Vec<u8> {
-        let name = head.file.path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = head.file.shown.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_tsv = name.split('.').skip(1).any(|extension| matches!(extension, "tsv" | "tab"));
         let is_single = matches!(self.shape.kind, Kind::Tuple(1));
         let is_bare_list = matches!((&self.header, &self.shape.kind), (Header::None, Kind::List));

@@ -16,8 +16,9 @@ use object_store::multipart::PartId;
 use object_store::path::Path as Key;
 use object_store::{Attribute, Attributes, GetOptions, PutMode, PutOptions, PutPayload};
 
-use crate::bucket::{Bucket, Outcome};
+use super::bucket::{Bucket, Handle};
 use crate::retry::Unavailable;
+use crate::runtime::{Outcome, failure};
 
 /// The size of an upload's parts, unless that would take more than the 10,000 that S3 allows.
 const PART_SIZE: u64 = 8 << 20;
@@ -30,14 +31,15 @@ const STALL: Duration = Duration::from_secs(60);
 const MOST_DOUBLINGS: u32 = 4;
 static DOUBLINGS: AtomicU32 = AtomicU32::new(0);
 
-const TOKEN: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("flume-upload"));
+/// Azure allows no hyphen in the name, and some proxies drop a header that has an underscore.
+const TOKEN: Attribute = Attribute::Metadata(std::borrow::Cow::Borrowed("flumeupload"));
 
 fn new_token() -> (String, Attributes) {
     let token = format!("{:016x}", RandomState::new().hash_one(()));
     (token.clone(), Attributes::from_iter([(TOKEN, token)]))
 }
 
-impl Bucket {
+impl<C: Handle> Bucket<C> {
     pub(crate) fn put(&self, key: &Key, contents: &[u8], if_exists: IfExists) -> io::Result<()> {
         let payload = PutPayload::from(contents.to_vec());
         let put = |options: PutOptions| {
@@ -51,27 +53,45 @@ impl Bucket {
             .or_else(|cause| self.tag_if_ours(key, &token)?.map(drop).ok_or(cause))
     }
 
-    /// Sends a local file in parts. Gives the upload's id, its token, and the id of each part.
+    /// Sends a local file in parts. Gives the upload's id, its token, and the id of each part. An
+    /// empty file has no upload, since not every service takes an empty part.
     pub(crate) fn send(&self, path: &Path, key: &Key) -> io::Result<Vec<String>> {
-        let (len, (token, attributes)) = (path.metadata()?.len(), new_token());
-        let size = PART_SIZE.max(len.div_ceil(10_000));
+        if path.metadata()?.len() == 0 {
+            return Ok(Vec::new());
+        }
+        let (token, attributes) = new_token();
         let id =
             self.request(|| self.quick.create_multipart_opts(key, attributes.clone().into()))?;
+        let ids = vec![id, token];
+        let parts =
+            self.send_parts(path, key, &ids[0]).inspect_err(|_| drop(self.abort(key, &ids)))?;
+        Ok([ids, parts].concat())
+    }
+
+    /// Sends a local file as the parts of the upload `id`, and gives their ids.
+    pub(crate) fn send_parts(
+        &self,
+        path: &Path,
+        key: &Key,
+        id: &String,
+    ) -> io::Result<Vec<String>> {
+        let len = path.metadata()?.len();
+        let size = PART_SIZE.max(len.div_ceil(10_000));
         let put = async |index: u64| {
             let part = PutPayload::from(read_part(path, index * size, size)?);
-            let sent = self.retries.run(|| self.put_part(key, &id, index as usize, part.clone()));
+            let sent = self.retries.run(|| self.put_part(key, id, index as usize, part.clone()));
             Ok(sent.await?.content_id)
         };
-        let parts = stream::iter(0..len.div_ceil(size).max(1));
-        let parts = self.run(async || parts.map(&put).buffered(UPLOADS).try_collect().await);
-        let ids = vec![id, token];
-        let parts: Vec<_> = parts.inspect_err(|_| drop(self.abort(key, &ids)))?;
-        Ok([ids, parts].concat())
+        let parts = stream::iter(0..len.div_ceil(size));
+        self.run(async || parts.map(&put).buffered(UPLOADS).try_collect().await)
     }
 
     /// Takes what [`Self::send`] gave, and gives the object's tag if the server says.
     pub(crate) fn complete(&self, key: &Key, ids: &[String]) -> io::Result<Option<String>> {
-        let [id, token, parts @ ..] = ids else { return Err(io::ErrorKind::InvalidInput.into()) };
+        let [id, token, parts @ ..] = ids else {
+            let put = || self.quick.put_opts(key, PutPayload::new(), PutOptions::default());
+            return self.request(put).map(|object| object.e_tag);
+        };
         let parts: Vec<_> = parts.iter().map(|id| PartId { content_id: id.clone() }).collect();
         let completed = self.request(|| self.patient.complete_multipart(key, id, parts.clone()));
         let recover = |cause| self.tag_if_ours(key, token).ok().flatten().ok_or(cause);
@@ -79,7 +99,7 @@ impl Bucket {
     }
 
     pub(crate) fn abort(&self, key: &Key, ids: &[String]) -> io::Result<()> {
-        let id = ids.first().ok_or(io::ErrorKind::InvalidInput)?;
+        let Some(id) = ids.first() else { return Ok(()) };
         match self.request(|| self.quick.abort_multipart(key, id)) {
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(()),
             aborted => aborted,
@@ -122,8 +142,4 @@ fn read_part(path: &Path, offset: u64, size: u64) -> Outcome<Vec<u8>> {
         file.take(size).read_to_end(&mut part).map(|_| part)
     };
     read().map_err(failure)
-}
-
-fn failure(cause: impl std::error::Error + Send + Sync + 'static) -> object_store::Error {
-    object_store::Error::Generic { store: "S3", source: cause.into() }
 }

@@ -12,12 +12,12 @@ use object_store::client::{
 };
 use object_store::path::Path as Key;
 
-use crate::retry::Unavailable;
+use crate::retry::{Unavailable, is_busy};
 
 #[derive(Debug)]
-pub(super) struct TidyListings;
+pub(crate) struct TidyResponses;
 
-impl HttpConnector for TidyListings {
+impl HttpConnector for TidyResponses {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         Ok(HttpClient::new(Tidying(ReqwestConnector::default().connect(options)?)))
     }
@@ -30,7 +30,7 @@ struct Tidying(HttpClient);
 impl HttpService for Tidying {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let query = request.uri().query().unwrap_or_default();
-        let is_listing = query.split('&').any(|pair| pair == "list-type=2");
+        let is_listing = query.split('&').any(|pair| matches!(pair, "list-type=2" | "comp=list"));
         let signed = request.headers().get("authorization").cloned();
         let response = self.0.execute(request).await?;
         let region = response.headers().get("x-amz-bucket-region").and_then(|r| r.to_str().ok());
@@ -44,7 +44,7 @@ impl HttpService for Tidying {
             return Err(HttpError::new(HttpErrorKind::Unknown, std::io::Error::other(advice)));
         }
         let status = response.status();
-        if matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) {
+        if is_busy(status) {
             let body = response.into_body().bytes().await.unwrap_or_default();
             let answer = format!("{status}: {}", String::from_utf8_lossy(&body));
             return Err(HttpError::new(HttpErrorKind::Unknown, Unavailable(answer)));
@@ -62,6 +62,10 @@ impl HttpService for Tidying {
 fn tidy(listing: &str) -> String {
     let is_path = |key: &str| !key.starts_with('/') && Key::parse(key).is_ok();
     let is_file = |key: &str| is_path(key) && !key.ends_with('/') && !key.ends_with("_$folder$");
+    if listing.contains("<EnumerationResults") {
+        // Azure's form.
+        return retain(&retain(listing, "Blob", "Name", is_file), "BlobPrefix", "Name", is_path);
+    }
     retain(&retain(listing, "Contents", "Key", is_file), "CommonPrefixes", "Prefix", is_path)
 }
 

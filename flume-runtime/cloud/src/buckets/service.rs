@@ -13,39 +13,55 @@ use flume_io::store::{IfExists, OpenFile, Store, StoreSettings, Upload};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::list::PaginatedListOptions;
 use object_store::path::Path as Key;
-use object_store::{ObjectMeta, ObjectStoreExt};
+use object_store::{GetOptions, ObjectMeta, ObjectStoreExt};
 
-use crate::bucket::{Bucket, Connect};
+use super::bucket::{AnyClient, Bucket, Connect, Handle};
 use crate::input::OpenObject;
 
 /// A glob may be longer.
 const LONGEST_KEY: usize = 1024;
-/// The most keys that S3 deletes in one request, and how many such requests run at once.
-const KEYS_PER_DELETION: usize = 1000;
-const DELETIONS: usize = 20;
+/// How many requests to delete run at once.
+pub(crate) const DELETIONS: usize = 20;
 
-pub(crate) struct Service {
-    connect: Connect,
-    /// Kept for their open connections, with the settings that they were made from.
-    buckets: Mutex<BTreeMap<String, (StoreSettings, Arc<Bucket>)>>,
+/// What one service does in its own way.
+pub(crate) struct Provider<C> {
+    pub(crate) connect: Connect<C>,
+    /// See [`Store::share_with_workers`].
+    pub(crate) share: fn(&mut StoreSettings) -> io::Result<()>,
+    /// The most keys that it deletes in one request.
+    pub(crate) keys_per_deletion: usize,
 }
 
-impl Service {
-    pub(crate) const fn new(connect: Connect) -> Self {
-        Self { connect, buckets: Mutex::new(BTreeMap::new()) }
+/// A bucket, and the settings that it was made from.
+type Connected<C> = (StoreSettings, Arc<Bucket<C>>);
+
+pub(crate) struct Service<C = AnyClient> {
+    provider: Provider<C>,
+    /// Kept for their open connections.
+    buckets: Mutex<BTreeMap<String, Connected<C>>>,
+}
+
+impl<C: Handle> Service<C> {
+    pub(crate) const fn new(provider: Provider<C>) -> Self {
+        Self { provider, buckets: Mutex::new(BTreeMap::new()) }
     }
 
-    fn bucket_of(&self, path: &Path) -> io::Result<Arc<Bucket>> {
-        let (name, _) = split(path);
-        if name.is_empty()
-            || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b"-._".contains(&b))
-        {
-            return Err(io::Error::other(format!("{name:?} is not the name of a bucket")));
+    /// The object at `path`, whether or not that is also a folder.
+    pub(crate) fn find_object(&self, path: &Path) -> io::Result<Option<Entry>> {
+        // The start of a glob, such as `.`, may be no key.
+        let (bucket, Ok(key)) = (self.bucket_of(path)?, key_of(path)) else { return Ok(None) };
+        match bucket.request(|| bucket.quick.head(&key)) {
+            Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+            found => Ok(Some(Entry::new(path.to_owned(), object(found?)))),
         }
+    }
+
+    pub(crate) fn bucket_of(&self, path: &Path) -> io::Result<Arc<Bucket<C>>> {
+        let (name, _) = split(path);
         let settings = StoreSettings::current();
         let mut buckets = lock(&self.buckets);
         if buckets.get(name).is_none_or(|(known, _)| *known != settings) {
-            let bucket = Bucket::new(self.connect, settings.clone(), name)?;
+            let bucket = Bucket::new(self.provider.connect, settings.clone(), name)?;
             buckets.insert(name.to_owned(), (settings, bucket.into()));
         }
         Ok(Arc::clone(&buckets[name].1))
@@ -60,7 +76,7 @@ fn split(path: &Path) -> (&str, &str) {
     }
 }
 
-fn key_of(path: &Path) -> io::Result<Key> {
+pub(crate) fn key_of(path: &Path) -> io::Result<Key> {
     Key::parse(split(path).1.trim_end_matches('/')).map_err(io::Error::other)
 }
 
@@ -69,19 +85,18 @@ fn object(meta: ObjectMeta) -> EntryKind {
     EntryKind::Object(Object { len: meta.size, tag: meta.e_tag, modified })
 }
 
-impl Store for Service {
+impl<C: Handle> Store for Service<C> {
     fn find(&self, path: &Path) -> io::Result<Option<Entry>> {
-        let (bucket, (_, spelled)) = (self.bucket_of(path)?, split(path));
+        let (_, spelled) = split(path);
         let is_bucket = spelled.trim_end_matches('/').is_empty();
         if spelled.len() > LONGEST_KEY {
             return Ok(None);
         }
-        if !is_bucket && !spelled.ends_with('/') {
-            let key = key_of(path)?;
-            match bucket.request(|| bucket.quick.head(&key)) {
-                Err(cause) if cause.kind() == ErrorKind::NotFound => {}
-                found => return Ok(Some(Entry::new(path.to_owned(), object(found?)))),
-            }
+        if !is_bucket
+            && !spelled.ends_with('/')
+            && let Some(object) = self.find_object(path)?
+        {
+            return Ok(Some(object));
         }
         let is_folder = is_bucket || !self.list(path, Names::ALL)?.is_empty();
         Ok(is_folder.then(|| Entry::new(path.to_owned(), EntryKind::Folder)))
@@ -110,7 +125,15 @@ impl Store for Service {
     }
 
     fn open(&self, file: &InputFile) -> io::Result<Box<dyn OpenFile>> {
-        Ok(Box::new(OpenObject::new(self.bucket_of(&file.path)?, key_of(&file.path)?, file)))
+        let (bucket, key) = (self.bucket_of(&file.path)?, key_of(&file.path)?);
+        // A version that is only a time is no tag that the server could match.
+        let tag = file.version.clone().filter(|version| version.parse::<i64>().is_err());
+        Ok(OpenObject::boxed(file.len, move |range| {
+            let options = GetOptions::new().with_if_match(tag.as_deref()).with_range(Some(range));
+            bucket.request(|| async {
+                bucket.quick.get_opts(&key, options.clone()).await?.bytes().await
+            })
+        }))
     }
 
     fn stage(&self, source: &Path, path: &Path) -> io::Result<Upload> {
@@ -139,13 +162,24 @@ impl Store for Service {
         paths.chunk_by(|a, b| split(a).0 == split(b).0).try_for_each(|paths| {
             let bucket = &*self.bucket_of(&paths[0])?;
             let keys = paths.iter().map(|path| key_of(path)).collect::<io::Result<Vec<_>>>()?;
+            let batch = self.provider.keys_per_deletion;
             let delete = async |keys: &[Key]| {
                 let keys = || stream::iter(keys.to_vec()).map(Ok).boxed();
                 let request = || bucket.patient.delete_stream(keys()).map_ok(drop).try_collect();
-                bucket.retries.run::<(), _>(request).await
+                match bucket.retries.run::<(), _>(request).await {
+                    // A service that deletes one key at a time says when it is missing.
+                    Err(object_store::Error::NotFound { .. }) if batch == 1 => Ok(()),
+                    deleted => deleted,
+                }
             };
-            let batches = stream::iter(keys.chunks(KEYS_PER_DELETION));
+            let batches = stream::iter(keys.chunks(batch));
             bucket.run(async || batches.map(&delete).buffered(DELETIONS).try_collect().await)
         })
+    }
+
+    fn share_with_workers(&self, settings: &mut StoreSettings) -> io::Result<()> {
+        // A driver opens each path before its workers do, and a job with none needs no credentials.
+        let is_used = !lock(&self.buckets).is_empty();
+        if is_used { (self.provider.share)(settings) } else { Ok(()) }
     }
 }
