@@ -112,6 +112,33 @@ fn an_upload_outlasts_another_writer_of_its_blob() {
 }
 
 #[test]
+fn a_job_commits_although_another_has_just_written_its_files() {
+    if let Some(root) = child_argument() {
+        for output in [format!("{root}/a.txt"), format!("{root}/parts/")] {
+            numbers(2, &output).run().unwrap();
+            assert_eq!(read(&output), "0 1");
+        }
+        return;
+    }
+    let commits = Arc::new(AtomicUsize::new(0));
+    let seen = Arc::clone(&commits);
+    let error = through(move |head, pass_on| {
+        let commit =
+            head.strip_prefix("PUT /flume/").and_then(|it| it.split_once("?comp=blocklist"));
+        if let Some((blob, _)) = commit
+            && seen.fetch_add(1, Ordering::SeqCst).is_multiple_of(2)
+        {
+            let (path, source) = (format!("az://{blob}"), tempfile::NamedTempFile::new().unwrap());
+            std::fs::write(&source, "other").unwrap();
+            let store = store::of(path.as_ref());
+            store.stage(source.path(), path.as_ref()).and_then(|it| store.complete(&it)).unwrap();
+        }
+        pass_on(head)
+    });
+    assert_eq!((error, commits.load(Ordering::SeqCst)), (None, 4));
+}
+
+#[test]
 fn a_write_whose_reply_is_lost_counts_once() {
     if let Some(root) = child_argument() {
         flume_runtime::init();

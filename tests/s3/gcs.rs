@@ -7,7 +7,7 @@ use crate::{child_argument, in_child, numbers, proxy, server};
 
 /// The S3 server knows no GCS token, so the bucket is open to all.
 fn new_open_bucket() -> String {
-    let name = format!("gcs-{:x}", fastrand::u64(..));
+    let name = format!("gcs{:x}", fastrand::u64(..));
     let policy = format!(
         r#"{{"Version": "2012-10-17", "Statement": [{{"Effect": "Allow", "Principal": "*",
             "Action": "s3:*", "Resource": ["arn:aws:s3:::{name}", "arn:aws:s3:::{name}/*"]}}]}}"#
@@ -38,7 +38,7 @@ fn start_relay() -> String {
             head.replace(token, "").replace("x-goog-if-generation-match: 0", "if-none-match: *");
         let answer = pass_on(&head.replace("x-goog-", "x-amz-"));
         match answer.split(' ').nth(1) {
-            // GCS tells of a missing object where S3 does not.
+            // GCS tells of a missing object where S3 does not, and the contract deletes one: `c`.
             Some("204") if head.starts_with("DELETE") && head.contains("%2Fc ") => {
                 proxy::response(404, "", "")
             }

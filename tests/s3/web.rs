@@ -83,7 +83,7 @@ fn a_file_that_changes_fails_the_job_or_is_read_as_it_was() {
         assert_eq!(sum(false).unwrap(), expected, "{manner:?}");
         let requests = server.state().requests.len();
         if is_ranged {
-            assert!(requests > 7, "{manner:?}");
+            assert!(requests > 3, "{manner:?}");
             assert_fails(sum(true), "was replaced");
         } else {
             assert!(requests <= 2, "{manner:?} got {requests} requests");

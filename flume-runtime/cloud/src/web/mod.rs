@@ -22,12 +22,13 @@ use self::request::{Address, header};
 use crate::input::{OpenObject, REPLACED};
 use crate::runtime::{Outcome, failure};
 
+const READ_ONLY: &str = "a web address can only be read";
 const NO_FOLDERS: &str = "a web server has no folders or globs; give the address of each file";
 
 pub(crate) struct Web;
 
 fn read_only<T>() -> io::Result<T> {
-    Err(io::Error::new(io::ErrorKind::Unsupported, "a web address can only be read"))
+    Err(io::Error::new(io::ErrorKind::Unsupported, READ_ONLY))
 }
 
 /// Asks for one byte, and takes the whole file unless the answer shows that ranges are safe.
@@ -84,10 +85,7 @@ impl Store for Web {
     }
 
     fn list(&self, _: &Path, _: Names<'_>) -> io::Result<Vec<Entry>> {
-        Err(io::Error::new(
-            io::ErrorKind::Unsupported,
-            format!("{NO_FOLDERS}, and only to read it"),
-        ))
+        Err(io::Error::new(io::ErrorKind::Unsupported, format!("{READ_ONLY}, and {NO_FOLDERS}")))
     }
 
     fn open(&self, file: &InputFile) -> io::Result<Box<dyn OpenFile>> {
