@@ -19,6 +19,7 @@ pages! {
     outputs: "../docs/outputs.md",
     running: "../docs/running.md",
     records: "../docs/records.md",
+    stores: "../docs/stores.md",
     tables: "../docs/tables.md",
     readme: "../README.md",
 }
