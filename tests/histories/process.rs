@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufReader, Write as _};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ChildStdin, Command, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -24,8 +25,8 @@ pub enum Run {
     Write(Write, Option<Mishap>),
 }
 
-/// A number counts the calls that change files, from where the commit begins. On S3 it counts requests
-/// in threes, and in place of a full disk the reply is lost.
+/// A number counts the calls that change files, from where the commit begins. On S3 it is three times
+/// the count of writes, and in place of a full disk the reply is lost.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Mishap {
     FailsBeforeCommit,
@@ -131,19 +132,18 @@ pub fn serve_parent() -> bool {
 /// Sends this process's requests through a relay, and gives the place for the fault of a later one.
 #[allow(unsafe_code)]
 fn relay_requests() -> Arc<Mutex<Option<(usize, Fault)>>> {
-    let (next, mut count) = (Arc::<Mutex<Option<(usize, Fault)>>>::default(), 0);
+    let (next, count) = (Arc::<Mutex<Option<(usize, Fault)>>>::default(), AtomicUsize::new(0));
     let fault = Arc::clone(&next);
-    let relay = proxy::start(move |head: &str| {
-        let (call, fault) = fault.lock().unwrap().filter(|_| head.starts_with('P'))?;
-        count += 1;
-        match fault {
-            _ if count != call / 3 + 1 => {}
-            Fault::Error(_) => return Some(proxy::LOST.to_owned()),
-            Fault::Call(action) => action(),
+    let relay = proxy::intercept(crate::server(), move |head, pass_on| {
+        let fault = fault.lock().unwrap().filter(|_| head.starts_with('P'));
+        match fault.filter(|(call, _)| count.fetch_add(1, Ordering::Relaxed) == call / 3) {
+            None => {}
+            Some((_, Fault::Error(_))) => return pass_on(head)[..0].to_owned(),
+            Some((_, Fault::Call(action))) => action(),
             // SAFETY: the call takes no pointer.
-            Fault::Kill => _ = unsafe { libc::raise(libc::SIGKILL) },
+            Some((_, Fault::Kill)) => _ = unsafe { libc::raise(libc::SIGKILL) },
         }
-        None
+        pass_on(head)
     });
     // SAFETY: the other threads only wait, for this test or for a connection.
     unsafe { env::set_var("AWS_ENDPOINT", relay) };

@@ -3,15 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use flume_io::store::location::{Location, child};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use flume_io::store::location::{Location, child, is_web, shown};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const LOG: &str = "_delta_log";
 
-/// What a path in the log escapes.
-const RESERVED: &AsciiSet =
-    &NON_ALPHANUMERIC.remove(b'/').remove(b'=').remove(b'-').remove(b'_').remove(b'.');
+/// What a path in the log escapes beside all that is not ASCII. It must be what `deltalake` escapes,
+/// which spells a path anew to remove it, while readers compare the two as text.
+#[rustfmt::skip]
+const RESERVED: &AsciiSet = &CONTROLS
+    .add(b' ').add(b'"').add(b'#').add(b'%').add(b'*').add(b'<').add(b'>').add(b'?')
+    .add(b'[').add(b'\\').add(b']').add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -122,8 +125,9 @@ pub(crate) fn locate(root: &Path, uri: &str) -> Result<PathBuf, String> {
         Some(path) => format!("/{}", decode(path).trim_start_matches('/')),
         None => decode(uri),
     });
-    if matches!(Location::of(&path)?, Location::Local) && Location::is_remote(root) {
-        return Err(format!("its log names {uri}, which would be a file of this machine"));
+    // Whoever can write a log must not be able to have us read what only we can reach.
+    if is_web(&path) || matches!(Location::of(&path)?, Location::Local) && Location::is_remote(root) {
+        return Err(format!("its log names {}, which is on no store of tables", shown(&path).display()));
     }
     Ok(path)
 }

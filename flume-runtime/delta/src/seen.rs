@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use flume_core::stage::Run;
 use flume_core::{Error, ErrorKind, Result, lock};
 use flume_io::filter::ColumnFilter;
+use flume_io::store::location::{is_web, shown};
 use flume_io::table::resolve;
 
 use crate::actions::{DataFile, PartitionValues};
@@ -44,9 +45,13 @@ pub(crate) fn files_passing(
 impl Seen {
     /// The table at `path`, as it was when the run first asked.
     pub(crate) fn by(run: &Run, path: &Path) -> Result<Arc<Self>> {
-        let place = resolve(path).map_err(|cause| {
-            Error::new(ErrorKind::Config, format_args!("cannot open {}: {cause}", path.display()))
-        })?;
+        let refuse = |reason: &dyn std::fmt::Display| {
+            Error::new(ErrorKind::Config, format_args!("cannot open {}: {reason}", shown(path).display()))
+        };
+        if is_web(path) {
+            return Err(refuse(&"a web server cannot list a Delta table's log; copy the table"));
+        }
+        let place = resolve(path).map_err(|cause| refuse(&cause))?;
         let mut tables = run.attached::<Tables>().0.borrow_mut();
         if !tables.contains_key(&place) {
             let snapshot = Snapshot::latest(path)?.map(Arc::new);

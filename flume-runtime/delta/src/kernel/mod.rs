@@ -79,7 +79,6 @@ fn respelled<T: DeserializeOwned>(value: &impl Serialize) -> KernelResult<T> {
 impl Snapshot {
     /// `None` if there is no log at `root`.
     pub(crate) fn latest(root: &Path) -> Result<Option<Self>> {
-        Location::of(root).map_err(|reason| refusal(root, ErrorKind::Config, reason))?;
         let engine = Engine { root: root.into() };
         let build = || delta_kernel::Snapshot::builder_for(ROOT).build(&engine);
         let is_gap = |error: &KernelError| matches!(error, KernelError::MissingVersion(_));
