@@ -28,3 +28,8 @@ pages! {
 pages! {
     parquet: "../docs/parquet.md",
 }
+
+#[cfg(feature = "delta")]
+pages! {
+    delta: "../docs/delta.md",
+}

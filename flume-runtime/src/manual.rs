@@ -18,6 +18,7 @@ pages!(
     own_formats,
     outputs,
     tables,
+    delta,
     stores,
     commit,
     records,

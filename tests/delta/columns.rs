@@ -42,7 +42,8 @@ pub fn everything(id: u64) -> Everything {
     let is_odd = id % 2 == 1;
     Everything {
         id,
-        text: ["São Paulo/50% +=#?!$&'()*,;@~`<[\\^{|", "", "a:b", "NULL"][id as usize % 4].to_owned(),
+        text: ["São Paulo/50% +=#?!$&'()*,;@~`<[\\^{|", "", "a:b", "NULL"][id as usize % 4]
+            .to_owned(),
         flag: is_odd,
         small: -(id as i8),
         ratio: 1.1 * id as f32,

@@ -65,7 +65,8 @@ fn a_filter_skips_files_by_their_partitions_and_statistics() {
 #[test]
 fn a_damaged_log_is_an_error_that_names_the_damage() {
     let folder = Folder::new();
-    let damages: [(&str, fn(String) -> Option<String>); 4] = [
+    type Damage = fn(String) -> Option<String>;
+    let damages: [(&str, Damage); 4] = [
         ("00000000000000000001.json is damaged", |text| Some(text[..text.len() - 9].to_owned())),
         ("00000000000000000001.json is damaged", |text| {
             Some(text.replace("\"size\":", "\"size\":[],\"x\":"))

@@ -63,7 +63,8 @@ def misses(table, names):
                 found.append(f"Polars: {name} = {value}")
             kind = f"(select arrow_typeof({name}) from t limit 1)"
             kind = query(DeltaTable(table), f"select {kind}").column(0)[0].as_py()
-            sql = f"select id from t where {name} = arrow_cast('{value}', '{kind}')"
+            text = str(value).replace("'", "''")
+            sql = f"select id from t where {name} = arrow_cast('{text}', '{kind}')"
             if id not in query(DeltaTable(table), sql).column(0).to_pylist():
                 found.append(f"deltalake: {name} = {value}")
     return found

@@ -70,10 +70,10 @@ fn each_tool_reads_every_version_that_either_wrote() {
                 ..it.clone()
             }));
             let is_named = |old: &Visit| ids.contains(&old.id);
-            let (goes, comes): (&dyn Fn(&Visit) -> bool, &[Visit]) = match turn % 7 {
+            let (goes, comes): (&dyn Fn(&Visit) -> bool, _) = match turn % 7 {
                 0 => {
                     upsert(&table, new.clone()).run().unwrap();
-                    (&is_named, &new)
+                    (&is_named, &new[..])
                 }
                 1 => {
                     python.call(json!(["merge", table, new]));

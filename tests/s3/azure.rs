@@ -54,6 +54,25 @@ fn files_and_folders_are_written_and_read() {
 }
 
 #[test]
+fn runs_that_race_to_a_delta_table_lose_nothing() {
+    let table = new_root();
+    let upsert = |run: u32| {
+        let rows = (0..10).map(|n| (n * run, format!("a b/{}%", n % 2), run));
+        let job = pipeline! {
+            let rows = from_iter(rows.clone());
+            rows.write_delta(with_account(&table)).header(["id", "part", "run"]).partition_by_columns(["part"]).upsert_by(["id"]);
+        };
+        job.run().unwrap();
+    };
+    std::thread::scope(|scope| (1..=11).for_each(|run| drop(scope.spawn(move || upsert(run)))));
+    let ids =
+        pipeline! { read_delta::<(u32, String, u32)>(&table).map(|row| row.0).sort().collect() };
+    let products = std::collections::BTreeSet::from_iter((0..110).map(|n| n % 10 * (n / 10 + 1)));
+    assert_eq!(ids.run().unwrap(), Vec::from_iter(products));
+    assert_eq!(count(&format!("{table}/_delta_log/*.checkpoint.parquet")), 1);
+}
+
+#[test]
 fn partitions_are_replaced_and_added_to() {
     crate::tables::check_partitions(with_account(&new_root()));
 }

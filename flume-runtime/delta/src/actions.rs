@@ -126,8 +126,12 @@ pub(crate) fn locate(root: &Path, uri: &str) -> Result<PathBuf, String> {
         None => decode(uri),
     });
     // Whoever can write a log must not be able to have us read what only we can reach.
-    if is_web(&path) || matches!(Location::of(&path)?, Location::Local) && Location::is_remote(root) {
-        return Err(format!("its log names {}, which is on no store of tables", shown(&path).display()));
+    if is_web(&path) || matches!(Location::of(&path)?, Location::Local) && Location::is_remote(root)
+    {
+        return Err(format!(
+            "its log names {}, which is on no store of tables",
+            shown(&path).display()
+        ));
     }
     Ok(path)
 }

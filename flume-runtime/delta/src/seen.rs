@@ -46,7 +46,10 @@ impl Seen {
     /// The table at `path`, as it was when the run first asked.
     pub(crate) fn by(run: &Run, path: &Path) -> Result<Arc<Self>> {
         let refuse = |reason: &dyn std::fmt::Display| {
-            Error::new(ErrorKind::Config, format_args!("cannot open {}: {reason}", shown(path).display()))
+            Error::new(
+                ErrorKind::Config,
+                format_args!("cannot open {}: {reason}", shown(path).display()),
+            )
         };
         if is_web(path) {
             return Err(refuse(&"a web server cannot list a Delta table's log; copy the table"));

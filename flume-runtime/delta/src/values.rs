@@ -108,6 +108,15 @@ impl Limits {
         Statistics { bounds, may_have_nulls: self.may_have_nulls }
     }
 
+    pub(crate) fn include(&mut self, value: Option<Limit>) {
+        match (&mut self.range, value) {
+            (Some((min, _)), Some(value)) if value < *min => *min = value,
+            (Some((_, max)), Some(value)) if value > *max => *max = value,
+            (Some(_), Some(_)) => {}
+            (_, value) => *self = self.clone().union(Self::of_one(value)),
+        }
+    }
+
     /// Those of both sets of values, whose limits are whole.
     pub(crate) fn union(self, other: Self) -> Self {
         let range = match (self.range, other.range) {

@@ -91,6 +91,7 @@ impl<T, Format: Records> FileSource<T, Format> {
     }
 }
 
+#[allow(clippy::wrong_self_convention, reason = "it is SQL's `AS OF`")]
 impl<T> FileSource<T, Delta> {
     signatures! {
         /// Reads the table as it was at this version.

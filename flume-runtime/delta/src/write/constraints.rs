@@ -41,12 +41,9 @@ pub(super) fn check(file: &TableFile, columns: &[Declared]) -> Result<()> {
     })?;
     for group in (0..file.row_groups()).filter(|_| !doubtful.is_empty()) {
         file.read(group, &doubtful, |batch| {
-            let found = (0..batch.len).find_map(|slot| {
-                batch
-                    .row(slot)
-                    .cells()
-                    .zip(&doubtful)
-                    .find_map(|(value, column)| violation(column, value))
+            let found = doubtful.iter().enumerate().find_map(|(at, column)| {
+                (0..batch.len)
+                    .find_map(|slot| batch.with_value(at, slot, |it| violation(column, it)))
             });
             found.map_or(Ok(()), |path| {
                 let message = format_args!(

@@ -246,7 +246,7 @@ impl NewKeys {
             (vec![Limits::NOTHING; key.columns.len()], KeySet::default(), 0);
         key.each_in(files, |bytes| {
             for (limits, value) in limits.iter_mut().zip(decode(bytes)) {
-                *limits = std::mem::replace(limits, Limits::NOTHING).union(Limits::of_one(value));
+                limits.include(value);
             }
             size += KEY_COST + bytes.len();
             if size <= allowance {

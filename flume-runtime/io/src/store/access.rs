@@ -51,7 +51,8 @@ impl InputFile {
             len,
             version,
             partition: Vec::new(),
-            deletions: None, local: None,
+            deletions: None,
+            local: None,
             pipe: None,
             download: None,
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flume_core::Result;
-use flume_core::record::{DataType, LeafType, Row, RowBuilder, Value};
+use flume_core::record::{DataType, LeafType, RowBuilder, Value};
 use flume_io::filter::Statistics;
 use flume_io::store::access::InputFile;
 use flume_io::store::location::Location;
@@ -45,8 +45,45 @@ impl RowBatch<'_> {
         self.columns[column].value(slot)
     }
 
-    pub fn row(&mut self, slot: usize) -> Row {
-        rows::build(self.builder, self.columns, slot)
+    /// Lends `visit` a value of any column.
+    pub fn with_value<R>(
+        &mut self,
+        column: usize,
+        slot: usize,
+        visit: impl FnOnce(Value<'_>) -> R,
+    ) -> R {
+        visit(rows::build(self.builder, &self.columns[column..=column], slot).cell(0))
+    }
+
+    /// The values of a column that has no parts, as they are stored.
+    pub(crate) fn stored(&self, column: usize) -> StoredValues<'_> {
+        StoredValues(&self.columns[column])
+    }
+}
+
+/// Each method is for a slot that is not null, in a column of such values.
+#[derive(Clone, Copy)]
+pub(crate) struct StoredValues<'b>(&'b Column);
+
+impl<'b> StoredValues<'b> {
+    #[inline(always)]
+    pub(crate) fn is_null(self, slot: usize) -> bool {
+        self.0.is_null(slot)
+    }
+
+    #[inline(always)]
+    pub(crate) fn number(self, slot: usize) -> i128 {
+        self.0.values.number(slot).expect("it is a column of numbers")
+    }
+
+    #[inline(always)]
+    pub(crate) fn float(self, slot: usize) -> f64 {
+        self.0.values.floats[slot]
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self, slot: usize) -> &'b [u8] {
+        self.0.values.strings.bytes(slot).expect("it is a column of bytes")
     }
 }
 
@@ -143,7 +180,8 @@ impl TableFile {
         };
         let scan = decode(input, || file.scan(group, None, READ_AHEAD, &Omitted::default(), &[]))?;
         let (columns, before) = (&mut file.columns, self.rows_before(group));
-        let builder = &mut rows::builder(columns);
+        // A row of one cell holds a value that has parts, whichever column it is of.
+        let builder = &mut rows::builder(&columns[..1]);
         for start in (0..rows).step_by(scan.batch_rows as usize) {
             let len = scan.batch_rows.min(rows - start) as usize;
             let read = |it: &mut Column| it.read(start, len).and_then(|()| it.look_up(None));

@@ -5,18 +5,20 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use flume_core::record::Schema;
+use flume_core::record::{DataType, LeafType, Schema};
 use flume_core::{Error, ErrorKind, Result, lock};
 use flume_io::sink::format::{FileFormat, Piece};
 
 use super::finish::reason;
 use super::leaf::Origin;
+use super::row_group;
+use super::rows::add_cell;
 use super::settings::Settings;
 use super::table_columns::TableColumns;
-use super::tree::{Columns, ROW_GROUP_ROWS};
-use super::{row_group, shred};
+use super::tree::{Columns, Growth, Node, ROW_GROUP_ROWS};
 use crate::declared::Declared;
-use crate::read::TableFile;
+use crate::read::{RowBatch, TableFile};
+use crate::types::SHORT_DIGITS;
 
 /// A new file, to which several threads may each add a row group of the old one.
 pub struct Rewrite<'a> {
@@ -45,7 +47,7 @@ impl<'a> Rewrite<'a> {
 
     /// Adds the rows of a row group whose positions in `file` pass `is_kept`.
     pub fn add(&self, file: &TableFile, group: usize, is_kept: impl Fn(u64) -> bool) -> Result<()> {
-        let (mut waiting, settings) = (Columns::default(), &self.settings);
+        let (mut waiting, mut kept, settings) = (Columns::default(), Vec::new(), &self.settings);
         let misfit = |reason: String| {
             let name = file.input().name();
             Error::new(ErrorKind::Data, format_args!("cannot write {name} again: {reason}"))
@@ -55,11 +57,9 @@ impl<'a> Rewrite<'a> {
             self.append(&chunk).map_err(|cause| Error::io("write a file of the table", cause))
         };
         file.read(group, &self.declared, |batch| {
-            let first = batch.first_row;
-            for slot in (0..batch.len).filter(|&slot| is_kept(first + slot as u64)) {
-                let added = shred::record(&mut waiting, settings, &batch.row(slot));
-                added.map_err(|fault| misfit(fault.to_string()))?;
-            }
+            kept.clear();
+            kept.extend((0..batch.len).filter(|&slot| is_kept(batch.first_row + slot as u64)));
+            add_batch(&mut waiting, settings, batch, &kept).map_err(misfit)?;
             if waiting.rows() as u64 >= ROW_GROUP_ROWS || waiting.size >= settings.memory / 2 {
                 flush(std::mem::take(&mut waiting))?;
             }
@@ -79,4 +79,46 @@ impl<'a> Rewrite<'a> {
         let piece = std::mem::take(&mut *lock(&self.piece));
         Ok(if piece.len > 0 { self.settings.finish(vec![piece])?.pop() } else { None })
     }
+}
+
+/// Copies the `slots` of a batch, which has the columns and types that `settings` expects.
+fn add_batch(
+    to: &mut Columns,
+    settings: &Settings,
+    batch: &mut RowBatch<'_>,
+    slots: &[usize],
+) -> Result<(), String> {
+    let growth = &mut Growth { settings, size: to.size };
+    if to.root.children.is_empty() {
+        to.root.widen(&settings.expected, growth)?;
+    }
+    let columns = to.root.children.iter_mut().zip(settings.expected.fields());
+    for (at, (node, (_, own))) in columns.enumerate() {
+        let &DataType::Leaf(leaf_type) = own else {
+            let add =
+                |&slot| batch.with_value(at, slot, |value| add_cell(node, value, own, 0, growth));
+            slots.iter().try_for_each(add)?;
+            continue;
+        };
+        let (values, Node { def, defs, leaf, .. }) = (batch.stored(at), node);
+        defs.extend(slots.iter().map(|&slot| *def - u8::from(values.is_null(slot))));
+        let (present, before) =
+            (slots.iter().copied().filter(|&it| !values.is_null(it)), leaf.bytes.len());
+        match leaf_type {
+            LeafType::Text | LeafType::Json | LeafType::Binary => {
+                present.for_each(|slot| leaf.push_bytes(values.bytes(slot)));
+            }
+            LeafType::Float | LeafType::Double => {
+                leaf.words.extend(present.map(|slot| values.float(slot).to_bits().cast_signed()));
+            }
+            LeafType::Decimal { precision, .. } if precision > SHORT_DIGITS => {
+                leaf.wide.extend(present.map(|slot| values.number(slot)));
+            }
+            _ => leaf.words.extend(present.map(|slot| values.number(slot) as i64)),
+        }
+        growth.size += slots.len() * size_of::<i128>() + leaf.bytes.len() - before;
+    }
+    to.root.defs.resize(to.root.defs.len() + slots.len(), to.root.def);
+    to.size = growth.size;
+    Ok(())
 }
