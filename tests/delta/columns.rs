@@ -170,6 +170,50 @@ fn text_with_no_types_takes_the_table_s() {
     );
 }
 
+#[test]
+fn rows_that_overwrite_bring_their_own_types_and_partitions() {
+    let folder = Folder::new();
+    let (table, file) = (folder.path("visits"), folder.write("new.jsonl", "{\"id\":\"007\"}\n"));
+    create(&table, visits(&[(1, 1, "a")])).run().unwrap();
+    let none: [&str; 0] = [];
+    pipeline! { read_jsonl::<Row>(&file).write_delta(&table).partition_by_columns(none).overwrite(); }.run().unwrap();
+    assert_eq!(as_json(&table).run().unwrap(), [r#"{"id":"007"}"#]);
+}
+
+#[test]
+fn a_past_version_does_not_lose_a_column_unasked() {
+    let folder = Folder::new();
+    let table = folder.path("visits");
+    create(&table, visits(&[(1, 1, "a")])).run().unwrap();
+    let narrow = pipeline! {
+        read_delta::<Visit>(&table).version(0).map(|it| (it.id, it.day)).write_delta(&table).header(["id", "day"]).overwrite();
+    };
+    assert_fails(narrow.run(), "have a column `page`, and the new rows lack it");
+}
+
+#[test]
+fn a_column_may_not_have_the_path_of_a_field() {
+    let folder = Folder::new();
+    let rows = [("007", Place { city: None, floor: 1 })];
+    let job =
+        pipeline! { from_iter(rows).write_delta(folder.path("t")).header(["at.floor", "at"]); };
+    assert_fails(job.run(), "`at.floor` names both");
+}
+
+#[test]
+fn a_delete_minds_only_the_columns_of_its_key() {
+    let folder = Folder::new();
+    let table = folder.path("visits");
+    create(&table, visits(&[(1, 1, "a"), (2, 1, "b")])).run().unwrap();
+    let keys = [(1, u64::MAX, DateTime::from_timestamp_nanos(1))];
+    let unnamed = pipeline! { from_iter(keys).write_delta(&table).delete_by(["id"]); };
+    assert_fails(unnamed.run(), "the key has 1 columns, and a record has 3 values");
+    pipeline! { from_iter(keys).write_delta(&table).header(["id", "n", "at"]).delete_by(["id"]); }
+        .run()
+        .unwrap();
+    assert_eq!(read(&table), visits(&[(2, 1, "b")]));
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Narrow {
     a: i32,

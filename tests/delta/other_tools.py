@@ -51,6 +51,20 @@ def column(table, name):
     return query(DeltaTable(table), f"select {name} from t order by 1").column(0).to_pylist()
 
 
+def create_nested(table):
+    inner = pa.struct([pa.field("x", pa.int32(), nullable=False), ("y", pa.list_(pa.string()))])
+    rows = [{"id": 1, "s": {"x": 1}}, {"id": 2}, {"id": 3, "s": {"x": 3, "y": ["a", None]}}]
+    write_deltalake(table, pa.Table.from_pylist(rows, pa.schema({"id": pa.int64(), "s": inner})))
+
+
+def through_arrow(table):
+    return sorted(DeltaTable(table).to_pyarrow_table().to_pylist(), key=lambda row: row["id"])
+
+
+def write_durations(path):
+    pl.DataFrame({"wait": pl.Series([1000], dtype=pl.Duration("ms"))}).write_parquet(path)
+
+
 def misses(table, names):
     """Each value that a filter for it does not find, and each column that the tools disagree on."""
     rows = pl.read_delta(table).sort("id")

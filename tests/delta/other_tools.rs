@@ -3,11 +3,11 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Command, Stdio};
 
-use flume_runtime::pipeline;
+use flume_runtime::{Row, pipeline};
 use serde_json::json;
 
 use crate::columns::{SCALARS, everything, read_everything, upsert_everything};
-use crate::folder::Folder;
+use crate::folder::{Folder, assert_fails};
 use crate::*;
 
 /// `other_tools.py`, which takes a call on each line.
@@ -166,4 +166,43 @@ fn a_merge_keeps_deleted_rows_deleted() {
         (ours(), python.call(json!(["column", table, "col1"]))),
         (expected.clone(), json!(expected))
     );
+}
+
+#[test]
+fn arrow_reads_a_null_struct_whose_field_is_not_null() {
+    #[derive(Clone, Serialize, Deserialize)]
+    struct Inner {
+        x: Option<i32>,
+        y: Option<Vec<String>>,
+    }
+    let (folder, mut python) = (Folder::new(), Python::start());
+    let table = folder.path("nested");
+    python.call(json!(["create_nested", table]));
+    pipeline! { from_iter([1]).write_delta(&table).delete_by(["id"]); }.run().unwrap();
+    let add = |x: Option<i32>| {
+        let rows = [(4, None), (5, Some(Inner { x, y: Some(Vec::new()) }))];
+        pipeline! { from_iter(rows).write_delta(&table).header(["id", "s"]).append(); }.run()
+    };
+    assert_fails(add(None), "no value for `s.x`");
+    add(Some(5)).unwrap();
+    let expected = json!([
+        {"id": 2, "s": null},
+        {"id": 3, "s": {"x": 3, "y": ["a", null]}},
+        {"id": 4, "s": null},
+        {"id": 5, "s": {"x": 5, "y": []}},
+    ]);
+    assert_eq!(python.call(json!(["through_arrow", table])), expected);
+}
+
+#[test]
+fn a_duration_does_not_lose_its_unit_unasked() {
+    let (folder, mut python) = (Folder::new(), Python::start());
+    let (file, table) = (folder.path("waits.parquet"), folder.path("waits"));
+    python.call(json!(["write_durations", file]));
+    let plain = pipeline! { read_parquet::<Row>(&file).write_delta(&table); };
+    assert_fails(plain.run(), "`wait` holds durations");
+    pipeline! { read_parquet::<Row>(&file).write_delta(&table).column_type("wait", "bigint"); }
+        .run()
+        .unwrap();
+    assert_eq!(python.call(json!(["column", table, "wait"])), json!([1000]));
 }

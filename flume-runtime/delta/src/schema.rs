@@ -249,7 +249,12 @@ impl Kind {
     }
 
     fn extend(&mut self, new: &DataType, path: &str) -> Result<(), String> {
-        let misfit = || format!("the new rows' `{path}` is not of the table's type for it");
+        let misfit = || match new {
+            DataType::Leaf(LeafType::Json) => format!(
+                "the new rows' `{path}` is JSON, and the table's is not; read them as a struct"
+            ),
+            _ => format!("the new rows' `{path}` is not of the table's type for it"),
+        };
         match (self, new) {
             (Self::Primitive(name), DataType::Leaf(leaf)) if leaf_of(name) == Some(*leaf) => Ok(()),
             (Self::Primitive(name), DataType::Leaf(LeafType::Json)) if name == "string" => Ok(()),

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use flume_core::stage::Run;
@@ -27,6 +28,7 @@ pub(crate) struct Seen {
     /// `None` if there was no table.
     pub(crate) snapshot: Option<Arc<Snapshot>>,
     reads: Mutex<Vec<Read>>,
+    is_past_read: AtomicBool,
 }
 
 /// The files of `snapshot` that may have a row which passes `filter`, and the number of the others.
@@ -58,7 +60,8 @@ impl Seen {
         let mut tables = run.attached::<Tables>().0.borrow_mut();
         if !tables.contains_key(&place) {
             let snapshot = Snapshot::latest(path)?.map(Arc::new);
-            tables.insert(place.clone(), Self { snapshot, reads: Mutex::default() }.into());
+            let seen = Self { snapshot, reads: Mutex::default(), is_past_read: false.into() };
+            tables.insert(place.clone(), seen.into());
         }
         Ok(Arc::clone(&tables[&place]))
     }
@@ -69,6 +72,14 @@ impl Seen {
 
     pub(crate) fn is_read(&self) -> bool {
         !lock(&self.reads).is_empty()
+    }
+
+    pub(crate) fn note_past_read(&self) {
+        self.is_past_read.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_any_version_read(&self) -> bool {
+        self.is_read() || self.is_past_read.load(Relaxed)
     }
 
     pub(crate) fn partitions_read(&self) -> HashSet<PartitionValues> {

@@ -112,6 +112,9 @@ impl Delta {
         refuse_unsupported(&snapshot, record)?;
         let columns = snapshot.columns.clone();
         let fields = names_of_fields(record.fields().unwrap_or_default());
+        if !self.pasts.is_empty() {
+            seen.note_past_read();
+        }
         // No later commit changes a past version.
         let table = DeltaTable { snapshot, fields, seen: self.pasts.is_empty().then_some(seen) };
         let mut selection = Selection::of_tables(vec![Arc::new(table)]);

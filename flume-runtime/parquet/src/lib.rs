@@ -16,5 +16,5 @@ pub use write::{ParquetFile, ParquetSink, ParquetWriter};
 pub mod table {
     pub use crate::declared::{Declared, DeclaredShape};
     pub use crate::read::{DeletedRows, RowBatch, TableFile, stored_number};
-    pub use crate::write::{ColumnOptions, Rewrite, Settings, TableTypes};
+    pub use crate::write::{ColumnOptions, NotNull, Rewrite, Settings, TableTypes};
 }

@@ -1,8 +1,9 @@
 //! Core's types of columns, as Parquet spells them.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use flume_core::record::{DECIMAL_DIGITS, DataType, LeafType, Unit, Zone};
+use flume_core::record::{DECIMAL_DIGITS, DataType, LeafType, Unit, Zone, entry_path, field_path};
 use parquet::basic::{ConvertedType, LogicalType, Repetition, TimeUnit, Type as Physical};
 use parquet::errors::{ParquetError, Result};
 use parquet::schema::types::{Type, TypePtr};
@@ -65,8 +66,12 @@ pub(super) fn leaf_type_of(field: &Type) -> LeafType {
 }
 
 /// The schema of a file whose rows have this type.
-pub(super) fn file_schema(row: &DataType, annotations: &Annotations) -> Result<TypePtr> {
-    let mut fields = optional_fields(row.fields(), "record")?;
+pub(super) fn file_schema(
+    row: &DataType,
+    annotations: &Annotations,
+    required: &BTreeSet<String>,
+) -> Result<TypePtr> {
+    let mut fields = fields_of(row.fields(), "", required)?;
     for field in &mut fields {
         if let Some(geometry) = annotations.geometry(field.name()) {
             let shapes = Type::primitive_type_builder(field.name(), Physical::BYTE_ARRAY);
@@ -76,17 +81,34 @@ pub(super) fn file_schema(row: &DataType, annotations: &Annotations) -> Result<T
     Type::group_type_builder("schema").with_fields(fields).build().map(Arc::new)
 }
 
-fn optional_fields(fields: &[(String, DataType)], owner: &str) -> Result<Vec<TypePtr>> {
+fn fields_of(
+    fields: &[(String, DataType)],
+    path: &str,
+    required: &BTreeSet<String>,
+) -> Result<Vec<TypePtr>> {
     if fields.is_empty() {
+        let owner = if path.is_empty() { "record" } else { path };
         return Err(ParquetError::General(format!(
             "the {owner} has no fields, so it has no columns"
         )));
     }
-    fields.iter().map(|(name, own)| field(own, name, Repetition::OPTIONAL)).collect()
+    let of = |(name, own): &(String, DataType)| {
+        let path = field_path(path, name);
+        let repetition =
+            if required.contains(&path) { Repetition::REQUIRED } else { Repetition::OPTIONAL };
+        field(own, name, repetition, &path, required)
+    };
+    fields.iter().map(of).collect()
 }
 
-/// Every field but a map's key is optional, so levels follow from the nesting alone.
-fn field(own: &DataType, name: &str, repetition: Repetition) -> Result<TypePtr> {
+/// Every field is optional but a map's key and those that are `required`.
+fn field(
+    own: &DataType,
+    name: &str,
+    repetition: Repetition,
+    path: &str,
+    required: &BTreeSet<String>,
+) -> Result<TypePtr> {
     let group = Type::group_type_builder(name).with_repetition(repetition);
     let repeated = |name, logical, fields| {
         let entry = Type::group_type_builder(name)
@@ -96,16 +118,16 @@ fn field(own: &DataType, name: &str, repetition: Repetition) -> Result<TypePtr> 
     };
     let (logical, fields) = match own {
         DataType::Leaf(leaf) => return primitive(*leaf, name, repetition).map(Arc::new),
-        DataType::Struct(fields) => (None, optional_fields(fields, name)?),
+        DataType::Struct(fields) => (None, fields_of(fields, path, required)?),
         DataType::List(entry) => repeated(
             "list",
             LogicalType::List,
-            vec![field(entry, "element", Repetition::OPTIONAL)?],
+            vec![field(entry, "element", Repetition::OPTIONAL, &entry_path(path), required)?],
         )?,
         DataType::Map(key, value) => {
             let pair = vec![
-                field(key, "key", Repetition::REQUIRED)?,
-                field(value, "value", Repetition::OPTIONAL)?,
+                field(key, "key", Repetition::REQUIRED, &field_path(path, "key"), required)?,
+                field(value, "value", Repetition::OPTIONAL, &field_path(path, "value"), required)?,
             ];
             repeated("key_value", LogicalType::Map, pair)?
         }

@@ -1,17 +1,17 @@
 //! The options of `write_delta`, and what they ask of the new rows' columns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use flume_core::Result;
-use flume_core::record::{DataType, LeafType, Structure};
+use flume_core::record::{ColumnType, DataType, LeafType, Structure};
 use flume_core::stage::{Failure, Run};
 use flume_core::types::Witness;
 use flume_io::sink::columns::Required;
 use flume_io::sink::request::Request;
 use flume_io::sink::target::{Mode, OutputKind};
 use flume_parquet::ParquetFile;
-use flume_parquet::table::{ColumnOptions, Declared, TableTypes};
+use flume_parquet::table::{ColumnOptions, Declared, NotNull, TableTypes};
 
 use super::features;
 use super::operation::Operation;
@@ -83,7 +83,7 @@ impl DeltaSink {
         let operation = self.operation()?;
         self.check(table, &operation)?;
         let partition_columns = self.request.columns.names.clone();
-        let types = self.table_types(table, &operation, seen.is_read())?;
+        let types = self.table_types(run, table, &operation, seen.is_any_version_read())?;
         if let Operation::Delete(key) = &operation {
             self.request.columns.names.clear();
             let structure = self.columns.record.map(|record| &record.structure);
@@ -96,6 +96,13 @@ impl DeltaSink {
                         | Structure::Flattened
                 )
             ) {
+                let width = self.columns.described_type(0).fields().len();
+                if self.columns.header.is_none() && width > 0 && width != key.len() {
+                    return Err(self.request.refuse(format_args!(
+                        "the key has {} columns, and a record has {width} values",
+                        key.len()
+                    )));
+                }
                 self.columns.header.get_or_insert_with(|| key.clone());
             }
         }
@@ -114,7 +121,7 @@ impl DeltaSink {
     fn settle_partitions(&mut self, table: Option<&Snapshot>) -> Result<()> {
         let (Some(table), request) = (table, &mut self.request) else { return Ok(()) };
         let own = owned(table.partition_columns().iter().map(|column| &column.name));
-        if request.columns.names.is_empty() {
+        if !request.columns.are_named {
             request.columns.names = own;
         } else if request.columns.names != own && !request.overwrites {
             let own = if own.is_empty() { "none".to_owned() } else { own.join(", ") };
@@ -184,6 +191,7 @@ impl DeltaSink {
 
     fn table_types(
         &self,
+        run: &Run,
         table: Option<&Snapshot>,
         operation: &Operation,
         is_read: bool,
@@ -193,7 +201,9 @@ impl DeltaSink {
             fixed: BTreeMap::new(),
             required: Required::default(),
             is_shared: true,
-            has_only_common_types: true,
+            // A delete's records never join the table.
+            has_only_common_types: !matches!(operation, Operation::Delete(_)),
+            not_null: NotNull::default(),
         };
         let Some(table) = table else { return Ok(types) };
         let (row, own) =
@@ -209,10 +219,19 @@ impl DeltaSink {
         }
         match operation {
             Operation::Overwrite => {
-                types.fixed.retain(|path, old| own.get(path).is_none_or(|&new| takes(*old, new)));
+                let source = self.request.source_schema(run);
+                let untyped = source.columns.iter().filter(|column| {
+                    !self.request.changes_rows && matches!(column.kind, ColumnType::Untyped(_))
+                });
+                let untyped = BTreeSet::from_iter(untyped.map(|column| &*column.name));
+                types.fixed.retain(|path, old| match own.get(path) {
+                    Some(&new) => takes(*old, new),
+                    None => untyped.contains(path.as_str()),
+                });
+                types.not_null = NotNull::while_unchanged(&table.columns);
             }
             Operation::Delete(key) => types.fixed.retain(|path, _| key.contains(path)),
-            _ => types.row = row,
+            _ => (types.row, types.not_null) = (row, NotNull::of(&table.columns)),
         }
         for (path, leaf) in self.columns.declared(&self.request)? {
             let is_same = |old| old == leaf || (old, leaf) == (LeafType::Text, LeafType::Json);

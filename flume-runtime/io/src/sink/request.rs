@@ -225,6 +225,7 @@ macro_rules! sink_options {
         pub fn partition_by_columns(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Self {
             self.request.columns.names =
                 names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+            self.request.columns.are_named = true;
             self.request.name_a_folder();
             self
         }

@@ -104,6 +104,11 @@ pub(super) fn meaning(field: &Field) -> Field {
     }
 }
 
+pub(super) fn has_duration(field: &Field) -> bool {
+    matches!(field.type_, Some(Type::Duration(_)))
+        || field.children.iter().flatten().any(has_duration)
+}
+
 fn metadata_of(field: &Field, is_wanted: impl Fn(&str) -> bool) -> Option<Vec<KeyValue>> {
     let mut pairs = field.custom_metadata.clone()?;
     pairs.retain(|pair| pair.key.as_deref().is_some_and(&is_wanted));

@@ -159,6 +159,12 @@ impl Annotations {
         Self(holding.collect())
     }
 
+    /// The names of the columns that have durations in them.
+    pub(super) fn durations(&self) -> impl Iterator<Item = &str> {
+        let has = |own: &Annotation| own.arrow.as_ref().is_some_and(arrow::has_duration);
+        self.0.iter().filter(move |(_, own)| has(own)).map(|(name, _)| name.as_str())
+    }
+
     pub(super) fn geometry(&self, name: &str) -> Option<&Geometry> {
         self.get(name)?.geometry.as_ref()
     }

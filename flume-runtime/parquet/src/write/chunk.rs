@@ -1,5 +1,6 @@
 //! Encodes one column of a row group as pages.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::ops::Range;
 
@@ -58,6 +59,32 @@ pub(super) fn take_chunks(node: &mut Node, wanted: &DataType, chunks: &mut Vec<R
             chunks.push(RawChunk { defs, reps: node.reps.clone(), leaf: Leaf::default() });
         }),
     }
+}
+
+/// Takes the level of each field in `required` out of the leaves below it.
+pub(super) fn drop_required_levels(
+    node: &mut Node,
+    required: &BTreeSet<String>,
+) -> Result<(), String> {
+    fn lower(node: &mut Node, from: u8) {
+        node.defs.iter_mut().for_each(|def| *def -= u8::from(*def >= from));
+        node.def -= 1;
+        node.children.iter_mut().for_each(|child| lower(child, from));
+    }
+    if required.contains(&node.path) {
+        let mut levels = &*node;
+        while matches!(levels.kind, Kind::List | Kind::Map) {
+            levels = &levels.children[0];
+        }
+        if levels.defs.contains(&(node.def - 1)) {
+            let path = &node.path;
+            return Err(format!(
+                "a new row has no value for `{path}`, which the table declares NOT NULL"
+            ));
+        }
+        lower(node, node.def);
+    }
+    node.children.iter_mut().try_for_each(|child| drop_required_levels(child, required))
 }
 
 impl RawChunk {

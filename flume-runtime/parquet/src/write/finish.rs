@@ -13,6 +13,7 @@ use flume_core::record::{DataType, LeafType, NameIndex};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 
+use super::chunk::drop_required_levels;
 use super::footer::{FileType, Footer};
 use super::leaf::{Misfit, Origin};
 use super::row_group::{self, EachGroup, FileWriter, each_finished, each_unfinished};
@@ -104,11 +105,35 @@ impl Settings {
         }
         self.table_columns.conform(&mut annotations).map_err(ParquetError::General)?;
         let mut common = self.with_declared(common, has_rows)?;
+        self.refuse_shared_paths(&mut common)?;
         if self.has_only_common_types {
+            let is_declared =
+                |name: &&str| matches!(self.fixed.get(*name), Some((_, Origin::Declared)));
+            if let Some(name) = annotations.durations().find(|name| !is_declared(name)) {
+                return Err(ParquetError::General(format!(
+                    "`{name}` holds durations, and the table has no type for them; \
+                     `.column_type({name:?}, \"bigint\")` keeps their numbers, without the unit"
+                )));
+            }
             common.each_leaf("", &mut |_, leaf| *leaf = common_form(*leaf));
-            return Ok(FileType::with_common_types(common));
+            let required = self.not_null.paths(&common);
+            return Ok(FileType::with_common_types(common, required));
         }
         Ok(FileType::new(common, &annotations, self.source.metadata.clone().unwrap_or_default()))
+    }
+
+    /// Types are fixed by path, so a column `a.b` would take that of the field `b` of a struct `a`.
+    fn refuse_shared_paths(&self, row: &mut DataType) -> Result<()> {
+        let (mut seen, mut shared) = (HashSet::new(), None);
+        row.each_leaf("", &mut |path, _| {
+            if (self.has_only_common_types || self.fixed.contains_key(path))
+                && !seen.insert(path.to_owned())
+            {
+                shared =
+                    Some(format!("`{path}` names both a column and a part of another; rename one"));
+            }
+        });
+        shared.map_or(Ok(()), |reason| Err(ParquetError::General(reason)))
     }
 
     /// The type of the rows that the sink would have got, had there been any.
@@ -182,7 +207,8 @@ impl Settings {
     }
 
     fn finish_piece(&self, piece: &mut Piece, common: &FileType) -> Result<()> {
-        let (mut footer, mut is_right, mut follows_small) = (None, true, false);
+        let (mut footer, mut is_right, mut follows_small) =
+            (None, common.required.is_empty(), false);
         let mut needs_footer = !common.is_plain();
         each_unfinished(&File::open(&piece.path)?, piece.len, &mut |group, about| {
             is_right =
@@ -230,11 +256,17 @@ impl Settings {
             settings.fixed.entry(path).or_insert((leaf, Origin::Common));
         }
         let settings = &settings;
-        let mut rewriter = Rewriter { file, row, settings, waiting: Columns::default() };
+        let mut rewriter = Rewriter {
+            file,
+            row,
+            required: &common.required,
+            settings,
+            waiting: Columns::default(),
+        };
         for piece in pieces {
             let file = File::open(&piece.path)?;
             list(&file, piece.len, &mut |group, _| {
-                if is_small(&group) || type_of(&group)? != *row {
+                if is_small(&group) || type_of(&group)? != *row || !common.required.is_empty() {
                     return rewriter.add(&file, group);
                 }
                 rewriter.flush()?;
@@ -250,6 +282,7 @@ impl Settings {
 struct Rewriter<'a> {
     file: FileWriter<BufWriter<File>>,
     row: &'a DataType,
+    required: &'a BTreeSet<String>,
     settings: &'a Settings,
     waiting: Columns,
 }
@@ -285,6 +318,8 @@ impl Rewriter<'_> {
     fn flush(&mut self) -> Result<()> {
         let mut columns = std::mem::take(&mut self.waiting);
         if columns.rows() > 0 {
+            drop_required_levels(&mut columns.root, self.required)
+                .map_err(ParquetError::General)?;
             row_group::write(&mut self.file, &mut columns, self.row, self.settings)
         } else {
             Ok(())

@@ -6,7 +6,7 @@
 //! - It gives floats and INT96 newer orders than `TYPE_ORDER`. Readers from before those orders,
 //!   such as Polars 1.41 and DataFusion 47, refuse the whole file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
@@ -43,6 +43,8 @@ pub(super) struct FileType {
     annotations: Annotations,
     metadata: BTreeMap<String, String>,
     has_json_as_text: bool,
+    /// The paths of the fields that are not optional.
+    pub(super) required: BTreeSet<String>,
 }
 
 impl FileType {
@@ -52,18 +54,18 @@ impl FileType {
         metadata: BTreeMap<String, String>,
     ) -> Self {
         let annotations = annotations.holding_for(row.fields());
-        Self { annotations, row, metadata, has_json_as_text: false }
+        Self { annotations, row, metadata, has_json_as_text: false, required: BTreeSet::new() }
     }
 
     /// For a table that declares JSON to be text, since Polars then refuses a file that does not.
     /// It says nothing else, as a reader that went by that would not find the table's types.
-    pub(super) fn with_common_types(row: DataType) -> Self {
+    pub(super) fn with_common_types(row: DataType, required: BTreeSet<String>) -> Self {
         let mut paths = row.leaves();
         paths.retain(|_, leaf| *leaf == LeafType::Json);
         let paths = serde_json::json!(Vec::from_iter(paths.into_keys()));
         let listed = paths.get(0).map(|_| (JSON_COLUMNS.to_owned(), paths.to_string()));
         let file = Self::new(row, &Annotations::default(), BTreeMap::from_iter(listed));
-        Self { has_json_as_text: true, ..file }
+        Self { has_json_as_text: true, required, ..file }
     }
 
     fn schema(&self) -> Result<TypePtr> {
@@ -73,7 +75,7 @@ impl FileType {
                 *leaf = LeafType::Text;
             }
         });
-        file_schema(&row, &self.annotations)
+        file_schema(&row, &self.annotations, &self.required)
     }
 
     /// Whether the type of its rows is all that it says.

@@ -16,6 +16,7 @@ mod finish;
 mod footer;
 mod header;
 mod leaf;
+mod not_null;
 mod options;
 mod rewrite;
 mod row_group;
@@ -27,6 +28,7 @@ mod table_columns;
 mod tree;
 mod values;
 
+pub use not_null::NotNull;
 pub use options::{ColumnOptions, TableTypes};
 pub use rewrite::Rewrite;
 pub use settings::Settings;

@@ -12,6 +12,7 @@ use flume_io::sink::columns::Required;
 use flume_io::sink::request::Request;
 
 use super::leaf::Origin;
+use super::not_null::NotNull;
 use super::settings::{Settings, common_form, wrappers};
 use super::table_columns::TableColumns;
 use super::tree::LARGEST_BATCH;
@@ -41,6 +42,7 @@ pub struct TableTypes {
     pub is_shared: bool,
     /// Whether it lacks unsigned numbers, times of day, UUIDs, intervals, and any unit but microseconds.
     pub has_only_common_types: bool,
+    pub not_null: NotNull,
 }
 
 impl ColumnOptions {
@@ -107,6 +109,7 @@ impl ColumnOptions {
             wrappers: self.record.map(wrappers).unwrap_or_default(),
             source: Arc::new(source),
             table_columns,
+            not_null: table.not_null,
             decimal_scale,
             threads,
             memory: (run.context.options.memory / 4 / threads as u64).min(LARGEST_BATCH as u64)

@@ -11,6 +11,7 @@ use flume_io::sink::format::{FileFormat, Piece};
 
 use super::finish::reason;
 use super::leaf::Origin;
+use super::not_null::NotNull;
 use super::row_group;
 use super::rows::add_cell;
 use super::settings::Settings;
@@ -38,6 +39,8 @@ impl<'a> Rewrite<'a> {
             expected,
             source: Arc::new(Schema::default()),
             table_columns: TableColumns::default(),
+            has_only_common_types: true,
+            not_null: NotNull::of(declared),
             ..sink.clone()
         };
         let mut piece = Piece::default();

@@ -8,6 +8,7 @@ use flume_core::record::{DataType, LeafType, Unit, Zone};
 use serde::{Deserialize, Serialize};
 
 use super::leaf::Origin;
+use super::not_null::NotNull;
 use super::table_columns::TableColumns;
 use flume_core::record::Schema;
 use flume_io::Compression;
@@ -29,6 +30,7 @@ pub struct Settings {
     /// The columns and metadata of the `Row`s' source, if the sink gets those unchanged.
     pub(super) source: Arc<Schema>,
     pub(super) table_columns: TableColumns,
+    pub(super) not_null: NotNull,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,
     /// How many files may be finished at once.

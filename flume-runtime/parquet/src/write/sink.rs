@@ -13,6 +13,7 @@ use flume_io::sink::target::Target;
 use serde::{Deserialize, Serialize};
 
 use super::finish::{EXTENSIONS, reason};
+use super::not_null::NotNull;
 use super::options::{ColumnOptions, TableTypes};
 use super::settings::Settings;
 use super::table_columns::table_type;
@@ -48,6 +49,7 @@ impl ParquetSink {
             required: self.request.required_columns(run)?,
             is_shared: self.is_part_of_table(),
             has_only_common_types: false,
+            not_null: NotNull::default(),
         };
         let settings = self.columns.settings_beside(
             &mut self.request,

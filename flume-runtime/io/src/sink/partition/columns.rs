@@ -7,6 +7,8 @@ use super::folder_name::join_levels;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PartitionColumns {
     pub names: Vec<String>,
+    /// Whether the user gave the list, though it may be empty.
+    pub are_named: bool,
     /// Whether the files have them too.
     pub are_in_files: bool,
     /// Where each is in `.header(..)`, if that was given.
