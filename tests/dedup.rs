@@ -23,7 +23,7 @@ fn lines_in(folder: &Path) -> Vec<String> {
 fn one_document_of_each_good_family_is_kept_whole_under_any_budget() {
     let folder = tempfile::tempdir().unwrap();
     let [corpus, roomy, tight] = ["corpus/", "roomy/", "tight/"].map(|n| folder.path().join(n));
-    sample::write(&corpus, 200).run().unwrap();
+    sample::write(&corpus, 200, 8).run().unwrap();
 
     let summary = job::dedup(&corpus, &roomy, 3).run().unwrap();
     let expected = job::Summary {

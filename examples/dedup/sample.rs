@@ -45,8 +45,8 @@ fn family(number: u64) -> Vec<Value> {
 
 pipeline!(
     /// A family makes about 4 KB of text.
-    pub fn write(folder: &Path, families: u64) {
+    pub fn write(folder: &Path, families: u64, files: usize) {
         let documents = from_iter(0..families).flat_map(family).reshuffle();
-        documents.write_jsonl(folder).compress("gzip").shards(8);
+        documents.write_jsonl(folder).compress("gzip").shards(files);
     }
 );

@@ -10,6 +10,7 @@ mod language;
 mod own_formats;
 mod planning;
 mod refusals;
+mod reruns;
 mod settings;
 mod stores;
 mod support;
@@ -76,7 +77,7 @@ fn run_tests(arguments: &[String]) -> ExitCode {
     let filters: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
     let (mut passed, mut failed) = (0, 0);
     let tests = if arguments.iter().any(|word| word == "--apart") {
-        [examples::TESTS, tables::TESTS, own_formats::TESTS, apart::TESTS].concat()
+        [examples::TESTS, tables::TESTS, reruns::TESTS, own_formats::TESTS, apart::TESTS].concat()
     } else {
         [
             refusals::TESTS,

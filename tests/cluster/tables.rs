@@ -167,7 +167,7 @@ fn a_delta_table_is_written_by_several_workers_and_merged_into() {
 fn the_dedup_example() {
     let [expected, found] = here_and_there(|root, options| {
         let (corpus, cleaned) = (root.join("corpus/"), root.join("cleaned/"));
-        dedup::sample::write(&corpus, 40).run_with(&local()).unwrap();
+        dedup::sample::write(&corpus, 40, 8).run_with(&local()).unwrap();
         let summary = dedup::job::dedup(&corpus, &cleaned, 2).run_with(options).unwrap().value;
         (summary, lines_under(&cleaned))
     });

@@ -236,7 +236,7 @@ fn a_job_that_is_killed_again_and_again_ends_with_the_right_result() {
 }
 
 #[test]
-fn stages_after_one_that_writes_an_output_are_reused() {
+fn an_output_is_restored_at_another_path() {
     pipeline! {
         fn copy_and_count(input: &Path, output: &Path) -> u64 {
             let lines = read_lines(input);
@@ -245,7 +245,7 @@ fn stages_after_one_that_writes_an_output_are_reused() {
         }
     }
     let folder = Folder::new();
-    for (output, expected_runs) in [("first.txt", [1, 1]), ("second.txt", [1, 0])] {
+    for (output, expected_runs) in [("first.txt", [1, 1]), ("second.txt", [0, 0])] {
         let (input, path) = (folder.path("in.txt"), folder.path(output));
         let outcome = copy_and_count(&input, &path).run_with(&folder.options()).unwrap();
         assert_eq!((outcome.value, runs(&outcome.report)), (3, expected_runs.to_vec()));

@@ -156,9 +156,9 @@ impl Emitter<'_> {
         let name = self.program.variables[variable].ident.to_string();
         let name = if name.starts_with("__") { "an operator's argument" } else { &name };
         match self.program.init_of(variable) {
-            // A source has a fingerprint, and a sink changes nothing that its stage hands on.
-            // Both hold details of this one run, which would defeat every checkpoint.
-            Some(Init::Source(..) | Init::Sink(..)) => TokenStream::new(),
+            // A source has a fingerprint.
+            Some(Init::Source(..)) => TokenStream::new(),
+            Some(Init::Sink(..)) => quote_spanned!(span=> __captures.sink(#reference);),
             Some(Init::Frame) => {
                 quote_spanned!(span=> __flume::Frame::capture(#reference, __captures);)
             }

@@ -53,6 +53,10 @@ choices! {
     DictionaryCodes,
     /// Build the fields that a source's filter reads first, and the others only for rows that pass.
     BuildLate,
+    /// Save what a stage makes of several small files as one checkpoint.
+    ShareCheckpoints,
+    /// Save a part of an output as a second link to its file, and not as a copy.
+    LinkSavedParts,
 }
 
 /// The choices that are forced, and which way. By default none is.

@@ -17,6 +17,27 @@ pub fn digest_of<T: Serialize + ?Sized>(value: &T) -> Option<u128> {
     Some(xxh3_128(&digest.0))
 }
 
+/// With `#[serde(with = "incidental")]`, a field is left out of digests.
+pub mod incidental {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(super) const NAME: &str = "flume::Incidental";
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename = "flume::Incidental")]
+    struct Incidental<T>(T);
+
+    pub fn serialize<S: Serializer>(value: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+        Incidental(value).serialize(to)
+    }
+
+    pub fn deserialize<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        Incidental::deserialize(from).map(|wrapped| wrapped.0)
+    }
+}
+
 /// What was written, with a long beginning replaced by its hash.
 struct Digest(Vec<u8>);
 
@@ -138,7 +159,10 @@ impl Serializer for &mut Digest {
         name: &'static str,
         value: &T,
     ) -> Written {
-        serialize_exactly(value, self.open("newtype", name)?)
+        match name {
+            incidental::NAME => Ok(()),
+            _ => serialize_exactly(value, self.open("newtype", name)?),
+        }
     }
 
     fn serialize_newtype_variant<T: Serialize + ?Sized>(

@@ -159,7 +159,7 @@ impl Splits for DeltaSource {
         self.0.bytes()
     }
 
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        self.0.fingerprint()
+    fn files(&self) -> Option<flume_core::stage::SourceFiles<'_>> {
+        self.0.files()
     }
 }

@@ -1,6 +1,7 @@
 //! Sources, sinks, stores and tables: what every file format stands on. Users depend on `flume-runtime`, and only what that crate
 //! re-exports is stable.
 
+pub mod checkpoint;
 mod commit;
 mod compression;
 pub mod fields;

@@ -22,11 +22,14 @@ impl Spread {
     /// Writes to the stage's output number `index`.
     #[must_use]
     pub fn new(w: &Worker<'_>, index: usize, operator: u32) -> Self {
+        // Windows of a few records each must not all fill the first partitions.
+        let partitions = w.context().storage.partitions() as usize;
+        let first_turn = w.window().map_or(0, |it| it.number * partitions / it.count);
         Self {
             outlet: Outlet { index, operator, aligned: false },
             lanes: Outlet::partition_lanes(w),
             row: Vec::new(),
-            turn: (!w.output(index).is_forwarded()).then_some(0),
+            turn: (!w.output(index).is_forwarded()).then_some(first_turn),
         }
     }
 

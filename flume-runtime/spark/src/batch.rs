@@ -19,6 +19,7 @@ use flume_core::monitor::Meter;
 use flume_core::stage::{Run, Stage};
 use flume_core::{Result, codec};
 use flume_io::Outputs;
+use flume_io::checkpoint::Windows;
 use flume_io::generated::StoreSettings;
 use input::Tasks;
 use waiting::Waiting;
@@ -60,7 +61,9 @@ impl<'s, 'a> Batch<'s, 'a> {
         }
         let sizes = self.waiting.values().map(|waiting| self.size_of(waiting));
         let tasks = tasks::count(sizes.fold(0, u64::saturating_add), self.session.cores);
-        let division = self.session.catalog.divide(Division::new(tasks));
+        let windows = |it: &Waiting<'_>| Windows::of_stage(&self.run.context, it.stage.id);
+        let saved = self.waiting.values().find_map(|waiting| windows(waiting)?.partitions);
+        let division = self.session.catalog.divide(Division::new(tasks), saved);
         self.run.context.storage.set_partitions(division.partitions);
         loop {
             while let Some(next) = self.next_to_launch().and_then(|key| self.waiting.remove(&key)) {

@@ -68,11 +68,13 @@ impl Catalog {
         self.parts.extract_if(.., |part| !used.contains(part)).collect()
     }
 
-    /// Grows the division to `wanted`, unless some dataset is divided the old way.
-    pub(crate) fn divide(&mut self, wanted: Division) -> Division {
+    /// Grows the division to `wanted`, or takes the partitions that checkpoints have been `saved` in,
+    /// unless some dataset is divided the old way.
+    pub(crate) fn divide(&mut self, wanted: Division, saved: Option<u32>) -> Division {
         let mut extents = self.datasets.values().flat_map(|entry| &entry.extents);
         if !extents.any(|extent| extent.range.is_some()) {
-            self.division = self.division.max(Some(wanted));
+            self.division =
+                saved.map(|it| wanted.with_partitions(it)).or(self.division.max(Some(wanted)));
         }
         self.division.unwrap_or(wanted)
     }

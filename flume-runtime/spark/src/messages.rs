@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use flume_core::dataset::Slot;
 use flume_core::monitor::Metrics;
 use flume_core::stage::Limit;
 use flume_core::{Error, ErrorKind, Result};
+use flume_io::checkpoint::Windows;
 use flume_io::generated::StoreSettings;
 
 /// One run of a stage. Spark broadcasts it to every task.
@@ -69,6 +71,8 @@ pub(crate) struct BroadcastJoin {
 pub(crate) enum Reads {
     /// The splits of the source that each task reads.
     Splits(Vec<Range<u64>>),
+    /// The numbers of the windows that each task goes through.
+    Windows(Arc<Windows>, Vec<Range<usize>>),
     /// Batches of an iterator's items, which come as the task's input.
     Items,
     /// The number of each side's dataset.

@@ -42,6 +42,12 @@ impl Division {
         Self { ranges, partitions: ranges * MIN_PARTITIONS.div_ceil(ranges) }
     }
 
+    /// With as many of these ranges as divide them evenly.
+    pub(crate) fn with_partitions(self, partitions: u32) -> Self {
+        let ranges = (1..=self.ranges).rfind(|&ranges| partitions.is_multiple_of(ranges));
+        Self { ranges: ranges.unwrap_or(1), partitions }
+    }
+
     pub(crate) fn range_of(self, partition: u32) -> u32 {
         partition / (self.partitions / self.ranges)
     }

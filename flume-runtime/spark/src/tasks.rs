@@ -3,12 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use flume_io::checkpoint::PlannedWindow;
+
 use super::slots::{Extent, Selection};
 
 /// A worker gets through this in seconds, which is long beside the cost of starting a task.
 const TASK_BYTES: u64 = 256 << 20;
 /// Past this, tasks grow, so that the blocks of their shuffle do not shrink.
 const MAX_SOURCE_TASKS: u64 = 8192;
+/// How many times as fast a window is taken to be restored as to be run.
+const RESTORING_GAIN: u64 = 4;
 
 pub(crate) fn count(bytes: u64, cores: u32) -> u64 {
     bytes.div_ceil(TASK_BYTES).max(cores.into())
@@ -18,6 +22,19 @@ pub(crate) fn count(bytes: u64, cores: u32) -> u64 {
 pub(crate) fn of_source(splits: u64, bytes: u64, cores: u32) -> Vec<Range<u64>> {
     let tasks = count(bytes.min(MAX_SOURCE_TASKS * TASK_BYTES), cores).min(splits.max(1));
     (0..tasks).map(|task| splits * task / tasks..splits * (task + 1) / tasks).collect()
+}
+
+/// Divides a source's windows among tasks, in order.
+pub(crate) fn of_windows(windows: &[PlannedWindow], cores: u32) -> Vec<Range<usize>> {
+    let cost = |it: &PlannedWindow| 1 + it.bytes / if it.is_saved { RESTORING_GAIN } else { 1 };
+    let total: u64 = windows.iter().map(cost).sum();
+    let target = total.div_ceil(count(total.min(MAX_SOURCE_TASKS * TASK_BYTES), cores));
+    let (mut tasks, mut before) = (BTreeMap::<u64, Range<usize>>::new(), 0);
+    for (number, cost) in windows.iter().map(cost).enumerate() {
+        tasks.entry((before + cost / 2) / target).or_insert(number..number).end = number + 1;
+        before += cost;
+    }
+    tasks.into_values().collect()
 }
 
 #[derive(Default)]

@@ -23,6 +23,7 @@ use flume_core::stage::{Blame, Context, TaskQueue};
 use flume_core::{Error, ErrorKind, Result};
 use flume_io::ImportedItems;
 use flume_io::Written;
+use flume_io::checkpoint::WindowRunner;
 
 const PIPE_BUFFER: usize = 64 << 10;
 
@@ -93,12 +94,14 @@ fn run_task(task: u32) -> Result<()> {
             lock(&outbox).send(index, slot, records).map_err(broken)
         });
     }
-    TaskRunner::new(assignment, &context, &outputs, &queue.meter)?.run(
-        &assignment.code,
-        &queue,
-        &inputs,
-        None,
-    )?;
+    let runner = TaskRunner::new(assignment, &context, &outputs, &queue.meter)?;
+    match &assignment.reads {
+        Reads::Windows(all, shares) => {
+            let own = WindowRunner::new(&context, Arc::clone(all), shares[task as usize].clone());
+            runner.run_windows(&assignment.code, &queue, &own)?;
+        }
+        _ => runner.run(&assignment.code, &queue, &inputs, None)?,
+    }
     context.take_error()?;
 
     let mut outbox = lock(&outbox);
@@ -127,6 +130,10 @@ fn receive(
         Reads::Splits(splits) => {
             blocks.try_for_each(|block| block.map(drop))?;
             Ok((TaskQueue::new(splits[task as usize].clone()), Vec::new()))
+        }
+        Reads::Windows(..) => {
+            blocks.try_for_each(|block| block.map(drop))?;
+            Ok((TaskQueue::new(0..0), Vec::new()))
         }
         Reads::Items => {
             let batches = blocks.collect::<Result<_>>()?;

@@ -1,14 +1,12 @@
 //! Records on their way to a checkpoint.
 
-use std::path::PathBuf;
 use std::sync::Mutex;
 
 use flume_core::dataset::Dataset;
 use flume_core::lock;
 use flume_core::stage::Context;
-
-use super::file::{self, Header};
-use super::recipe::Recipe;
+use flume_core::{Error, Result};
+use flume_io::checkpoint::{Folder, Header, Recipe, WindowRunner, Writer};
 
 /// Keeps what one batch adds to a dataset apart from the rest until it is saved. Unlike the dataset,
 /// it is sure to be whole when the batch's writers have finished. Only its blocks and live values
@@ -16,7 +14,7 @@ use super::recipe::Recipe;
 pub(crate) struct Draft {
     pub(crate) records: Dataset,
     recipe: Recipe,
-    path: PathBuf,
+    place: (Folder, String),
     /// The stage to tell if it cannot be saved.
     stage: u32,
     /// The stages whose counts are saved with it.
@@ -27,11 +25,11 @@ impl Draft {
     pub(super) fn new(
         context: &Context,
         recipe: Recipe,
-        path: PathBuf,
+        place: (Folder, String),
         stage: u32,
         upstream: Vec<u32>,
     ) -> Self {
-        Self { records: Dataset::empty(&context.storage), recipe, path, stage, upstream }
+        Self { records: Dataset::empty(&context.storage), recipe, place, stage, upstream }
     }
 
     /// Leaves it with `dataset`, for the runner to [`take`](Self::take).
@@ -43,17 +41,21 @@ impl Draft {
         lock(dataset.attached::<Mutex<Option<Self>>>()).take()
     }
 
+    /// What takes the records for `dataset` in its place, if they are to be saved.
+    pub(crate) fn records_for(dataset: &Dataset) -> Option<Dataset> {
+        lock(dataset.attached::<Mutex<Option<Self>>>()).as_ref().map(|it| it.records.clone())
+    }
+
     /// Gives back the records. The job can finish without their file, so a failure is only noted.
     pub(crate) fn save(self, context: &Context) -> Dataset {
-        let Self { records, recipe, path, stage, upstream } = self;
+        let Self { records, recipe, place, stage, upstream } = self;
         let counts = upstream.into_iter().map(|id| (id, context.monitor.latest_counts(id)));
         let counts = counts.filter(|(_, counts)| !counts.is_empty()).collect();
-        let header = Header { recipe, partitions: context.storage.partitions(), counts };
+        let header = Header::new(recipe, Vec::new(), counts);
         let problem = if records.has_live_values() {
-            let traits = "`Serialize`, `Deserialize` or `PartialEq`";
-            Some(format!("its value holds a type that lacks {traits}, or does not round-trip"))
+            Some(WindowRunner::LIVE_VALUES.to_owned())
         } else {
-            file::write(context, &path, &header, &records).err().map(|error| error.to_string())
+            write(context, &place, header, &records).err().map(|error| error.to_string())
         };
         if let Some(problem) = problem.filter(|_| !context.stopped()) {
             let name = context.monitor.plan.stage_name(stage as usize);
@@ -62,4 +64,19 @@ impl Draft {
         }
         records
     }
+}
+
+fn write(
+    context: &Context,
+    (folder, stem): &(Folder, String),
+    header: Header,
+    records: &Dataset,
+) -> Result<()> {
+    let failed = |cause| Error::io(format_args!("write in {}", folder.0.display()), cause);
+    let mut writer = Writer::begin(context, folder).map_err(failed)?;
+    records.export(&mut |slot, block| {
+        context.take_error()?;
+        writer.add_block(0, slot, block).map_err(failed)
+    })?;
+    writer.finish(context, header, (folder, stem)).map_err(failed)
 }

@@ -1,31 +1,32 @@
-//! Keeps on disk what finished stages wrote, so that a rerun can skip those stages.
+//! Chooses what a run takes from its checkpoints, and what it saves.
 //!
-//! A file holds what one batch of stages added to one dataset, which a later batch may add more to.
-//! Its [`Recipe`] lists all that those records were made from, and the file is used only if the
-//! recipe is the same and the checksum is right. It is named for its stage and round, not for its
-//! recipe, so a new result replaces the old one and the folder never holds more than one run.
+//! A stage that reads files is saved a window at a time, and the results of other stages a dataset at a
+//! time. A checkpoint has a recipe of all that its records were made from, and is used only if that is
+//! the same and the checksum is right. Nothing is remembered of files that are no longer listed.
 
+mod cutting;
 mod draft;
-mod file;
-mod folder;
+mod job_folder;
 mod recipe;
+mod saved_windows;
 mod selection;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 pub(crate) use draft::Draft;
-use folder::Folder;
-use recipe::NotReusable;
+use job_folder::JobFolder;
 use selection::{Candidate, select, upstream_of};
 
 use crate::Result;
 use flume_core::options::RunnerKind;
 use flume_core::stage::{Context, Product, Stage};
+use flume_io::checkpoint::{NotReusable, Saved, Windows};
 
 /// One run's use of its checkpoint folder.
 pub(crate) struct Checkpoints {
     /// The folder and the program's digest, or why this run can use no checkpoint.
-    usable: Result<(Folder, u128), NotReusable>,
+    usable: Result<(JobFolder, u128), NotReusable>,
     /// How often each stage has come up.
     rounds: HashMap<u32, u64>,
 }
@@ -37,11 +38,9 @@ impl Checkpoints {
         let plan = &context.monitor.plan;
         let usable = if context.options.is_dry_run {
             Err("a dry run uses no checkpoints".to_owned())
-        } else if context.options.runner == RunnerKind::Local {
-            let folder = Folder::open(root, plan.job_name(), job)?;
-            folder.and_then(|folder| Ok((folder, recipe::program(plan, &context.options)?)))
         } else {
-            Err("only the local runner keeps checkpoints".to_owned())
+            let folder = JobFolder::open(root, plan.job_name(), job)?;
+            folder.and_then(|folder| Ok((folder, recipe::program(plan, &context.options)?)))
         };
         if usable.is_ok() {
             context.storage.require_bytes();
@@ -49,12 +48,13 @@ impl Checkpoints {
         Ok(Some(Self { usable, rounds: HashMap::new() }))
     }
 
-    /// Restores what it can, and returns the stages that must still run.
+    /// Restores the datasets that it can, and returns the stages that must still run.
     pub(crate) fn resume<'a>(
         &mut self,
         context: &Context,
         mut stages: Vec<Stage<'a>>,
     ) -> Result<Vec<Stage<'a>>> {
+        let (plan, is_local) = (&context.monitor.plan, context.options.runner == RunnerKind::Local);
         let note =
             |stage, reason: &str| context.monitor.note(stage, &format!("computed: {reason}"));
         let (folder, program) = match &mut self.usable {
@@ -64,59 +64,83 @@ impl Checkpoints {
                 return Ok(stages);
             }
         };
-        // What a join's other side has filtered depends on more than its own recipe.
-        stages.iter_mut().for_each(|stage| stage.peers.clear());
+        let round_of = |stage: u32| self.rounds.get(&stage).copied().unwrap_or(0);
+
+        // Only the first batch can choose how many partitions there are. Spark has its own say.
+        let is_settled = is_local && !self.rounds.is_empty();
+        let mut partitions = is_settled.then(|| context.storage.partitions());
+        let windows = BTreeMap::from_iter(stages.iter().filter_map(|stage| {
+            let (source, round) = (recipe::of_windows(plan, *program, stage)?, round_of(stage.id));
+            let windows =
+                cutting::plan(context, folder, (stage.id, round), source, &mut partitions);
+            Some((stage.id, Arc::new(windows)))
+        }));
+
         let products = Product::list(&stages);
-        let (of_stages, of_products) =
-            recipe::of_all(&context.monitor.plan, *program, &stages, &products);
-
+        let (of_stages, of_products) = recipe::of_all(plan, *program, &stages, &products);
         let upstream = Vec::from_iter(products.iter().map(|it| upstream_of(it, &products)));
-
-        // Keyed datasets must agree on their partitions, so only the first can choose how many.
-        let mut partitions = folder.is_in_use().then(|| context.storage.partitions());
         let candidates = products.into_iter().zip(of_products).map(|(product, recipe)| {
             let (writer, output) = product.writers[0];
-            let stage = stages[writer].id;
-            let path = folder.claim(stage, output, self.rounds.get(&stage).copied().unwrap_or(0));
-            Candidate::new(product, recipe, path)
+            let mut writers = product.writers.iter().map(|&(writer, _)| stages[writer].id);
+            let stem = if !is_local {
+                Err("on Spark, only what is made of files is saved".to_owned())
+            } else if writers.any(|writer| windows.contains_key(&writer)) {
+                Err("it shares its output with a stage that reads files".to_owned())
+            } else {
+                Ok(folder.claim(stages[writer].id, output, round_of(stages[writer].id)))
+            };
+            Candidate::new(product, recipe, stem, &stages)
         });
         let mut candidates: Vec<_> = candidates.collect();
         let must_run = stages.iter().zip(of_stages).map(|(stage, recipe)| {
             recipe.err().or(stage.has_effects.then(|| "it writes an output".to_owned()))
         });
         let must_run: Vec<_> = must_run.collect();
-        let reasons = select(&mut candidates, must_run.clone(), &mut |path, recipe| {
-            file::check(context, path, recipe, &mut partitions)
+        let reasons = select(&mut candidates, must_run.clone(), &mut |stem, recipe| {
+            Saved::open(context, (&folder.files, stem), |header| {
+                recipe.check_against(&header.recipe)?;
+                header.agree_on(&mut partitions)
+            })
         });
+        partitions.filter(|_| is_local).inspect(|&count| context.storage.set_partitions(count));
 
         let mut saved_counts = HashMap::new();
         for (candidate, upstream) in candidates.into_iter().zip(upstream) {
-            let Candidate { product, recipe, path, saved, .. } = candidate;
+            let Candidate { product, recipe, stem, saved, .. } = candidate;
             let mut writers = product.writers.iter().map(|&(writer, _)| writer);
             let is_remade = |writer: usize| reasons[writer].is_some() && must_run[writer].is_none();
-            let stage = stages[product.writers[0].0].id;
-            recipe::note_addition(&product.dataset, &recipe);
+            let (stage, dataset) = (stages[product.writers[0].0].id, &product.dataset);
+            recipe::note_addition(dataset, &recipe);
             if let Some(saved) = saved {
-                saved_counts.extend(saved.counts.clone());
-                saved.restore(context, &product.dataset)?;
-            } else if let Ok(recipe) = recipe
+                saved_counts.extend(saved.header.counts.clone());
+                saved.each_block(context, |_, slot, it| {
+                    dataset.import(&context.storage, slot, it)
+                })?;
+            } else if let (Ok(recipe), Ok(stem)) = (recipe, stem)
                 && writers.all(is_remade)
             {
                 let upstream = upstream.into_iter().map(|index| stages[index].id).collect();
-                Draft::new(context, recipe, path, stage, upstream).attach(&product.dataset);
+                let place = (folder.files.clone(), stem);
+                Draft::new(context, recipe, place, stage, upstream).attach(dataset);
             }
         }
-        let remaining = stages.into_iter().zip(reasons).filter_map(|(stage, reason)| {
+        for (stage, reason) in stages.iter_mut().zip(&reasons) {
             *self.rounds.entry(stage.id).or_default() += 1;
-            match &reason {
+            let has_windows = windows.contains_key(&stage.id);
+            // What a join's other side has filtered depends on more than its own recipe.
+            if has_windows || stage.outputs.iter().any(|it| Draft::records_for(it).is_some()) {
+                stage.peers.clear();
+            }
+            match reason {
+                Some(_) if has_windows => {}
                 Some(reason) => note(stage.id, reason),
                 None => context
                     .monitor
                     .skip(stage.id, saved_counts.remove(&stage.id).unwrap_or_default()),
             }
-            reason.map(|_| stage)
-        });
-        Ok(remaining.collect())
+        }
+        Windows::announce(context, windows);
+        Ok(stages.into_iter().zip(reasons).filter_map(|(stage, it)| it.map(|_| stage)).collect())
     }
 
     /// After a run that succeeded, removes the checkpoints that it had no place for.

@@ -2,36 +2,16 @@
 
 use std::sync::{LazyLock, Mutex};
 
-use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use flume_core::choices::Choice;
 use flume_core::dataset::Dataset;
 use flume_core::digest::digest_of;
 use flume_core::lock;
-use flume_core::options::RunOptions;
-use flume_core::stage::{Captured, Captures, Input, Product, Stage};
+use flume_core::options::{RunOptions, RunnerKind};
+use flume_core::stage::{Captured, Captures, Input, Product, SourceFiles, Stage};
+use flume_io::checkpoint::{NotReusable, Recipe};
 use flume_plan::description::Description;
-
-/// Why a checkpoint cannot be used, for the report.
-pub(super) type NotReusable = String;
-
-/// Each ingredient's name, as the user knows it, and its digest.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Recipe(Vec<(String, u128)>);
-
-impl Recipe {
-    fn add(&mut self, ingredient: &str, digest: u128) {
-        self.0.push((ingredient.to_owned(), digest));
-    }
-
-    /// Says what differs from `old`, if anything does.
-    pub(super) fn change_from(&self, old: &Self) -> Option<NotReusable> {
-        let changed = self.0.iter().zip(&old.0).find(|(new, old)| new != old);
-        let name = changed.map_or("the plan", |((name, _), _)| name);
-        (self != old).then(|| format!("{name} changed"))
-    }
-}
 
 /// The recipe of what each batch so far has added to a dataset.
 type Additions = Mutex<Vec<Result<Recipe, NotReusable>>>;
@@ -56,8 +36,9 @@ pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, 
     });
     // One sort cannot order rows that have keys among rows that lack them.
     let has_sort_keys = options.chooses(Choice::SortByKeyBytes, true);
+    let layout = (has_sort_keys, options.runner == RunnerKind::Local);
     match &*BINARY {
-        Ok(binary) => Ok(binary ^ digest_of(&(plan, has_sort_keys)).unwrap_or_default()),
+        Ok(binary) => Ok(binary ^ digest_of(&(plan, layout)).unwrap_or_default()),
         Err(cause) => Err(format!("the program's own file cannot be read: {cause}")),
     }
 }
@@ -101,15 +82,8 @@ impl Tracer<'_> {
     }
 
     fn trace(&mut self, stage: &Stage<'_>) -> Result<Recipe, NotReusable> {
-        let planned = self.plan.stages.get(stage.id as usize);
-        let operators = planned.into_iter().flat_map(|stage| &stage.operators);
-        let mut operators = operators.map(|&operator| &self.plan.operators[operator]);
-        if let Some(operator) = operators.find(|operator| operator.may_vary) {
-            return Err(format!("`{}` may give other rows in each run", operator.kind));
-        }
-        let mut recipe = Recipe::default();
-        recipe.add("the program", self.program);
-        add_captures(&mut recipe, stage)?;
+        // A sink changes nothing that its stage hands on.
+        let (mut recipe, _) = of_code(self.plan, self.program, stage)?;
         if let Input::Source(source) = stage.input {
             let files = source.fingerprint().ok_or("nobody can tell whether its source changed")?;
             recipe.add("the input", xxh3_128(&files));
@@ -131,7 +105,34 @@ impl Tracer<'_> {
     }
 }
 
-fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), NotReusable> {
+/// The files of a stage that can be run a window at a time, and all else that its results are made from.
+pub(super) fn of_windows<'a>(
+    plan: &Description,
+    program: u128,
+    stage: &Stage<'a>,
+) -> Option<(Recipe, SourceFiles<'a>)> {
+    let Input::Source(source) = stage.input else { return None };
+    let (mut recipe, sinks) = of_code(plan, program, stage).ok()?;
+    sinks
+        .into_iter()
+        .try_for_each(|sink| sink.map(|it| recipe.add("how an output is written", it)))?;
+    let source = source.files().filter(|source| !source.files.is_empty())?;
+    recipe.add("the source's options or columns", source.settings);
+    Some((recipe, source))
+}
+
+/// The recipe of what a stage does to any input, and the digests of its sinks.
+fn of_code(
+    plan: &Description,
+    program: u128,
+    stage: &Stage<'_>,
+) -> Result<(Recipe, Vec<Option<u128>>), NotReusable> {
+    let operators = plan.stages.get(stage.id as usize).into_iter().flat_map(|it| &it.operators);
+    if let Some(operator) = operators.map(|&at| &plan.operators[at]).find(|it| it.may_vary) {
+        return Err(format!("`{}` may give other rows in each run", operator.kind));
+    }
+    let mut recipe = Recipe::default();
+    recipe.add("the program", program);
     let mut captures = Captures::default();
     (stage.captures)(&mut captures);
     if captures.incomplete {
@@ -156,5 +157,5 @@ fn add_captures(recipe: &mut Recipe, stage: &Stage<'_>) -> Result<(), NotReusabl
             }
         }
     }
-    Ok(())
+    Ok((recipe, captures.sinks))
 }

@@ -1,17 +1,16 @@
 //! Chooses the stages to run and the datasets to restore.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
 
-use super::file::Saved;
-use super::recipe::{NotReusable, Recipe};
-use flume_core::stage::Product;
+use flume_core::stage::{Product, Stage};
+use flume_io::checkpoint::{NotReusable, Recipe, Saved};
 
 /// A dataset that may have a checkpoint.
 pub(super) struct Candidate {
     pub(super) product: Product,
     pub(super) recipe: Result<Recipe, NotReusable>,
-    pub(super) path: PathBuf,
+    /// That of its checkpoint's name, unless it is not saved whole.
+    pub(super) stem: Result<String, NotReusable>,
     /// Set if it is to be restored.
     pub(super) saved: Option<Saved>,
     /// Whether the driver holds it, for a value or for stages yet to come.
@@ -22,11 +21,14 @@ impl Candidate {
     pub(super) fn new(
         product: Product,
         recipe: Result<Recipe, NotReusable>,
-        path: PathBuf,
+        stem: Result<String, NotReusable>,
+        stages: &[Stage<'_>],
     ) -> Self {
-        let known_holders = 1 + product.writers.len() + product.readers.len();
+        let peers =
+            stages.iter().flat_map(|stage| &stage.peers).filter(|it| it.is(&product.dataset));
+        let known_holders = 1 + product.writers.len() + product.readers.len() + peers.count();
         let is_held = product.dataset.holders() > known_holders;
-        Self { product, recipe, path, saved: None, is_held }
+        Self { product, recipe, stem, saved: None, is_held }
     }
 }
 
@@ -48,11 +50,11 @@ pub(super) fn upstream_of(product: &Product, products: &[Product]) -> BTreeSet<u
 pub(super) fn select(
     candidates: &mut [Candidate],
     mut reasons: Vec<Option<NotReusable>>,
-    check: &mut dyn FnMut(&Path, &Recipe) -> Result<Saved, NotReusable>,
+    check: &mut dyn FnMut(&str, &Recipe) -> Result<Saved, NotReusable>,
 ) -> Vec<Option<NotReusable>> {
     let mut is_settled = false;
     while !std::mem::replace(&mut is_settled, true) {
-        for Candidate { product, recipe, path, saved, is_held } in candidates.iter_mut().rev() {
+        for Candidate { product, recipe, stem, saved, is_held } in candidates.iter_mut().rev() {
             let runs = |stage: usize| reasons[stage].is_some();
             if !*is_held && !product.readers.iter().any(|&reader| runs(reader)) {
                 continue;
@@ -63,7 +65,7 @@ pub(super) fn select(
                 }
                 (Err(reason), _) => Err(reason.clone()),
                 (Ok(_), Some(saved)) => Ok(saved),
-                (Ok(recipe), None) => check(path, recipe),
+                (Ok(recipe), None) => stem.clone().and_then(|stem| check(&stem, recipe)),
             };
             match found {
                 Ok(found) => *saved = Some(found),

@@ -89,6 +89,10 @@ pub struct StageReport {
     pub runs: u64,
     /// How many more runs a checkpoint made needless.
     pub skipped: u64,
+    /// How many of the files that it reads had checkpoints, and were not read.
+    pub files_reused: u64,
+    /// Why each of the others was read, by its path. It is empty if the stage saves nothing by file.
+    pub files_computed: BTreeMap<String, String>,
     /// How long it ran. Stages may run at the same time.
     #[serde(rename = "seconds", serialize_with = "seconds")]
     pub elapsed: Duration,
@@ -195,11 +199,14 @@ impl StageReport {
             let title = operator.map_or(String::new(), |operator| operator.title() + ": ");
             decisions.iter().map(move |decision| format!("{title}{decision}"))
         });
+        let notes = metrics.reuse.lines().into_iter().chain(history.notes.iter().cloned());
         Self {
             name: plan.stage_name(id),
             operators: plan.stages.get(id).map_or(Vec::new(), |stage| stage.operators.clone()),
             runs: history.runs,
             skipped: history.skipped,
+            files_reused: metrics.reuse.files_reused(),
+            files_computed: metrics.reuse.computed.clone(),
             elapsed: history.elapsed,
             tasks: metrics.tasks,
             bytes_read: metrics.bytes_read,
@@ -207,7 +214,7 @@ impl StageReport {
             bytes_spilled: metrics.bytes_spilled,
             locks: metrics.locks,
             skew: if *mean > 0.0 { (longest / mean).max(1.0) } else { 1.0 },
-            decisions: history.notes.iter().cloned().chain(decisions).collect(),
+            decisions: notes.chain(decisions).collect(),
             spans: history.spans,
         }
     }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::{Meter, Monitor};
 use flume_core::stage::{Context, Input, Product, Stage, TaskQueue, Worker};
-use flume_plan::description::Description;
+use flume_io::checkpoint::{WindowRunner, Windows};
 
 use super::one_thread;
 use super::streamed_joins::StreamedJoins;
 use crate::checkpoint::Draft;
 
 pub(super) struct Schedule<'a> {
+    context: &'a Arc<Context>,
     stages: Vec<StageProgress<'a>>,
     /// One for each dataset that these stages write.
     products: Vec<ProductProgress>,
@@ -60,6 +61,8 @@ struct SharedStage<'a> {
 pub(super) struct Active<'a> {
     work: SharedStage<'a>,
     queue: TaskQueue,
+    /// If its results are saved in parts, this has queues of its own.
+    windows: Option<WindowRunner>,
     tasks: u64,
     bytes: Option<u64>,
     estimated_output: Option<u64>,
@@ -79,7 +82,7 @@ pub(super) struct Completed {
 }
 
 impl<'a> Schedule<'a> {
-    pub(super) fn new(context: &Context, stages: Vec<Stage<'a>>) -> Self {
+    pub(super) fn new(context: &'a Arc<Context>, stages: Vec<Stage<'a>>) -> Self {
         context.storage.expect_input(stages.iter().filter_map(|stage| match &stage.input {
             Input::Source(source) => Some(source.bytes()),
             Input::Datasets(_) => None,
@@ -120,6 +123,7 @@ impl<'a> Schedule<'a> {
             ProductProgress { writers_left: writers.len(), readers, delivery }
         };
         Self {
+            context,
             products: products.into_iter().zip(drafts).map(progress).collect(),
             ready: (0..stages.len()).filter(|&index| stages[index].inputs_to_come == 0).collect(),
             open: Vec::new(),
@@ -142,7 +146,7 @@ impl<'a> Schedule<'a> {
         for index in self.ready.drain(..) {
             let entry = &mut self.stages[index];
             entry.active =
-                entry.waiting.take().map(|work| Arc::new(Active::new(work, &monitor.plan)));
+                entry.waiting.take().map(|work| Arc::new(Active::new(work, self.context)));
             self.open.push(index);
         }
         self.open.retain(|&index| self.stages[index].wants_a_thread());
@@ -213,8 +217,8 @@ impl StageProgress<'_> {
 }
 
 impl<'a> Active<'a> {
-    fn new(work: SharedStage<'a>, plan: &Description) -> Self {
-        let (tasks, bytes) = match &work.input {
+    fn new(work: SharedStage<'a>, context: &Arc<Context>) -> Self {
+        let (mut tasks, mut bytes) = match &work.input {
             Input::Source(source) => (source.task_count().unwrap_or(u64::MAX), source.bytes()),
             Input::Datasets(datasets) => {
                 (Dataset::task_count(datasets), Some(datasets.iter().map(Dataset::bytes).sum()))
@@ -224,10 +228,16 @@ impl<'a> Active<'a> {
             Input::Source(source) => source.size_hint(),
             Input::Datasets(_) => bytes,
         };
-        let estimated_output = input_bytes.map(|bytes| plan.estimated_output(work.id, bytes));
+        let estimated_output =
+            input_bytes.map(|it| context.monitor.plan.estimated_output(work.id, it));
+        let windows = Windows::of_stage(context, work.id).map(|windows| {
+            let count = windows.all.len();
+            (tasks, bytes) = (tasks.max(count as u64), Some(windows.bytes_to_read()));
+            WindowRunner::new(context, windows, 0..count)
+        });
         let queue = TaskQueue::new(0..tasks);
         work.streamed_joins.add_metrics_to(&queue.meter);
-        Self { work, queue, tasks, bytes, estimated_output }
+        Self { work, queue, windows, tasks, bytes, estimated_output }
     }
 
     /// Hands in its figures, once every thread has left it.
@@ -246,9 +256,14 @@ impl<'a> Active<'a> {
 
     pub(super) fn work(&self, context: &Arc<Context>) {
         let SharedStage { input, outputs, peers, body, streamed_joins, .. } = &self.work;
-        let start =
-            || Worker::new(context, &self.queue, input.datasets(), outputs).with_peers(peers);
         let tasks = Some(self.tasks).filter(|tasks| *tasks < u64::MAX);
-        streamed_joins.run(context, &start, (tasks, None), *body);
+        let run = |queue: &TaskQueue, outputs: &[Dataset]| {
+            let start = || Worker::new(context, queue, input.datasets(), outputs).with_peers(peers);
+            streamed_joins.run(context, &start, (tasks, None), *body);
+        };
+        match &self.windows {
+            Some(windows) => windows.work(&self.queue, outputs, &run),
+            None => run(&self.queue, outputs),
+        }
     }
 }

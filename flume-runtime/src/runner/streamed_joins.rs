@@ -11,6 +11,9 @@ use flume_core::monitor::Meter;
 use flume_core::stage::{
     Blame, Context, Link, Links, Stage, StreamReceiver, TaskQueue, Worker, only_reader,
 };
+use flume_io::checkpoint::Windows;
+
+use crate::checkpoint::Draft;
 
 type Body<'a> = &'a (dyn Fn(&Worker<'_>) + Sync);
 
@@ -35,12 +38,13 @@ pub(super) struct StreamedJoins<'a> {
 impl<'a> StreamedJoins<'a> {
     /// Those of each stage. Nothing but `stages` may have taken a handle on their datasets yet.
     pub(super) fn of_each(context: &Context, stages: &[Stage<'a>]) -> Vec<Self> {
-        // A checkpoint must hold every record of its dataset.
-        let may_stream =
-            context.options.chooses(Choice::BroadcastJoin, true) && !context.storage.needs_bytes();
+        let may_stream = context.options.chooses(Choice::BroadcastJoin, true);
         let readers = |stage: &Stage<'_>| -> Vec<_> {
-            let outputs = stage.outputs.iter().filter(|_| may_stream);
-            outputs.map(|output| only_reader(stages, output, 0)).collect()
+            // A checkpoint must hold every record of its dataset.
+            let has_windows = Windows::of_stage(context, stage.id).is_some();
+            let is_saved = |output| has_windows || Draft::records_for(output).is_some();
+            let reader = |output| only_reader(stages, output, 0).filter(|_| !is_saved(output));
+            stage.outputs.iter().filter(|_| may_stream).map(reader).collect()
         };
         let readers: Vec<_> = stages.iter().map(readers).collect();
 
@@ -98,9 +102,11 @@ impl<'a> StreamedJoins<'a> {
 
 impl<'a> StreamedJoin<'a> {
     fn new(stage: &Stage<'a>, joins: StreamedJoins<'a>) -> Self {
+        let written =
+            |output: &Dataset| Draft::records_for(output).unwrap_or_else(|| output.clone());
         Self {
             inputs: stage.input.datasets().to_vec(),
-            outputs: stage.outputs.clone(),
+            outputs: stage.outputs.iter().map(written).collect(),
             peers: stage.peers.clone(),
             body: stage.body,
             queue: TaskQueue::new(0..u64::MAX),

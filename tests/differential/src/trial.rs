@@ -119,5 +119,6 @@ fn remove_checkpoints(folder: &Path, goes: &mut dyn FnMut() -> bool) -> Result<(
         }
     }
     files.sort();
-    Ok(files.into_iter().filter(|_| goes()).try_for_each(fs::remove_file)?)
+    let remove = |path| fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+    Ok(files.into_iter().filter(|_| goes()).try_for_each(remove)?)
 }

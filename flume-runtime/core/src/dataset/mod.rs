@@ -28,7 +28,14 @@ pub const BLOCK_FORMAT: u32 = 2;
 /// Writers take turns at one file, so a dataset spills to several when there are many threads.
 const THREADS_PER_FILE: usize = 4;
 
-type Forward = Box<dyn Fn(Slot, &[u8]) -> Result<()> + Send + Sync>;
+/// Takes a block and its number of frames, and says how many bytes had to go to disk.
+type TakeBlock = dyn Fn(Slot, &[u8], usize) -> Result<u64> + Send + Sync;
+
+struct Forward {
+    take: Box<TakeBlock>,
+    leaves_process: bool,
+}
+
 type Live = (u64, Box<dyn Any + Send>);
 
 /// What stages leave for later stages or for the driver. The last clone frees it.
@@ -147,7 +154,7 @@ impl Dataset {
 
     /// Adds a block that was exported or forwarded, here or by another process.
     pub fn import(&self, storage: &Storage, slot: Slot, bytes: &[u8]) -> Result<()> {
-        self.append(storage, slot, self.spool().entry(storage, bytes, frame::count(bytes)?)?)
+        self.add_block(storage, slot, bytes, frame::count(bytes)?).map(drop)
     }
 
     /// Makes a block of such bytes, for any dataset to [`insert`](Self::insert).
@@ -158,11 +165,29 @@ impl Dataset {
 
     /// Hands every later block to `forward`, on the thread that made it, and keeps none.
     pub fn forward_to(&self, forward: impl Fn(Slot, &[u8]) -> Result<()> + Send + Sync + 'static) {
-        assert!(self.0.forward.set(Box::new(forward)).is_ok(), "a dataset is forwarded once");
+        let take = move |slot, bytes: &[u8], _| forward(slot, &codec::leaving(bytes)).map(|()| 0);
+        self.set_forward(Forward { take: Box::new(take), leaves_process: true });
+    }
+
+    /// A dataset for a worker to write in place of this one. It hands `take` each block, for this one's
+    /// [`Self::add_block`], and keeps only live values.
+    #[must_use]
+    pub fn stand_in(
+        &self,
+        storage: &Storage,
+        take: impl Fn(Slot, &[u8], usize) -> Result<u64> + Send + Sync + 'static,
+    ) -> Self {
+        let other = Self::empty(storage);
+        other.set_forward(Forward { take: Box::new(take), leaves_process: self.is_forwarded() });
+        other
+    }
+
+    fn set_forward(&self, forward: Forward) {
+        assert!(self.0.forward.set(forward).is_ok(), "a dataset is forwarded once");
     }
 
     /// Adds a block of `frames` frames, and says how many bytes had to go to disk.
-    pub(crate) fn add_block(
+    pub fn add_block(
         &self,
         storage: &Storage,
         slot: Slot,
@@ -170,7 +195,7 @@ impl Dataset {
         frames: usize,
     ) -> Result<u64> {
         if let Some(forward) = self.0.forward.get() {
-            return forward(slot, &codec::leaving(bytes)).map(|()| 0);
+            return (forward.take)(slot, bytes, frames);
         }
         let entry = self.spool().entry(storage, bytes, frames)?;
         let spilled = entry.spilled();
@@ -237,8 +262,9 @@ impl Dataset {
         self.0.attachments.get()
     }
 
+    /// Whether its blocks go to another process.
     pub fn is_forwarded(&self) -> bool {
-        self.0.forward.get().is_some()
+        self.0.forward.get().is_some_and(|forward| forward.leaves_process)
     }
 
     /// Whether it is whole, so that a key which it lacks will never come.

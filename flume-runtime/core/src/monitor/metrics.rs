@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::reuse::Reuse;
 use crate::counter::{Counts, add_counts};
 use crate::lock;
 
@@ -58,6 +59,7 @@ pub struct Metrics {
     pub locks: u64,
     pub decisions: BTreeMap<u32, BTreeSet<String>>,
     pub skipped: BTreeMap<u32, Skipped>,
+    pub reuse: Reuse,
 }
 
 impl Metrics {
@@ -111,6 +113,7 @@ impl Metrics {
             .skipped
             .iter()
             .for_each(|(&operator, &skipped)| self.count_skipped(operator, skipped));
+        self.reuse.add(&other.reuse);
         self.tasks += other.tasks;
         self.threads += other.threads;
         self.turns = self.turns.take().or_else(|| other.turns.clone());

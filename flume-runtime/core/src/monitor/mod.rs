@@ -2,6 +2,7 @@
 
 mod log;
 mod metrics;
+mod reuse;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -14,6 +15,7 @@ use flume_plan::description::Description;
 
 pub use log::{Log, LogLevel, on_one_line};
 pub use metrics::{Meter, Metrics, Skipped};
+pub use reuse::Reuse;
 
 /// Later rounds of a loop lengthen a stage's last span, so that the timeline stays small.
 const MAX_SPANS: usize = 200;
@@ -90,11 +92,13 @@ impl Monitor {
             metrics.bytes_spilled,
             "stage ended"
         );
+        self.log_reuse(stage, &metrics.reuse);
         self.log_end(stage, outcome, elapsed, &metrics);
 
         let mut histories = lock(&self.history);
         let history = histories.entry(stage).or_default();
-        history.runs += 1;
+        let is_restored = metrics.reuse.windows_restored > 0 && metrics.reuse.windows_run == 0;
+        *if is_restored { &mut history.skipped } else { &mut history.runs } += 1;
         history.elapsed += elapsed;
         history.metrics.add(&metrics);
         history.latest_counts.clone_from(&metrics.counts);
@@ -114,8 +118,23 @@ impl Monitor {
         let mut histories = lock(&self.history);
         let history = histories.entry(stage).or_default();
         history.skipped += 1;
+        // Its files are not read, whether or not they have checkpoints of their own.
+        history.metrics.reuse.computed.retain(|_, _| history.runs > 0);
         add_counts(&mut history.metrics.counts, &counts);
         history.latest_counts = counts;
+    }
+
+    /// Records which of its files the next run of `stage` will read, and why.
+    pub fn plan_reuse(&self, stage: u32, reuse: &Reuse) {
+        self.log_reuse(stage, reuse);
+        lock(&self.history).entry(stage).or_default().metrics.reuse.add(reuse);
+    }
+
+    fn log_reuse(&self, stage: u32, reuse: &Reuse) {
+        for line in reuse.lines() {
+            tracing::info!(stage = self.name(stage), "{line}");
+            self.log_stage(stage, format_args!("{line}"));
+        }
     }
 
     /// What `stage` added to counters when it last ended or was skipped.

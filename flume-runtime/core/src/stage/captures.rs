@@ -9,6 +9,8 @@ use crate::digest::digest_of;
 #[derive(Default)]
 pub struct Captures {
     pub variables: Vec<(&'static str, Captured)>,
+    /// The [`SinkSettings::digest`] of each sink that it writes to.
+    pub sinks: Vec<Option<u128>>,
     /// Whether the stage may use variables that the macro could not see.
     pub incomplete: bool,
     /// Set by a runner that sends the stage to other processes. Generated code puts there what it needs.
@@ -27,7 +29,36 @@ pub enum Captured {
     Lossy,
 }
 
+/// An opened sink.
+pub trait SinkSettings {
+    /// Of all that decides what workers make of a record. `None` if what they make cannot be saved.
+    fn digest(&self) -> Option<u128>;
+}
+
+/// A sink in an arm.
+impl<S: SinkSettings> SinkSettings for Option<S> {
+    fn digest(&self) -> Option<u128> {
+        self.as_ref().map_or(Some(0), S::digest)
+    }
+}
+
+/// Implements [`SinkSettings`] for a sink that serializes.
+#[macro_export]
+macro_rules! serialized_settings {
+    ($sink:ty) => {
+        impl $crate::stage::SinkSettings for $sink {
+            fn digest(&self) -> Option<u128> {
+                $crate::digest::digest_of(self)
+            }
+        }
+    };
+}
+
 impl Captures {
+    pub fn sink(&mut self, sink: &impl SinkSettings) {
+        self.sinks.push(sink.digest());
+    }
+
     /// Whether the stage is to be shipped, rather than described to a checkpoint.
     #[must_use]
     pub fn ships(&self) -> bool {

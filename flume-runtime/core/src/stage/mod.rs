@@ -18,12 +18,12 @@ mod records;
 mod run;
 mod stream;
 mod tasks;
+mod window;
 mod worker;
 
 pub use allowance::Allowance;
 pub use blame::{Blame, BlameRecord};
-pub use captures::Captured;
-pub use captures::Captures;
+pub use captures::{Captured, Captures, SinkSettings};
 pub use context::Context;
 pub use failure::{Conversion, Failure};
 pub use job_result::is_err;
@@ -33,6 +33,7 @@ pub use records::{Collector, InBlock, Reader};
 pub use run::{Run, Runner, STACK_SIZE};
 pub use stream::{Link, Links, StreamReceiver, StreamSender};
 pub use tasks::TaskQueue;
+pub use window::{END_OF_FILE, Place, SourceFile, SourceFiles, Window};
 pub use worker::Worker;
 
 use crate::dataset::Dataset;
@@ -56,7 +57,14 @@ pub trait Splits: Sync {
     }
 
     /// Bytes that change whenever the records may have changed, or `None` if nobody can tell.
-    fn fingerprint(&self) -> Option<Vec<u8>>;
+    fn fingerprint(&self) -> Option<Vec<u8>> {
+        Some(self.files()?.fingerprint())
+    }
+
+    /// Its files, if it has any that can be read again. Its readers must then keep to a [`Window`].
+    fn files(&self) -> Option<SourceFiles<'_>> {
+        None
+    }
 
     /// Gives up the records of a source that has no count of tasks, for workers to read.
     fn export(&self, _keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {
@@ -86,7 +94,7 @@ pub struct Stage<'a> {
     pub has_effects: bool,
     /// Lists the variables that it uses. Only the driver's thread calls it, and only if it must know.
     pub captures: &'a dyn Fn(&mut Captures),
-    /// Runs tasks until the worker has none left. Each thread calls it at most once.
+    /// Runs tasks until the worker has none left. A thread calls it once, or once for each [`Window`].
     pub body: &'a (dyn Fn(&Worker<'_>) + Sync),
 }
 

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use super::Window;
+use crate::counter::Counts;
 use crate::lock;
 use crate::monitor::Meter;
 
@@ -18,7 +20,27 @@ pub struct TaskQueue {
     state: Mutex<UnfinishedTasks>,
     finished: Condvar,
     ended: AtomicBool,
-    shared: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+    shared: Arc<SharedState>,
+    /// The same, unless it has a window.
+    pub(super) of_stage: Arc<SharedState>,
+    pub(super) window: Option<Window>,
+    /// What its workers added to counters, if it has a window.
+    pub(super) counts: Mutex<Counts>,
+}
+
+/// One value of each type.
+#[derive(Default)]
+pub(super) struct SharedState(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
+
+impl SharedState {
+    pub(super) fn get<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
+        let mut shared = lock(&self.0);
+        shared.iter().find_map(|state| Arc::clone(state).downcast().ok()).unwrap_or_else(|| {
+            let state = Arc::new(create());
+            shared.push(Arc::clone(&state) as _);
+            state
+        })
+    }
 }
 
 struct UnfinishedTasks {
@@ -28,13 +50,29 @@ struct UnfinishedTasks {
 
 impl TaskQueue {
     pub fn new(tasks: Range<u64>) -> Self {
+        let shared = Arc::default();
         Self {
             meter: Arc::default(),
             state: Mutex::new(UnfinishedTasks { remaining: tasks, running: BTreeSet::new() }),
             finished: Condvar::new(),
             ended: AtomicBool::new(false),
-            shared: Mutex::default(),
+            of_stage: Arc::clone(&shared),
+            shared,
+            window: None,
+            counts: Mutex::default(),
         }
+    }
+
+    /// A queue for the `tasks` of one window of this one's stage.
+    #[must_use]
+    pub fn of_window(&self, window: Window, tasks: Range<u64>) -> Self {
+        let (meter, of_stage) = (Arc::clone(&self.meter), Arc::clone(&self.of_stage));
+        Self { meter, of_stage, window: Some(window), ..Self::new(tasks) }
+    }
+
+    /// What the workers of a window have added to counters.
+    pub fn counts(&self) -> Counts {
+        lock(&self.counts).clone()
     }
 
     fn lock(&self) -> MutexGuard<'_, UnfinishedTasks> {
@@ -79,11 +117,6 @@ impl TaskQueue {
     }
 
     pub fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
-        let mut shared = lock(&self.shared);
-        shared.iter().find_map(|state| Arc::clone(state).downcast().ok()).unwrap_or_else(|| {
-            let state = Arc::new(create());
-            shared.push(Arc::clone(&state) as _);
-            state
-        })
+        self.shared.get(create)
     }
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use super::{Context, Failure, StreamReceiver, StreamSender, TaskQueue};
+use super::{Context, Failure, StreamReceiver, StreamSender, TaskQueue, Window};
 use crate::Error;
 use crate::attachments::Attachments;
-use crate::counter::Tally;
+use crate::counter::{Tally, add_counts};
 use crate::dataset::Dataset;
 use crate::monitor::{Metrics, Skipped};
 
@@ -193,7 +193,17 @@ impl<'a> Worker<'a> {
         }
     }
 
-    /// State that this stage's workers in this process share. There is one value of each type.
+    /// The only part of its source that it may read, if the stage's results are saved in parts.
+    pub fn window(&self) -> Option<&'a Window> {
+        self.queue.window.as_ref()
+    }
+
+    /// Like [`Self::shared`], across the stage's windows.
+    pub fn shared_by_stage<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
+        self.queue.of_stage.get(create)
+    }
+
+    /// State that the workers of this stage, or its window, share. There is one value of each type.
     pub fn shared<T: Any + Send + Sync>(&self, create: impl FnOnce() -> T) -> Arc<T> {
         self.queue.shared(create)
     }
@@ -300,6 +310,9 @@ impl Drop for Worker<'_> {
         let metrics = self.metrics.get_mut();
         (metrics.counts, metrics.threads) = (self.tally.take(), metrics.tasks.min(1));
         metrics.locks = crate::sync::take_lock_count();
+        if self.queue.window.is_some() {
+            add_counts(&mut crate::lock(&self.queue.counts), &metrics.counts);
+        }
         self.queue.meter.add(metrics);
     }
 }

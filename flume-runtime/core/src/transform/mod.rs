@@ -201,10 +201,6 @@ impl Splits for std::convert::Infallible {
     fn bytes(&self) -> Option<u64> {
         match *self {}
     }
-
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        match *self {}
-    }
 }
 
 /// A source in an arm, which is empty if the arm was not taken.
@@ -227,6 +223,10 @@ impl<S: Splits> Splits for Option<S> {
 
     fn fingerprint(&self) -> Option<Vec<u8>> {
         self.as_ref().map_or(Some(Vec::new()), S::fingerprint)
+    }
+
+    fn files(&self) -> Option<crate::stage::SourceFiles<'_>> {
+        self.as_ref()?.files()
     }
 
     fn export(&self, keep: &mut dyn FnMut(Vec<u8>) -> crate::Result<()>) -> crate::Result<()> {

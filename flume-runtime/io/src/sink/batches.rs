@@ -13,7 +13,7 @@ use super::format::Batch;
 use super::gather::Filled;
 use super::manifest::Written;
 use super::partition::{Splitter, folder_name};
-use super::pieces::Pieces;
+use super::pieces::{Pieces, SinksOfWindow};
 use super::shards::chunk_rows;
 use super::target::{PartSize, Target};
 
@@ -61,6 +61,9 @@ impl<B: Batch> Batches<B> {
         let pieces = context.attached::<Written>().pieces(target.id, || {
             Pieces::new(target.clone(), Box::new(codec.clone()), options.temp_dir.clone())
         });
+        if w.window().is_some() {
+            lock(&w.shared(SinksOfWindow::default).0).insert(target.operator, Arc::clone(&pieces));
+        }
         let mut batches = Self {
             splitter: Splitter::new(&target.columns).map(Box::new),
             plain: Filled::default(),

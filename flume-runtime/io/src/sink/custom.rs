@@ -226,6 +226,13 @@ impl<'de, S: Sink<Receipt: Serialize> + Deserialize<'de>> Deserialize<'de> for O
     }
 }
 
+/// What it has staged is known only to the user's code.
+impl<S: Sink> flume_core::stage::SinkSettings for OpenSink<S> {
+    fn digest(&self) -> Option<u128> {
+        None
+    }
+}
+
 /// One worker's end of `write(sink)`.
 pub struct CustomWriter<S: Sink> {
     shared: Arc<Shared<S>>,

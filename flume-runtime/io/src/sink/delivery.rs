@@ -194,7 +194,7 @@ impl<B: Batch> Delivery<B> {
                 self.pieces.append(w, &chunk, None);
                 return chunk.bytes;
             }
-            Unwritten::Ahead(series) => self.pieces.adopt(series),
+            Unwritten::Ahead(series) => self.pieces.adopt(w, series),
             Unwritten::Unencoded(filled) => {
                 let queue = self.queue.as_ref().expect("only ordered batches are gathered");
                 let allowance = self.allowance * w.context().options.threads.max(1);

@@ -62,6 +62,11 @@ pub trait FileFormat: Send + Sync {
     /// Makes one file at `path` of finished pieces, of which there may be none.
     fn join(&self, pieces: &[Piece], path: &Path) -> io::Result<()>;
 
+    /// Whether finishing never writes to a piece that holds a chunk.
+    fn leaves_pieces_unchanged(&self) -> bool {
+        false
+    }
+
     /// Whether files that different processes finish are sure to have one schema. If they are
     /// not, the driver finishes them all.
     fn is_same_in_every_process(&self) -> bool;

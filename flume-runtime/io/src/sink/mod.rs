@@ -23,6 +23,7 @@ pub mod pieces;
 pub mod request;
 pub mod scalar;
 pub(crate) mod shards;
+pub(crate) mod small_pieces;
 pub mod staging;
 pub mod target;
 pub mod text;

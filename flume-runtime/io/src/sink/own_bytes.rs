@@ -92,6 +92,8 @@ fn extensions(extension: &str) -> &'static [&'static str] {
 #[derive(Serialize, Deserialize)]
 pub struct BytesFile(pub(super) TextFile);
 
+flume_core::serialized_settings!(BytesFile);
+
 impl BytesFile {
     /// One worker's end of the sink.
     #[must_use]

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use flume_core::codec::{self, Purpose};
-use flume_core::stage::{Blame, Collector, Failure, Run, Worker};
+use flume_core::stage::{Blame, Collector, Failure, Run, SinkSettings, Worker};
 use flume_core::{BoxError, Result};
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +95,12 @@ impl<F: Format> BytesSink<(F,)> {
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
 pub struct FormatFile<F>(BytesFile, PhantomData<fn(F)>);
+
+impl<F> SinkSettings for FormatFile<F> {
+    fn digest(&self) -> Option<u128> {
+        self.0.digest()
+    }
+}
 
 impl<F: Format> FormatFile<F> {
     /// One worker's end of the sink.

@@ -1,17 +1,18 @@
 //! The hidden files that one process writes for one sink.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::PathBuf;
-use std::sync::{Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use flume_core::lock;
 use flume_core::stage::Worker;
 
 use super::format::{FileFormat, Piece};
 use super::names::unique;
+use super::small_pieces::join_small;
 use super::staging::Stagings;
 use super::target::{PartSize, PieceLocation, Target};
 use super::upload;
@@ -37,7 +38,20 @@ pub struct Pieces {
     /// What each piece starts with. It is set before the first chunk arrives.
     pub header: OnceLock<Vec<u8>>,
     first_record: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// The columns of the first record, which all others were lined up with, as JSON.
+    first_columns: OnceLock<String>,
     open: Mutex<OpenPieces>,
+}
+
+/// The sinks that the workers of a window write to, by their operators.
+#[derive(Default)]
+pub(crate) struct SinksOfWindow(pub(crate) Mutex<BTreeMap<u32, Arc<Pieces>>>);
+
+/// A stage, and the number of one of its windows.
+pub type WindowId = (u32, usize);
+
+pub fn window_of(w: &Worker<'_>) -> Option<WindowId> {
+    w.window().map(|window| (window.stage, window.number))
 }
 
 /// Pieces in the order of their records.
@@ -46,11 +60,15 @@ pub(super) struct Series {
     pieces: Vec<Piece>,
     /// The index of the piece that each folder is filling.
     latest: HashMap<String, usize>,
+    /// Whether one of its own records has the sink's first columns.
+    has_first_columns: bool,
 }
 
 #[derive(Default)]
 struct OpenPieces {
-    series: Series,
+    /// Each window has pieces of its own, so that they can be saved.
+    series: HashMap<Option<WindowId>, Series>,
+    of_finished_windows: Vec<(WindowId, Vec<Piece>)>,
     created: usize,
     rows: HashMap<String, u64>,
     /// Holds the pieces of an output that is not on a disk.
@@ -59,8 +77,17 @@ struct OpenPieces {
 
 impl Pieces {
     pub(super) fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
-        let (header, first_record, open) = Default::default();
-        Self { target, format, attempt: unique(), temp_dir, header, first_record, open }
+        let (header, first_record, first_columns, open) = Default::default();
+        Self {
+            target,
+            format,
+            attempt: unique(),
+            temp_dir,
+            header,
+            first_record,
+            first_columns,
+            open,
+        }
     }
 
     pub fn target(&self) -> &Target {
@@ -71,6 +98,49 @@ impl Pieces {
     pub fn first_record<T: Any + Send + Sync>(&self, describe: impl FnOnce() -> T) -> &T {
         let first = self.first_record.get_or_init(|| Box::new(describe()));
         first.downcast_ref().expect("a sink has one format")
+    }
+
+    /// The columns that all records are lined up with, which are these if they are the first.
+    pub fn first_columns(&self, own: impl FnOnce() -> String) -> &str {
+        self.first_columns.get_or_init(own)
+    }
+
+    /// Says that the pieces of `window` would be the same without the records of any other.
+    pub fn note_first_columns(&self, window: WindowId) {
+        lock(&self.open).series.entry(Some(window)).or_default().has_first_columns = true;
+    }
+
+    /// Ends the writing of a window. Gives its pieces, and the columns that they were lined up with,
+    /// unless those came from another window.
+    pub(crate) fn end_window(&self, window: WindowId) -> Option<(Vec<Piece>, Option<String>)> {
+        let series = lock(&self.open).series.remove(&Some(window)).unwrap_or_default();
+        self.add_window(window, series.pieces.clone());
+        let columns = self.first_columns.get().filter(|_| !series.pieces.is_empty());
+        (columns.is_none() || series.has_first_columns).then(|| (series.pieces, columns.cloned()))
+    }
+
+    pub(crate) fn add_window(&self, window: WindowId, pieces: Vec<Piece>) {
+        lock(&self.open).of_finished_windows.push((window, pieces));
+    }
+
+    /// A path for one more piece.
+    pub(crate) fn new_path(&self) -> io::Result<PathBuf> {
+        let OpenPieces { created, scratch, .. } = &mut *lock(&self.open);
+        self.next_path(created, scratch)
+    }
+
+    fn next_path(&self, created: &mut usize, scratch: &mut Stagings) -> io::Result<PathBuf> {
+        let home = match &self.target.piece_location {
+            PieceLocation::Folder(folder) => folder.clone(),
+            _ => scratch.folder_in(&self.temp_dir)?,
+        };
+        *created += 1;
+        Ok(home.join(format!("{:016x}-{}", self.attempt, *created - 1)))
+    }
+
+    /// Whether a piece stays as it is once its window has ended.
+    pub(crate) fn stay_unchanged(&self) -> bool {
+        self.format.leaves_pieces_unchanged()
     }
 
     /// Adds `rows` to a folder's count, and gives the count.
@@ -92,23 +162,29 @@ impl Pieces {
         if let Err(reason) = self.target.named.check(&chunk.folder) {
             w.fail(self.target.data_error(reason));
         } else if !w.stopped()
-            && let Err(cause) = self.write(chunk, ahead)
+            && let Err(cause) = self.write(window_of(w), chunk, ahead)
         {
             w.fail(self.target.io_error(cause));
         }
     }
 
     /// Takes what a task wrote ahead of its turn, which has now come.
-    pub(super) fn adopt(&self, ahead: Series) {
-        let Series { pieces, latest } = &mut lock(&self.open).series;
+    pub(super) fn adopt(&self, w: &Worker<'_>, ahead: Series) {
+        let mut open = lock(&self.open);
+        let Series { pieces, latest, .. } = open.series.entry(window_of(w)).or_default();
         latest.extend(ahead.latest.into_iter().map(|(folder, at)| (folder, pieces.len() + at)));
         pieces.extend(ahead.pieces);
     }
 
     /// Only the place is chosen under the lock. No file stays open, so the number of folders
     /// is not bound by the limit on open files.
-    fn write(&self, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<()> {
-        let (path, offset) = self.reserve(chunk, ahead)?;
+    fn write(
+        &self,
+        window: Option<WindowId>,
+        chunk: &Chunk,
+        ahead: Option<&mut Series>,
+    ) -> io::Result<()> {
+        let (path, offset) = self.reserve(window, chunk, ahead)?;
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk.bytes)?;
@@ -122,9 +198,15 @@ impl Pieces {
         Ok(())
     }
 
-    fn reserve(&self, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<(PathBuf, u64)> {
+    fn reserve(
+        &self,
+        window: Option<WindowId>,
+        chunk: &Chunk,
+        ahead: Option<&mut Series>,
+    ) -> io::Result<(PathBuf, u64)> {
         let OpenPieces { series, created, scratch, .. } = &mut *lock(&self.open);
-        let Series { pieces, latest } = ahead.unwrap_or(series);
+        let Series { pieces, latest, .. } =
+            ahead.unwrap_or_else(|| series.entry(window).or_default());
         let len = chunk.bytes.len() as u64;
         let has_room = |piece: &Piece| match self.target.part_size {
             PartSize::AtMost(largest) => piece.len + len <= largest,
@@ -133,13 +215,7 @@ impl Pieces {
         let index = match latest.get(&chunk.folder) {
             Some(&index) if has_room(&pieces[index]) => index,
             _ => {
-                let home = match &self.target.piece_location {
-                    PieceLocation::Folder(folder) => folder.clone(),
-                    _ => scratch.folder_in(&self.temp_dir)?,
-                };
-                let path = home.join(format!("{:016x}-{}", self.attempt, *created));
-                *created += 1;
-                pieces.push(self.create(&chunk.folder, path)?);
+                pieces.push(self.create(&chunk.folder, self.next_path(created, scratch)?)?);
                 latest.insert(chunk.folder.clone(), pieces.len() - 1);
                 pieces.len() - 1
             }
@@ -167,7 +243,14 @@ impl Pieces {
 
     /// Ends the writing. The pieces of each folder are in order.
     pub(super) fn close(&self) -> io::Result<Vec<Piece>> {
-        let pieces = std::mem::take(&mut lock(&self.open).series.pieces);
+        let mut windows = std::mem::take(&mut lock(&self.open).of_finished_windows);
+        windows.sort_by_key(|&(window, _)| window);
+        let of_windows = windows.into_iter().flat_map(|(_, pieces)| pieces).collect();
+        let mut pieces = match self.target.part_size {
+            PartSize::AtMost(largest) => join_small(of_windows, largest, || self.new_path())?,
+            PartSize::Shards(_) => of_windows,
+        };
+        pieces.extend(lock(&self.open).series.remove(&None).unwrap_or_default().pieces);
         if self.target.workers_finish { self.format.finish(pieces) } else { Ok(pieces) }
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use flume_core::digest::incidental;
 use flume_core::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 
@@ -68,9 +69,11 @@ pub enum PieceLocation {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Target {
     /// The index among the run's outputs.
+    #[serde(with = "incidental")]
     pub(crate) id: usize,
     pub(crate) operator: u32,
     /// The path as the user spelled it.
+    #[serde(with = "incidental")]
     pub(crate) shown: String,
     /// Whether it is one file or many.
     pub kind: OutputKind,
@@ -85,10 +88,13 @@ pub struct Target {
     /// What the names of parts end in.
     pub extension: String,
     /// Tells this run's parts from those of other runs.
+    #[serde(with = "incidental")]
     pub run: u64,
     /// Its table chooses this.
+    #[serde(with = "incidental")]
     pub piece_location: PieceLocation,
     /// Whether each process makes valid files of its own pieces. Otherwise the driver does.
+    #[serde(with = "incidental")]
     pub(crate) workers_finish: bool,
 }
 

@@ -147,6 +147,10 @@ impl FileFormat for TextCodec {
         concatenate(&first.header()?, bodies, path).map(drop)
     }
 
+    fn leaves_pieces_unchanged(&self) -> bool {
+        true
+    }
+
     fn is_same_in_every_process(&self) -> bool {
         true
     }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::first_position;
 use super::paths::Paths;
-use super::selection::{fingerprint, open_once};
+use super::selection::open_once;
 use super::settings::{Request, Settings};
 use super::tiling::{Task, Tiling, split_size};
 use crate::Compression;
 use crate::store::access::InputFile;
-use flume_core::stage::{Failure, Reader, Run, Splits, Worker};
+use flume_core::stage::{Failure, Reader, Run, SourceFiles, Splits, Worker};
 use flume_core::{Error, ErrorKind, Result};
 
 const MAX_FILE_SIZE: usize = 1 << 30;
@@ -61,8 +61,8 @@ impl Splits for FilesSource {
         Some(format!("{} is one record, so it cannot be split", file.name()))
     }
 
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        fingerprint(&self.files, &self.settings)
+    fn files(&self) -> Option<SourceFiles<'_>> {
+        self.tiling.files(&self.files, &self.settings, |_| false)
     }
 }
 
@@ -76,7 +76,7 @@ impl FilesSource {
 
     /// Starts the next run of files.
     pub(super) fn next_task(&self, task: &mut Task, worker: &Worker<'_>) -> bool {
-        worker.next_task().map(|next| *task = self.tiling.task(next)).is_some()
+        self.tiling.next_task(worker).map(|next| *task = next).is_some()
     }
 
     /// The number of the task's next file.

@@ -129,19 +129,3 @@ pub fn open_once(file: &InputFile, context: &Context) -> Result<Box<dyn Read + S
     }
     file.stream()
 }
-
-/// Bytes that change when `files` or the `settings` they are read with do. A pipe has none.
-pub fn fingerprint(files: &[InputFile], settings: &impl serde::Serialize) -> Option<Vec<u8>> {
-    let versions = files.iter().map(|file| {
-        Some((
-            &file.shown,
-            &file.path,
-            file.len,
-            file.version.as_ref()?,
-            file.status(),
-            &file.partition,
-            &file.deletions,
-        ))
-    });
-    serde_json::to_vec(&(versions.collect::<Option<Vec<_>>>()?, settings)).ok()
-}

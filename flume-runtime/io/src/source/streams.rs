@@ -5,7 +5,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
-use flume_core::stage::{Failure, Reader, Run, Splits, Worker};
+use flume_core::stage::{Failure, Reader, Run, SourceFiles, Splits, Worker};
 use flume_core::{Error, Result};
 use serde::{Deserialize, Serialize};
 
@@ -58,8 +58,8 @@ impl Splits for StreamsSource {
         Some(format!("{} has one parser, so it cannot be split", file.name()))
     }
 
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        self.0.fingerprint()
+    fn files(&self) -> Option<SourceFiles<'_>> {
+        self.0.files()
     }
 }
 

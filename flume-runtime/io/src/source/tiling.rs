@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::store::access::InputFile;
 use crate::store::location::Location;
+use flume_core::digest::digest_of;
 use flume_core::options::RunOptions;
+use flume_core::stage::{END_OF_FILE, SourceFiles, Window, Worker};
 
 /// With its index, a split of this size stays in a core's own cache.
 const DEFAULT_SPLIT: u64 = 512 << 10;
@@ -56,6 +58,7 @@ pub struct Task {
     file: usize,
     start: u64,
     end: u64,
+    window: Option<Window>,
 }
 
 impl Tiling {
@@ -74,15 +77,34 @@ impl Tiling {
         self.spans.last().map_or(0, |(_, end)| end.div_ceil(self.split))
     }
 
-    pub fn task(&self, index: u64) -> Task {
-        let start = index * self.split;
-        let file = self.spans.partition_point(|&(_, end)| end <= start);
-        Task { file, start, end: start + self.split }
+    /// Starts the worker's next task.
+    pub fn next_task(&self, worker: &Worker<'_>) -> Option<Task> {
+        let (start, window) = (worker.next_task()? * self.split, worker.window().cloned());
+        let first = self.spans.partition_point(|&(_, end)| end <= start);
+        let file = first.max(window.as_ref().map_or(0, |window| window.places.start.0));
+        Some(Task { file, start, end: start + self.split, window })
+    }
+
+    /// `is_divisible` may hold only for files that weigh as much as they have bytes.
+    pub fn files<'a>(
+        &'a self,
+        files: &[InputFile],
+        settings: &impl Serialize,
+        is_divisible: impl Fn(&InputFile) -> bool,
+    ) -> Option<SourceFiles<'a>> {
+        let listed = files.iter().zip(&self.spans).map(|(file, &(start, end))| {
+            file.listed(start / self.split..end.div_ceil(self.split), is_divisible(file))
+        });
+        let offset_of =
+            |file: usize, task: u64| (task * self.split).saturating_sub(self.spans[file].0);
+        let (settings, files) = (digest_of(settings)?, listed.collect::<Option<_>>()?);
+        Some(SourceFiles { settings, files, offset_of: Box::new(offset_of) })
     }
 
     pub fn next_range(&self, task: &mut Task, files: &[InputFile]) -> Option<FileRange> {
         let file = task.file;
         let &(start, end) = self.spans.get(file).filter(|(start, _)| *start < task.end)?;
+        let window = task.window.as_ref().map_or(Some(0..END_OF_FILE), |it| it.offsets(file))?;
         task.file += 1;
         let offset = |point: u64| {
             let along = u128::from(point.clamp(start, end) - start);
@@ -90,9 +112,9 @@ impl Tiling {
         };
         Some(FileRange {
             file,
-            start: offset(task.start),
-            end: offset(task.end),
-            is_first: task.start <= start,
+            start: offset(task.start).clamp(window.start, window.end),
+            end: offset(task.end).clamp(window.start, window.end),
+            is_first: task.start <= start && window.start == 0,
             is_last: task.end >= end,
         })
     }

@@ -3,9 +3,12 @@
 use std::any::Any;
 use std::fs::Metadata;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use flume_core::digest::digest_of;
+use flume_core::stage::SourceFile;
 use flume_core::{Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
@@ -83,10 +86,17 @@ impl InputFile {
         Self { partition, ..self }
     }
 
-    /// With `version`, changes even if a local file is rewritten with its old size and time. It may
-    /// also change when the bytes have not.
-    pub(crate) fn status(&self) -> Option<impl Serialize + use<>> {
-        self.local.as_ref()?.status()
+    /// As a checkpoint sees it, if it is no pipe. Its version changes even if a local file is rewritten
+    /// with its old size and time, and may also change when the bytes have not.
+    pub fn listed(&self, tasks: Range<u64>, is_divisible: bool) -> Option<SourceFile> {
+        let Self { shown, path, len, partition, deletions, .. } = self;
+        let paths = [shown, path].map(|path| path.as_os_str().as_encoded_bytes());
+        let paths = paths.map(xxhash_rust::xxh3::xxh3_128);
+        let status = self.local.as_ref().and_then(LocalVersion::status);
+        let version =
+            digest_of(&(paths, len, self.version.as_ref()?, status, partition, deletions))?;
+        let name = shown.display().to_string();
+        Some(SourceFile { name, version, bytes: *len, tasks, is_divisible })
     }
 
     /// The name that `with_file` and a `Reject` give.

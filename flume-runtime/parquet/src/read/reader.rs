@@ -62,9 +62,8 @@ pub struct ParquetReader<'s> {
 impl Reader for ParquetReader<'_> {
     fn next_task(&mut self, w: &Worker<'_>) -> bool {
         let (memory, budget) = (self.source.tasks.memory, w.context().options.memory / 2);
-        let claim = self
-            .claim
-            .get_or_insert_with(|| Claim::wait_for(w.shared(Sharing::default), memory, budget));
+        let wait = || Claim::wait_for(w.shared_by_stage(Sharing::default), memory, budget);
+        let claim = self.claim.get_or_insert_with(wait);
         let sharing = Arc::clone(&claim.sharing);
         let Some(task) = w.next_task() else {
             (self.open, self.claim) = (None, None);
@@ -209,7 +208,12 @@ impl<'s> ParquetReader<'s> {
         if self.join_keys.narrow(w, self.source.tasks.rows, &mut self.predicate) {
             self.open = None;
         }
-        let (group, rows) = self.source.tasks.get(task);
+        let (group, mut rows) = self.source.tasks.get(task);
+        if let Some(window) = w.window().and_then(|window| window.offsets(group.file)) {
+            let [from, to] =
+                [window.start, window.end].map(|at| at.saturating_sub(group.first_row));
+            rows = rows.start.clamp(from, to)..rows.end.clamp(from, to);
+        }
         let last = std::mem::replace(&mut self.group, group);
         let kept = self.open.take().filter(|_| last.file == group.file);
         let is_same_group =
@@ -227,7 +231,7 @@ impl<'s> ParquetReader<'s> {
         if !is_same_group {
             let options = &w.context().options;
             let allowance = options.memory / 8 / options.threads.max(1) as u64;
-            let (shared, folders) = (sharing.pages(&group), &self.input().partition);
+            let (shared, folders) = (sharing.pages(&group, w.window()), &self.input().partition);
             let scan = || open.scan(group.index, shared, allowance, &self.omitted, folders);
             self.scan = decode(self.input(), scan)?;
             self.scans += 1;

@@ -4,24 +4,30 @@ use std::collections::HashMap;
 use std::sync::{Arc, Condvar, Mutex, PoisonError, Weak};
 
 use flume_core::lock;
+use flume_core::stage::Window;
 
 use super::pages::SharedPages;
 use super::tasks::RowGroup;
 
 #[derive(Default)]
 pub(super) struct Sharing {
-    pages: Mutex<HashMap<(usize, usize), Weak<SharedPages>>>,
+    pages: Mutex<HashMap<[usize; 3], Weak<SharedPages>>>,
     /// The memory that all threads' open row groups take.
     memory: Mutex<u64>,
     freed: Condvar,
 }
 
 impl Sharing {
-    /// The pages of `group`, if it is cut into several tasks.
-    pub(super) fn pages(&self, group: &RowGroup) -> Option<Arc<SharedPages>> {
+    /// The pages of `group`, if it is cut into several tasks. Each window goes through them at its own pace.
+    pub(super) fn pages(
+        &self,
+        group: &RowGroup,
+        window: Option<&Window>,
+    ) -> Option<Arc<SharedPages>> {
         (group.tasks > 1).then(|| {
             let mut groups = lock(&self.pages);
-            let known = groups.entry((group.file, group.index)).or_default();
+            let window = window.map_or(0, |window| window.number);
+            let known = groups.entry([window, group.file, group.index]).or_default();
             let pages = known.upgrade().unwrap_or_default();
             *known = Arc::downgrade(&pages);
             pages

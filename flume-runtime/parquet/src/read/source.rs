@@ -1,8 +1,9 @@
 //! The options of `read_parquet`, and the source once its files are known.
 
 use flume_core::Result;
+use flume_core::digest::digest_of;
 use flume_core::record::{Description, describe};
-use flume_core::stage::{Failure, Run, Splits};
+use flume_core::stage::{Failure, Run, SourceFiles, Splits};
 use flume_core::types::Witness;
 use serde::{Deserialize, Serialize};
 
@@ -21,7 +22,7 @@ use flume_io::sink::columns::Required;
 use flume_io::source::partition::may_match;
 use flume_io::source::paths::Paths;
 use flume_io::source::pruning::Records;
-use flume_io::source::selection::{Selection, fingerprint};
+use flume_io::source::selection::Selection;
 use flume_io::store::access::InputFile;
 
 /// The options of `read_parquet`.
@@ -132,7 +133,18 @@ impl Splits for ParquetSource {
         Some(self.tasks.bytes())
     }
 
-    fn fingerprint(&self) -> Option<Vec<u8>> {
-        fingerprint(&self.files, &self.projection)
+    fn files(&self) -> Option<SourceFiles<'_>> {
+        // A `Row` spells its columns as the first file that has them does.
+        let is_row = matches!(self.projection.wanted, Wanted::Row);
+        let names = self.schema.columns.iter().filter(|_| is_row).map(|column| &column.name);
+        let settings = digest_of(&(&self.projection, self.is_any_wanted, Vec::from_iter(names)))?;
+        let listed =
+            |(number, file): (_, &InputFile)| file.listed(self.tasks.of_file(number), true);
+        let offset_of = |_, task| {
+            let (group, rows) = self.tasks.get(task);
+            group.first_row + rows.start
+        };
+        let files = self.files.iter().enumerate().map(listed).collect::<Option<_>>()?;
+        Some(SourceFiles { settings, files, offset_of: Box::new(offset_of) })
     }
 }

@@ -112,6 +112,14 @@ impl Tasks {
         self.groups.iter().map(|group| group.stored_bytes).sum()
     }
 
+    pub(super) fn of_file(&self, file: usize) -> Range<u64> {
+        let first_of = |file| {
+            let group = self.groups.get(self.groups.partition_point(|group| group.file < file));
+            group.map_or(self.count(), |group| group.first_task)
+        };
+        first_of(file)..first_of(file + 1)
+    }
+
     /// The row group of a task, and the task's rows within it.
     pub(super) fn get(&self, task: u64) -> (RowGroup, Range<u64>) {
         let group = self.groups[self.groups.partition_point(|group| group.first_task <= task) - 1];

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use flume_core::digest::incidental;
 use flume_core::record::{ColumnType, Description, Scalar};
 use flume_core::record::{DataType, LeafType, Unit, Zone};
 use serde::{Deserialize, Serialize};
@@ -28,14 +29,18 @@ pub struct Settings {
     /// The record's types that stand for a date, a time or a decimal, by their names.
     pub(super) wrappers: BTreeMap<String, Scalar>,
     /// The columns and metadata of the `Row`s' source, if the sink gets those unchanged.
+    #[serde(with = "incidental")]
     pub(super) source: Arc<Schema>,
+    #[serde(with = "incidental")]
     pub(super) table_columns: TableColumns,
     pub(super) not_null: NotNull,
     /// The least number of places that a column of `Decimal`s has.
     pub(super) decimal_scale: u8,
     /// How many files may be finished at once.
+    #[serde(with = "incidental")]
     pub(super) threads: usize,
     /// The most memory that each one's rows may take while small row groups are joined.
+    #[serde(with = "incidental")]
     pub(super) memory: usize,
 }
 

@@ -80,6 +80,8 @@ pub struct ParquetFile {
     settings: Settings,
 }
 
+flume_core::serialized_settings!(ParquetFile);
+
 impl ParquetFile {
     /// For a write that has begun.
     pub fn new(target: Target, settings: Settings) -> Self {

@@ -36,7 +36,8 @@ impl Stash {
     pub fn new(w: &Worker<'_>, rows: usize, sample: usize, operator: u32) -> Self {
         let writer = |index| RowWriter::new(w, Outlet { index, operator, aligned: false });
         let (options, storage) = (&w.context().options, &w.context().storage);
-        let limit = (MAX_SAMPLES_IN_ALL / options.processes / storage.threads())
+        let windows = w.window().map_or(1, |window| window.count);
+        let limit = (MAX_SAMPLES_IN_ALL / windows.max(options.processes * storage.threads()))
             .clamp(2, MAX_SAMPLES_PER_RANGE * storage.partitions() as usize);
         Self {
             operator,
@@ -45,7 +46,7 @@ impl Stash {
             untried: true,
             row: Vec::new(),
             records: writer(rows).of_keyed_records(),
-            sample: Sample::new(limit, Outlet::share(w) / 4),
+            sample: Sample::new(limit, Outlet::share(w) / 4 / windows.div_ceil(storage.threads())),
             sample_writer: writer(sample),
         }
     }

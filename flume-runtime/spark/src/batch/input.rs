@@ -7,6 +7,7 @@ use crate::tasks;
 use flume_core::Result;
 use flume_core::choices::Choice;
 use flume_core::stage::{Blame, Context, Input, Splits, Stage};
+use flume_io::checkpoint::Windows;
 
 /// An iterator's items travel inside Spark's tasks, which must stay small.
 const ITEM_SLOT_BYTES: usize = 8 << 20;
@@ -44,6 +45,11 @@ impl Session {
         let bytes = self.size_of(&stage.input);
         let mut tasks = match &stage.input {
             Input::Datasets(_) => self.divide_datasets(context, stage, is_single),
+            Input::Source(_) if let Some(windows) = Windows::of_stage(context, stage.id) => {
+                let shares = tasks::of_windows(&windows.all, self.cores);
+                let selections = vec![Vec::new(); shares.len()];
+                Tasks { reads: Reads::Windows(windows, shares), selections, bytes, lineage: 0 }
+            }
             Input::Source(source) => match source.task_count() {
                 Some(count) => {
                     let (size, cores) = if is_single { (0, 1) } else { (bytes, self.cores) };

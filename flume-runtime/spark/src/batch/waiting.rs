@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use flume_core::dataset::Dataset;
 use flume_core::stage::{Context, Stage, only_reader};
+use flume_io::checkpoint::Windows;
 
 use crate::catalog::Catalog;
 use crate::messages;
@@ -40,7 +41,10 @@ impl<'a> Waiting<'a> {
                 && !draws_on_a_limit(&stages[join], &packed_stages[join]);
             may_divide.then_some(Link { output, side, join })
         };
-        let links = |stage: &Stage<'_>| stage.outputs.iter().enumerate().filter_map(link).collect();
+        let links = |stage: &Stage<'_>| {
+            let may_skip_rows = Windows::of_stage(context, stage.id).is_none();
+            stage.outputs.iter().enumerate().filter(|_| may_skip_rows).filter_map(link).collect()
+        };
         let links: Vec<_> = stages.iter().map(links).collect();
         let all = stages.into_iter().zip(packed_stages).zip(links);
         all.map(|((stage, packed), links)| Self { stage, packed, links }).enumerate().collect()

@@ -7,6 +7,7 @@ use flume_core::Result;
 use flume_core::dataset::Dataset;
 use flume_core::monitor::Meter;
 use flume_core::stage::{Blame, Context, Failure, Link, Links, StreamReceiver, TaskQueue, Worker};
+use flume_io::checkpoint::WindowRunner;
 
 use crate::inbox::Inbox;
 use crate::messages::{Assignment, BroadcastJoin, TaskCode};
@@ -58,6 +59,22 @@ impl<'a> TaskRunner<'a> {
                 let worker =
                     Worker::new(self.context, queue, inputs, &self.outputs[code.outputs.clone()]);
                 let worker = worker.with_peers(&peers).with_streams(senders, receiver);
+                Blame::catch(|| body(&worker)).unwrap_or_else(|error| worker.fail(error));
+            });
+        };
+        code.entry.resolve()?(&mut Remote::new(&code.variables, &run)).map_err(Failure::into_error)
+    }
+
+    /// Such a stage has no joins beside it.
+    pub(super) fn run_windows(
+        &self,
+        code: &'static TaskCode,
+        queue: &TaskQueue,
+        windows: &WindowRunner,
+    ) -> Result<()> {
+        let run = |body: &dyn Fn(&Worker<'_>)| {
+            windows.work(queue, self.outputs, &|queue, outputs| {
+                let worker = Worker::new(self.context, queue, &[], outputs);
                 Blame::catch(|| body(&worker)).unwrap_or_else(|error| worker.fail(error));
             });
         };

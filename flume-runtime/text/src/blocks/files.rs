@@ -129,7 +129,7 @@ impl TextFiles {
     }
 
     /// Whether `file` cannot be read by range. Some that seem empty, as in `/proc`, are not.
-    pub(super) fn is_stream(&self, file: &InputFile) -> bool {
+    pub(crate) fn is_stream(&self, file: &InputFile) -> bool {
         file.len == 0
             || self.has_long_records
             || self.settings.is_lossy
@@ -181,9 +181,10 @@ macro_rules! text_source {
                 self.text.why_unsplit()
             }
 
-            fn fingerprint(&self) -> Option<Vec<u8>> {
-                let settings = (&self.text.settings, &self.format);
-                flume_io::source::selection::fingerprint(&self.text.files, &settings)
+            fn files(&self) -> Option<flume_core::stage::SourceFiles<'_>> {
+                let text = &self.text;
+                let settings = (&text.settings, text.has_long_records, &self.format);
+                text.tiling.files(&text.files, &settings, |file| !text.is_stream(file))
             }
         }
     };

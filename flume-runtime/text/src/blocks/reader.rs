@@ -73,7 +73,7 @@ impl<'s> Blocks<'s> {
     pub(crate) fn next_task(&mut self, worker: &Worker<'_>) -> bool {
         self.stream = None;
         self.block.clear();
-        worker.next_task().map(|task| self.task = self.source.tiling.task(task)).is_some()
+        self.source.tiling.next_task(worker).map(|task| self.task = task).is_some()
     }
 
     /// Reads the task's next block that has records.
@@ -131,7 +131,9 @@ impl<'s> Blocks<'s> {
             worker.advance(range.end - range.start);
             return Ok(());
         }
-        let is_relayed = file.len > source.relay_above;
+        // Windows may divide a file that turns out to be a stream only once it is opened.
+        let is_whole = worker.window().is_none() || source.is_stream(file);
+        let is_relayed = file.len > source.relay_above && is_whole;
         let stream = match range.is_first {
             true => {
                 let bytes = open_once(file, worker.context())?;

@@ -38,6 +38,8 @@ impl JsonlSink {
 #[derive(Serialize, Deserialize)]
 pub struct JsonlFile(TextFile);
 
+flume_core::serialized_settings!(JsonlFile);
+
 impl JsonlFile {
     /// One worker's end of the sink.
     #[must_use]

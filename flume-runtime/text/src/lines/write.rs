@@ -51,6 +51,8 @@ impl LinesSink {
 #[derive(Serialize, Deserialize)]
 pub struct LinesFile(TextFile);
 
+flume_core::serialized_settings!(LinesFile);
+
 impl LinesFile {
     /// One worker's end of the sink.
     #[must_use]

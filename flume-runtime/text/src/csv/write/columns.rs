@@ -10,7 +10,7 @@ pub(super) enum Header {
     Absent,
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Columns {
     /// Empty where a column is no field of a struct.
     names: Vec<String>,

@@ -25,7 +25,7 @@ use self::table_header::TableHeader;
 use crate::stored::CSV_EXTENSIONS;
 use flume_io::sink::batches::Batches;
 use flume_io::sink::fault::Fault;
-use flume_io::sink::pieces::Pieces;
+use flume_io::sink::pieces::{Pieces, WindowId, window_of};
 use flume_io::sink::request::Request;
 use flume_io::sink::text::{TextCodec, TextFile};
 
@@ -184,6 +184,8 @@ pub struct CsvFile {
     table: TableHeader,
 }
 
+flume_core::serialized_settings!(CsvFile);
+
 impl CsvFile {
     /// One worker's end of the sink.
     #[must_use]
@@ -198,6 +200,7 @@ impl CsvFile {
             codec: batches.codec().clone(),
             moved: Vec::new(),
             pieces: Arc::clone(batches.pieces()),
+            window: window_of(w),
         };
         CsvWriter { batches, rows }
     }
@@ -230,6 +233,7 @@ struct Rows {
     table: TableHeader,
     codec: TextCodec,
     pieces: Arc<Pieces>,
+    window: Option<WindowId>,
 }
 
 impl Rows {
@@ -263,7 +267,13 @@ impl Rows {
 
     #[cold]
     fn check(&mut self, signature: Signature, columns: &Columns, line: &[u8]) -> Result<(), Fault> {
-        let first = self.pieces.first_record(|| columns.clone());
+        let first: &Columns = self.pieces.first_record(|| {
+            let own = || serde_json::to_string(columns).expect("they are plain data");
+            serde_json::from_str(self.pieces.first_columns(own)).expect("we wrote them")
+        });
+        if let Some(window) = self.window.filter(|_| columns == first) {
+            self.pieces.note_first_columns(window);
+        }
         let mut order = columns.line_up(first, &self.header)?;
         let own = first.heading(&self.header);
         if own.is_empty() {
