@@ -17,7 +17,7 @@ from measure import HERE, TARGET, build, print_header, print_row
 HOME = TARGET / "bench" / "reruns"
 SAVED, OUT = HOME / "saved", HOME / "out"
 FILES = 200
-ORDERS_PER_MEGABYTE = 6300
+ORDERS_PER_MEGABYTE = 6700
 WORKLOADS = ["aggregate", "clean", "dedup", "small_files"]
 
 

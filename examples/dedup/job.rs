@@ -51,17 +51,17 @@ pipeline!(
             .map(|document| quality::check(&document.text).map(|()| document))
             .split_results();
 
+        let good = good.key_by(|document| xxh3_128(document.text.as_bytes()));
+
         // Which copy stays depends on the copies alone, so every run keeps the same one.
-        let unique = good
-            .key_by(|document| xxh3_128(document.text.as_bytes()))
-            .group_by_key()
-            .map_values(|copies| {
-                let rank = |copy: &Document| serde_json::to_string(&copy.other).ok();
-                copies.min_by_key(rank).expect("a group is never empty")
-            });
+        let unique = good.group_by_key().map_values(|copies| {
+            let rank = |copy: &Document| serde_json::to_string(&copy.other).ok();
+            copies.min_by_key(rank).expect("a group is never empty")
+        });
 
         // Texts that share a band are near-duplicates. Linking each to the least keeps links few.
-        let edges = unique
+        // Bands are made before any shuffle, so that a rerun makes only those of new files.
+        let edges = good
             .map_ref(|(id, document)| (*id, document.text.as_str()))
             .map_init(MinHash::new, |minhash, (id, text)| {
                 minhash.bands(text).map(|band| (band, id))

@@ -57,6 +57,8 @@ choices! {
     ShareCheckpoints,
     /// Save a part of an output as a second link to its file, and not as a copy.
     LinkSavedParts,
+    /// Save no checkpoint of a dataset that is quicker to make again.
+    SkipCheapCheckpoint,
 }
 
 /// The choices that are forced, and which way. By default none is.

@@ -1,12 +1,19 @@
 //! Records on their way to a checkpoint.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
+use flume_core::choices::Choice;
 use flume_core::dataset::Dataset;
 use flume_core::lock;
 use flume_core::stage::Context;
 use flume_core::{Error, Result};
-use flume_io::checkpoint::{Folder, Header, Recipe, WindowRunner, Writer};
+use flume_io::checkpoint::{Folder, Header, Recipe, SUFFIX, WindowRunner, Writer};
+
+/// A dataset of up to this many bytes is saved however quickly it was made.
+const ALWAYS_SAVED: u64 = 64 << 20;
+/// About how many bytes one thread writes to a local disk.
+const SAVED_PER_SECOND: f64 = 500e6;
 
 /// Keeps what one batch adds to a dataset apart from the rest until it is saved. Unlike the dataset,
 /// it is sure to be whole when the batch's writers have finished. Only its blocks and live values
@@ -15,8 +22,7 @@ pub(crate) struct Draft {
     pub(crate) records: Dataset,
     recipe: Recipe,
     place: (Folder, String),
-    /// The stage to tell if it cannot be saved.
-    stage: u32,
+    writers: Vec<u32>,
     /// The stages whose counts are saved with it.
     upstream: Vec<u32>,
 }
@@ -26,10 +32,10 @@ impl Draft {
         context: &Context,
         recipe: Recipe,
         place: (Folder, String),
-        stage: u32,
+        writers: Vec<u32>,
         upstream: Vec<u32>,
     ) -> Self {
-        Self { records: Dataset::empty(&context.storage), recipe, place, stage, upstream }
+        Self { records: Dataset::empty(&context.storage), recipe, place, writers, upstream }
     }
 
     /// Leaves it with `dataset`, for the runner to [`take`](Self::take).
@@ -48,22 +54,41 @@ impl Draft {
 
     /// Gives back the records. The job can finish without their file, so a failure is only noted.
     pub(crate) fn save(self, context: &Context) -> Dataset {
-        let Self { records, recipe, place, stage, upstream } = self;
+        let Self { records, recipe, place, writers, upstream } = self;
+        let stage = writers[0];
         let counts = upstream.into_iter().map(|id| (id, context.monitor.latest_counts(id)));
         let counts = counts.filter(|(_, counts)| !counts.is_empty()).collect();
         let header = Header::new(recipe, Vec::new(), counts);
         let problem = if records.has_live_values() {
             Some(WindowRunner::LIVE_VALUES.to_owned())
+        } else if is_quicker_to_make(context, &writers, records.bytes()) {
+            Some("its rows are quicker to make again than to save".to_owned())
         } else {
-            write(context, &place, header, &records).err().map(|error| error.to_string())
+            let error = write(context, &place, header, &records).err();
+            error.inspect(|error| tracing::warn!("not kept: {error}")).map(|it| it.to_string())
         };
         if let Some(problem) = problem.filter(|_| !context.stopped()) {
-            let name = context.monitor.plan.stage_name(stage as usize);
-            tracing::warn!(stage = name, "not kept: {problem}");
+            place.0.remove([format!("{}{SUFFIX}", place.1)].iter());
             context.monitor.note(stage, &format!("no checkpoint kept: {problem}"));
         }
         records
     }
+}
+
+/// The time spent on the datasets that were not saved, since the last large one that was.
+#[derive(Default)]
+struct Unsaved(Mutex<Duration>);
+
+/// Time adds up, so that a long loop of cheap rounds is still saved now and then.
+fn is_quicker_to_make(context: &Context, writers: &[u32], bytes: u64) -> bool {
+    let is_quicker = bytes > ALWAYS_SAVED && {
+        let mut unsaved = lock(&context.attached::<Unsaved>().0);
+        *unsaved += writers.iter().map(|&stage| context.monitor.latest_time(stage)).sum();
+        let is_quicker = unsaved.as_secs_f64() < bytes as f64 / SAVED_PER_SECOND;
+        *unsaved *= is_quicker.into();
+        is_quicker
+    };
+    context.options.chooses(Choice::SkipCheapCheckpoint, is_quicker)
 }
 
 fn write(

@@ -107,9 +107,9 @@ impl Checkpoints {
         let mut saved_counts = HashMap::new();
         for (candidate, upstream) in candidates.into_iter().zip(upstream) {
             let Candidate { product, recipe, stem, saved, .. } = candidate;
-            let mut writers = product.writers.iter().map(|&(writer, _)| writer);
+            let writers = product.writers.iter().map(|&(writer, _)| writer);
             let is_remade = |writer: usize| reasons[writer].is_some() && must_run[writer].is_none();
-            let (stage, dataset) = (stages[product.writers[0].0].id, &product.dataset);
+            let (dataset, id) = (&product.dataset, |index: usize| stages[index].id);
             recipe::note_addition(dataset, &recipe);
             if let Some(saved) = saved {
                 saved_counts.extend(saved.header.counts.clone());
@@ -117,11 +117,12 @@ impl Checkpoints {
                     dataset.import(&context.storage, slot, it)
                 })?;
             } else if let (Ok(recipe), Ok(stem)) = (recipe, stem)
-                && writers.all(is_remade)
+                && writers.clone().all(is_remade)
             {
-                let upstream = upstream.into_iter().map(|index| stages[index].id).collect();
+                let upstream = upstream.into_iter().map(id).collect();
                 let place = (folder.files.clone(), stem);
-                Draft::new(context, recipe, place, stage, upstream).attach(dataset);
+                Draft::new(context, recipe, place, writers.map(id).collect(), upstream)
+                    .attach(dataset);
             }
         }
         for (stage, reason) in stages.iter_mut().zip(&reasons) {

@@ -142,6 +142,12 @@ impl Monitor {
         lock(&self.history).get(&stage).map(|it| it.latest_counts.clone()).unwrap_or_default()
     }
 
+    /// How long the latest run of `stage` took. Late in a long loop, it is more.
+    pub fn latest_time(&self, stage: u32) -> Duration {
+        let span = lock(&self.history).get(&stage).and_then(|it| it.spans.last().cloned());
+        span.map_or(Duration::ZERO, |span| span.end - span.start)
+    }
+
     fn log_stage(&self, stage: u32, event: std::fmt::Arguments<'_>) {
         self.log.info(format_args!("stage {} ({}) {event}", stage + 1, self.name(stage)));
     }

@@ -13,6 +13,7 @@ use flume_core::options::RunnerKind;
 use flume_core::stage::{Context, TaskQueue};
 
 use super::file::{Saved, Writer};
+use super::folder::PARTS_SUFFIX;
 use super::header::{DAMAGED, Header, NotReusable};
 use super::parts::{self, OTHER_COLUMNS, Sinks};
 use super::windows::{PlannedWindow, Windows};
@@ -158,6 +159,7 @@ impl WindowRunner {
         };
         save().map_err(|cause| {
             self.has_given_up.store(true, Relaxed);
+            folder.remove([format!("{stem}{PARTS_SUFFIX}")].iter());
             format!("cannot write in {}: {cause}", folder.0.display())
         })
     }
