@@ -204,8 +204,8 @@ impl Options {
         self
     }
 
-    /// Keeps finished stages in `directory`, so that a rerun can skip them
-    /// (`FLUME_CHECKPOINT_DIR`).
+    /// Saves finished work in `directory`, on a disk or a store, so that a rerun reads only new and
+    /// changed files (`FLUME_CHECKPOINT_DIR`).
     pub fn checkpoint_dir(mut self, directory: impl AsRef<Path>) -> Self {
         self.run.checkpoint_dir = Some(directory.as_ref().to_owned());
         self
