@@ -132,6 +132,7 @@ impl Compression {
     }
 
     /// The codec of a Parquet sink's pages. By custom, a file's name may end in that codec's.
+    #[doc(hidden)]
     pub fn for_parquet(file: Option<&Path>, chosen: Option<Self>) -> Result<Self, String> {
         let codec = chosen.unwrap_or(Self::Snappy);
         match Promise::of(file) {

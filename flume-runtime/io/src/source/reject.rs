@@ -35,6 +35,7 @@ impl Reject {
 
     /// The error of a job that does not take rejects.
     #[cold]
+    #[doc(hidden)]
     pub fn into_error(self) -> Error {
         let advice = "`.with_rejects()` sets bad records aside";
         Error::new(ErrorKind::Data, format_args!("{self} ({advice})"))

@@ -16,7 +16,7 @@ use flume_io::sink::target::Target;
 use flume_io::source::selection::Selection;
 use flume_io::store::folder::find;
 use flume_io::store::{IfExists, Upload};
-use flume_io::table::{Listing, Reads, Search, Table, Transaction, Write};
+use flume_io::table::{Listing, Reads, Search, Table, Transaction};
 
 /// Each entry of its log names the one file that counts. Replaced files stay where they are.
 #[derive(Clone)]
