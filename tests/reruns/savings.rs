@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::thread::sleep;
+use std::time::Duration;
 
 use flume_runtime::__private::Choice;
 use flume_runtime::{Options, Report, Row, pipeline};
@@ -70,7 +72,7 @@ fn a_failure_late_in_one_large_file_keeps_the_rest() {
         assert_eq!(files_under(&folder.root.join("out")).len(), 0);
         let resumed = folder.check(0, &folder.options().threads(3));
         assert!((1000..1500).contains(&resumed.calls), "{kind:?}: {}", resumed.calls);
-        assert_mentions(resumed.report, &["only a part of it was saved"]);
+        assert_mentions(resumed.report, &["% of it was saved"]);
     }
 }
 
@@ -161,6 +163,44 @@ fn what_depends_on_other_files_or_on_the_output_is_not_reused() {
     check(b';');
     write("e", ["y", "z"]);
     check(b';');
+}
+
+#[test]
+fn the_first_file_orders_the_columns_though_a_later_one_is_quicker() {
+    pipeline! {
+        fn copy(input: &Path, output: &Path) {
+            let slow = |row: &Row| row.names().next() == Some("x");
+            let rows = read_jsonl::<Row>(input).inspect(|row| sleep(Duration::from_millis(100 * u64::from(slow(row)))));
+            rows.write_csv(output);
+        }
+    }
+    let folder = Folder::new(Kind::Jsonl);
+    let (input, output) = (folder.root.join("in"), folder.root.join("out.csv"));
+    fs::write(folder.input("b"), r#"{"y":1,"x":2}"#).unwrap();
+    copy(&input, &output).run_with(&folder.options()).unwrap();
+    fs::write(folder.input("a"), r#"{"x":3,"y":4}"#).unwrap();
+    copy(&input, &output).run_with(&folder.options()).unwrap();
+    assert_eq!(fs::read_to_string(output).unwrap(), "x,y\n3,4\n2,1\n");
+}
+
+#[test]
+fn each_round_of_a_loop_counts_its_own_files() {
+    pipeline! {
+        fn rounds(input: &Path) -> u64 {
+            let mut total = 0;
+            for round in 0..2 {
+                let lines = read_lines(input).filter(|line| line.len() > round).len();
+                total += lines;
+            }
+            total
+        }
+    }
+    let folder = Folder::new(Kind::Jsonl);
+    ["a", "b"].iter().for_each(|name| folder.write(name, 0..10));
+    for reused in [0, 4] {
+        let outcome = rounds(&folder.root.join("in")).run_with(&folder.options()).unwrap();
+        assert_eq!((outcome.value, files_reused(&outcome.report)), (40, reused));
+    }
 }
 
 #[test]

@@ -97,7 +97,8 @@ fn run_task(task: u32) -> Result<()> {
     let runner = TaskRunner::new(assignment, &context, &outputs, &queue.meter)?;
     match &assignment.reads {
         Reads::Windows(all, shares) => {
-            let own = WindowRunner::new(&context, Arc::clone(all), shares[task as usize].clone());
+            let own =
+                WindowRunner::new(&context, &queue, Arc::clone(all), shares[task as usize].clone());
             runner.run_windows(&assignment.code, &queue, &own)?;
         }
         _ => runner.run(&assignment.code, &queue, &inputs, None)?,

@@ -2,13 +2,13 @@
 //!
 //! Saved windows are taken as they are. So neither a new file nor other threads or memory change them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ops::Range;
 
 use flume_core::choices::Choice;
 use flume_core::monitor::Reuse;
 use flume_core::options::RunOptions;
-use flume_core::stage::{Context, END_OF_FILE, Place, SourceFiles, Window};
+use flume_core::stage::{Context, END_OF_FILE, Place, SourceFile, SourceFiles, Window};
 use flume_io::checkpoint::{PlannedWindow, Recipe, Span, Windows};
 
 use super::job_folder::JobFolder;
@@ -22,27 +22,31 @@ const MOST_WINDOWS: u64 = 16 << 10;
 /// When more files than this are to be read, small ones share windows.
 const MOST_FILES_APART: usize = 1000;
 
-/// Plans a stage's windows, says so in the report, and removes its checkpoints that are of no use.
+/// Plans a stage's windows, says which files they read, and removes its checkpoints that are of no use.
 pub(super) fn plan(
     context: &Context,
     folder: &mut JobFolder,
     (stage, round): (u32, u64),
     (recipe, mut source): (Recipe, SourceFiles<'_>),
     partitions: &mut Option<u32>,
-) -> Windows {
+) -> (Windows, Reuse) {
     tell_apart(context, &mut source);
     let names = Names::new(stage, round);
     let mut saved = SavedWindows::find(folder, &names, (&recipe, &source.files), partitions);
     let stretches = Cutter::new(&context.options, &source).cover(&mut saved);
 
     let files_of = |stretch: &Stretch| stretch.first..stretch.first + stretch.spans.len();
-    let with_saved: HashSet<_> =
-        stretches.iter().filter(|it| it.is_saved).flat_map(files_of).collect();
+    let mut saved_bytes = HashMap::new();
+    for stretch in stretches.iter().filter(|it| it.is_saved) {
+        *saved_bytes.entry(stretch.first).or_insert(0) += stretch.bytes;
+    }
     let computed = stretches.iter().filter(|it| !it.is_saved).flat_map(files_of).map(|file| {
-        (source.files[file].name.clone(), saved.reason_for(file, with_saved.contains(&file)))
+        let SourceFile { name, bytes, .. } = &source.files[file];
+        let percent = saved_bytes.get(&file).map(|saved| (100 * saved / bytes.max(&1)).min(99));
+        (name.clone(), saved.reason_for(file, percent))
     });
     let (files, computed) = (source.files.len() as u64, computed.collect());
-    context.monitor.plan_reuse(stage, &Reuse { files, computed, ..Reuse::default() });
+    let reuse = Reuse { files, computed, ..Reuse::default() };
 
     let count = stretches.len();
     let all = Vec::from_iter(stretches.into_iter().enumerate().map(|(number, stretch)| {
@@ -52,7 +56,7 @@ pub(super) fn plan(
         PlannedWindow { window, spans, tasks, bytes, stem, is_saved }
     }));
     folder.keep_only(&names.prefix, all.iter().map(|window| &window.stem));
-    Windows { folder: folder.files.clone(), recipe, partitions: *partitions, all }
+    (Windows { folder: folder.files.clone(), recipe, partitions: *partitions, all }, reuse)
 }
 
 /// Gives a file that is listed twice another name, and has its place count where that matters.

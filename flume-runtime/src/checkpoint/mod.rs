@@ -69,10 +69,12 @@ impl Checkpoints {
         // Only the first batch can choose how many partitions there are. Spark has its own say.
         let is_settled = is_local && !self.rounds.is_empty();
         let mut partitions = is_settled.then(|| context.storage.partitions());
+        let mut reuses = HashMap::new();
         let windows = BTreeMap::from_iter(stages.iter().filter_map(|stage| {
             let (source, round) = (recipe::of_windows(plan, *program, stage)?, round_of(stage.id));
-            let windows =
+            let (windows, reuse) =
                 cutting::plan(context, folder, (stage.id, round), source, &mut partitions);
+            reuses.insert(stage.id, reuse);
             Some((stage.id, Arc::new(windows)))
         }));
 
@@ -128,6 +130,11 @@ impl Checkpoints {
         for (stage, reason) in stages.iter_mut().zip(&reasons) {
             *self.rounds.entry(stage.id).or_default() += 1;
             let has_windows = windows.contains_key(&stage.id);
+            if let Some(mut reuse) = reuses.remove(&stage.id) {
+                // A stage that is skipped reads no file, whether or not that has a checkpoint.
+                reuse.computed.retain(|_, _| reason.is_some());
+                context.monitor.plan_reuse(stage.id, &reuse);
+            }
             // What a join's other side has filtered depends on more than its own recipe.
             if has_windows || stage.outputs.iter().any(|it| Draft::records_for(it).is_some()) {
                 stage.peers.clear();

@@ -99,9 +99,9 @@ impl SavedWindows {
     }
 
     /// Why some of a file must be read, though that may be only a part of it.
-    pub(super) fn reason_for(&self, file: usize, is_partly_saved: bool) -> NotReusable {
-        let usual = if is_partly_saved { "only a part of it was saved" } else { self.usual_reason };
-        self.reasons.get(&file).cloned().unwrap_or_else(|| usual.to_owned())
+    pub(super) fn reason_for(&self, file: usize, percent_saved: Option<u64>) -> NotReusable {
+        let partly = percent_saved.map(|percent| format!("only {percent}% of it was saved"));
+        self.reasons.get(&file).cloned().or(partly).unwrap_or_else(|| self.usual_reason.to_owned())
     }
 }
 

@@ -218,7 +218,7 @@ impl StageProgress<'_> {
 
 impl<'a> Active<'a> {
     fn new(work: SharedStage<'a>, context: &Arc<Context>) -> Self {
-        let (mut tasks, mut bytes) = match &work.input {
+        let (tasks, bytes) = match &work.input {
             Input::Source(source) => (source.task_count().unwrap_or(u64::MAX), source.bytes()),
             Input::Datasets(datasets) => {
                 (Dataset::task_count(datasets), Some(datasets.iter().map(Dataset::bytes).sum()))
@@ -230,12 +230,12 @@ impl<'a> Active<'a> {
         };
         let estimated_output =
             input_bytes.map(|it| context.monitor.plan.estimated_output(work.id, it));
-        let windows = Windows::of_stage(context, work.id).map(|windows| {
-            let count = windows.all.len();
-            (tasks, bytes) = (tasks.max(count as u64), Some(windows.bytes_to_read()));
-            WindowRunner::new(context, windows, 0..count)
-        });
+        let windows = Windows::of_stage(context, work.id);
+        let count = windows.as_ref().map_or(0, |windows| windows.all.len());
+        let (tasks, bytes) =
+            (tasks.max(count as u64), windows.as_ref().map(|it| it.bytes_to_read()).or(bytes));
         let queue = TaskQueue::new(0..tasks);
+        let windows = windows.map(|windows| WindowRunner::new(context, &queue, windows, 0..count));
         work.streamed_joins.add_metrics_to(&queue.meter);
         Self { work, queue, windows, tasks, bytes, estimated_output }
     }

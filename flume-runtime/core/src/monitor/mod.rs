@@ -118,8 +118,6 @@ impl Monitor {
         let mut histories = lock(&self.history);
         let history = histories.entry(stage).or_default();
         history.skipped += 1;
-        // Its files are not read, whether or not they have checkpoints of their own.
-        history.metrics.reuse.computed.retain(|_, _| history.runs > 0);
         add_counts(&mut history.metrics.counts, &counts);
         history.latest_counts = counts;
     }
@@ -127,7 +125,11 @@ impl Monitor {
     /// Records which of its files the next run of `stage` will read, and why.
     pub fn plan_reuse(&self, stage: u32, reuse: &Reuse) {
         self.log_reuse(stage, reuse);
-        lock(&self.history).entry(stage).or_default().metrics.reuse.add(reuse);
+        let mut histories = lock(&self.history);
+        let total = &mut histories.entry(stage).or_default().metrics.reuse;
+        let again = reuse.computed.keys().filter(|name| total.computed.contains_key(*name));
+        total.read_again += again.count() as u64;
+        total.add(reuse);
     }
 
     fn log_reuse(&self, stage: u32, reuse: &Reuse) {

@@ -5,7 +5,6 @@
 
 use std::fs::File;
 use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
-use std::path::Path;
 
 use flume_core::dataset::{BLOCK_FORMAT, Slot};
 use flume_core::stage::Context;
@@ -70,10 +69,6 @@ impl Writer {
         self.write_all(&block)?;
         self.body.blocks.end = self.body.len;
         Ok(())
-    }
-
-    pub(super) fn add_piece(&mut self, path: &Path) -> io::Result<()> {
-        io::copy(&mut BufReader::with_capacity(BUFFER, File::open(path)?), self).map(drop)
     }
 
     pub fn finish(
@@ -171,8 +166,9 @@ impl Saved {
     }
 
     /// The contents of the pieces that it holds itself, end to end.
-    pub(super) fn pieces(&self) -> io::Result<&File> {
-        (&self.file).seek(SeekFrom::Start(self.header.body.blocks.end)).map(|_| &self.file)
+    pub(super) fn pieces(&self) -> io::Result<BufReader<&File>> {
+        (&self.file).seek(SeekFrom::Start(self.header.body.blocks.end))?;
+        Ok(BufReader::new(&self.file))
     }
 
     /// Gives `visit` each block, with the number of its output.

@@ -18,8 +18,9 @@ use super::file::{Saved, Writer, checksum_of};
 use super::folder::Folder;
 use super::header::{DAMAGED, NotReusable, SavedSink};
 use crate::sink::format::Piece;
-use crate::sink::pieces::{Pieces, WindowId};
-use crate::sink::small_pieces::LARGE_PIECE;
+use crate::sink::pieces::Pieces;
+use crate::sink::small_pieces::{HELD_PIECE, LARGE_PIECE};
+use crate::sink::window::WindowTurn;
 
 pub(super) const OTHER_COLUMNS: &str = "its rows have other columns than the output's first row";
 
@@ -41,14 +42,17 @@ pub(super) fn save(
         let mut saved = SavedSink { operator, path, columns, pieces: Vec::new() };
         for piece in pieces {
             let is_linked = may_link
+                && !piece.is_held()
                 && sink.stay_unchanged()
                 && context.options.chooses(Choice::LinkSavedParts, piece.len >= LARGE_PIECE)
                 && link(&piece.path, &links, &name_of(operator, saved.pieces.len())).is_ok();
             let checksum = match is_linked {
                 true => Some(checksum_of(context, File::open(&piece.path)?)?),
-                false => writer.add_piece(&piece.path).map(|()| None)?,
+                false => piece.copy_to(0, writer).map(|()| None)?,
             };
-            saved.pieces.push((Piece { path: PathBuf::new(), ..piece }, checksum));
+            saved
+                .pieces
+                .push((Piece { path: PathBuf::new(), held: Vec::new(), ..piece }, checksum));
         }
         sinks.push(saved);
     }
@@ -74,7 +78,7 @@ pub(super) fn restore(
     context: &Context,
     saved: &Saved,
     links: &Path,
-    window: WindowId,
+    window: &WindowTurn,
     sinks: &Sinks,
 ) -> Result<(), NotReusable> {
     let mut made = Vec::new();
@@ -83,20 +87,30 @@ pub(super) fn restore(
             io::ErrorKind::NotFound | io::ErrorKind::InvalidData => DAMAGED.to_owned(),
             _ => format!("its checkpoint cannot be restored: {cause}"),
         };
-        let held = saved.pieces().map_err(failed)?;
+        let mut contents = saved.pieces().map_err(failed)?;
         for SavedSink { operator, path, columns, pieces } in &saved.header.sinks {
             let sink = sinks.get(operator).ok_or(DAMAGED)?;
-            if columns.as_ref().is_some_and(|own| sink.first_columns(|| own.clone()) != own) {
-                return Err(OTHER_COLUMNS.to_owned());
+            if let Some(own) = columns {
+                window.let_earlier_choose_columns(sink);
+                if sink.first_columns(|| own.clone()) != own {
+                    return Err(OTHER_COLUMNS.to_owned());
+                }
             }
             for (number, (piece, checksum)) in pieces.iter().enumerate() {
+                if checksum.is_none() && piece.len <= HELD_PIECE {
+                    let (mut piece, mut bytes) = (piece.clone(), vec![0; piece.len as usize]);
+                    contents.read_exact(&mut bytes).map_err(failed)?;
+                    piece.hold(&sink.spool, &context.storage, &bytes).map_err(failed)?;
+                    made.push((sink, piece));
+                    continue;
+                }
                 let to = sink.new_path().map_err(failed)?;
                 made.push((sink, Piece { path: to.clone(), ..piece.clone() }));
                 let (from, is_same_output) =
                     (links.join(name_of(*operator, number)), *path == sink.target().shown);
                 let copied = match *checksum {
                     Some(checksum) => restore_link(context, [&from, &to], checksum, is_same_output),
-                    None => copy(held.take(piece.len), &to),
+                    None => copy(contents.by_ref().take(piece.len), &to),
                 };
                 copied.map_err(failed)?;
             }
@@ -106,7 +120,7 @@ pub(super) fn restore(
     let outcome = make_all();
     for (sink, piece) in made {
         match outcome {
-            Ok(()) => sink.add_window(window, vec![piece]),
+            Ok(()) => sink.add_window(window.id, vec![piece]),
             Err(_) => _ = fs::remove_file(piece.path),
         }
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use flume_core::dataset::{Dataset, Slot};
@@ -18,6 +17,7 @@ use super::header::{DAMAGED, Header, NotReusable};
 use super::parts::{self, OTHER_COLUMNS, Sinks};
 use super::windows::{PlannedWindow, Windows};
 use crate::sink::pieces::SinksOfWindow;
+use crate::sink::window::{WindowOrder, WindowTurn};
 
 /// Runs the stage's function with a new worker, which has these tasks and outputs.
 type Body<'a> = &'a dyn Fn(&TaskQueue, &[Dataset]);
@@ -26,15 +26,11 @@ type Body<'a> = &'a dyn Fn(&TaskQueue, &[Dataset]);
 pub struct WindowRunner {
     context: Arc<Context>,
     windows: Arc<Windows>,
-    progress: Mutex<Progress>,
+    order: Arc<WindowOrder>,
+    running: Mutex<Vec<Arc<Running>>>,
     sinks: OnceLock<Sinks>,
     /// Set once the folder has refused a checkpoint, so that the others cost nothing.
-    has_given_up: AtomicBool,
-}
-
-struct Progress {
-    unstarted: Range<usize>,
-    running: Vec<Arc<Running>>,
+    refusal: OnceLock<String>,
 }
 
 struct Running {
@@ -53,11 +49,17 @@ enum Next<'a> {
 }
 
 impl WindowRunner {
-    /// For the windows that have these `numbers`.
-    pub fn new(context: &Arc<Context>, windows: Arc<Windows>, numbers: Range<usize>) -> Self {
-        let progress = Mutex::new(Progress { unstarted: numbers, running: Vec::new() });
-        let (context, (sinks, has_given_up)) = (Arc::clone(context), Default::default());
-        Self { context, windows, progress, sinks, has_given_up }
+    /// For the windows that have these `numbers`, of the stage that has this `queue`.
+    pub fn new(
+        context: &Arc<Context>,
+        queue: &TaskQueue,
+        windows: Arc<Windows>,
+        numbers: Range<usize>,
+    ) -> Self {
+        let numbers = numbers.start as u64..numbers.end as u64;
+        let order = queue.shared(|| WindowOrder(TaskQueue::new(numbers)));
+        let (context, (running, sinks, refusal)) = (Arc::clone(context), Default::default());
+        Self { context, windows, order, running, sinks, refusal }
     }
 
     /// Returns when there is nothing left for this thread to do.
@@ -65,35 +67,41 @@ impl WindowRunner {
         while let Some(next) = self.next(stage, outputs) {
             let running = match next {
                 Next::Run(running) => running,
-                Next::Restore(planned) => {
-                    let Err(reason) = self.restore(planned, stage, outputs, body) else { continue };
-                    if self.context.stopped() {
-                        return;
+                Next::Restore(planned) => match self.restore(planned, stage, outputs, body) {
+                    Err(reason) if !self.context.stopped() => {
+                        let computed = planned.for_each_file(&reason);
+                        tell(stage, Reuse { computed, ..Reuse::default() });
+                        self.start(planned, stage, outputs, &mut lock(&self.running))
                     }
-                    let computed = planned.spans.iter().map(|it| (it.name.clone(), reason.clone()));
-                    tell(stage, Reuse { computed: computed.collect(), ..Reuse::default() });
-                    self.start(planned, stage, outputs, &mut lock(&self.progress))
-                }
+                    _ => {
+                        self.order.0.finish(planned.window.number as u64);
+                        continue;
+                    }
+                },
             };
             body(&running.queue, &running.outputs);
-            lock(&self.progress).running.retain(|other| !Arc::ptr_eq(other, &running));
-            if let Some(ended) = Arc::into_inner(running) {
-                let unsaved = self.end(ended, outputs).err().filter(|_| !self.context.stopped());
-                tell(stage, Reuse { unsaved: unsaved.into_iter().collect(), ..Reuse::default() });
+            lock(&self.running).retain(|other| !Arc::ptr_eq(other, &running));
+            let Some(ended) = Arc::into_inner(running) else { continue };
+            let planned = &self.windows.all[ended.number];
+            self.order.0.finish(ended.number as u64);
+            if let Err(reason) = self.end(ended, outputs)
+                && !self.context.stopped()
+            {
+                tell(stage, Reuse { unsaved: planned.for_each_file(&reason), ..Reuse::default() });
             }
         }
     }
 
     fn next(&self, stage: &TaskQueue, outputs: &[Dataset]) -> Option<Next<'_>> {
-        let progress = &mut *lock(&self.progress);
+        let running = &mut *lock(&self.running);
         if self.context.stopped() {
             return None;
         }
-        match progress.unstarted.next().map(|number| &self.windows.all[number]) {
+        match self.order.0.start().map(|number| &self.windows.all[number as usize]) {
             Some(planned) if planned.is_saved => Some(Next::Restore(planned)),
-            Some(planned) => Some(Next::Run(self.start(planned, stage, outputs, progress))),
+            Some(planned) => Some(Next::Run(self.start(planned, stage, outputs, running))),
             None => {
-                let open = progress.running.iter().filter(|running| running.queue.has_tasks());
+                let open = running.iter().filter(|running| running.queue.has_tasks());
                 open.min_by_key(|running| Arc::strong_count(running)).cloned().map(Next::Run)
             }
         }
@@ -104,10 +112,10 @@ impl WindowRunner {
         planned: &PlannedWindow,
         stage: &TaskQueue,
         outputs: &[Dataset],
-        progress: &mut Progress,
+        running: &mut Vec<Arc<Running>>,
     ) -> Arc<Running> {
         tell(stage, Reuse { windows_run: 1, ..Reuse::default() });
-        let (number, is_wanted) = (planned.window.number, !self.has_given_up.load(Relaxed));
+        let (number, is_wanted) = (planned.window.number, self.refusal.get().is_none());
         let draft: Arc<Draft> = Arc::new(Mutex::new(Ok(None)));
         let stand_in = |(output, dataset): (usize, &Dataset)| {
             let (context, windows) = (Arc::clone(&self.context), Arc::clone(&self.windows));
@@ -123,7 +131,7 @@ impl WindowRunner {
         };
         let outputs = outputs.iter().enumerate().map(stand_in).collect();
         let queue = stage.of_window(planned.window.clone(), planned.tasks.clone());
-        Arc::clone(progress.running.push_mut(Arc::new(Running { number, queue, outputs, draft })))
+        Arc::clone(running.push_mut(Arc::new(Running { number, queue, outputs, draft })))
     }
 
     /// Hands on what the window has left, and saves it. The error says why it is not saved.
@@ -145,9 +153,10 @@ impl WindowRunner {
         let ended: Vec<_> = ended.into_iter().collect::<Option<_>>().ok_or(OTHER_COLUMNS)?;
         if has_live_values {
             return Err(Self::LIVE_VALUES.to_owned());
-        } else if context.stopped() || running.queue.has_ended() || self.has_given_up.load(Relaxed)
-        {
+        } else if context.stopped() || running.queue.has_ended() {
             return Ok(());
+        } else if let Some(refusal) = self.refusal.get() {
+            return Err(refusal.clone());
         }
         let save = || {
             let draft = std::mem::replace(&mut *lock(&running.draft), Ok(None));
@@ -158,9 +167,10 @@ impl WindowRunner {
             writer.finish(context, header, (folder, stem))
         };
         save().map_err(|cause| {
-            self.has_given_up.store(true, Relaxed);
             folder.remove([format!("{stem}{PARTS_SUFFIX}")].iter());
-            format!("cannot write in {}: {cause}", folder.0.display())
+            self.refusal
+                .get_or_init(|| format!("cannot write in {}: {cause}", folder.0.display()))
+                .clone()
         })
     }
 
@@ -192,8 +202,9 @@ impl WindowRunner {
                 );
                 sinks_of(&queue)
             });
-            let id = (window.stage, window.number);
-            parts::restore(context, &saved, &folder.parts_of(stem), id, sinks)?;
+            let (order, id) = (Arc::clone(&self.order), (window.stage, window.number));
+            let turn = WindowTurn { id, order, context: Arc::clone(&self.context) };
+            parts::restore(context, &saved, &folder.parts_of(stem), &turn, sinks)?;
         }
         let counts = saved.header.counts.remove(&window.stage).unwrap_or_default();
         let reuse = Reuse { windows_restored: 1, ..Reuse::default() };

@@ -33,6 +33,12 @@ pub struct PlannedWindow {
     pub is_saved: bool,
 }
 
+impl PlannedWindow {
+    pub(super) fn for_each_file(&self, reason: &str) -> BTreeMap<String, String> {
+        self.spans.iter().map(|span| (span.name.clone(), reason.to_owned())).collect()
+    }
+}
+
 /// By the ids of the stages of the batch that is running.
 #[derive(Default)]
 struct Planned(Mutex<BTreeMap<u32, Arc<Windows>>>);

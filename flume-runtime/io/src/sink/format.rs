@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use flume_core::storage::Block;
 use serde::{Deserialize, Serialize};
 
 use crate::store::disk::system::start_writeback;
@@ -83,6 +84,9 @@ pub struct Piece {
     pub len: u64,
     /// The bytes and rows of each chunk. Only `.shards(..)` needs them kept.
     pub(crate) chunks: Vec<(u64, u64)>,
+    /// The contents of a window's small piece, which has no file yet.
+    #[serde(skip)]
+    pub(crate) held: Vec<Block>,
     /// Set once a worker process has sent it to its final path.
     pub upload: Option<crate::store::Upload>,
 }

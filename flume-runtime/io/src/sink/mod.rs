@@ -28,6 +28,7 @@ pub mod staging;
 pub mod target;
 pub mod text;
 pub mod upload;
+pub mod window;
 
 pub use custom::Sink;
 pub use manifest::Written;

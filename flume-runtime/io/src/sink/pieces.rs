@@ -4,18 +4,21 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use flume_core::choices::Choice;
 use flume_core::lock;
 use flume_core::stage::Worker;
+use flume_core::storage::Spool;
 
 use super::format::{FileFormat, Piece};
 use super::names::unique;
-use super::small_pieces::join_small;
+use super::small_pieces::{HELD_PIECE, LARGE_PIECE, join_small};
 use super::staging::Stagings;
 use super::target::{PartSize, PieceLocation, Target};
 use super::upload;
+use super::window::{WindowId, window_of};
 use crate::store::disk::files::sync_all;
 use crate::store::disk::system::start_writeback;
 
@@ -41,18 +44,13 @@ pub struct Pieces {
     /// The columns of the first record, which all others were lined up with, as JSON.
     first_columns: OnceLock<String>,
     open: Mutex<OpenPieces>,
+    /// Takes what is held, if memory is short.
+    pub(crate) spool: Spool,
 }
 
 /// The sinks that the workers of a window write to, by their operators.
 #[derive(Default)]
 pub(crate) struct SinksOfWindow(pub(crate) Mutex<BTreeMap<u32, Arc<Pieces>>>);
-
-/// A stage, and the number of one of its windows.
-pub type WindowId = (u32, usize);
-
-pub fn window_of(w: &Worker<'_>) -> Option<WindowId> {
-    w.window().map(|window| (window.stage, window.number))
-}
 
 /// Pieces in the order of their records.
 #[derive(Default)]
@@ -77,7 +75,7 @@ struct OpenPieces {
 
 impl Pieces {
     pub(super) fn new(target: Target, format: Box<dyn FileFormat>, temp_dir: PathBuf) -> Self {
-        let (header, first_record, first_columns, open) = Default::default();
+        let (header, first_record, first_columns, open, spool) = Default::default();
         Self {
             target,
             format,
@@ -87,6 +85,7 @@ impl Pieces {
             first_record,
             first_columns,
             open,
+            spool,
         }
     }
 
@@ -105,8 +104,12 @@ impl Pieces {
         self.first_columns.get_or_init(own)
     }
 
+    pub(super) fn knows_first_columns(&self) -> bool {
+        self.first_columns.get().is_some()
+    }
+
     /// Says that the pieces of `window` would be the same without the records of any other.
-    pub fn note_first_columns(&self, window: WindowId) {
+    pub(super) fn note_first_columns(&self, window: WindowId) {
         lock(&self.open).series.entry(Some(window)).or_default().has_first_columns = true;
     }
 
@@ -162,7 +165,7 @@ impl Pieces {
         if let Err(reason) = self.target.named.check(&chunk.folder) {
             w.fail(self.target.data_error(reason));
         } else if !w.stopped()
-            && let Err(cause) = self.write(window_of(w), chunk, ahead)
+            && let Err(cause) = self.write(w, chunk, ahead)
         {
             w.fail(self.target.io_error(cause));
         }
@@ -178,13 +181,8 @@ impl Pieces {
 
     /// Only the place is chosen under the lock. No file stays open, so the number of folders
     /// is not bound by the limit on open files.
-    fn write(
-        &self,
-        window: Option<WindowId>,
-        chunk: &Chunk,
-        ahead: Option<&mut Series>,
-    ) -> io::Result<()> {
-        let (path, offset) = self.reserve(window, chunk, ahead)?;
+    fn write(&self, w: &Worker<'_>, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<()> {
+        let Some((path, offset)) = self.reserve(w, chunk, ahead)? else { return Ok(()) };
         let mut file = OpenOptions::new().write(true).open(path)?;
         file.seek(SeekFrom::Start(offset))?;
         file.write_all(&chunk.bytes)?;
@@ -198,47 +196,45 @@ impl Pieces {
         Ok(())
     }
 
+    /// Gives the chunk's place in a file, unless its piece now holds it.
     fn reserve(
         &self,
-        window: Option<WindowId>,
+        w: &Worker<'_>,
         chunk: &Chunk,
         ahead: Option<&mut Series>,
-    ) -> io::Result<(PathBuf, u64)> {
+    ) -> io::Result<Option<(PathBuf, u64)>> {
         let OpenPieces { series, created, scratch, .. } = &mut *lock(&self.open);
         let Series { pieces, latest, .. } =
-            ahead.unwrap_or_else(|| series.entry(window).or_default());
-        let len = chunk.bytes.len() as u64;
+            ahead.unwrap_or_else(|| series.entry(window_of(w)).or_default());
+        let (len, storage) = (chunk.bytes.len() as u64, &w.context().storage);
         let has_room = |piece: &Piece| match self.target.part_size {
             PartSize::AtMost(largest) => piece.len + len <= largest,
             PartSize::Shards(_) => true,
         };
-        let index = match latest.get(&chunk.folder) {
-            Some(&index) if has_room(&pieces[index]) => index,
+        let piece = match latest.get(&chunk.folder) {
+            Some(&index) if has_room(&pieces[index]) => &mut pieces[index],
             _ => {
-                pieces.push(self.create(&chunk.folder, self.next_path(created, scratch)?)?);
-                latest.insert(chunk.folder.clone(), pieces.len() - 1);
-                pieces.len() - 1
+                let header = self.header.get().map_or(&[][..], Vec::as_slice);
+                let (folder, len) = (chunk.folder.clone(), header.len() as u64);
+                latest.insert(folder.clone(), pieces.len());
+                let piece =
+                    pieces.push_mut(Piece { folder, header_len: len, len, ..Piece::default() });
+                piece.hold(&self.spool, storage, header).map(|()| piece)?
             }
         };
-        let piece = &mut pieces[index];
         piece.len += len;
         if let PartSize::Shards(_) = self.target.part_size {
             piece.chunks.push((len, chunk.rows));
         }
-        Ok((piece.path.clone(), piece.len - len))
-    }
-
-    fn create(&self, folder: &str, path: PathBuf) -> io::Result<Piece> {
-        let header = self.header.get().map_or(&[][..], Vec::as_slice);
-        let mut file = File::create_new(&path).map_err(|cause| match cause.kind() {
-            io::ErrorKind::NotFound => io::Error::other(
-                "its directory is gone, or is not on a file system that all workers share",
-            ),
-            _ => cause,
-        })?;
-        file.write_all(header)?;
-        let len = header.len() as u64;
-        Ok(Piece { folder: folder.to_owned(), path, header_len: len, len, ..Piece::default() })
+        let is_linked = w.context().options.forced(Choice::LinkSavedParts) == Some(true);
+        if w.window().is_some() && piece.len <= HELD_PIECE && !is_linked {
+            return piece.hold(&self.spool, storage, &chunk.bytes).map(|()| None);
+        } else if piece.is_held() {
+            let path = self.next_path(created, scratch)?;
+            piece.copy_to(0, &mut create(&path)?)?;
+            (piece.path, piece.held) = (path, Vec::new());
+        }
+        Ok(Some((piece.path.clone(), piece.len - len)))
     }
 
     /// Ends the writing. The pieces of each folder are in order.
@@ -246,10 +242,11 @@ impl Pieces {
         let mut windows = std::mem::take(&mut lock(&self.open).of_finished_windows);
         windows.sort_by_key(|&(window, _)| window);
         let of_windows = windows.into_iter().flat_map(|(_, pieces)| pieces).collect();
-        let mut pieces = match self.target.part_size {
-            PartSize::AtMost(largest) => join_small(of_windows, largest, || self.new_path())?,
-            PartSize::Shards(_) => of_windows,
+        let sizes = match self.target.part_size {
+            PartSize::AtMost(largest) => (LARGE_PIECE, largest),
+            PartSize::Shards(_) => (HELD_PIECE, u64::MAX),
         };
+        let mut pieces = join_small(of_windows, sizes, || self.new_path())?;
         pieces.extend(lock(&self.open).series.remove(&None).unwrap_or_default().pieces);
         if self.target.workers_finish { self.format.finish(pieces) } else { Ok(pieces) }
     }
@@ -271,4 +268,13 @@ impl Pieces {
         }
         Ok(pieces)
     }
+}
+
+fn create(path: &Path) -> io::Result<File> {
+    File::create_new(path).map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => io::Error::other(
+            "its directory is gone, or is not on a file system that all workers share",
+        ),
+        _ => cause,
+    })
 }

@@ -43,6 +43,10 @@ impl Columns {
         self.names.push(if repeats == 0 { base } else { format!("{base}.{repeats}") });
     }
 
+    pub(super) fn may_vary(&self) -> bool {
+        self.has_list || self.has_map
+    }
+
     pub(super) fn has_list(&self) -> bool {
         self.has_list
     }

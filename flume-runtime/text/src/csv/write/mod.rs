@@ -25,9 +25,10 @@ use self::table_header::TableHeader;
 use crate::stored::CSV_EXTENSIONS;
 use flume_io::sink::batches::Batches;
 use flume_io::sink::fault::Fault;
-use flume_io::sink::pieces::{Pieces, WindowId, window_of};
+use flume_io::sink::pieces::Pieces;
 use flume_io::sink::request::Request;
 use flume_io::sink::text::{TextCodec, TextFile};
+use flume_io::sink::window::WindowTurn;
 
 /// Records with the same columns differ in signature by which of their structs are `None`.
 const SIGNATURES_KEPT: usize = 16;
@@ -200,7 +201,7 @@ impl CsvFile {
             codec: batches.codec().clone(),
             moved: Vec::new(),
             pieces: Arc::clone(batches.pieces()),
-            window: window_of(w),
+            window: WindowTurn::of(w),
         };
         CsvWriter { batches, rows }
     }
@@ -233,7 +234,7 @@ struct Rows {
     table: TableHeader,
     codec: TextCodec,
     pieces: Arc<Pieces>,
-    window: Option<WindowId>,
+    window: Option<WindowTurn>,
 }
 
 impl Rows {
@@ -267,12 +268,15 @@ impl Rows {
 
     #[cold]
     fn check(&mut self, signature: Signature, columns: &Columns, line: &[u8]) -> Result<(), Fault> {
+        if let Some(window) = self.window.as_ref().filter(|_| columns.may_vary()) {
+            window.let_earlier_choose_columns(&self.pieces);
+        }
         let first: &Columns = self.pieces.first_record(|| {
             let own = || serde_json::to_string(columns).expect("they are plain data");
             serde_json::from_str(self.pieces.first_columns(own)).expect("we wrote them")
         });
-        if let Some(window) = self.window.filter(|_| columns == first) {
-            self.pieces.note_first_columns(window);
+        if let Some(window) = self.window.as_ref().filter(|_| columns == first) {
+            window.has_first_columns_of(&self.pieces);
         }
         let mut order = columns.line_up(first, &self.header)?;
         let own = first.heading(&self.header);

@@ -18,6 +18,7 @@ use flume_io::sink::request::Request;
 pub(super) struct TableHeader {
     /// The first row of the table's files. It is empty if the sink joins no table.
     first: Vec<String>,
+    #[serde(with = "flume_core::digest::incidental")]
     second: Vec<String>,
     required: Required,
     partition_columns: Vec<String>,
