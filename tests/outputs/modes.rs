@@ -73,16 +73,17 @@ fn a_job_rewrites_a_file_or_a_table_in_place_with_overwrite() {
 fn nothing_is_written_into_a_table_that_has_a_log() {
     for log in ["_delta_log/0.json", ".hoodie/p", "_spark_metadata/0", "metadata/v1.metadata.json"]
     {
+        let reason = if log.starts_with("_delta") { "only `write_delta`" } else { "whose log" };
         let folder = Folder::new();
         let part = folder.write("d/region=north/part-00000.csv", "n\n1\n");
         folder.write(&format!("d/{log}"), "{}");
         for path in ["d/region=north/", "d/region=south/", "d/data/day=1/", "d/"] {
             let path = folder.path(path);
-            assert_refused(&folder, || unpartitioned(1, &path).run(), &["whose log"]);
-            assert_refused(&folder, || overwrite(&[("1", 1)], &path).run(), &["whose log"]);
-            assert_refused(&folder, || append(&[("1", 1)], &path).run(), &["whose log"]);
+            assert_refused(&folder, || unpartitioned(1, &path).run(), &[reason]);
+            assert_refused(&folder, || overwrite(&[("1", 1)], &path).run(), &[reason]);
+            assert_refused(&folder, || append(&[("1", 1)], &path).run(), &[reason]);
         }
-        assert_refused(&folder, || unpartitioned(1, &part).run(), &["whose log"]);
+        assert_refused(&folder, || unpartitioned(1, &part).run(), &[reason]);
     }
 }
 

@@ -33,7 +33,8 @@ impl Lease {
             }
             file => file?,
         };
-        let is_ours = !matches!(file.try_lock(), Err(TryLockError::WouldBlock)) && path.exists();
+        let is_ours = !matches!(file.try_lock(), Err(TryLockError::WouldBlock))
+            && path.metadata().is_ok_and(|lock| lock.len() == 0);
         Ok(is_ours.then(|| Self(file.into())))
     }
 
@@ -45,10 +46,18 @@ impl Lease {
         if !sees_its_lock && !has_expired {
             return None;
         }
+        // Its run may be about to make the lock. It must then find the folder gone, and not going.
+        if fs::remove_dir(folder).is_ok() {
+            return None;
+        }
         // Windows cannot lock a file that is open only for appending.
         let file = File::options().write(true).create(true).truncate(false).open(path).ok()?;
         match file.try_lock() {
-            Ok(()) => Some(Self(file.into())),
+            Ok(()) => {
+                // Its run may be about to take the lock, which is given up before the folder goes.
+                _ = sees_its_lock.then(|| file.set_len(1));
+                Some(Self(file.into()))
+            }
             Err(TryLockError::Error(_)) if has_expired => Some(Self(file.into())),
             Err(_) => None,
         }
@@ -101,6 +110,25 @@ mod tests {
         assert!(Lease::of_abandoned(folder.path(), false).is_none());
         age(folder.path());
         assert!(Lease::of_abandoned(folder.path(), false).is_some());
+    }
+
+    #[test]
+    fn a_new_folder_goes_to_its_run_or_to_a_sweep_and_never_to_both() {
+        let parent = tempfile::tempdir().unwrap();
+        for number in 0..2000 {
+            let folder = parent.path().join(number.to_string());
+            fs::create_dir(&folder).unwrap();
+            let start = std::sync::Barrier::new(2);
+            thread::scope(|scope| {
+                let sweep = scope.spawn(|| {
+                    start.wait();
+                    Lease::of_abandoned(&folder, true).is_some()
+                });
+                start.wait();
+                let own = Lease::of_new(&folder).unwrap();
+                assert!(!(sweep.join().unwrap() && own.is_some()));
+            });
+        }
     }
 
     #[test]
