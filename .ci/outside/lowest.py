@@ -7,11 +7,12 @@ import tomllib
 from collections import defaultdict
 from pathlib import Path
 
-# The stores' clients take minutes to build, so the other tests have to cover these bounds.
-ONLY_FOR_STORES = {
+# The stores' clients and the Delta kernel take minutes to build, so the other tests have to cover these bounds.
+SLOW_TO_BUILD = {
     "async-trait",
     "aws-lc-rs",
     "base64",
+    "delta_kernel",
     "futures-util",
     "httpdate",
     "object_store",
@@ -22,11 +23,13 @@ ONLY_FOR_STORES = {
     "reqsign-http-send-reqwest",
     "reqwest",
     "tokio",
+    "url",
+    "uuid",
 }
 
 
 def lowest(requirement: str) -> str:
-    parts = requirement.removeprefix("^").split(".")
+    parts = requirement.lstrip("^=").split(".")
     return ".".join([*parts, "0", "0"][:3])
 
 
@@ -43,7 +46,7 @@ def main() -> None:
     for name, (version, *others) in sorted(bounds.items()):
         if others:
             sys.exit(f"our manifests differ in the lowest version of {name}; give them one")
-        if name not in ONLY_FOR_STORES:
+        if name not in SLOW_TO_BUILD:
             print(f'{name} = {{ version = "={version}", default-features = false }}')
         elif (name, version) not in locked:
             sys.exit(f"nothing builds {name} {version}; ask for the version in Cargo.lock")
