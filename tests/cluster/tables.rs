@@ -155,11 +155,13 @@ fn a_delta_table_is_written_by_several_workers_and_merged_into() {
     let table = new_s3_folder();
     let first = pipeline! { from_iter(0..4000).map(sale).write_delta(&table).partition_by_columns(["shop"]); };
     first.run_with(&local()).unwrap();
-    let later = pipeline! {
-        let moved = read_delta::<Sale>(&table).filter(|sale| sale.day == 3 && sale.cents.is_some());
-        moved.reshuffle().map(|sale| Sale { shop: "Rome", ..sale }).write_delta(&table).upsert_by(["cents"]);
-    };
-    later.run_with(&spark().spark_args(conf(["spark.default.parallelism=4"]))).unwrap();
+    pipeline! {
+        fn later(table: &str) {
+            let moved = read_delta::<Sale>(table).filter(|sale| sale.day == 3 && sale.cents.is_some());
+            moved.reshuffle().map(|sale| Sale { shop: "Rome", ..sale }).write_delta(table).upsert_by(["cents"]);
+        }
+    }
+    later(&table).run_with(&spark().spark_args(conf(["spark.default.parallelism=4"]))).unwrap();
     let counts = pipeline! { read_delta::<Sale>(&table).map(|sale| sale.shop == "Rome").count().sort().collect() };
     assert_eq!(counts.run_with(&local()).unwrap().value, [(false, 3143), (true, 857)]);
 }

@@ -55,6 +55,8 @@ impl Uploads {
 
     /// Stages the files that no worker has, each at its path within the place.
     pub(in crate::table) fn send(&mut self, files: Vec<(Piece, String)>) -> io::Result<()> {
+        // Those of an earlier call may have been completed, and so have no upload either.
+        let earlier = self.files.len();
         self.files.extend(files.into_iter().map(|(piece, name)| {
             let path = match &piece.upload {
                 Some(upload) => upload.path.clone(),
@@ -63,7 +65,7 @@ impl Uploads {
             };
             (piece, path)
         }));
-        send_all(&mut self.files)
+        send_all(&mut self.files[earlier..])
     }
 
     pub(in crate::table) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
