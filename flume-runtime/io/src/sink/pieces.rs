@@ -18,7 +18,6 @@ use super::small_pieces::{HELD_PIECE, LARGE_PIECE, join_small};
 use super::staging::Stagings;
 use super::target::{PartSize, PieceLocation, Target};
 use super::upload;
-use super::window::{WindowId, window_of};
 use crate::store::disk::files::sync_all;
 use crate::store::disk::system::start_writeback;
 
@@ -51,6 +50,13 @@ pub struct Pieces {
 /// The sinks that the workers of a window write to, by their operators.
 #[derive(Default)]
 pub(crate) struct SinksOfWindow(pub(crate) Mutex<BTreeMap<u32, Arc<Pieces>>>);
+
+/// A stage, and the number of one of its windows.
+pub(crate) type WindowId = (u32, usize);
+
+pub(super) fn window_of(w: &Worker<'_>) -> Option<WindowId> {
+    w.window().map(|window| (window.stage, window.number))
+}
 
 /// Pieces in the order of their records.
 #[derive(Default)]

@@ -5,17 +5,10 @@ use std::time::{Duration, Instant};
 
 use flume_core::stage::{Context, TaskQueue, Worker};
 
-use super::pieces::Pieces;
+use super::pieces::{Pieces, WindowId, window_of};
 
 /// An earlier window may itself be waiting, for memory that this one holds.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
-
-/// A stage, and the number of one of its windows.
-pub(crate) type WindowId = (u32, usize);
-
-pub(super) fn window_of(w: &Worker<'_>) -> Option<WindowId> {
-    w.window().map(|window| (window.stage, window.number))
-}
 
 /// Hands out the numbers of a stage's windows in this process, and knows which have ended.
 pub(crate) struct WindowOrder(pub(crate) TaskQueue);
