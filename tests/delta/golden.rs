@@ -53,18 +53,18 @@ fn sorted(rows: Vec<Row>) -> Vec<String> {
     rows
 }
 
+/// A folder that has every golden table.
+pub fn unpacked() -> Folder {
+    let public = std::env::var("FLUME_PUBLIC_DATA").expect("it names the public data");
+    let (folder, archive) = (Folder::new(), format!("{public}/delta-golden.tar.gz"));
+    let status = Command::new("tar").args(["xzf", &archive, "-C", &folder.path("")]).status();
+    assert!(status.unwrap().success());
+    folder
+}
+
 #[test]
 fn each_table_has_its_expected_rows_or_an_error() {
-    let (folder, public) =
-        (Folder::new(), std::env::var("FLUME_PUBLIC_DATA").expect("it names the public data"));
-    let archive = format!("{public}/delta-golden.tar.gz");
-    assert!(
-        Command::new("tar")
-            .args(["xzf", &archive, "-C", &folder.path("")])
-            .status()
-            .unwrap()
-            .success()
-    );
+    let folder = unpacked();
     let (mut faults, mut compared) = (Vec::new(), 0);
     for entry in fs::read_dir(folder.path("")).unwrap().flatten().filter(|it| it.path().is_dir()) {
         let name = entry.file_name().into_string().unwrap();

@@ -137,15 +137,7 @@ fn every_type_is_found_by_its_statistics_and_survives_their_compaction() {
 /// Spark wrote this one, and its deletion vectors.
 #[test]
 fn a_merge_keeps_deleted_rows_deleted() {
-    let (folder, mut python) = (Folder::new(), Python::start());
-    let archive = format!("{}/delta-golden.tar.gz", std::env::var("FLUME_PUBLIC_DATA").unwrap());
-    assert!(
-        Command::new("tar")
-            .args(["xzf", &archive, "-C", &folder.path("")])
-            .status()
-            .unwrap()
-            .success()
-    );
+    let (folder, mut python) = (golden::unpacked(), Python::start());
     let table = folder.path("dv-partitioned-with-checkpoint/delta");
     let ours = || {
         pipeline! { read_delta::<(i32, i32, String)>(&table).map(|row| row.1).sort().collect() }

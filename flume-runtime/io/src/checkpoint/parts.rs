@@ -4,7 +4,7 @@
 //! Whoever then edits the output also changes the checkpoint, and its checksum shows that.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -21,6 +21,7 @@ use crate::sink::format::Piece;
 use crate::sink::pieces::Pieces;
 use crate::sink::small_pieces::{HELD_PIECE, LARGE_PIECE};
 use crate::sink::window::WindowTurn;
+use crate::store::disk::files::private_folder;
 
 pub(super) const OTHER_COLUMNS: &str = "its rows have other columns than the output's first row";
 
@@ -64,11 +65,8 @@ fn name_of(operator: u32, piece: usize) -> String {
 }
 
 fn link(piece: &Path, links: &Path, name: &str) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
     // The output's own folder may be all that keeps others from reading it.
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(links)?;
+    private_folder().recursive(true).create(links)?;
     _ = fs::remove_file(links.join(name));
     fs::hard_link(piece, links.join(name))
 }
