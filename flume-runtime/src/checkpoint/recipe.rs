@@ -30,8 +30,8 @@ pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, 
         } else {
             std::env::current_exe()?
         };
-        let mut hasher = Xxh3::new();
-        std::io::copy(&mut std::fs::File::open(path)?, &mut hasher)?;
+        let (file, mut hasher) = (std::fs::File::open(path)?, Xxh3::new());
+        std::io::copy(&mut std::io::BufReader::with_capacity(128 << 10, file), &mut hasher)?;
         Ok(hasher.digest128())
     });
     // One sort cannot order rows that have keys among rows that lack them.

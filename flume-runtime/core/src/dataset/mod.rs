@@ -28,6 +28,9 @@ pub const BLOCK_FORMAT: u32 = 2;
 /// Writers take turns at one file, so a dataset spills to several when there are many threads.
 const THREADS_PER_FILE: usize = 4;
 
+/// A block of up to this size costs more to keep by itself than to copy to the end of another.
+const SCRAP: usize = 1 << 10;
+
 /// Takes a block and its number of frames, and says how many bytes had to go to disk.
 type TakeBlock = dyn Fn(Slot, &[u8], usize) -> Result<u64> + Send + Sync;
 
@@ -197,15 +200,21 @@ impl Dataset {
         if let Some(forward) = self.0.forward.get() {
             return (forward.take)(slot, bytes, frames);
         }
+        // Each window leaves a few rows in every partition. An order's blocks stay apart, since
+        // tasks are made of them.
+        let is_scrap = bytes.len() <= SCRAP && matches!(slot, Slot::Partition(_));
+        if is_scrap && self.0.slots.extend_last(slot, bytes, frames) {
+            self.count(bytes.len(), frames);
+            return Ok(0);
+        }
         let entry = self.spool().entry(storage, bytes, frames)?;
         let spilled = entry.spilled();
         self.append(storage, slot, entry).map(|()| spilled)
     }
 
     fn append(&self, storage: &Storage, slot: Slot, mut entry: PendingBlock<'_>) -> Result<()> {
-        self.add_to(slot, (entry.length, entry.frames), |blocks| {
-            entry.list(blocks, storage.spilled_block_size());
-        });
+        self.count(entry.length, entry.frames);
+        self.0.slots.add(slot, |blocks| entry.list(blocks, storage.spilled_block_size()));
         entry.write()?;
         // The list of spilled blocks takes memory too, and a resident block makes way for it.
         if storage.is_overdrawn() {
@@ -219,19 +228,14 @@ impl Dataset {
     }
 
     pub fn insert(&self, slot: Slot, block: Block) {
-        self.add_to(slot, (block.size(), block.frames()), |blocks| blocks.push(block));
+        self.count(block.size(), block.frames());
+        self.0.slots.add(slot, |blocks| blocks.push(block));
     }
 
-    fn add_to(
-        &self,
-        slot: Slot,
-        (bytes, frames): (usize, usize),
-        add: impl FnOnce(&mut Vec<Block>),
-    ) {
+    fn count(&self, bytes: usize, frames: usize) {
         self.assert_writable();
         self.0.bytes.fetch_add(bytes as u64, Ordering::Relaxed);
         self.0.frames.fetch_add(frames as u64, Ordering::Relaxed);
-        self.0.slots.add(slot, add);
     }
 
     pub fn blocks(&self) -> BTreeMap<Slot, Vec<Block>> {
@@ -287,6 +291,27 @@ mod tests {
 
     use super::*;
     use crate::options::RunOptions;
+
+    #[test]
+    fn scraps_of_a_partition_share_blocks_in_their_order_and_within_the_budget() {
+        for memory in [64 << 10, 1 << 30] {
+            let storage = Storage::new(&RunOptions { memory, ..RunOptions::default() }).unwrap();
+            let (dataset, mut expected) = (Dataset::empty(&storage), Vec::new());
+            for number in 0..20_000_u32 {
+                let start = expected.len();
+                frame::put(&mut expected, &number.to_le_bytes());
+                dataset.import(&storage, Slot::Partition(0), &expected[start..]).unwrap();
+            }
+            let blocks = dataset.blocks_to_read().remove(&Slot::Partition(0)).unwrap();
+            let mut found = Vec::new();
+            blocks.iter().for_each(|block| block.append_to(&mut found).unwrap());
+            assert!(found == expected && blocks.len() < 500, "{} blocks", blocks.len());
+            assert_eq!((parts::frames(&blocks), dataset.frames()), (20_000, 20_000));
+            assert_eq!(blocks.iter().any(Block::is_spilled), memory < expected.len() as u64);
+            drop((blocks, dataset));
+            assert!(storage.reserve(memory as usize / 2).is_some());
+        }
+    }
 
     #[test]
     fn no_kind_of_write_can_follow_any_kind_of_read() {

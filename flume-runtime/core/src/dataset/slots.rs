@@ -52,6 +52,13 @@ impl Slots {
         }
     }
 
+    /// Says whether the slot has a last block, and that has taken these frames.
+    pub(super) fn extend_last(&self, slot: Slot, bytes: &[u8], frames: usize) -> bool {
+        let blocks = &mut lock(&self.0[self.place_of(slot)]).blocks;
+        let last = blocks.get_mut(&slot).and_then(|blocks| blocks.last_mut());
+        last.is_some_and(|last| last.extend(bytes, frames))
+    }
+
     /// Puts what `evict` makes of a block in its place, if any is in memory. Those `near` a slot go first.
     pub(super) fn evict_one(
         &self,

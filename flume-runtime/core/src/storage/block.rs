@@ -33,6 +33,16 @@ impl Block {
         matches!(self.body, Body::Disk(..))
     }
 
+    /// Adds `frames` frames to its end, if it is small, in memory and has no clone.
+    pub(crate) fn extend(&mut self, bytes: &[u8], frames: usize) -> bool {
+        let Body::Memory(held) = &mut self.body else { return false };
+        let is_added = Arc::get_mut(held).is_some_and(|held| held.extend(bytes));
+        if is_added {
+            (self.length, self.frames) = (self.length + bytes.len(), self.frames + frames);
+        }
+        is_added
+    }
+
     /// Starts to fetch the bytes, if they are on disk.
     pub fn read_ahead(&self) {
         if let Body::Disk(file, extent) = &self.body {

@@ -132,6 +132,25 @@ pub(super) struct Held {
     charge: Reservation,
 }
 
+impl Held {
+    /// Adds `bytes` to its end, if the pool has room and it stays well below a page.
+    pub(super) fn extend(&mut self, bytes: &[u8]) -> bool {
+        let (pool, len) = (&self.charge.pool, self.bytes.len() + bytes.len());
+        let largest = pool.page_size / 2;
+        if len > largest {
+            return false;
+        } else if len > self.charge.bytes {
+            let size = (2 * len).min(largest);
+            let Some(charge) = pool.reserve(size) else { return false };
+            let mut larger = BytesMut::with_capacity(size);
+            larger.extend_from_slice(&self.bytes);
+            *self = Self { bytes: larger, charge };
+        }
+        self.bytes.extend_from_slice(bytes);
+        true
+    }
+}
+
 impl Drop for Held {
     fn drop(&mut self) {
         let pool = &self.charge.pool;

@@ -185,7 +185,7 @@ impl Pieces {
         pieces.extend(ahead.pieces);
     }
 
-    /// Only the place is chosen under the lock. No file stays open, so the number of folders
+    /// The chunk goes to its file outside the lock. No file stays open, so the number of folders
     /// is not bound by the limit on open files.
     fn write(&self, w: &Worker<'_>, chunk: &Chunk, ahead: Option<&mut Series>) -> io::Result<()> {
         let Some((path, offset)) = self.reserve(w, chunk, ahead)? else { return Ok(()) };
