@@ -17,6 +17,7 @@ mod tasks;
 mod values;
 
 pub use borrowed_values::BorrowedValues;
+pub use keyed::KeySet;
 pub use lanes::attempt;
 pub use values::Values;
 

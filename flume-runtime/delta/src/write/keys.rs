@@ -1,25 +1,27 @@
 //! The keys of an upsert or a delete, as bytes that are equal if the keys are.
 //!
+//! They travel in runs of records: the frame of a key, and then that of its row's [`Place`].
 //! Keys that outgrow the memory budget are scattered by their hashes into buckets. The table's keys
 //! then are too, and the two meet a bucket at a time.
 
-use std::hash::BuildHasher;
 use std::sync::Mutex;
 
 use flume_core::choices::Choice;
+use flume_core::codec::frame;
 use flume_core::record::Value;
 use flume_core::stage::Context;
 use flume_core::storage::{Block, Spool};
 use flume_core::{Error, ErrorKind, Result, lock};
 use flume_io::store::access::InputFile;
 use flume_parquet::table::{Declared, RowBatch, TableFile};
-use foldhash::HashSet;
-use foldhash::fast::FixedState;
+use flume_shuffle::KeySet;
 
 use crate::values::{Limit, Limits};
 
-/// What a key in a set takes beside its bytes, while the set grows.
-const KEY_COST: usize = 80;
+/// What a key in a set takes beside its record, while the set grows.
+const KEY_COST: usize = 64;
+/// A set of this size is still far from having too many keys.
+const LARGEST_SET: u64 = 64 << 30;
 /// A set takes one part in this many of the memory budget, and so do all threads' buffers.
 const BUDGET_SHARE: u64 = 4;
 const BLOCK_SIZE: usize = 64 << 10;
@@ -30,8 +32,6 @@ const WIDE: u8 = 2;
 const FLOAT: u8 = 3;
 const BYTES: u8 = 4;
 
-type KeySet = HashSet<Box<[u8]>>;
-
 /// The columns of a key. Null equals null, as in an `Option`.
 pub(super) struct Key<'a> {
     pub(super) columns: Vec<&'a Declared>,
@@ -40,10 +40,28 @@ pub(super) struct Key<'a> {
 }
 
 impl Key<'_> {
-    /// Replaces `key` by that of a row, in a batch of just these columns.
+    /// Replaces `records` by those of some rows of `file`, in a batch of just these columns.
+    pub(super) fn list(
+        &self,
+        (file, batch): (u32, &RowBatch<'_>),
+        slots: impl Iterator<Item = usize>,
+        records: &mut Vec<u8>,
+    ) -> Result<()> {
+        records.clear();
+        for slot in slots {
+            frame::put_with(records, |key| {
+                self.encode(batch, slot, key);
+                Ok(())
+            })?;
+            frame::put_length(records, size_of::<u32>() + size_of::<u64>());
+            records.extend_from_slice(&file.to_le_bytes());
+            records.extend_from_slice(&(batch.first_row + slot as u64).to_le_bytes());
+        }
+        Ok(())
+    }
+
     #[inline]
-    pub(super) fn encode(&self, batch: &RowBatch<'_>, slot: usize, key: &mut Vec<u8>) {
-        key.clear();
+    fn encode(&self, batch: &RowBatch<'_>, slot: usize, key: &mut Vec<u8>) {
         for at in 0..self.columns.len() {
             match batch.value(at, slot) {
                 Value::Int(number) => put(key, SHORT, number.to_le_bytes()),
@@ -75,19 +93,18 @@ impl Key<'_> {
         Vec::from_iter(self.columns.iter().zip(decode(key)).map(part)).join(", ")
     }
 
+    /// Gives `visit` the records of `files`, a batch at a time.
     fn each_in(
         &self,
         files: &[InputFile],
-        mut visit: impl FnMut(&[u8]) -> Result<()>,
+        mut visit: impl FnMut(&[u8], usize) -> Result<()>,
     ) -> Result<()> {
-        let mut key = Vec::new();
+        let mut records = Vec::new();
         for file in files {
             let file = TableFile::open(file.clone())?;
             let mut visit_all = |batch: &mut RowBatch<'_>| {
-                (0..batch.len).try_for_each(|slot| {
-                    self.encode(batch, slot, &mut key);
-                    visit(&key)
-                })
+                self.list((0, batch), 0..batch.len, &mut records)?;
+                visit(&records, batch.len)
             };
             (0..file.row_groups())
                 .try_for_each(|at| file.read(at, &self.columns, &mut visit_all))?;
@@ -102,9 +119,10 @@ fn put<const N: usize>(key: &mut Vec<u8>, tag: u8, bytes: [u8; N]) {
     key.extend_from_slice(&bytes);
 }
 
+#[inline]
 fn put_bytes(key: &mut Vec<u8>, bytes: &[u8]) {
-    put(key, BYTES, (bytes.len() as u32).to_le_bytes());
-    key.extend_from_slice(bytes);
+    key.push(BYTES);
+    frame::put(key, bytes);
 }
 
 /// The two zeros are one key, and so are all NaNs.
@@ -118,18 +136,13 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> [u8; N] {
     *first
 }
 
-fn take_sized<'b>(bytes: &mut &'b [u8]) -> &'b [u8] {
-    let len = u32::from_le_bytes(take(bytes)) as usize;
-    bytes.split_off(..len).expect("we wrote it")
-}
-
 fn decode(mut key: &[u8]) -> impl Iterator<Item = Option<Limit>> {
     std::iter::from_fn(move || {
         Some(match *key.split_off_first()? {
             SHORT => Some(Limit::Number(i64::from_le_bytes(take(&mut key)).into())),
             WIDE => Some(Limit::Number(i128::from_le_bytes(take(&mut key)))),
             FLOAT => Some(Limit::Float(f64::from_le_bytes(take(&mut key)))),
-            BYTES => Some(Limit::Bytes(take_sized(&mut key).into())),
+            BYTES => Some(Limit::Bytes(frame::take(&mut key)?.into())),
             _ => None,
         })
     })
@@ -137,6 +150,13 @@ fn decode(mut key: &[u8]) -> impl Iterator<Item = Option<Limit>> {
 
 /// A file's number and a row's position in it.
 pub(super) type Place = (u32, u64);
+
+/// The places of those `records` whose keys are in `set`.
+pub(super) fn places_in<'r>(set: &KeySet, records: &'r [u8]) -> impl Iterator<Item = Place> + 'r {
+    let place =
+        |mut it: &[u8]| (u32::from_le_bytes(take(&mut it)), u64::from_le_bytes(take(&mut it)));
+    set.matches(records).map(place)
+}
 
 /// Keys with their places, by their hashes.
 pub(super) struct Buckets {
@@ -163,33 +183,23 @@ impl Buckets {
         Scatter { to: self, context, buffers: vec![Vec::new(); count], full: share.min(BLOCK_SIZE) }
     }
 
-    fn each_in(
-        &self,
-        bucket: usize,
-        mut visit: impl FnMut(&[u8], Place) -> Result<()>,
-    ) -> Result<()> {
+    fn each_in(&self, bucket: usize, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let scratch = &mut Vec::new();
-        for block in &*lock(&self.blocks[bucket]) {
-            let mut rest = block.read(scratch)?;
-            while !rest.is_empty() {
-                let place =
-                    (u32::from_le_bytes(take(&mut rest)), u64::from_le_bytes(take(&mut rest)));
-                visit(take_sized(&mut rest), place)?;
-            }
-        }
-        Ok(())
+        lock(&self.blocks[bucket]).iter().try_for_each(|block| visit(block.read(scratch)?))
     }
 }
 
 impl Scatter<'_> {
-    pub(super) fn add(&mut self, key: &[u8], (file, row): Place) -> Result<()> {
-        let bucket = (FixedState::default().hash_one(key) % self.buffers.len() as u64) as usize;
-        for part in
-            [&file.to_le_bytes()[..], &row.to_le_bytes(), &(key.len() as u32).to_le_bytes(), key]
-        {
-            self.buffers[bucket].extend_from_slice(part);
+    pub(super) fn add(&mut self, records: &[u8]) -> Result<()> {
+        for (key, place) in KeySet::pairs(records) {
+            let bucket = KeySet::place_of(key, self.buffers.len());
+            frame::put(&mut self.buffers[bucket], key);
+            frame::put(&mut self.buffers[bucket], place);
+            if self.buffers[bucket].len() >= self.full {
+                self.flush(bucket)?;
+            }
         }
-        if self.buffers[bucket].len() >= self.full { self.flush(bucket) } else { Ok(()) }
+        Ok(())
     }
 
     fn flush(&mut self, bucket: usize) -> Result<()> {
@@ -221,10 +231,9 @@ pub(super) struct NewKeys {
     are_unique: bool,
 }
 
-fn insert(set: &mut KeySet, bytes: &[u8], unique_by: Option<&Key<'_>>) -> Result<()> {
-    let is_new = set.insert(bytes.into());
-    match unique_by.filter(|_| !is_new) {
-        Some(key) => {
+fn insert(set: &mut KeySet, records: &[u8], unique_by: Option<&Key<'_>>) -> Result<()> {
+    match set.insert(records).zip(unique_by) {
+        Some((bytes, key)) => {
             let key = key.show(bytes);
             let message =
                 format_args!("two new rows have {key}; keep one of them, as `reduce_by_key` can");
@@ -241,16 +250,16 @@ impl NewKeys {
         are_unique: bool,
         context: &Context,
     ) -> Result<Self> {
-        let allowance = (context.options.memory / BUDGET_SHARE) as usize;
+        let allowance = (context.options.memory / BUDGET_SHARE).min(LARGEST_SET) as usize;
         let (mut limits, mut set, mut size) =
             (vec![Limits::NOTHING; key.columns.len()], KeySet::default(), 0);
-        key.each_in(files, |bytes| {
-            for (limits, value) in limits.iter_mut().zip(decode(bytes)) {
-                limits.include(value);
+        key.each_in(files, |records, count| {
+            for (bytes, _) in KeySet::pairs(records) {
+                limits.iter_mut().zip(decode(bytes)).for_each(|(it, value)| it.include(value));
             }
-            size += KEY_COST + bytes.len();
+            size += count * KEY_COST + 2 * records.len();
             if size <= allowance {
-                insert(&mut set, bytes, are_unique.then_some(key))
+                insert(&mut set, records, are_unique.then_some(key))
             } else {
                 Ok(())
             }
@@ -261,7 +270,7 @@ impl NewKeys {
         drop(set);
         let buckets = Buckets::new(size.div_ceil(allowance.max(1)) + 1);
         let mut scatter = buckets.scatter(context);
-        key.each_in(files, |bytes| scatter.add(bytes, (0, 0)))?;
+        key.each_in(files, |records, _| scatter.add(records))?;
         scatter.finish()?;
         Ok(Self { held: Held::Scattered(buckets), limits, are_unique })
     }
@@ -285,11 +294,9 @@ impl NewKeys {
         let Held::Scattered(own) = &self.held else { return Ok(()) };
         (0..own.blocks.len()).try_for_each(|bucket| {
             let mut set = KeySet::default();
-            own.each_in(bucket, |bytes, _| {
-                insert(&mut set, bytes, self.are_unique.then_some(key))
-            })?;
-            old.each_in(bucket, |bytes, place| {
-                set.contains(bytes).then(|| found(place));
+            own.each_in(bucket, |it| insert(&mut set, it, self.are_unique.then_some(key)))?;
+            old.each_in(bucket, |records| {
+                places_in(&set, records).for_each(&mut found);
                 Ok(())
             })
         })

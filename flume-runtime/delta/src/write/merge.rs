@@ -3,6 +3,7 @@
 //! What became of each file is remembered, so a commit that another has overtaken looks only at the
 //! files that the other added.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
@@ -15,7 +16,7 @@ use flume_io::table::NewFiles;
 use flume_parquet::table::{Declared, DeletedRows, Rewrite, Settings, TableFile};
 
 use super::added::{describe, indexed_columns};
-use super::keys::{Held, Key, NewKeys};
+use super::keys::{Held, Key, NewKeys, places_in};
 use crate::actions::{DataFile, FileId};
 use crate::kernel::{Snapshot, Wanted, deleted_rows};
 use crate::skipping::FileFacts;
@@ -91,8 +92,10 @@ impl Merge {
             columns.all(|(column, limits)| file.limits(column).may_meet(limits))
         };
         let (candidates, _) = table.files(Wanted::Passing(&may_have_keys), true)?;
-        let unseen =
+        let mut unseen =
             Vec::from_iter(candidates.iter().filter(|it| !self.fates.contains_key(&it.id())));
+        // With the small ones last, the threads finish together.
+        unseen.sort_by_key(|file| Reverse(file.size));
         let marks = self.find(table, &unseen, tools)?;
         let (touched, others): (Vec<_>, Vec<_>) =
             unseen.into_iter().zip(marks).partition(|(_, marks)| !marks.0.is_empty());
@@ -118,23 +121,17 @@ impl Merge {
         let (key, buckets) = (tools.key, self.keys.buckets_like_these());
         for (wave, files) in files.chunks(wave_size(tools)).enumerate() {
             each_row_group(&open_all(table, files, tools)?, tools, |at, opened, group| {
-                let (number, mut bytes, mut found) =
-                    (wave * wave_size(tools) + at, Vec::new(), Vec::new());
+                let (number, mut records) = (wave * wave_size(tools) + at, Vec::new());
                 let mut scatter = buckets.as_ref().map(|it| it.scatter(tools.context));
                 opened.file.read(group, &key.columns, |batch| {
                     let mut deleted = opened.deleted.within(batch.first_row, batch.len).peekable();
-                    for slot in (0..batch.len).filter(|slot| deleted.next_if_eq(slot).is_none()) {
-                        key.encode(batch, slot, &mut bytes);
-                        let row = batch.first_row + slot as u64;
-                        match (&self.keys.held, &mut scatter) {
-                            (_, Some(scatter)) => scatter.add(&bytes, (number as u32, row))?,
-                            (Held::Whole(set), _) if set.contains(&bytes[..]) => found.push(row),
-                            _ => {}
-                        }
+                    let slots = (0..batch.len).filter(|slot| deleted.next_if_eq(slot).is_none());
+                    key.list((number as u32, batch), slots, &mut records)?;
+                    if let Held::Whole(set) = &self.keys.held {
+                        let (found, mut marks) = (places_in(set, &records), lock(&marks[number]));
+                        found.for_each(|(_, row)| marks.set(row));
                     }
-                    let mut marks = lock(&marks[number]);
-                    found.drain(..).for_each(|row| marks.set(row));
-                    Ok(())
+                    scatter.as_mut().map_or(Ok(()), |scatter| scatter.add(&records))
                 })?;
                 scatter.map_or(Ok(()), |scatter| scatter.finish())
             })?;

@@ -96,9 +96,11 @@ pub(super) struct Digest {
 }
 
 impl KeyKind {
+    pub(super) const PLAIN: Self = Self(None);
+
     pub(crate) fn of<K: Decode<S> + GroupKey, S>() -> Self {
         if K::PLAIN {
-            return Self(None);
+            return Self::PLAIN;
         }
         // A key that does not decode is reported when its group is read.
         Self(Some(
