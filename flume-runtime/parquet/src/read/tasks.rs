@@ -17,6 +17,7 @@ const FOOTER_THREADS: usize = 16;
 const LEAST_TASK_ROWS: u64 = 32 << 10;
 const MOST_TASK_ROWS: u64 = 256 << 10;
 /// Rows that are larger together are worth sharing, however few they are.
+const LEAST_TASK_BYTES: u64 = 1 << 20;
 const MOST_TASK_BYTES: u64 = 32 << 20;
 /// A page and a dictionary of the usual size, and a page's compressed bytes.
 const USUAL_PAGES: u64 = 3 << 20;
@@ -87,13 +88,15 @@ impl Tasks {
             survey.merge(surveyed);
         }
         let total_rows = groups.iter().map(|group| group.rows).fold(0, u64::saturating_add);
-        let task_rows =
-            (total_rows / 2 / options.threads.max(1) as u64).clamp(LEAST_TASK_ROWS, MOST_TASK_ROWS);
+        let total_bytes = groups.iter().map(|group| group.plain_bytes).fold(0, u64::saturating_add);
+        let wanted = 2 * options.threads.max(1) as u64;
+        let task_rows = (total_rows / wanted).clamp(LEAST_TASK_ROWS, MOST_TASK_ROWS);
+        let task_bytes = (total_bytes / wanted).clamp(LEAST_TASK_BYTES, MOST_TASK_BYTES);
         let mut next_task = 0;
         for group in &mut groups {
             let tasks = match options.split_size {
                 Some(size) => group.stored_bytes / size.max(1),
-                None => (group.rows / task_rows).max(group.plain_bytes / MOST_TASK_BYTES),
+                None => (group.rows / task_rows).max(group.plain_bytes / task_bytes),
             };
             // A damaged footer may claim any number of rows.
             let most = group.rows.min(group.stored_bytes).max(1);
