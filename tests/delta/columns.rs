@@ -170,6 +170,61 @@ fn text_with_no_types_takes_the_table_s() {
     );
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+struct Trip {
+    id: i64,
+    from: Option<Stop>,
+    stops: Vec<Stop>,
+    fares: BTreeMap<i32, f64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Stop {
+    city: Option<String>,
+    day: Option<NaiveDate>,
+}
+
+#[test]
+fn json_objects_fill_the_table_s_structs_and_maps() {
+    let folder = Folder::new();
+    let (table, files) = (folder.path("trips"), folder.path("files/"));
+    let first = vec![Trip { id: 1, from: None, stops: Vec::new(), fares: BTreeMap::new() }];
+    let make = pipeline! {
+        let rows = from_iter(first);
+        rows.write_delta(&table);
+        rows.write_parquet(&files);
+    };
+    make.run().unwrap();
+    let add = |lines: &str| {
+        let file = folder.write("new.jsonl", lines);
+        let job = pipeline! {
+            let rows = read_jsonl::<Row>(&file);
+            rows.write_delta(&table).upsert_by(["id"]);
+            rows.write_parquet(&files).append();
+        };
+        job.run()
+    };
+    add(r#"{"id":2,"from":{"day":"2024-05-01","city":"Oslo"},"stops":[{"city":"Moss"},{"day":"2024-05-02"}],"fares":{"7":1.5}}"#).unwrap();
+    add(r#"{"id":3,"from":{},"stops":[],"fares":{}}"#).unwrap();
+    let expected = [
+        r#"{"id":1,"from":null,"stops":[],"fares":{}}"#,
+        r#"{"id":2,"from":{"city":"Oslo","day":"2024-05-01"},"stops":[{"city":"Moss","day":null},{"city":null,"day":"2024-05-02"}],"fares":{"7":1.5}}"#,
+        r#"{"id":3,"from":{"city":null,"day":null},"stops":[],"fares":{}}"#,
+    ];
+    let both = pipeline! {
+        let trips = flatten([read_delta::<Trip>(&table), read_parquet::<Trip>(&files)]);
+        trips.try_map(|trip| serde_json::to_string(&trip)).sort().collect()
+    };
+    assert_eq!(both.run().unwrap(), expected.map(|line| [line; 2]).concat());
+
+    let from = |json: &str| add(&format!(r#"{{"id":4,"from":{json},"stops":[],"fares":{{}}}}"#));
+    assert_fails(from(r#"{"city":"Oslo","day":"soon"}"#), "does not fit the column `from.day`");
+    assert_fails(from(r#"{"city":"Oslo","day":null,"zip":1}"#), "`from.zip`");
+    assert_fails(from(r#"{"city":"Oslo"}"#), "`from.day`, and the new rows lack it");
+    assert_fails(from(r#""Oslo""#), "`from`");
+    assert_eq!(commits(&table), 3);
+}
+
 #[test]
 fn rows_that_overwrite_bring_their_own_types_and_partitions() {
     let folder = Folder::new();

@@ -4,7 +4,7 @@ use flume_core::record::{ColumnType, Row, Scalar, TextOptions, Value, Values};
 use flume_core::record::{DataType, LeafType, Zone};
 
 use super::header::{Names, place_of};
-use super::leaf::Origin;
+use super::leaf::{Misfit, Origin};
 use super::tree::{Growth, Kind, Node, Result};
 use crate::annotations::{Annotation, Annotations};
 use flume_io::json_text::to_json_text;
@@ -74,6 +74,9 @@ fn bind(
         let at = place_of(root, &column.name, index, Names::MayBeReplaced, growth)?;
         root.children[at].widen(&stored, growth)?;
         annotation.map_or(Ok(()), |it| annotations.add(&root.children[at].name, &it))?;
+        if matches!(column.kind, ColumnType::Inferred) {
+            stored = growth.settings.shape_in_table(&root.children[at].name);
+        }
         // The scale or unit of a value that `Row::set` gave is the value's to say.
         let is_exact = matches!(column.kind, ColumnType::Stored { .. });
         let may_grow = matches!(
@@ -85,7 +88,8 @@ fn bind(
     Ok(places)
 }
 
-/// `stored` is the type that the cell had in its file, as far as that is known.
+/// `stored` is the type that the cell had in its file, as far as that is known. It tells a struct from
+/// a map.
 #[inline]
 pub(super) fn add_cell(
     node: &mut Node,
@@ -171,11 +175,11 @@ fn add_nested(
     rep: u8,
     growth: &mut Growth<'_>,
 ) -> Result {
-    let later = node.depth + 1;
+    let (later, is_json) = (node.depth + 1, node.leaf.leaf_type == LeafType::Json);
     let mut is_empty = true;
     let mut rep_of_entry = || if std::mem::take(&mut is_empty) { rep } else { later };
     match (cell, stored) {
-        (Value::List(cells), _) if node.leaf.leaf_type != LeafType::Json => {
+        (Value::List(cells), _) if !is_json => {
             node.require(Kind::List, growth)?;
             let stored =
                 if let DataType::List(entry) = stored { entry } else { &DataType::UNKNOWN };
@@ -183,17 +187,26 @@ fn add_nested(
                 add_cell(&mut node.children[0], cell, stored, rep_of_entry(), growth)?;
             }
         }
-        (Value::Map(cells), DataType::Map(key_type, value_type)) if node.kind == Kind::Map => {
+        (Value::Map(cells), DataType::Map(key_type, value_type)) if !is_json => {
+            node.require(Kind::Map, growth)?;
             for (key, value) in cells.pairs() {
                 let rep = rep_of_entry();
                 add_cell(&mut node.children[0], key, key_type, rep, growth)?;
                 add_cell(&mut node.children[1], value, value_type, rep, growth)?;
             }
         }
-        (Value::Map(cells), DataType::Struct(fields)) if node.kind == Kind::Struct => {
-            for ((_, value), (name, stored)) in cells.pairs().zip(fields) {
+        (Value::Map(cells), DataType::Struct(fields)) if !is_json => {
+            node.require(Kind::Struct, growth)?;
+            for (key, value) in cells.pairs() {
+                let Value::Text(name) = key else { return Err(node.misfit(Misfit::Types)) };
                 let at = node.find_or_add(name, node.next, growth)?;
+                let field = fields.get(at).into_iter().chain(fields).find(|(own, _)| own == name);
+                let stored = field.map_or(&DataType::UNKNOWN, |(_, own)| own);
                 add_cell(node.field(at)?, value, stored, rep, growth)?;
+            }
+            // With no field it could not be told from null.
+            if node.children.is_empty() {
+                node.widen(stored, growth)?;
             }
             node.end_struct(rep, &mut growth.size);
             return Ok(());

@@ -63,6 +63,14 @@ impl Settings {
         own
     }
 
+    /// The lists, maps and structs of the table's column `name`, with no types for their values.
+    pub(super) fn shape_in_table(&self, name: &str) -> DataType {
+        let column = self.expected.fields().iter().find(|(own, _)| own == name);
+        let mut shape = column.map_or(DataType::UNKNOWN, |(_, own)| own.clone());
+        shape.each_leaf("", &mut |_, leaf| *leaf = LeafType::Unknown);
+        shape
+    }
+
     /// Gives a type to each column that has had no value.
     pub(super) fn complete(&self, row: &mut DataType) {
         row.beside(&self.expected, &|own, expected| {
