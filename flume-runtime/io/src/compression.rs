@@ -164,7 +164,9 @@ impl Compression {
         match self {
             Self::None | Self::Snappy => Ok(bytes),
             Self::Gzip => {
-                let mut member = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+                // The usual level 6 takes up to twice as long, to save 1 to 4% of the size.
+                let level = flate2::Compression::new(5);
+                let mut member = flate2::write::GzEncoder::new(Vec::new(), level);
                 member.write_all(&bytes)?;
                 member.finish()
             }
