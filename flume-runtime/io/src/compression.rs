@@ -164,7 +164,7 @@ impl Compression {
         match self {
             Self::None | Self::Snappy => Ok(bytes),
             Self::Gzip => {
-                // The usual level 6 takes up to twice as long, to save 1 to 4% of the size.
+                // The usual level 6 takes up to twice as long, to save at most 4% of the size.
                 let level = flate2::Compression::new(5);
                 let mut member = flate2::write::GzEncoder::new(Vec::new(), level);
                 member.write_all(&bytes)?;
