@@ -13,7 +13,7 @@ use flume_io::sink::request::Request;
 
 use super::leaf::Origin;
 use super::not_null::NotNull;
-use super::settings::{Settings, common_form, wrappers};
+use super::settings::{Settings, common_form, nested_shapes, wrappers};
 use super::table_columns::TableColumns;
 use super::tree::LARGEST_BATCH;
 use crate::annotations::Annotations;
@@ -105,6 +105,7 @@ impl ColumnOptions {
             header: request.file_header(self.header)?,
             fixed,
             has_only_common_types: table.has_only_common_types,
+            shapes: nested_shapes(&expected),
             expected,
             wrappers: self.record.map(wrappers).unwrap_or_default(),
             source: Arc::new(source),

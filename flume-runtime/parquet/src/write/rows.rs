@@ -74,8 +74,10 @@ fn bind(
         let at = place_of(root, &column.name, index, Names::MayBeReplaced, growth)?;
         root.children[at].widen(&stored, growth)?;
         annotation.map_or(Ok(()), |it| annotations.add(&root.children[at].name, &it))?;
-        if matches!(column.kind, ColumnType::Inferred) {
-            stored = growth.settings.shape_in_table(&root.children[at].name);
+        if matches!(column.kind, ColumnType::Inferred)
+            && let Some(shape) = growth.settings.shapes.get(&root.children[at].name)
+        {
+            stored = shape.clone();
         }
         // The scale or unit of a value that `Row::set` gave is the value's to say.
         let is_exact = matches!(column.kind, ColumnType::Stored { .. });

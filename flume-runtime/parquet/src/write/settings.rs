@@ -26,6 +26,8 @@ pub struct Settings {
     /// What the record's type says of the columns. It comes from `Deserialize`, which may differ
     /// from `Serialize`, so it is used only where there are no values.
     pub(super) expected: DataType,
+    /// The [`nested_shapes`] of `expected`, which the objects in a `Row` are made to fit.
+    pub(super) shapes: BTreeMap<String, DataType>,
     /// The record's types that stand for a date, a time or a decimal, by their names.
     pub(super) wrappers: BTreeMap<String, Scalar>,
     /// The columns and metadata of the `Row`s' source, if the sink gets those unchanged.
@@ -63,14 +65,6 @@ impl Settings {
         own
     }
 
-    /// The lists, maps and structs of the table's column `name`, with no types for their values.
-    pub(super) fn shape_in_table(&self, name: &str) -> DataType {
-        let column = self.expected.fields().iter().find(|(own, _)| own == name);
-        let mut shape = column.map_or(DataType::UNKNOWN, |(_, own)| own.clone());
-        shape.each_leaf("", &mut |_, leaf| *leaf = LeafType::Unknown);
-        shape
-    }
-
     /// Gives a type to each column that has had no value.
     pub(super) fn complete(&self, row: &mut DataType) {
         row.beside(&self.expected, &|own, expected| {
@@ -82,6 +76,16 @@ impl Settings {
             *leaf = self.fixed.get(path).map_or(*leaf, |&(fixed, _)| fixed)
         });
     }
+}
+
+/// The lists, maps and structs of each column of `row` that has any, with no types for their values.
+pub(super) fn nested_shapes(row: &DataType) -> BTreeMap<String, DataType> {
+    let nested = row.fields().iter().filter(|(_, own)| !matches!(own, DataType::Leaf(_)));
+    let mut shapes = BTreeMap::from_iter(nested.cloned());
+    for shape in shapes.values_mut() {
+        shape.each_leaf("", &mut |_, leaf| *leaf = LeafType::Unknown);
+    }
+    shapes
 }
 
 /// The type that holds such values in a table that has only the types that all engines know.
