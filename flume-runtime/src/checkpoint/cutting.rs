@@ -8,7 +8,9 @@ use std::ops::Range;
 use flume_core::choices::Choice;
 use flume_core::monitor::Reuse;
 use flume_core::options::RunOptions;
-use flume_core::stage::{Context, END_OF_FILE, Place, SourceFile, SourceFiles, Window};
+use flume_core::stage::{
+    Context, END_OF_FILE, Place, SourceFile, SourceFiles, Window, offsets_within,
+};
 use flume_io::checkpoint::{PlannedWindow, Recipe, Span, Windows};
 
 use super::job_folder::JobFolder;
@@ -124,10 +126,9 @@ impl<'a> Cutter<'a> {
     }
 
     /// Adds stretches for `gap`, each within one file.
-    fn cut(&self, Range { start, end }: Range<Place>, all: &mut Vec<Stretch>) {
-        for (number, file) in (start.0..=end.0).zip(&self.source.files[start.0..]) {
-            let from = if number == start.0 { start.1 } else { 0 };
-            let to = if number == end.0 { end.1 } else { END_OF_FILE };
+    fn cut(&self, gap: Range<Place>, all: &mut Vec<Stretch>) {
+        for (number, file) in self.source.files.iter().enumerate().skip(gap.start.0) {
+            let Some(Range { start: from, end: to }) = offsets_within(&gap, number) else { break };
             if from == to {
                 continue;
             }

@@ -69,17 +69,20 @@ impl Checkpoints {
         // Only the first batch can choose how many partitions there are. Spark has its own say.
         let is_settled = is_local && !self.rounds.is_empty();
         let mut partitions = is_settled.then(|| context.storage.partitions());
-        let mut reuses = HashMap::new();
-        let windows = BTreeMap::from_iter(stages.iter().filter_map(|stage| {
-            let (source, round) = (recipe::of_windows(plan, *program, stage)?, round_of(stage.id));
-            let (windows, reuse) =
-                cutting::plan(context, folder, (stage.id, round), source, &mut partitions);
-            reuses.insert(stage.id, reuse);
-            Some((stage.id, Arc::new(windows)))
-        }));
+        let (mut reuses, mut known) = (HashMap::new(), vec![None; stages.len()]);
+        let windows =
+            BTreeMap::from_iter(stages.iter().enumerate().filter_map(|(index, stage)| {
+                let (whole, source) = recipe::of_windows(plan, *program, stage)?;
+                known[index] = Some(Ok(whole));
+                let round = round_of(stage.id);
+                let (windows, reuse) =
+                    cutting::plan(context, folder, (stage.id, round), source, &mut partitions);
+                reuses.insert(stage.id, reuse);
+                Some((stage.id, Arc::new(windows)))
+            }));
 
         let products = Product::list(&stages);
-        let (of_stages, of_products) = recipe::of_all(plan, *program, &stages, &products);
+        let (of_stages, of_products) = recipe::of_all(plan, *program, &stages, &products, known);
         let upstream = Vec::from_iter(products.iter().map(|it| upstream_of(it, &products)));
         let candidates = products.into_iter().zip(of_products).map(|(product, recipe)| {
             let (writer, output) = product.writers[0];

@@ -45,14 +45,16 @@ pub(super) fn program(plan: &Description, options: &RunOptions) -> Result<u128, 
 
 type Recipes = Vec<Result<Recipe, NotReusable>>;
 
-/// The recipe of each stage and of each product.
+/// The recipe of each stage and of each product. `known` has a place for each stage, with the recipe
+/// that [`of_windows`] gave it.
 pub(super) fn of_all(
     plan: &Description,
     program: u128,
     stages: &[Stage<'_>],
     products: &[Product],
+    known: Vec<Option<Result<Recipe, NotReusable>>>,
 ) -> (Recipes, Recipes) {
-    let mut tracer = Tracer { plan, program, stages, products, known: vec![None; stages.len()] };
+    let mut tracer = Tracer { plan, program, stages, products, known };
     let of_stages = (0..stages.len()).map(|index| tracer.of_stage(index)).collect();
     (of_stages, products.iter().map(|product| tracer.of_product(product)).collect())
 }
@@ -86,7 +88,7 @@ impl Tracer<'_> {
         let (mut recipe, _) = of_code(self.plan, self.program, stage)?;
         if let Input::Source(source) = stage.input {
             let files = source.fingerprint().ok_or("nobody can tell whether its source changed")?;
-            recipe.add("the input", xxh3_128(&files));
+            add_input(&mut recipe, &files);
         }
         for dataset in stage.input_datasets() {
             let made = self.of_input(dataset).ok().and_then(|recipe| digest_of(&recipe));
@@ -105,20 +107,27 @@ impl Tracer<'_> {
     }
 }
 
-/// The files of a stage that can be run a window at a time, and all else that its results are made from.
+fn add_input(recipe: &mut Recipe, fingerprint: &[u8]) {
+    recipe.add("the input", xxh3_128(fingerprint));
+}
+
+/// For a stage that can be run a window at a time: the recipe of the whole stage, and then that of its
+/// windows with the files that this leaves out.
 pub(super) fn of_windows<'a>(
     plan: &Description,
     program: u128,
     stage: &Stage<'a>,
-) -> Option<(Recipe, SourceFiles<'a>)> {
+) -> Option<(Recipe, (Recipe, SourceFiles<'a>))> {
     let Input::Source(source) = stage.input else { return None };
     let (mut recipe, sinks) = of_code(plan, program, stage).ok()?;
+    let mut whole = recipe.clone();
     sinks
         .into_iter()
         .try_for_each(|sink| sink.map(|it| recipe.add("how an output is written", it)))?;
     let source = source.files().filter(|source| !source.files.is_empty())?;
     recipe.add("the source's options or columns", source.settings);
-    Some((recipe, source))
+    add_input(&mut whole, &source.fingerprint());
+    Some((whole, (recipe, source)))
 }
 
 /// The recipe of what a stage does to any input, and the digests of its sinks.

@@ -33,7 +33,7 @@ pub use records::{Collector, InBlock, Reader};
 pub use run::{Run, Runner, STACK_SIZE};
 pub use stream::{Link, Links, StreamReceiver, StreamSender};
 pub use tasks::TaskQueue;
-pub use window::{END_OF_FILE, Place, SourceFile, SourceFiles, Window};
+pub use window::{END_OF_FILE, Place, SourceFile, SourceFiles, Window, offsets_within};
 pub use worker::Worker;
 
 use crate::dataset::Dataset;

@@ -10,6 +10,13 @@ pub type Place = (usize, u64);
 /// The offset of the end of any file.
 pub const END_OF_FILE: u64 = u64::MAX;
 
+/// The offsets of `file` that are among `places`, unless it lies outside them.
+pub fn offsets_within(Range { start, end }: &Range<Place>, file: usize) -> Option<Range<u64>> {
+    let from = if file == start.0 { start.1 } else { 0 };
+    let to = if file == end.0 { end.1 } else { END_OF_FILE };
+    (start.0..=end.0).contains(&file).then_some(from..to)
+}
+
 /// The stretch of a source that some workers read. A task that reaches beyond it is cut short.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Window {
@@ -24,10 +31,7 @@ impl Window {
     /// The offsets of `file` that are in it, if any are.
     #[must_use]
     pub fn offsets(&self, file: usize) -> Option<Range<u64>> {
-        let Range { start, end } = self.places;
-        let from = if file == start.0 { start.1 } else { 0 };
-        let to = if file == end.0 { end.1 } else { END_OF_FILE };
-        (start.0..=end.0).contains(&file).then_some(from..to)
+        offsets_within(&self.places, file)
     }
 }
 
@@ -50,7 +54,9 @@ pub struct SourceFile {
 }
 
 impl SourceFiles<'_> {
-    pub(super) fn fingerprint(&self) -> Vec<u8> {
+    /// See [`super::Splits::fingerprint`].
+    #[must_use]
+    pub fn fingerprint(&self) -> Vec<u8> {
         let versions = self.files.iter().map(|file| file.version);
         versions.chain([self.settings]).flat_map(u128::to_le_bytes).collect()
     }
